@@ -1,0 +1,62 @@
+/** The global that agent.js defines. */
+declare namespace Tracio {
+  interface StartOptions {
+    /** The site's public key, from `tracio site add`. */
+    publicKey: string;
+    /** The server's URL, with any path prefix. Required unless the script was loaded from `<endpoint>/v1/agent.js`. */
+    endpoint?: string;
+  }
+
+  interface GetOptions {
+    /** Your own name for the user or account, stored on the event. */
+    linkedId?: string | null;
+    /** A JSON object, stored on the event. */
+    tags?: Record<string, unknown> | null;
+    /** The limit on the whole call. The default is 10,000. */
+    timeoutMs?: number;
+    /** Adds `signals` and `timings` to the result. */
+    details?: boolean;
+  }
+
+  /** A site can be set to answer with `event_id` alone. */
+  interface Result {
+    event_id: string;
+    visitor_id?: string;
+    visitor_found?: boolean;
+    confidence?: number;
+    match?: "token" | "hardware" | "software" | "new";
+    /** Milliseconds since 1970. */
+    first_seen_at?: number;
+    /** The previous visit, in milliseconds since 1970. */
+    last_seen_at?: number | null;
+  }
+
+  interface DetailedResult extends Result {
+    /** What was sent. Null means unknown. */
+    signals: Record<string, string | number | boolean | string[] | null>;
+    /** The server's milliseconds in each stage. */
+    timings: Partial<Record<"decrypt" | "normalize" | "hash" | "resolve" | "serialize", number>>;
+  }
+
+  interface Agent {
+    /** Identifies this browser. Rejects with a `TracioError`. */
+    get(options: GetOptions & { details: true }): Promise<DetailedResult>;
+    get(options?: GetOptions): Promise<Result>;
+    /** Removes what the agent stored for this site. */
+    forget(): void;
+  }
+
+  /** The agent's own codes. Any other is the server's. */
+  type ErrorCode = "timeout" | "network" | "insecure_context" | "invalid_argument" | (string & {});
+
+  class TracioError extends Error {
+    constructor(code: ErrorCode, message: string, status?: number | null);
+    readonly name: "TracioError";
+    readonly code: ErrorCode;
+    /** The HTTP status, or null if there was no answer. */
+    readonly status: number | null;
+  }
+
+  /** Collects, stores and sends nothing. */
+  function start(options: StartOptions): Agent;
+}

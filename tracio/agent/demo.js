@@ -1,0 +1,91 @@
+"use strict";
+
+const EXPLANATIONS = {
+  token: "Recognised by the token that this browser keeps.",
+  hardware: "Recognised without a token: the hardware is the same and the other signals fit.",
+  software: "Recognised without a token: the hardware differs, but the other signals fit.",
+  new: "A new visitor. Try a private window, or forget the token.",
+};
+const LIST_PREVIEW_ITEMS = 3;
+
+const byId = (id) => document.getElementById(id);
+
+function element(tag, properties, ...children) {
+  const node = Object.assign(document.createElement(tag), properties);
+  node.append(...children);
+  return node;
+}
+
+function showIdentity(result) {
+  const hidden = result.visitor_id === undefined;
+  byId("visitor-id").textContent = hidden ? "hidden" : result.visitor_id;
+  byId("match").textContent = hidden ? "–" : result.match;
+  byId("confidence").textContent = hidden ? "–" : `${(100 * result.confidence).toFixed(1)}%`;
+  byId("first-seen").textContent = hidden
+    ? "–"
+    : new Date(result.first_seen_at).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+  byId("explanation").textContent = hidden
+    ? `This site shows browsers only the event's ID: ${result.event_id}`
+    : EXPLANATIONS[result.match];
+}
+
+function showTimings(timings, callMs) {
+  const serverMs = Object.values(timings).reduce((sum, ms) => sum + ms, 0);
+  const row = ([stage, ms]) =>
+    element(
+      "tr",
+      {},
+      element("th", { scope: "row" }, stage),
+      element("td", {}, element("progress", { max: serverMs || 1, value: ms })),
+      element("td", {}, `${ms.toFixed(3)} ms`),
+    );
+  byId("timings").replaceChildren(...Object.entries(timings).map(row));
+  byId("total").textContent = `${serverMs.toFixed(2)} ms in all. The browser's whole call took ${callMs.toFixed(0)} ms.`;
+}
+
+function signalValue(value) {
+  if (value === null) return element("dd", { className: "absent" }, "unknown");
+  if (!Array.isArray(value)) return element("dd", {}, String(value));
+  if (value.length === 0) return element("dd", { className: "absent" }, "none");
+  if (value.length <= LIST_PREVIEW_ITEMS) return element("dd", {}, value.join(", "));
+  return element("dd", {}, element("details", {}, element("summary", {}, `${value.length} items`), value.join(", ")));
+}
+
+function showSignals(signals) {
+  const row = ([name, value]) => element("div", {}, element("dt", {}, name), signalValue(value));
+  byId("signals").replaceChildren(...Object.entries(signals).map(row));
+}
+
+function showError(message) {
+  Object.assign(byId("error"), { textContent: message, hidden: !message });
+}
+
+async function identify(agent) {
+  const buttons = document.querySelectorAll("button");
+  buttons.forEach((button) => (button.disabled = true));
+  try {
+    const started = performance.now();
+    const result = await agent.get({ details: true });
+    showTimings(result.timings, performance.now() - started);
+    showIdentity(result);
+    showSignals(result.signals);
+    showError("");
+  } catch (error) {
+    showError(`${error.message} (${error.code})`);
+  } finally {
+    buttons.forEach((button) => (button.disabled = false));
+  }
+}
+
+const publicKey = new URLSearchParams(location.search).get("key");
+if (publicKey) {
+  const agent = Tracio.start({ publicKey });
+  byId("again").addEventListener("click", () => identify(agent));
+  byId("forget").addEventListener("click", () => {
+    agent.forget();
+    identify(agent);
+  });
+  identify(agent);
+} else {
+  showError("Add ?key=PUBLIC_KEY to this page's address. The command “tracio site add NAME” prints one.");
+}
