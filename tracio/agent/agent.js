@@ -58,17 +58,17 @@
     }
   }
 
-  /** A canvas that is never attached, so that the page's CSS does not reach it. */
-  const newCanvas = (width, height, owner = document) =>
-    // Left to inherit, language and direction would choose the fonts.
-    Object.assign(owner.createElement("canvas"), { width, height, lang: "en", dir: "ltr" });
+  const newCanvas = (width, height, view = window) =>
+    Object.assign(view.document.createElement("canvas"), { width, height });
 
-  function context2d(canvas) {
+  /** A canvas out of reach of the page's CSS, language and direction. */
+  function context2d(width, height, view = window) {
+    // Firefox rounds an element's font sizes according to the zoom, but not an OffscreenCanvas's.
+    const canvas = view.OffscreenCanvas ? new view.OffscreenCanvas(width, height) : newCanvas(width, height, view);
     // Drawing on the CPU is quicker to read back, and survives a laptop's change of GPU.
     const context = canvas.getContext("2d", { willReadFrequently: true });
-    // Chromium on Linux otherwise hints text according to the monitor's scale.
-    context.textRendering = "geometricPrecision";
-    return context;
+    // Without geometricPrecision, Chromium on Linux hints text according to the monitor's scale.
+    return Object.assign(context, { lang: "en", direction: "ltr", textRendering: "geometricPrecision" });
   }
 
   function textWidth(context, family) {
@@ -83,8 +83,8 @@
     Liberation Sans,Lucida Bright,Meiryo,Menlo,Minion Pro,Montserrat,MS Mincho,Myriad Pro,Noto Sans,Open Sans,
     OpenSymbol,PMingLiU,Roboto,Segoe UI Variable Text,SF Pro Text,SimHei,Source Code Pro,Ubuntu`.split(/,\s*/);
 
-  function installedFonts(owner) {
-    const context = context2d(newCanvas(1, 1, owner));
+  function installedFonts(view) {
+    const context = context2d(1, 1, view);
     // Two fallbacks, because a font that is itself the fallback changes no width.
     const fallbacks = ["monospace", "sans-serif"].map((generic) => [generic, textWidth(context, generic)]);
     // Most are absent, and one measurement rules out a whole group.
@@ -100,46 +100,48 @@
   function readFonts() {
     const webFonts = new Set();
     document.fonts.forEach((face) => webFonts.add(face.family.replace(/["']/g, "").toLowerCase()));
-    if (!FONTS.some((font) => webFonts.has(font.toLowerCase()))) return installedFonts(document);
+    if (!FONTS.some((font) => webFonts.has(font.toLowerCase()))) return installedFonts(window);
     // A web font hides the installed one of its name. A blank frame has none, but is slow to make.
     const frame = document.createElement("iframe");
     // Set this way, a style passes a Content-Security-Policy.
     frame.style.setProperty("display", "none", "important");
     document.documentElement.append(frame);
     try {
-      return installedFonts(frame.contentDocument);
+      return installedFonts(frame.contentWindow);
     } finally {
       frame.remove();
     }
   }
 
   function readFontMetrics() {
-    const context = context2d(newCanvas(1, 1));
+    const context = context2d(1, 1);
     // Not system-ui, which follows the system's language.
     const widths = words("serif sans-serif monospace cursive fantasy").map((family) => textWidth(context, family));
     return digest(utf8(widths.map(Math.round)));
   }
 
   function readCanvas() {
-    const [width, height] = [192, 32];
-    const context = context2d(newCanvas(width, 2 * height));
+    const [width, height] = [160, 24];
+    const context = context2d(width, 2 * height);
     // The lower half is a known pattern. Brave, Firefox and extensions that add noise spoil it.
     const known = context.createImageData(width, height);
-    known.data.forEach((_, i) => (known.data[i] = i % 4 === 3 ? 255 : i % 251));
+    const pixels = new Uint32Array(known.data.buffer);
+    for (let i = 0; i < pixels.length; i++) pixels[i] = 0xff000000 | (i * 2729);
 
     const gradient = context.createLinearGradient(0, 0, width, height);
     gradient.addColorStop(0, "#e4572e");
     gradient.addColorStop(1, "#17bebb80");
     context.fillStyle = gradient;
-    context.ellipse(96, 16, 90.3, 11.7, 0.1, 0, 7);
+    context.ellipse(80, 12, 75.3, 8.7, 0.1, 0, 7);
     context.fill();
     context.globalCompositeOperation = "difference";
     context.font = "17.5px sans-serif";
-    context.fillText("Sphinx of quartz, ß½ \u{1f98a}", 2.4, 22.6, width);
+    context.fillText("Quartz jig \u00df\u00bd \u{1f98a}", 2.4, 17.6);
     context.putImageData(known, 0, height);
 
     const { data } = context.getImageData(0, 0, width, 2 * height);
-    return known.data.every((byte, i) => byte === data[known.data.length + i]) ? digest(data) : null;
+    const readBack = new Uint32Array(data.buffer, pixels.byteLength);
+    return pixels.every((pixel, i) => pixel === readBack[i]) ? digest(data) : null;
   }
 
   async function readAudio() {
@@ -158,14 +160,19 @@
     return { noised, digest: noised ? null : await digest(samples) };
   }
 
-  const WEBGL_LIMITS = words(`ALIASED_LINE_WIDTH_RANGE ALIASED_POINT_SIZE_RANGE DEPTH_BITS SAMPLES SUBPIXEL_BITS
+  const WEBGL_LIMITS = words(`ALIASED_LINE_WIDTH_RANGE ALIASED_POINT_SIZE_RANGE SUBPIXEL_BITS
     MAX_COMBINED_TEXTURE_IMAGE_UNITS MAX_CUBE_MAP_TEXTURE_SIZE MAX_FRAGMENT_UNIFORM_VECTORS MAX_RENDERBUFFER_SIZE
     MAX_TEXTURE_IMAGE_UNITS MAX_TEXTURE_SIZE MAX_VARYING_VECTORS MAX_VERTEX_ATTRIBS MAX_VERTEX_TEXTURE_IMAGE_UNITS
-    MAX_VERTEX_UNIFORM_VECTORS MAX_VIEWPORT_DIMS`);
+    MAX_VERTEX_UNIFORM_VECTORS MAX_VIEWPORT_DIMS MAX_3D_TEXTURE_SIZE MAX_ARRAY_TEXTURE_LAYERS MAX_COLOR_ATTACHMENTS
+    MAX_COMBINED_FRAGMENT_UNIFORM_COMPONENTS MAX_COMBINED_UNIFORM_BLOCKS MAX_COMBINED_VERTEX_UNIFORM_COMPONENTS
+    MAX_DRAW_BUFFERS MAX_ELEMENT_INDEX MAX_FRAGMENT_INPUT_COMPONENTS MAX_FRAGMENT_UNIFORM_BLOCKS MAX_SAMPLES
+    MAX_TEXTURE_LOD_BIAS MAX_TRANSFORM_FEEDBACK_INTERLEAVED_COMPONENTS MAX_UNIFORM_BLOCK_SIZE
+    MAX_UNIFORM_BUFFER_BINDINGS MAX_VERTEX_OUTPUT_COMPONENTS MAX_VERTEX_UNIFORM_BLOCKS`);
 
   function readWebgl() {
-    const gl = newCanvas(1, 1).getContext("webgl");
-    const parameters = WEBGL_LIMITS.map((name) => `${name}=${gl.getParameter(gl[name])}`);
+    const open = (version) => newCanvas(1, 1).getContext(version, { antialias: false, depth: false });
+    const gl = open("webgl2") ?? open("webgl");
+    const parameters = WEBGL_LIMITS.filter((name) => name in gl).map((name) => `${name}=${gl.getParameter(gl[name])}`);
     for (const shader of words("VERTEX_SHADER FRAGMENT_SHADER")) {
       for (const type of words("LOW_FLOAT MEDIUM_FLOAT HIGH_FLOAT LOW_INT MEDIUM_INT HIGH_INT")) {
         const format = gl.getShaderPrecisionFormat(gl[shader], gl[type]);
@@ -389,7 +396,8 @@
     const aes = await crypto.subtle.importKey("raw", key, "AES-GCM", false, ["encrypt"]);
     const sealed = records.map(async (record, index) => {
       const last = index === records.length - 1 ? 1 : 0;
-      const cipher = { name: "AES-GCM", iv: random(12), additionalData: concat(header, utf8(publicKey), [index, last]) };
+      const additionalData = concat(header, utf8(publicKey), [index, last]);
+      const cipher = { name: "AES-GCM", iv: random(12), additionalData };
       const ciphertext = new Uint8Array(await crypto.subtle.encrypt(cipher, aes, utf8(JSON.stringify(record))));
       return concat([last], littleEndian(ciphertext.length, 4), cipher.iv, ciphertext);
     });
@@ -487,7 +495,7 @@
           if (error.code === "key_unknown") serverKey = null;
           else if (error.code === "token_invalid") store.clear();
           // A damaged entry shows only as an envelope that the server cannot open.
-          else if (!session.token || error.status !== 400) throw error;
+          else if (!session.token || error.code !== "envelope_invalid") throw error;
           session = await firstContact(call.signal);
         }
       }

@@ -40,7 +40,7 @@ function showTimings(timings, callMs) {
       element("td", {}, `${ms.toFixed(3)} ms`),
     );
   byId("timings").replaceChildren(...Object.entries(timings).map(row));
-  byId("total").textContent = `${serverMs.toFixed(2)} ms in all. The browser's whole call took ${callMs.toFixed(0)} ms.`;
+  byId("total").textContent = `${serverMs.toFixed(2)} ms in all. The whole call took ${callMs.toFixed(0)} ms.`;
 }
 
 function signalValue(value) {
