@@ -28,8 +28,8 @@ class Rule(IntEnum):
 
     EXACT = 0
     CASELESS = 1  # letter case, and spaces around the value
-    USER_AGENT = 2  # all but the browser, the system and their major versions
-    VERSION = 3  # all but the major and minor numbers, which can then be ordered
+    USER_AGENT = 2  # all but the browser, its version and the system
+    VERSION = 3  # all but the first three numbers, which can then be ordered
     GPU = 4  # driver versions; a placeholder such as "Mozilla" is unknown
     TIMEZONE = 5  # the difference between a zone's old and current name
 

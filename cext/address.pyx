@@ -1,0 +1,115 @@
+"""Client addresses: reading them, grouping them, and finding the real one behind proxies."""
+
+import ipaddress
+
+cimport cython
+from libc.stdint cimport uint8_t, uint64_t
+from libc.string cimport memchr, memcmp, memcpy, memset
+
+from .buffer cimport Buffer, Span, put_decimal, put_int, put_text
+from .digest cimport hash_bytes
+
+cdef extern from "<arpa/inet.h>":
+    enum:
+        AF_INET, AF_INET6, INET6_ADDRSTRLEN
+    int inet_pton(int family, const char* text, void* address)
+    const char* inet_ntop(int family, const void* address, char* text, unsigned size)
+
+cdef const char* IPV4_PREFIX = b"\0\0\0\0\0\0\0\0\0\0\xff\xff"
+
+
+cdef inline bint is_ipv4(const Address* address) noexcept:
+    return memcmp(address.octets, IPV4_PREFIX, 12) == 0
+
+
+cdef Span before(Span text, char mark) noexcept:
+    cdef const uint8_t* found = <const uint8_t*>memchr(text.data, mark, text.size)
+    return text if found == NULL else Span(text.data, found - text.data)
+
+
+cdef bint parse_as(int family, Span text, void* target) noexcept:
+    cdef char[INET6_ADDRSTRLEN] terminated
+    if text.size >= INET6_ADDRSTRLEN:
+        return False
+    memcpy(terminated, text.data, text.size)
+    terminated[text.size] = 0
+    return inet_pton(family, terminated, target) == 1
+
+
+cdef bint parse_address(Span text, Address* address) noexcept:
+    """Also reads the forms that proxies write: with spaces, a port, brackets or a zone."""
+    cdef Address parsed
+    while text.size and text.data[0] in b" \t[":
+        text = Span(text.data + 1, text.size - 1)
+    while text.size and text.data[text.size - 1] in b" \t":
+        text.size -= 1
+    if parse_as(AF_INET, before(text, c":"), &parsed.octets[12]):
+        memcpy(parsed.octets, IPV4_PREFIX, 12)
+    elif not parse_as(AF_INET6, before(before(text, c"]"), c"%"), parsed.octets):
+        return False
+    address[0] = parsed
+    return True
+
+
+cdef uint64_t hash_subscriber(uint64_t seed, const Address* address) noexcept:
+    """One IPv4 address or one IPv6 /64, within which a device picks new addresses at will."""
+    return hash_bytes(seed, address.octets, 16 if is_ipv4(address) else 8)
+
+
+cdef Address range_of(const Address* address) noexcept:
+    """The /24 or /48, within which a provider tends to move a subscriber."""
+    cdef Address first = address[0]
+    cdef int kept = 15 if is_ipv4(address) else 6
+    memset(&first.octets[kept], 0, 16 - kept)
+    return first
+
+
+cdef uint64_t hash_range(uint64_t seed, const Address* address) noexcept:
+    cdef Address first = range_of(address)
+    return hash_bytes(seed, first.octets, 16)
+
+
+cdef int put_address(Buffer out, const Address* address) except -1:
+    cdef char[INET6_ADDRSTRLEN] text
+    cdef int i
+    if not is_ipv4(address):
+        return put_text(out, inet_ntop(AF_INET6, address.octets, text, INET6_ADDRSTRLEN))
+    for i in range(12, 16):
+        put_decimal(out, address.octets[i])
+        if i < 15:
+            put_int(out, c".", 1)
+    return 0
+
+
+@cython.final
+cdef class TrustedProxies:
+    def __init__(self, cidrs):
+        self.networks = []  # each a first address and its mask, 32 bytes
+        for network in map(ipaddress.ip_network, cidrs):
+            first, mask = network.network_address.packed, network.netmask.packed
+            if network.version == 4:
+                first, mask = IPV4_PREFIX[:12] + first, b"\xff" * 12 + mask
+            self.networks.append(first + mask)
+
+    cdef bint holds(self, const Address* address) noexcept:
+        cdef const uint8_t* network
+        cdef int i
+        for entry in self.networks:
+            network = <bytes>entry
+            for i in range(16):
+                if address.octets[i] & network[16 + i] != network[i]:
+                    break
+            else:
+                return True
+        return False
+
+    cdef void follow(self, Span forwarded_for, Address* client) noexcept:
+        """Walks the header from its right end while the hop is trusted; the client wrote whatever is left."""
+        cdef Py_ssize_t start, end = forwarded_for.size
+        while end > 0 and self.holds(client):
+            start = end
+            while start > 0 and forwarded_for.data[start - 1] != c",":
+                start -= 1
+            if not parse_address(Span(forwarded_for.data + start, end - start), client):
+                return
+            end = start - 1

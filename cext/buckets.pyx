@@ -1,0 +1,118 @@
+"""Index buckets: the latest few visitors that share something, and a count of all that do.
+
+A bucket is a sorted set. Visitors score the second at which they were listed. The member `#` scores the count,
+negated so that it always sorts first and trimming by rank spares it. So every update is a plain command that
+needs no read before it and no script.
+"""
+
+from libc.stdint cimport int64_t, uint32_t, uint64_t
+from libc.stdlib cimport atoll, qsort
+from libc.string cimport memcmp, memcpy
+
+from .commands cimport BUCKET_KEY, Key, Store, Waiter, hashed_key
+from .limits cimport MAX_CANDIDATES
+from .token cimport VISITOR_BYTES
+
+# A visitor who is only one of the latest in a bucket this full is almost never the one. One such is loaded, so
+# that a refused link still has a best candidate; loading more costs reads and recognises nobody.
+cdef float HOPELESS_RARITY = 1.0 / 40
+
+
+cdef inline int begin(Store store, const char* name, uint32_t site, uint64_t bucket, int arguments) except -1:
+    cdef Key key = hashed_key(BUCKET_KEY, site, bucket)
+    return store.begin(name, &key, arguments)
+
+
+cdef int read_bucket(Store store, uint32_t site, uint64_t bucket, Waiter waiter, int tag) except -1:
+    begin(store, "ZRANGE", site, bucket, 3)
+    store.word("0")
+    store.integer(BUCKET_VISITORS)
+    store.word("WITHSCORES")
+    return store.read(waiter, tag)
+
+
+cdef void add(Shortlist* shortlist, const char* visitor, float rarity, int64_t listed_s) noexcept:
+    cdef Listed* entry = shortlist.entries
+    cdef Listed* end = entry + shortlist.size
+    while entry < end and memcmp(entry.visitor.text, visitor, VISITOR_BYTES):
+        entry += 1
+    if entry == end:
+        if shortlist.size == <int>INDEXES * BUCKET_VISITORS:
+            return
+        shortlist.size += 1
+        memcpy(entry.visitor.text, visitor, VISITOR_BYTES)
+        entry.rarity = entry.listed_s = 0
+    entry.rarity += rarity
+    entry.listed_s = max(entry.listed_s, listed_s)
+
+
+cdef int64_t decode_bucket(list reply, Shortlist* shortlist) except -1:
+    """Adds the bucket's visitors to the shortlist, and returns its count."""
+    cdef int i, first = 0
+    cdef int64_t count = 0
+    if len(reply) >= 2 and len(<bytes?>reply[0]) == 1:
+        count = -atoll(<bytes?>reply[1])
+        first = 2
+    count = max(count, (len(reply) - first) // 2)
+    for i in range(first, len(reply) - 1, 2):
+        if len(<bytes?>reply[i]) == VISITOR_BYTES:
+            add(shortlist, <bytes>reply[i], 1.0 / count, atoll(<bytes?>reply[i + 1]))
+    return count
+
+
+cdef int by_promise(const void* first, const void* second) noexcept nogil:
+    cdef const Listed* a = <const Listed*>first
+    cdef const Listed* b = <const Listed*>second
+    if a.rarity != b.rarity:
+        return -1 if a.rarity > b.rarity else 1
+    return (a.listed_s < b.listed_s) - (a.listed_s > b.listed_s)
+
+
+cdef void rank(Shortlist* shortlist) noexcept:
+    """Keeps the entries whose profiles are worth loading, best first."""
+    qsort(shortlist.entries, shortlist.size, sizeof(Listed), by_promise)
+    shortlist.size = min(shortlist.size, MAX_CANDIDATES)
+    while shortlist.size > 1 and shortlist.entries[shortlist.size - 1].rarity < HOPELESS_RARITY:
+        shortlist.size -= 1
+
+
+cdef int count_in(Store store, uint32_t site, uint64_t bucket, int change) except -1:
+    begin(store, "ZINCRBY", site, bucket, 2)
+    store.word(b"-1" if change > 0 else b"1")
+    store.word("#")
+    return store.write(None, 0)
+
+
+cdef int list_in(Store store, uint32_t site, uint64_t bucket, const VisitorId* visitor, int64_t now_ms) except -1:
+    begin(store, "ZADD", site, bucket, 2)
+    store.integer(now_ms // 1000)
+    store.argument(visitor.text, VISITOR_BYTES)
+    return store.write(None, 0)
+
+
+cdef int unlist_from(Store store, uint32_t site, uint64_t bucket, const VisitorId* visitor) except -1:
+    begin(store, "ZREM", site, bucket, 1)
+    store.argument(visitor.text, VISITOR_BYTES)
+    store.write(None, 0)
+    count_in(store, site, bucket, -1)
+    # With its count at zero the bucket goes, and so does one that the line above has just recreated.
+    begin(store, "ZREMRANGEBYSCORE", site, bucket, 2)
+    store.word("0")
+    store.word("1")
+    return store.write(None, 0)
+
+
+cdef bytes LAST_TRIMMED = b"%d" % (-1 - BUCKET_VISITORS)
+
+
+cdef int trim(Store store, uint32_t site, uint64_t bucket) except -1:
+    begin(store, "ZREMRANGEBYRANK", site, bucket, 2)
+    store.word("1")
+    store.word(LAST_TRIMMED)
+    return store.write(None, 0)
+
+
+cdef int expire_bucket(Store store, uint32_t site, uint64_t bucket, int64_t seconds) except -1:
+    begin(store, "EXPIRE", site, bucket, 1)
+    store.integer(seconds)
+    return store.write(None, 0)

@@ -1,0 +1,42 @@
+from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
+
+from .buffer cimport Buffer
+from .token cimport VisitorId
+
+cdef struct Key:
+    uint8_t[32] text
+    int size
+
+cdef enum KeyKind:
+    PROFILE_KEY = 112  # p
+    BUCKET_KEY = 98  # b
+    CLAIM_KEY = 99  # c
+    REQUEST_KEY = 114  # r
+
+
+cdef class Waiter:
+    cdef int on_reply(self, int tag, object reply) except -1
+
+
+cdef class Store:
+    cdef Buffer command
+    cdef Key key
+    cdef bint is_moving  # some writes also go to a second node, which may not hold the key yet
+
+    cdef int begin(self, const char* name, const Key* key, int arguments) except -1
+    cdef int argument(self, const void* data, Py_ssize_t size) except -1
+    cdef int word(self, const char* text) except -1
+    cdef int integer(self, int64_t number) except -1
+
+    cdef int read(self, Waiter waiter, int tag) except -1
+    cdef int write(self, Waiter waiter, int tag) except -1
+    cdef bint is_writable(self, const Key* key) except -1
+    cdef bint has_room(self) except -1
+
+
+cdef Key profile_key(uint32_t site, const VisitorId* visitor) noexcept
+cdef Key hashed_key(KeyKind kind, uint32_t site, uint64_t value) noexcept
+
+
+cdef inline bint is_error(object reply) noexcept:
+    return isinstance(reply, BaseException)

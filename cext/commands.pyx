@@ -1,0 +1,99 @@
+"""Redis keys and commands, apart from any connection. Every command touches one key.
+
+A key is `t`, a letter for its kind, the site's ID in hexadecimal, and a visitor ID or a hash:
+`tp:0000002a:Xq3...` is a profile, `tb:` a bucket, `tc:` a claim and `tr:` a recent first contact.
+"""
+
+from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
+from libc.string cimport memcpy, strlen
+
+from .buffer cimport Buffer, put, put_decimal, put_int
+from .token cimport VISITOR_BYTES, VisitorId
+
+cdef enum:
+    PREFIX_BYTES = 12
+
+cdef const char* HEX = b"0123456789abcdef"
+cdef Buffer digits = Buffer()
+
+
+cdef inline void write_hex(uint8_t* target, uint64_t number, int size) noexcept:
+    cdef int i
+    for i in range(size):
+        target[size - 1 - i] = HEX[number >> 4 * i & 15]
+
+
+cdef inline Key key_prefix(KeyKind kind, uint32_t site, int rest) noexcept:
+    cdef Key key
+    key.text[0] = c"t"
+    key.text[1] = kind
+    key.text[2] = key.text[PREFIX_BYTES - 1] = c":"
+    write_hex(&key.text[3], site, 8)
+    key.size = PREFIX_BYTES + rest
+    return key
+
+
+cdef Key profile_key(uint32_t site, const VisitorId* visitor) noexcept:
+    cdef Key key = key_prefix(PROFILE_KEY, site, VISITOR_BYTES)
+    memcpy(&key.text[PREFIX_BYTES], visitor.text, VISITOR_BYTES)
+    return key
+
+
+cdef Key hashed_key(KeyKind kind, uint32_t site, uint64_t value) noexcept:
+    cdef Key key = key_prefix(kind, site, 16)
+    write_hex(&key.text[PREFIX_BYTES], value, 16)
+    return key
+
+
+cdef inline int put_length(Buffer out, char mark, Py_ssize_t length) except -1:
+    put_int(out, mark, 1)
+    put_decimal(out, length)
+    return put(out, b"\r\n", 2)
+
+
+cdef class Waiter:
+    cdef int on_reply(self, int tag, object reply) except -1:
+        """Called once per command, never from within the call that sent it. A failure is an exception object."""
+        raise NotImplementedError
+
+
+cdef class Store:
+    """Where a site's keys live. Build a command with `begin` and its arguments, then `read` or `write` it."""
+
+    def __cinit__(self):
+        self.command = Buffer()
+
+    cdef int begin(self, const char* name, const Key* key, int arguments) except -1:
+        self.key = key[0]
+        self.command.size = 0
+        put_length(self.command, c"*", 2 + arguments)
+        self.word(name)
+        return self.argument(key.text, key.size)
+
+    cdef int argument(self, const void* data, Py_ssize_t size) except -1:
+        put_length(self.command, c"$", size)
+        put(self.command, data, size)
+        return put(self.command, b"\r\n", 2)
+
+    cdef int word(self, const char* text) except -1:
+        return self.argument(text, strlen(text))
+
+    cdef int integer(self, int64_t number) except -1:
+        digits.size = 0
+        put_decimal(digits, max(number, 0))
+        return self.argument(digits.data, digits.size)
+
+    cdef int read(self, Waiter waiter, int tag) except -1:
+        raise NotImplementedError
+
+    cdef int write(self, Waiter waiter, int tag) except -1:
+        """`waiter` may be None."""
+        raise NotImplementedError
+
+    cdef bint is_writable(self, const Key* key) except -1:
+        """Whether the key's node has been accepting writes."""
+        return False
+
+    cdef bint has_room(self) except -1:
+        """Whether every node has memory to spare for new visitors."""
+        return False

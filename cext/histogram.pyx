@@ -1,0 +1,38 @@
+"""One worker's counters and stage times, in memory that the back office also maps. One writer, so no locks."""
+
+cimport cython
+
+cdef extern from *:
+    int leading_zeros "__builtin_clzll"(unsigned long long word)
+
+STAGES = ("decrypt", "normalize", "hash", "resolve", "serialize")
+BUDGETS_MS = dict(zip(STAGES, (2, 3, 2, 20, 1)))
+COUNTERS = (
+    "new", "token", "hardware", "software", "degraded", "replayed", "bad_request", "rate_limited", "unavailable",
+    "internal_error", "redis_commands", "redis_errors", "redis_disconnects",
+)
+BOUNDS_S = (*[2**power / 1e6 for power in range(BINS - 1)], float("inf"))
+CELLS = COUNTER_COUNT + STAGE_COUNT * (BINS + 1)
+
+
+@cython.final
+cdef class Meters:
+    def __init__(self, int64_t[::1] memory):
+        if memory.shape[0] < CELLS:
+            raise ValueError(f"meters need {CELLS} cells")
+        self.memory = memory
+        self.cells = &memory[0]
+
+    cdef void observe(self, int stage, int64_t duration_ns) noexcept:
+        cdef int64_t* histogram = self.cells + <int>COUNTER_COUNT + stage * (BINS + 1)
+        cdef int64_t micros = duration_ns // 1000
+        histogram[min(64 - leading_zeros(micros), BINS - 1) if micros > 0 else 0] += 1
+        histogram[BINS] += duration_ns
+
+    def counters(self):
+        return {name: self.cells[<int>cell] for cell, name in enumerate(COUNTERS)}
+
+    def histogram(self, stage):
+        """The count in each bin of BOUNDS_S, and the sum of all times in seconds."""
+        cdef int64_t* histogram = self.cells + <int>COUNTER_COUNT + <int>STAGES.index(stage) * (BINS + 1)
+        return [histogram[i] for i in range(BINS)], histogram[BINS] / 1e9

@@ -1,0 +1,23 @@
+from libc.stdint cimport int64_t, uint64_t
+
+from .hashing cimport Hashes
+from .profile cimport Profile, Stamp
+from .site cimport Site
+from .token cimport Identity
+
+cdef enum:
+    POPULATION_BUCKET = 0  # lists nobody, and counts the site's visitors while it is young
+
+cdef struct Visit:
+    Hashes hashes
+    int64_t now_ms
+    Stamp stamp
+
+# What `learn` did to a profile, for the caller to write.
+cdef struct Lesson:
+    int fields
+    bint renew
+
+cdef bint is_replay(const Profile* profile, uint64_t lineage, Stamp stamp) noexcept
+cdef int64_t lifetime_s(Site site) noexcept
+cdef Lesson learn(Site site, Profile* profile, const Visit* visit, const Identity* identity, bint by_token) except *

@@ -1,0 +1,1 @@
+"""Makes the bounds of limits.pxd readable from Python."""

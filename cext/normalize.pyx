@@ -1,0 +1,180 @@
+"""Stage 2: records of JSON to a `Signals` struct, in one pass and with no Python object per value."""
+
+cimport cython
+from libc.math cimport rint
+from libc.stdint cimport int64_t, uint16_t, uint64_t
+
+from .buffer cimport Buffer, Cursor, Span, cursor_over, put, span_of
+from .digest cimport hash_bytes, mix
+from .limits cimport MAX_LINKED_ID_BYTES, MAX_LIST_ITEMS, MAX_STRING_BYTES, MAX_TAGS_BYTES, MAX_URL_BYTES
+from .rules cimport hash_caseless, hash_string, settle_hardware, settle_rest
+from .scanner cimport accept, fail, has_more, peek, scan_name, scan_number, scan_string, scan_word, skip_value
+from .signals cimport (
+    BOOLEAN, CASELESS, HARDWARE, LINKED_ID, LIST, NUMBER, STRING, TAGS, URL, Extent, at, columns, field_name,
+    find_field, signal_count,
+)
+
+from .errors import malformed, too_large
+
+
+cdef wrong_type(int field, expected):
+    return malformed("signal_invalid", f"{field_name(field)} must be {expected}")
+
+
+cdef Normalizer normalizer_for(uint64_t seed):
+    cdef Normalizer normalizer = Normalizer.__new__(Normalizer)
+    normalizer.seed = seed
+    normalizer.texts = Buffer.__new__(Buffer)
+    return normalizer
+
+
+@cython.final
+cdef class Normalizer:
+    cdef int read_record(self, Span record) except -1:
+        """After the first record, the hardware tier is final."""
+        cdef Cursor json = cursor_over(record)
+        cdef Span name
+        cdef int field
+        if not accept(&json, c"{"):
+            fail("an object")
+        cdef bint more = not accept(&json, c"}")
+        while more:
+            scan_name(&json, &name)
+            field = find_field(name)
+            if field < 0 or field >= LINKED_ID and self.ignores_context:
+                skip_value(&json, 1)
+            elif field >= LINKED_ID:
+                self._read_context(&json, field)
+            else:
+                self._read_signal(&json, field)
+            more = has_more(&json, c"}")
+        if peek(&json) != -1:
+            fail("the end of the record")
+        if self.records == 0:
+            settle_hardware(&self.signals, self.seed, self.text(at.user_agent), self.text(at.platform))
+        self.records += 1
+        return 0
+
+    cdef void finish(self) noexcept:
+        settle_rest(&self.signals)
+
+    cdef Span text(self, int field) noexcept:
+        cdef Extent extent = self.signals.text[field]
+        if extent.size == 0:
+            return Span(NULL, 0)
+        return Span(self.texts.data + extent.start, extent.size)
+
+    cdef int _read_signal(self, Cursor* json, int signal) except -1:
+        cdef int first = peek(json), kind = columns[signal].type
+        cdef Span text
+        if self.records and columns[signal].tier == HARDWARE:
+            raise wrong_type(signal, "in the first record")
+        self.signals.value[signal] = self.signals.ordinal[signal] = self.signals.text[signal].size = 0
+        if first == c"n":
+            return scan_word(json, "null")
+        if kind == STRING:
+            if first != c'"':
+                raise wrong_type(signal, "a string")
+            scan_string(json, &text)
+            self._keep(signal, text, MAX_STRING_BYTES)
+            self.signals.value[signal] = hash_string(&self.signals, signal, self.seed, text)
+        elif kind == BOOLEAN:
+            if first != c"t" and first != c"f":
+                raise wrong_type(signal, "true or false")
+            scan_word(json, b"true" if first == c"t" else b"false")
+            self.signals.ordinal[signal] = first == c"t"
+            self.signals.value[signal] = mix(self.seed, first)
+        elif kind == NUMBER:
+            self._read_number(json, signal)
+        else:
+            self._read_list(json, signal)
+        return 0
+
+    cdef int _read_number(self, Cursor* json, int signal) except -1:
+        """Three decimals count: browsers round 0.9 to different floats."""
+        cdef double number
+        if peek(json) != c"-" and not c"0" <= peek(json) <= c"9":
+            raise wrong_type(signal, "a number")
+        scan_number(json, &number)
+        cdef double thousandths = rint(min(max(number, -1e12), 1e12) * 1000)
+        cdef double ordinal = thousandths if signal == at.pixel_ratio else thousandths / 1000
+        self.signals.value[signal] = mix(self.seed, <int64_t>thousandths)
+        self.signals.ordinal[signal] = <uint16_t>min(max(ordinal, 0), 65535)
+        return 0
+
+    cdef int _read_list(self, Cursor* json, int signal) except -1:
+        cdef bint ordered = columns[signal].type == LIST, caseless = columns[signal].rule == CASELESS
+        cdef uint64_t item, total = 0, sketch = 0, seed = self.seed
+        cdef int count = 0
+        cdef Span text
+        if not accept(json, c"["):
+            raise wrong_type(signal, "a list of strings")
+        cdef bint more = not accept(json, c"]")
+        while more:
+            if peek(json) != c'"':
+                raise wrong_type(signal, "a list of strings")
+            scan_string(json, &text)
+            count += 1
+            if text.size > MAX_STRING_BYTES:
+                raise too_large(f"an item of {field_name(signal)}", MAX_STRING_BYTES)
+            if count > MAX_LIST_ITEMS:
+                raise too_large(field_name(signal), MAX_LIST_ITEMS, "items")
+            item = hash_caseless(seed, text) if caseless else hash_bytes(seed, text.data, text.size)
+            total = (total * 0x9E3779B97F4A7C15ULL if ordered else total) + item
+            sketch ^= 1ULL << (item >> 58)
+            more = has_more(json, c"]")
+        self.signals.value[signal] = mix(seed, total)
+        self.signals.ordinal[signal] = count
+        if signal == at.fonts:
+            self.signals.font_sketch = sketch
+        return 0
+
+    cdef int _read_context(self, Cursor* json, int field) except -1:
+        cdef int first = peek(json)
+        cdef Span text = Span(json.at, 0)
+        if first == c"n":
+            scan_word(json, "null")
+            return self._keep(field, text, 0)
+        if field == TAGS:
+            if first != c"{":
+                raise wrong_type(field, "an object")
+            skip_value(json, 1)
+            return self._keep(field, Span(text.data, json.at - text.data), MAX_TAGS_BYTES)
+        if first != c'"':
+            raise wrong_type(field, "a string")
+        scan_string(json, &text)
+        return self._keep(field, text, MAX_LINKED_ID_BYTES if field == LINKED_ID else MAX_URL_BYTES)
+
+    cdef int _keep(self, int field, Span text, Py_ssize_t limit) except -1:
+        if text.size > limit:
+            raise too_large(field_name(field), limit)
+        self.signals.text[field] = Extent(self.texts.size, text.size)
+        return put(self.texts, text.data, text.size)
+
+
+cdef Normalizer run(records, uint64_t seed):
+    cdef Normalizer normalizer = normalizer_for(seed)
+    for record in records:
+        normalizer.read_record(span_of(record))
+    normalizer.finish()
+    return normalizer
+
+
+def check(records):
+    """Runs the stage alone, for benchmarks and fuzzing. Raises Refusal."""
+    run(records, 1)
+
+
+def normalize(records, uint64_t seed=1):
+    """The hash of each known signal, and the text of each string that was kept, by name."""
+    cdef Normalizer normalizer = run(records, seed)
+    cdef Span text
+    cdef int field
+    values, texts = {}, {}
+    for field in [*range(signal_count), LINKED_ID, TAGS, URL]:
+        text = normalizer.text(field)
+        if text.size:
+            texts[field_name(field)] = text.data[:text.size].decode()
+        if field < signal_count and normalizer.signals.value[field]:
+            values[field_name(field)] = normalizer.signals.value[field]
+    return values, texts

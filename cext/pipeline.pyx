@@ -1,0 +1,223 @@
+"""One request through the five stages.
+
+    body chunk ─► decrypt ─► first record ─► normalize ─► hash ─► resolve: the first read leaves
+    body chunk ─► decrypt ─► other records ─► normalize
+    end of body ─► hash ─► resolve ─► (Redis replies) ─► serialize ─► the response and the event
+"""
+
+cimport cython
+from libc.stdint cimport uint8_t, uint32_t
+from libc.string cimport memcpy
+
+from .aead cimport KEY_BYTES
+from .buffer cimport Buffer, Cursor, cursor_over, put_base64, put_bytes, put_text, span_of
+from .decrypt cimport FIRST_CONTACT, HEADER, NOTHING, Header, Part, envelope_for
+from .digest cimport siphash
+from .hashing cimport hash_hardware, hash_rest
+from .histogram cimport (
+    BAD_REQUEST, DECRYPT, DEGRADED, HASH, INTERNAL_ERROR, NORMALIZE, RATE_LIMITED, REPLAYED, RESOLVE, SERIALIZE,
+    UNAVAILABLE,
+)
+from .limits cimport MAX_IN_FLIGHT
+from .normalize cimport normalizer_for
+from .profile cimport Stamp
+from .resolve cimport DONE
+from .serialize cimport finish_json, put_result, put_status, put_timing, refusal_response
+from .system cimport fill_random, monotonic_ns, wall_ms
+from .token cimport NEW_MATCH
+
+import base64
+import logging
+
+from .errors import Refusal, unavailable
+
+cdef object log = logging.getLogger("tracio.pipeline")
+cdef Buffer head = Buffer(), body = Buffer(), sealed = Buffer()
+
+
+@cython.final
+cdef class Pipeline:
+    """What a worker's requests share."""
+
+    def __init__(self, Outbox outbox, Meters meters, Batcher batcher, RateLimiter limiter, RecentRequests recent):
+        self.sites = {}
+        self.outbox = outbox
+        self.meters = meters
+        self.batcher = batcher
+        self.limiter = limiter
+        self.recent = recent
+
+    cdef bytes refuse(self, object error, bytes origin):
+        if not isinstance(error, Refusal):
+            log.error("a request failed", exc_info=error)
+            error = Refusal(500, "failed", "the server failed; its log has the cause")
+        cdef int status = error.status
+        self.meters.cells[
+            <int>(
+                UNAVAILABLE if status == 503
+                else INTERNAL_ERROR if status == 500
+                else RATE_LIMITED if status == 429
+                else BAD_REQUEST
+            )
+        ] += 1
+        return refusal_response(error, origin)
+
+
+@cython.final
+@cython.freelist(256)
+cdef class Reply:
+    pass
+
+
+cdef Identification identification_for(Pipeline pipeline, Site site, const Address* client, Reply reply):
+    if pipeline.in_flight >= MAX_IN_FLIGHT:
+        raise unavailable("the server is overloaded")
+    cdef Identification identification = Identification.__new__(Identification)
+    identification.pipeline = pipeline
+    identification.site = site
+    identification.address = client[0]
+    identification.reply = reply
+    identification.envelope = envelope_for(site.public_key)
+    identification.normalizer = normalizer_for(site.seed)
+    return identification
+
+
+@cython.final
+cdef class Identification(Resolution):
+    cdef int feed(self, Span chunk) except -1:
+        cdef Cursor cursor = cursor_over(chunk)
+        cdef Part part
+        if self.step == DONE:
+            return 0
+        self.lap_ns = monotonic_ns()
+        try:
+            while True:
+                part = self.envelope.advance(&cursor)
+                if part == NOTHING:
+                    return 0
+                if part == HEADER:
+                    self._unlock()
+                else:
+                    self._read_record()
+        except Exception as error:
+            self.abandon()
+            return self.on_failure(error)
+
+    cdef int end(self) except -1:
+        if self.step == DONE:
+            return 0
+        self.lap_ns = monotonic_ns()
+        try:
+            self.envelope.finish()
+        except Exception as error:
+            self.abandon()
+            return self.on_failure(error)
+        self.normalizer.finish()
+        hash_rest(&self.normalizer.signals, self.site.seed, &self.address, &self.visit.hashes)
+        self._lap(HASH)
+        self.visit.now_ms = wall_ms()
+        self.is_in_flight = True
+        self.pipeline.in_flight += 1
+        return self.complete()
+
+    cdef inline void _lap(self, int stage) noexcept:
+        cdef int64_t now_ns = monotonic_ns()
+        self.stage_ns[stage] += now_ns - self.lap_ns
+        self.lap_ns = now_ns
+
+    cdef int _unlock(self) except -1:
+        cdef Keyring keyring = self.pipeline.keyring
+        cdef const Header* header = &self.envelope.header
+        cdef uint8_t[KEY_BYTES] key
+        self.visit.now_ms = wall_ms()
+        self.request = siphash(self.site.event_keys.sign, <const uint8_t*>header.random, 16) | 1
+        self.visit.stamp = Stamp(header.client_ms, self.request >> 32)
+        if header.kind == FIRST_CONTACT:
+            self.admit_search()  # before the agreement, the dearest step of all
+            keyring.agree(header.key_id, self.site.public_key, self.envelope.credential, key)
+            self.has_token = self._open_cookie()
+            memcpy(self.token.key, key, KEY_BYTES)
+        elif keyring.open_token(self.envelope.credential, self.site.id, self.visit.now_ms, &self.token):
+            self.has_token = True
+        else:
+            raise Refusal(401, "token_invalid", "the token is unreadable, expired or another site's; start afresh")
+        return self.envelope.unlock(self.token.key)
+
+    cdef bint _open_cookie(self) except -1:
+        """The token in the site's cookie stands in for the one that script storage has lost."""
+        if self.cookies is None or self.site.cookie_prefix is None:
+            return False
+        value = self.cookies.partition(self.site.cookie_prefix)[2].partition(b";")[0]
+        try:
+            token = base64.urlsafe_b64decode(value + b"==")
+        except ValueError:
+            return False
+        return self.pipeline.keyring.open_token(span_of(token), self.site.id, self.visit.now_ms, &self.token)
+
+    cdef int _read_record(self) except -1:
+        self._lap(DECRYPT)
+        self.normalizer.read_record(self.envelope.plaintext)
+        self._lap(NORMALIZE)
+        if self.envelope.records == 1:
+            hash_hardware(&self.normalizer.signals, self.site.seed, &self.visit.hashes)
+            self._lap(HASH)
+            self.offline = self.lap_ns > self.pipeline.lease_until_ns
+            self.begin()
+            self._lap(RESOLVE)
+        return 0
+
+    cdef int admit_search(self) except -1:
+        if not self.is_admitted:
+            self.is_admitted = True
+            self.pipeline.limiter.admit(&self.address, self.lap_ns)
+        return 0
+
+    cdef bint is_repeat(self) noexcept:
+        return self.pipeline.recent.is_repeat(self.request)
+
+    cdef Span _issue_token(self) except *:
+        cdef Keyring keyring = self.pipeline.keyring
+        cdef bint is_due = self.envelope.header.kind == FIRST_CONTACT or self.token.key_id != keyring.current
+        sealed.size = 0
+        if self.verdict.needs_token or is_due and not self.verdict.replayed:
+            self.renew_token()
+            keyring.seal_token(&self.token, sealed)
+        return Span(sealed.data, sealed.size)
+
+    cdef int on_verdict(self) except -1:
+        cdef Meters meters = self.pipeline.meters
+        cdef uint32_t suffix
+        cdef int stage
+        self._lap(RESOLVE)
+        fill_random(&suffix, 4)
+        cdef Span token = self._issue_token()
+        head.size = body.size = 0
+        put_result(body, self, suffix, token)
+        put_status(head, 200, self.origin)
+        if token.size and self.site.cookie_prefix is not None:
+            put_text(head, "Set-Cookie: ")
+            put_bytes(head, self.site.cookie_prefix)
+            put_base64(head, token.data, token.size)
+            put_bytes(head, self.site.cookie_attributes)
+            put_text(head, "\r\n")
+        self._lap(SERIALIZE)
+        if self.wants_timing and not self.site.hide_result:  # the times would tell a token from a search
+            put_timing(head, self.stage_ns)
+        self._answer(finish_json(head, Span(body.data, body.size)))
+
+        for stage in range(<int>STAGE_COUNT):
+            meters.observe(stage, self.stage_ns[stage])
+        meters.cells[self.verdict.match - NEW_MATCH] += 1
+        meters.cells[<int>DEGRADED] += self.verdict.degraded
+        meters.cells[<int>REPLAYED] += self.verdict.replayed
+        return self.pipeline.batcher.add(self, suffix)
+
+    cdef int on_failure(self, object error) except -1:
+        return self._answer(self.pipeline.refuse(error, self.origin))
+
+    cdef int _answer(self, bytes response) except -1:
+        self.pipeline.in_flight -= self.is_in_flight
+        self.is_in_flight = False
+        if self.reply.data is None:
+            self.reply.data = response
+        return self.pipeline.outbox.enqueue(self.reply.connection, False)

@@ -1,0 +1,361 @@
+"""Stage 4: which visitor this is. A state machine with no I/O: commands go to a Store and replies come back.
+
+    with a token      READ_OWN_PROFILE ─► the verdict, and a write that nobody waits for
+    without one       READ_BUCKETS ─► READ_CANDIDATES ─► CLAIM ─► WRITE ─► the verdict
+
+The first read of either path leaves in `begin`, while the rest of the request may still be on the wire.
+"""
+
+from libc.string cimport memcmp, memset
+
+from .buckets cimport rank, read_bucket
+from .buffer cimport Buffer, Cursor, cursor_over, put_int, span_of, take_int
+from .commands cimport CLAIM_KEY, REQUEST_KEY, Store, hashed_key, is_error, profile_key
+from .hashing cimport HARDWARE_INDEX, INDEXES, is_other_hardware
+from .learn cimport POPULATION_BUCKET, Lesson, is_replay, learn, lifetime_s
+from .limits cimport CLAIM_WINDOW_MS, FIRST_CONTACT_WINDOW_S
+from .profile cimport ERASED, TOO_NEW, State, build_hset, decode_profile
+from .signals cimport HARDWARE, at, signal_count
+from .system cimport DAY_MS, fill_random
+from .token cimport (
+    CERTAIN, HARDWARE_MARKS, HARDWARE_MATCH, NEW_MATCH, SOFTWARE_MATCH, TOKEN_MATCH, VISITOR_BYTES, put_identity,
+    take_identity,
+)
+
+from .errors import unavailable
+
+cdef enum:
+    UNAWAITED_WRITE = -1
+    RACE_CONFIDENCE = 9900  # the same signals from the same address within the claim's window
+
+cdef extern from *:
+    int popcount "__builtin_popcount"(unsigned word)
+
+cdef const char* ALPHABET = b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
+cdef Buffer record = Buffer()
+
+
+cdef class Resolution(Waiter):
+    cdef int begin(self) except -1:
+        """Call once the hardware tier is hashed."""
+        cdef Store store = self.site.store
+        if (
+            not self.has_token
+            or is_other_hardware(self.token.hardware, self.visit.hashes.hardware)
+            or self.site.erased.holds(&self.token.identity.visitor)
+        ):
+            return self._begin_search()
+        self._await(READ_OWN_PROFILE)
+        self.key = profile_key(self.site.id, &self.token.identity.visitor)
+        if not self.offline:
+            store.begin("HGETALL", &self.key, 0)
+            store.read(self, self._expect())
+        return 0
+
+    cdef int complete(self) except -1:
+        """Call once everything is hashed. Exactly one of `on_verdict` and `on_failure` follows."""
+        self.whole = True
+        if self.step == READ_BUCKETS:
+            self._read_other_buckets()
+        return self._advance()
+
+    cdef void abandon(self) noexcept:
+        self.step = DONE
+
+    cdef void renew_token(self) noexcept:
+        """Makes `token` the one that the verdict earns. Its key stays."""
+        self.token.site = self.site.id
+        self.token.identity = self.verdict.identity
+        self.token.issued_ms = self.visit.now_ms
+        self.token.hardware = self.visit.hashes.hardware
+
+    cdef int admit_search(self) except -1:
+        return 0
+
+    cdef bint is_repeat(self) noexcept:
+        return False
+
+    cdef int draw(self, void* target, Py_ssize_t size) except -1:
+        return fill_random(target, size)
+
+    cdef int on_verdict(self) except -1:
+        raise NotImplementedError
+
+    cdef int on_failure(self, object error) except -1:
+        raise NotImplementedError
+
+    cdef int on_reply(self, int tag, object reply) except -1:
+        if tag == UNAWAITED_WRITE:
+            # More new fields than expected: the hash was deleted meanwhile, and this write has recreated part of it.
+            return self._expire() if not is_error(reply) and reply > self.fields_added else 0
+        self.replies[tag] = reply
+        self.awaited -= 1
+        return self._advance()
+
+    cdef int _await(self, Step step) except -1:
+        self.step = step
+        self.replies = []
+        return 0
+
+    cdef int _expect(self) except -1:
+        """The tag for one more reply that this step needs."""
+        self.awaited += 1
+        self.replies.append(None)
+        return len(self.replies) - 1
+
+    cdef int _advance(self) except -1:
+        try:
+            while self.whole and not self.awaited and self.step != DONE:
+                if self.step == READ_OWN_PROFILE:
+                    self._use_token()
+                    continue
+                for reply in self.replies:
+                    if is_error(reply):
+                        if self.step == WRITE:  # or a retry would adopt an ID that has no profile
+                            self.key = hashed_key(CLAIM_KEY, self.site.id, self.visit.hashes.everything)
+                            self.site.store.begin("DEL", &self.key, 0)
+                            self.site.store.write(None, 0)
+                        raise unavailable("the profile store is unavailable")
+                if self.step == READ_BUCKETS:
+                    self._read_candidates()
+                elif self.step == READ_CANDIDATES:
+                    self._claim()
+                elif self.step == CLAIM:
+                    self._settle_claim()
+                else:
+                    self._remember_request()
+                    self._finish()
+        except Exception as error:
+            self.step = DONE
+            self.on_failure(error)
+        return 0
+
+    cdef int _use_token(self) except -1:
+        cdef Verdict* verdict = &self.verdict
+        cdef Profile profile
+        cdef bint unread = self.offline or is_error(self.replies[0])
+        cdef State state = TOO_NEW if unread else decode_profile(self.replies[0], &profile)
+        cdef int i
+        if state == ERASED:
+            self._begin_search()
+            return self._read_other_buckets()
+        verdict.identity = self.token.identity
+        verdict.match = TOKEN_MATCH
+        verdict.confidence = verdict.identity.confidence
+        verdict.needs_token = self.visit.now_ms - self.token.issued_ms >= DAY_MS
+        for i in range(HARDWARE_MARKS):
+            if self.visit.hashes.hardware[i] and self.visit.hashes.hardware[i] != self.token.hardware[i]:
+                verdict.needs_token = True
+            else:
+                self.visit.hashes.hardware[i] = self.token.hardware[i]
+        verdict.replayed = self.is_repeat()
+        verdict.degraded = state == TOO_NEW or not self.site.store.is_writable(&self.key)
+        if state != TOO_NEW:
+            self._compare(&profile)
+            verdict.replayed |= is_replay(&profile, verdict.identity.lineage, self.visit.stamp)
+            if not verdict.replayed:
+                self._write(&profile, True)
+        return self._finish()
+
+    cdef int _begin_search(self) except -1:
+        self.admit_search()
+        if self.offline:
+            raise unavailable("this host has lost touch with the profile store")
+        self.search = Search.__new__(Search)
+        self.search.site = self.site
+        self._await(READ_BUCKETS)
+        cdef uint64_t bucket = self.visit.hashes.bucket[<int>HARDWARE_INDEX]
+        return read_bucket(self.site.store, self.site.id, bucket, self, self._expect())
+
+    cdef int _read_other_buckets(self) except -1:
+        """The replies are then: a bucket per index, this request's record, and a young site's population."""
+        cdef Store store = self.site.store
+        cdef int index
+        for index in range(HARDWARE_INDEX + 1, <int>INDEXES):
+            read_bucket(store, self.site.id, self.visit.hashes.bucket[index], self, self._expect())
+        if self.request:
+            self.key = hashed_key(REQUEST_KEY, self.site.id, self.request)
+            store.begin("GET", &self.key, 0)
+            store.read(self, self._expect())
+        else:
+            self.replies.append(None)
+        if not self.site.is_grown:
+            read_bucket(store, self.site.id, POPULATION_BUCKET, self, self._expect())
+        return 0
+
+    cdef int _read_candidates(self) except -1:
+        cdef Search search = self.search
+        cdef Store store = self.site.store
+        cdef Cursor cursor
+        cdef Identity earlier
+        cdef int i
+        if self.replies[INDEXES] is not None:
+            cursor = cursor_over(span_of(<bytes?>self.replies[INDEXES]))
+            earlier = take_identity(&cursor)
+            if not self.site.erased.holds(&earlier.visitor):
+                return self._follow(earlier, True)
+        search.sighting.hashes = &self.visit.hashes
+        search.sighting.device_class = self.normalizer.signals.device_class
+        search.sighting.fonts = self.normalizer.signals.ordinal[at.fonts]
+        search.sighting.now_ms = self.visit.now_ms
+        search.sighting.population = self.site.model.grown_population
+        for i in range(<int>INDEXES):
+            search.add_bucket(i, self.replies[i])
+        if len(self.replies) > INDEXES + 1:
+            search.add_population(self.replies[INDEXES + 1])
+        rank(&search.shortlist)
+        self._await(READ_CANDIDATES)
+        for i in range(search.shortlist.size):
+            self.key = profile_key(self.site.id, &search.shortlist.entries[i].visitor)
+            store.begin("HGETALL", &self.key, 0)
+            store.read(self, self._expect())
+        return 0
+
+    cdef VisitorId _new_visitor(self) except *:
+        cdef VisitorId visitor
+        cdef int i
+        for i in range(VISITOR_BYTES):
+            visitor.text[i] = 255
+            while visitor.text[i] >= 4 * 62:  # a larger byte would favour the first few characters
+                self.draw(&visitor.text[i], 1)
+            visitor.text[i] = ALPHABET[visitor.text[i] % 62]
+        return visitor
+
+    cdef int _claim(self) except -1:
+        """Decides, and offers the decision to any twin request that is racing this one."""
+        cdef Search search = self.search
+        cdef Verdict* verdict = &self.verdict
+        cdef Identity* identity = &verdict.identity
+        cdef const Profile* linked = NULL
+        for reply in self.replies:
+            search.add_profile(reply)
+        search.judge()
+        if search.links():
+            linked = &search.best.profile
+            self._compare(linked)
+            identity.visitor, identity.first_seen_ms = linked.visitor, linked.first_seen_ms
+            identity.confidence = verdict.confidence = <uint16_t>(CERTAIN * search.probability + 0.5)
+            verdict.match = (
+                HARDWARE_MATCH
+                if linked.traits.tier[<int>HARDWARE] == self.visit.hashes.traits.tier[<int>HARDWARE]
+                else SOFTWARE_MATCH
+            )
+        elif self.site.store.has_room():
+            identity.visitor, identity.first_seen_ms = self._new_visitor(), self.visit.now_ms
+            identity.confidence = CERTAIN
+            verdict.confidence = <uint16_t>(CERTAIN * (1 - search.probability) + 0.5)
+            verdict.match = NEW_MATCH
+        else:
+            raise unavailable("the profile store has no room for new visitors")
+        identity.joined = verdict.match
+        identity.lineage = self.request
+        if not self.request:
+            self.draw(&identity.lineage, 8)
+        verdict.needs_token = True
+        if linked != NULL and is_replay(linked, identity.lineage, self.visit.stamp):
+            verdict.replayed = True
+            return self._finish()
+        self._await(CLAIM)
+        self._put_claim(True)
+        self.site.store.begin("GET", &self.key, 0)
+        return self.site.store.read(self, self._expect())
+
+    cdef int _put_claim(self, bint only_if_absent) except -1:
+        cdef Store store = self.site.store
+        record.size = 0
+        put_identity(record, &self.verdict.identity)
+        put_int(record, self.visit.now_ms, 6)
+        self.key = hashed_key(CLAIM_KEY, self.site.id, self.visit.hashes.everything)
+        store.begin("SET", &self.key, 3 + only_if_absent)
+        store.argument(record.data, record.size)
+        store.word("PX")
+        store.integer(CLAIM_WINDOW_MS)
+        if only_if_absent:
+            store.word("NX")
+        return store.write(self, self._expect())
+
+    cdef int _settle_claim(self) except -1:
+        cdef Profile blank
+        cdef Cursor cursor
+        cdef Identity winner
+        cdef bint lost = self.replies[0] is None
+        if lost and self.replies[1] is not None:
+            cursor = cursor_over(span_of(<bytes?>self.replies[1]))
+            winner = take_identity(&cursor)
+            if (
+                abs(self.visit.now_ms - <int64_t>take_int(&cursor, 6)) <= CLAIM_WINDOW_MS
+                and not self.site.erased.holds(&winner.visitor)
+            ):
+                return self._follow(winner, winner.lineage == self.request)
+        self._await(WRITE)
+        if lost:
+            self._put_claim(False)
+        if self.verdict.match != NEW_MATCH:
+            return self._write(&self.search.best.profile, False)
+        memset(&blank, 0, sizeof(Profile))
+        return self._write(&blank, False)
+
+    cdef int _follow(self, Identity identity, bint replayed) except -1:
+        """Takes the decision of the request that this one copies or lost the race to. That one writes the profile."""
+        cdef Verdict* verdict = &self.verdict
+        if memcmp(identity.visitor.text, verdict.identity.visitor.text, VISITOR_BYTES):
+            verdict.last_seen_ms = verdict.agreed = verdict.changed = 0
+            self.search = None
+        if identity.joined == NEW_MATCH:
+            identity.joined = HARDWARE_MATCH
+            identity.confidence = RACE_CONFIDENCE
+            verdict.last_seen_ms = identity.first_seen_ms
+        verdict.identity = identity
+        verdict.match = identity.joined
+        verdict.confidence = identity.confidence
+        verdict.replayed = replayed
+        verdict.needs_token = True
+        if not replayed:
+            self._remember_request()
+        return self._finish()
+
+    cdef int _remember_request(self) except -1:
+        cdef Store store = self.site.store
+        if not self.request:
+            return 0
+        record.size = 0
+        put_identity(record, &self.verdict.identity)
+        cdef Key key = hashed_key(REQUEST_KEY, self.site.id, self.request)
+        store.begin("SET", &key, 3)
+        store.argument(record.data, record.size)
+        store.word("EX")
+        store.integer(FIRST_CONTACT_WINDOW_S)
+        return store.write(None, 0)
+
+    cdef int _write(self, Profile* profile, bint by_token) except -1:
+        cdef Store store = self.site.store
+        cdef Lesson lesson = learn(self.site, profile, &self.visit, &self.verdict.identity, by_token)
+        self.fields_added = popcount(lesson.fields & ~profile.fields)
+        self.key = profile_key(self.site.id, &profile.visitor)
+        build_hset(store, &self.key, profile, lesson.fields)
+        store.write(self, UNAWAITED_WRITE if by_token else self._expect())
+        return self._expire() if lesson.renew or not by_token or store.is_moving else 0
+
+    cdef int _expire(self) except -1:
+        self.site.store.begin("EXPIRE", &self.key, 1)
+        self.site.store.integer(lifetime_s(self.site))
+        return self.site.store.write(None, 0)
+
+    cdef void _compare(self, const Profile* profile) noexcept:
+        cdef const uint16_t* before = &profile.traits.mark[0]
+        cdef const uint16_t* now = &self.visit.hashes.traits.mark[0]
+        cdef uint64_t known = 0, changed = 0
+        cdef int signal
+        for signal in range(signal_count):
+            known |= <uint64_t>((before[signal] != 0) & (now[signal] != 0)) << signal
+            changed |= <uint64_t>(before[signal] != now[signal]) << signal
+        if profile.traits.browser_version != self.visit.hashes.traits.browser_version:
+            changed |= 1ULL << at.user_agent
+        self.verdict.agreed = known & ~changed
+        self.verdict.changed = known & changed
+        self.verdict.last_seen_ms = profile.last_seen_ms
+
+    cdef int _finish(self) except -1:
+        self.step = DONE
+        self.verdict.needs_token &= not self.verdict.replayed
+        return self.on_verdict()

@@ -1,0 +1,39 @@
+cimport cython
+
+from .address cimport Address, TrustedProxies
+from .pipeline cimport Identification, Pipeline, Reply
+
+
+# The parts of a request's head that matter. A connection reuses one.
+@cython.final
+cdef class Head:
+    cdef bytes method
+    cdef bytes target
+    cdef bytes origin
+    cdef bytes cookies
+    cdef bytes forwarded_for
+    cdef bytes if_none_match
+    cdef bytes accept_encoding
+    cdef long long content_length
+    cdef bint is_chunked
+    cdef bint expects_continue
+    cdef int hosts
+    cdef int headers
+    cdef Py_ssize_t size
+
+    cdef void clear(self) noexcept
+    cdef int add_header(self, bytes name, bytes value) except -1
+
+
+@cython.final
+cdef class Routes:
+    cdef Pipeline pipeline
+    cdef TrustedProxies proxies
+    cdef object pages
+    cdef object refresh
+    cdef dict known_targets
+    cdef bint has_warned
+
+    cdef Identification dispatch(self, Head head, const Address* peer, Reply reply)
+    cdef tuple _read_target(self, bytes target)
+    cdef Address _client(self, Head head, const Address* peer) except *

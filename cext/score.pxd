@@ -1,0 +1,66 @@
+cimport cython
+from libc.stdint cimport int64_t, uint16_t, uint32_t
+
+from .hashing cimport INDEXES, Hashes
+from .limits cimport MAX_SIGNALS
+from .profile cimport Profile
+from .signals cimport DEVICE_CLASSES, DeviceClass
+
+# A term's number is stored in events, so terms are only ever appended. A signal's are LEVELS * signal + level.
+cdef enum Level:
+    SAME, CHANGED, NEAR, OLDER, LEVELS
+
+cdef enum Term:
+    PRIOR = MAX_SIGNALS * 4
+    RIVALS
+    SAME_ADDRESS, SAME_RANGE, OTHER_NETWORK, ADDRESS_VISITS, ADDRESS_CROWD, RANGE_CROWD, SETTLED
+    ABSENCE, ABSENCE_WITHOUT_UPDATE, VISITS, STORAGES, FONT_COUNT
+    FIRST_INDEX_TERM
+
+cdef enum IndexTerm:
+    SHARED, CROWD_AT_HOME, CROWD_AWAY, CROWD_OF_OTHERS, INDEX_TERMS
+
+cdef enum:
+    TERM_COUNT = FIRST_INDEX_TERM + 16
+    MAX_EVIDENCE = MAX_SIGNALS + 32
+
+cdef struct Evidence:
+    int size
+    int agreed
+    uint16_t[MAX_EVIDENCE] term
+    float[MAX_EVIDENCE] amount
+
+# One visit, as the model sees it.
+cdef struct Sighting:
+    const Hashes* hashes
+    DeviceClass device_class
+    int fonts
+    int64_t now_ms
+    int64_t[<int>INDEXES] counts
+    int64_t population
+
+
+@cython.final
+cdef class Model:
+    cdef float[<int>DEVICE_CLASSES][TERM_COUNT] weights
+    cdef float[<int>DEVICE_CLASSES][<int>INDEXES] usual_counts
+    cdef int64_t grown_population
+    cdef double threshold
+
+    cdef void compare(self, const Sighting* sighting, const Profile* profile, Evidence* evidence) noexcept
+    cdef double total(self, DeviceClass device_class, const Evidence* evidence) noexcept
+    cdef double _crowd(self, const Sighting* sighting, int index, bint shared) noexcept
+    cdef void _compare_buckets(
+        self, const Sighting* sighting, const Profile* profile, bint at_home, Evidence* evidence
+    ) noexcept
+
+
+cdef inline void note(Evidence* evidence, int term, double amount) noexcept:
+    if amount:
+        evidence.term[evidence.size] = term
+        evidence.amount[evidence.size] = amount
+        evidence.size += 1
+
+
+cdef inline uint32_t screen_of(const uint16_t* mark, int width, int height) noexcept:
+    return <uint32_t>mark[width] << 16 | mark[height]

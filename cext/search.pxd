@@ -1,0 +1,32 @@
+cimport cython
+
+from .buckets cimport Shortlist
+from .buffer cimport Buffer
+from .limits cimport MAX_CANDIDATES
+from .profile cimport Profile
+from .score cimport Evidence, Sighting
+from .site cimport Site
+
+cdef struct Candidate:
+    Profile profile
+    Evidence evidence
+    double log_odds
+
+
+@cython.final
+cdef class Search:
+    cdef Site site
+    cdef Sighting sighting
+    cdef Shortlist shortlist
+    cdef Candidate[MAX_CANDIDATES] candidates
+    cdef int size
+    cdef Candidate* best  # NULL if there is no candidate
+    cdef double probability
+    cdef bint crowded
+
+    cdef int add_bucket(self, int index, list reply) except -1
+    cdef int add_population(self, list reply) except -1
+    cdef int add_profile(self, list reply) except -1
+    cdef void judge(self) noexcept
+    cdef bint links(self) noexcept
+    cdef int put_reasons(self, Buffer out) except -1

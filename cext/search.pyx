@@ -1,0 +1,78 @@
+"""The search for a visitor who has no token: buckets to candidates, candidates to the best and its probability."""
+
+cimport cython
+from libc.math cimport exp, log1p, rint
+from libc.stdint cimport int16_t
+
+from .buckets cimport decode_bucket
+from .buffer cimport put_int
+from .profile cimport PRESENT, TOO_NEW, State, decode_profile
+from .score cimport RIVALS, note
+
+from .errors import unavailable
+
+cdef enum:
+    MIN_AGREEING_SIGNALS = 4  # with fewer, nothing but the address would speak for the link
+
+# A marked crowd blocks the link unless the best candidate leads it by this much in log-odds.
+cdef double CROWD_MARGIN = 3
+cdef double MAX_PROBABILITY = 0.999
+
+
+@cython.final
+cdef class Search:
+    cdef int add_bucket(self, int index, list reply) except -1:
+        self.sighting.counts[index] = decode_bucket(reply, &self.shortlist)
+        return 0
+
+    cdef int add_population(self, list reply) except -1:
+        self.sighting.population = decode_bucket(reply, &self.shortlist)
+        self.site.is_grown = self.sighting.population >= self.site.model.grown_population
+        return 0
+
+    cdef int add_profile(self, list reply) except -1:
+        cdef Candidate* candidate = &self.candidates[self.size]
+        cdef State state = decode_profile(reply, &candidate.profile)
+        if state == TOO_NEW:
+            raise unavailable("a newer release of tracio wrote this site's profiles; upgrade this host")
+        if state != PRESENT or self.sighting.now_ms - candidate.profile.last_seen_ms > self.site.idle_ms:
+            return 0
+        if self.site.erased.holds(&candidate.profile.visitor):
+            return 0
+        self.site.model.compare(&self.sighting, &candidate.profile, &candidate.evidence)
+        candidate.log_odds = self.site.model.total(self.sighting.device_class, &candidate.evidence)
+        self.size += candidate.evidence.agreed >= MIN_AGREEING_SIGNALS
+        return 0
+
+    cdef void judge(self) noexcept:
+        cdef Candidate* candidate
+        cdef double rivals = 0
+        cdef int i
+        for i in range(self.size):
+            if self.best == NULL or self.candidates[i].log_odds > self.best.log_odds:
+                self.best = &self.candidates[i]
+        if self.best == NULL:
+            return
+        for i in range(self.size):
+            candidate = &self.candidates[i]
+            if candidate != self.best:
+                rivals += exp(min(candidate.log_odds, 30))
+            if candidate.profile.crowd_until_ms > self.sighting.now_ms:
+                self.crowded |= candidate.log_odds > self.best.log_odds - CROWD_MARGIN
+        note(&self.best.evidence, RIVALS, log1p(rivals))
+        cdef double log_odds = self.site.model.total(self.sighting.device_class, &self.best.evidence)
+        self.probability = min(1 / (1 + exp(-log_odds)), MAX_PROBABILITY)
+        self.crowded &= self.probability >= self.site.threshold
+
+    cdef bint links(self) noexcept:
+        return self.best != NULL and self.probability >= self.site.threshold and not self.crowded
+
+    cdef int put_reasons(self, Buffer out) except -1:
+        """Each of the best candidate's terms: its number, and its share of the log-odds in hundredths."""
+        cdef const float* weights = self.site.model.weights[<int>self.sighting.device_class]
+        cdef int i, term
+        for i in range(self.best.evidence.size if self.best != NULL else 0):
+            term = self.best.evidence.term[i]
+            put_int(out, term, 2)
+            put_int(out, <int16_t>min(max(rint(100 * weights[term] * self.best.evidence.amount[i]), -3e4), 3e4), 2)
+        return 0

@@ -1,0 +1,99 @@
+"""Stage 5: a verdict or a refusal to the bytes of an HTTP response."""
+
+from .buffer cimport put, put_base64, put_bytes, put_decimal, put_int, put_text, span_of
+from .event cimport put_event_id
+from .resolve cimport Verdict
+from .token cimport CERTAIN, NEW_MATCH, VISITOR_BYTES
+
+import json
+from http import HTTPStatus
+
+from .event import MATCHES
+from .histogram import STAGES
+
+cdef tuple MATCH_NAMES = tuple([name.encode() for name in ("", *MATCHES)])
+
+
+cdef int put_fraction(Buffer out, int64_t number, int64_t unit) except -1:
+    """`number / unit`, where the unit is a power of ten."""
+    put_decimal(out, number // unit)
+    put_int(out, c".", 1)
+    while True:
+        number = number % unit * 10
+        put_int(out, c"0" + number // unit, 1)
+        if number % unit == 0:
+            return 0
+
+
+cdef int put_visitor(Buffer out, Resolution resolution) except -1:
+    cdef const Verdict* verdict = &resolution.verdict
+    put_text(out, ',"visitor_id":"')
+    put(out, verdict.identity.visitor.text, VISITOR_BYTES)
+    put_text(out, '","visitor_found":')
+    put_text(out, b"false" if verdict.match == NEW_MATCH else b"true")
+    put_text(out, ',"confidence":')
+    put_fraction(out, verdict.confidence, CERTAIN)
+    put_text(out, ',"match":"')
+    put_bytes(out, <bytes>MATCH_NAMES[verdict.match])
+    put_text(out, '","first_seen_at":')
+    put_decimal(out, verdict.identity.first_seen_ms)
+    put_text(out, ',"last_seen_at":')
+    if verdict.last_seen_ms:
+        put_decimal(out, verdict.last_seen_ms)
+    else:
+        put_text(out, "null")
+    return put_text(out, ',"degraded":true') if verdict.degraded else 0
+
+
+cdef int put_result(Buffer out, Resolution resolution, uint32_t suffix, Span token) except -1:
+    put_text(out, '{"event_id":"')
+    put_event_id(
+        out, &resolution.site.event_keys, &resolution.verdict.identity.visitor, resolution.visit.now_ms, suffix
+    )
+    put_int(out, c'"', 1)
+    if not resolution.site.hide_result:
+        put_visitor(out, resolution)
+    if token.size:
+        put_text(out, ',"token":"')
+        put_base64(out, token.data, token.size)
+        put_int(out, c'"', 1)
+    return put_int(out, c"}", 1)
+
+
+cdef int put_status(Buffer out, int status, bytes origin) except -1:
+    """The status line, and leave for `origin` to read the answer."""
+    if status == 200:
+        put_text(out, "HTTP/1.1 200 OK\r\n")
+    else:
+        put_bytes(out, f"HTTP/1.1 {status} {HTTPStatus(status).phrase}\r\n".encode())
+    if origin is not None:
+        put_text(out, "Access-Control-Allow-Origin: ")
+        put_bytes(out, origin)
+        put_text(out, "\r\nAccess-Control-Allow-Credentials: true\r\nVary: Origin\r\n")
+    return 0
+
+
+cdef int put_timing(Buffer out, const int64_t* stage_ns) except -1:
+    cdef int stage
+    put_text(out, "Access-Control-Expose-Headers: Server-Timing\r\nServer-Timing: ")
+    for stage, name in enumerate(STAGES):
+        put_bytes(out, f"{', ' if stage else ''}{name};dur=".encode())
+        put_fraction(out, stage_ns[stage], 1000000)
+    return put_text(out, "\r\n")
+
+
+cdef bytes finish_json(Buffer head, Span body):
+    put_text(head, "Content-Type: application/json\r\nContent-Length: ")
+    put_decimal(head, body.size)
+    put_text(head, "\r\n\r\n")
+    put(head, body.data, body.size)
+    return head.drain()
+
+
+cdef bytes refusal_response(object refusal, bytes origin):
+    cdef Buffer head = Buffer()
+    cdef bytes body = json.dumps({"error": {"code": refusal.code, "message": refusal.message}}).encode()
+    put_status(head, refusal.status, origin)
+    for name, value in refusal.headers.items():
+        put_bytes(head, f"{name}: {value}\r\n".encode())
+    return finish_json(head, span_of(body))
