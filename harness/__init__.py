@@ -1,0 +1,1 @@
+"""Real servers and simulated browsers, for the tests and the benchmarks."""

@@ -1,0 +1,128 @@
+"""Starting real programs on free ports, and waiting for them."""
+
+import itertools
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Self, TypeVar
+
+from tracio.redis_server import die_with_parent
+
+T = TypeVar("T")
+
+# Below the kernel's ephemeral range, so that no client socket takes the port while its server restarts.
+_ports = itertools.cycle(range(10_000 + os.getpid() % 100 * 100, 22_000))
+
+
+def free_port() -> int:
+    while True:
+        port = next(_ports)
+        with socket.socket() as probe:
+            try:
+                probe.bind(("127.0.0.1", port))
+            except OSError:
+                continue
+        return port
+
+
+def program(name: str) -> str:
+    found = shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin")
+    if found is None:
+        raise RuntimeError(f"{name} is not installed; `make test` and `make perf` install what they need")
+    return found
+
+
+def eventually(probe: Callable[[], T | None], timeout_s: float = 30.0, tolerate: type[Exception] = OSError) -> T:
+    """The first true result of `probe`."""
+    deadline, last = time.monotonic() + timeout_s, None
+    while time.monotonic() < deadline:
+        try:
+            if result := probe():
+                return result
+        except tolerate as error:
+            last = error
+        time.sleep(0.03)
+    raise TimeoutError(f"still not true after {timeout_s} s; the last error was {last!r}")
+
+
+def is_listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def cpu_seconds(pid: int) -> float:
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def resident_mb(pid: int) -> float:
+    return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
+
+
+class Service:
+    """A program that can be stopped, killed, frozen and started again. It never outlives its starter."""
+
+    process: subprocess.Popen[bytes]
+
+    def __init__(self, log_path: Path) -> None:
+        log_path.parent.mkdir(parents=True, exist_ok=True)
+        self.log_path = log_path
+        self.environment: dict[str, str] = {}
+
+    @property
+    def log(self) -> str:
+        return self.log_path.read_text(errors="replace")
+
+    @property
+    def full_environment(self) -> dict[str, str]:
+        return {**os.environ, **self.environment}
+
+    def command(self) -> Sequence[object]:
+        raise NotImplementedError
+
+    def is_ready(self) -> bool:
+        raise NotImplementedError
+
+    def start(self) -> Self:
+        with self.log_path.open("ab") as log:
+            self.process = subprocess.Popen(
+                [str(part) for part in self.command()],
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                env=self.full_environment,
+                preexec_fn=die_with_parent,
+            )
+        eventually(lambda: self.process.poll() is not None or self.is_ready(), 60)
+        if self.process.poll() is not None:
+            raise RuntimeError(f"{self.command()[0]} ended while starting:\n{self.log[-3000:]}")
+        return self
+
+    def stop(self, signal_number: int = signal.SIGTERM) -> int:
+        self.process.send_signal(signal_number)
+        self.process.send_signal(signal.SIGCONT)
+        return self.process.wait(60)
+
+    def kill(self) -> None:
+        self.stop(signal.SIGKILL)
+
+    def restart(self) -> None:
+        self.stop()
+        self.start()
+
+    def freeze(self) -> None:
+        self.process.send_signal(signal.SIGSTOP)
+
+    def thaw(self) -> None:
+        self.process.send_signal(signal.SIGCONT)
+
+    def __enter__(self) -> Self:
+        return self.start()
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()

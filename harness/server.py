@@ -1,0 +1,88 @@
+"""A real `tracio serve`, driven as an operator and a backend would."""
+
+import json
+import subprocess
+import sys
+import urllib.error
+import urllib.request
+import uuid
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from harness.processes import Service, free_port
+from tracio import ApiError, Client
+
+TRACIO = (sys.executable, "-m", "tracio")
+
+
+class Site(NamedTuple):
+    name: str
+    public_key: str
+    secret_key: str
+
+
+def run_tracio(*arguments: object, stdin: bytes = b"", timeout_s: float = 120) -> subprocess.CompletedProcess[str]:
+    done = subprocess.run([*TRACIO, *map(str, arguments)], input=stdin, capture_output=True, timeout=timeout_s)
+    return subprocess.CompletedProcess(done.args, done.returncode, done.stdout.decode(), done.stderr.decode())
+
+
+class Tracio(Service):
+    def __init__(self, data_dir: Path, *flags: object, workers: int = 2, program: Sequence[str] = TRACIO) -> None:
+        super().__init__(data_dir.with_name(f"{data_dir.name}.log"))
+        self.data_dir = data_dir
+        self.flags = ["--workers", workers, "--trusted-proxy", "127.0.0.1", *flags]
+        self.program = program
+        self.port, self.admin_port = free_port(), free_port()
+        self.url, self.admin_url = f"http://127.0.0.1:{self.port}", f"http://127.0.0.1:{self.admin_port}"
+        self._starts = 0
+
+    def command(self) -> Sequence[object]:
+        ports = ["--port", self.port, "--admin-port", self.admin_port]
+        return [*self.program, "serve", "--data-dir", self.data_dir, *ports, *self.flags]
+
+    def is_ready(self) -> bool:
+        starts, self._starts = self._starts, self.log.count("tracio is ready")
+        return self._starts > starts
+
+    def children(self) -> dict[str, int]:
+        """Process IDs by title, such as "worker 0", "office" or "redis-server"."""
+        pids = Path(f"/proc/{self.process.pid}/task/{self.process.pid}/children").read_text().split()
+        titles = {int(pid): Path(f"/proc/{pid}/cmdline").read_text().strip("\0 ") for pid in pids}
+        return {"redis-server" if "-server" in t else t.removeprefix("tracio "): pid for pid, t in titles.items()}
+
+    def cli(self, *arguments: object) -> str:
+        """Runs a command on this server's data directory, and returns what it printed."""
+        command = [*self.program, *map(str, arguments), "--data-dir", str(self.data_dir)]
+        done = subprocess.run(command, capture_output=True, text=True, env=self.full_environment, timeout=600)
+        if done.returncode:
+            raise RuntimeError(done.stderr)
+        return done.stdout
+
+    def add_site(self, name: str = "", origins: Iterable[str] = ()) -> Site:
+        flags = [f"--origin={origin}" for origin in origins]
+        return Site(**json.loads(self.cli("site", "add", name or uuid.uuid4().hex, "--json", *flags)))
+
+    def client(self, site: Site) -> Client:
+        return Client(self.url, site.public_key)
+
+    def api(self, site: Site, path: str, method: str = "GET", body: Any = None) -> Any:
+        """Raises ApiError."""
+        data = None if body is None else json.dumps(body).encode()
+        headers = {"Authorization": f"Bearer {site.secret_key}"}
+        try:
+            with urllib.request.urlopen(
+                urllib.request.Request(self.admin_url + path, data, headers, method=method), timeout=30
+            ) as response:
+                return json.loads(response.read() or "null")
+        except urllib.error.HTTPError as error:
+            raise ApiError(error.code, **json.load(error)["error"]) from None
+
+    def event(self, site: Site, event_id: str) -> Any:
+        return self.api(site, f"/v4/events/{event_id}")
+
+    def metrics(self) -> dict[str, float]:
+        """Each sample of /metrics, under its name and labels as written there."""
+        with urllib.request.urlopen(f"{self.admin_url}/metrics", timeout=30) as response:
+            lines = response.read().decode().splitlines()
+        return {name: float(value) for name, _, value in (line.rpartition(" ") for line in lines if line[:1] != "#")}

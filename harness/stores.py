@@ -1,0 +1,103 @@
+"""Real Redis and ClickHouse servers in temporary directories."""
+
+import os
+from collections.abc import Sequence
+from importlib.resources import files
+from pathlib import Path
+from string import Template
+from typing import Any
+
+import clickhouse_driver
+import redis
+
+from harness.processes import Service, eventually, free_port, is_listening, program
+
+
+def redis_program() -> str:
+    """TRACIO_TEST_REDIS names another build, such as Valkey."""
+    return os.environ.get("TRACIO_TEST_REDIS") or program("redis-server")
+
+
+class Redis(Service):
+    def __init__(self, directory: Path, *options: object) -> None:
+        super().__init__(directory / "log")
+        self.directory = directory
+        self.options = options
+        self.port = free_port()
+        self.url = f"redis://127.0.0.1:{self.port}"
+        self.client: Any = redis.Redis("127.0.0.1", self.port, protocol=2, socket_timeout=30, retry=None)
+
+    def command(self) -> Sequence[object]:
+        place = ["--bind", "127.0.0.1", "--port", self.port, "--dir", self.directory]
+        return [redis_program(), *place, "--save", "", "--enable-debug-command", "local", *self.options]
+
+    def is_ready(self) -> bool:
+        return is_listening(self.port)
+
+    def keys(self, pattern: str = "t[pb]:*") -> set[bytes]:
+        return set(self.client.scan_iter(pattern, count=5000))
+
+
+class ClusterNode(Redis):
+    def __init__(self, directory: Path) -> None:
+        self.bus_port = free_port()
+        timing = ["--cluster-node-timeout", 1000, "--repl-diskless-sync-delay", 0]
+        super().__init__(directory, "--cluster-enabled", "yes", "--cluster-port", self.bus_port, *timing)
+
+    def cluster(self, *arguments: object) -> Any:
+        return self.client.execute_command("CLUSTER", *arguments)
+
+    @property
+    def id(self) -> str:
+        return str(self.cluster("MYID").decode())
+
+
+def form_cluster(primaries: Sequence[ClusterNode], replicas: Sequence[ClusterNode]) -> None:
+    """Splits the slots evenly. The first replica follows the first primary, and so on."""
+    nodes = [*primaries, *replicas]
+    for index, node in enumerate(primaries):
+        node.cluster("ADDSLOTSRANGE", index * 16384 // len(primaries), (index + 1) * 16384 // len(primaries) - 1)
+    for index, node in enumerate(nodes):
+        node.cluster("SET-CONFIG-EPOCH", index + 1)
+    for index, node in enumerate(nodes):
+        for other in nodes[:index]:
+            node.cluster("MEET", "127.0.0.1", other.port, other.bus_port)
+    for primary, replica in zip(primaries, replicas, strict=False):
+        eventually(lambda r=replica, p=primary: r.cluster("REPLICATE", p.id), tolerate=redis.ResponseError)  # type: ignore[misc]
+    eventually(lambda: all(b"cluster_state:ok" in node.cluster("INFO") for node in nodes))
+    eventually(lambda: all(node.cluster("NODES").count(b"slave") == len(replicas) for node in nodes))
+    eventually(lambda: all(node.client.info("replication")["master_link_status"] == "up" for node in replicas))
+
+
+class ClickHouse(Service):
+    PASSWORD = "p@ss/word"
+
+    def __init__(self, directory: Path, tls: tuple[Path, Path] | None = None) -> None:
+        """`tls` is a certificate and its key."""
+        super().__init__(directory / "log")
+        self.port, self.tls_port = free_port(), free_port()
+        self._config = directory / "config.xml"
+        secure = _template("clickhouse-tls.xml", port=self.tls_port, certificate=tls[0], key=tls[1]) if tls else ""
+        self._config.write_text(
+            _template("clickhouse.xml", directory=directory, port=self.port, password=self.PASSWORD, secure=secure)
+        )
+
+    def url(self, database: str, port: int | None = None) -> str:
+        return f"clickhouse://default:p%40ss%2Fword@127.0.0.1:{port or self.port}/{database}"
+
+    def command(self) -> Sequence[object]:
+        return [program("clickhouse-server"), f"--config-file={self._config}"]
+
+    def is_ready(self) -> bool:
+        return is_listening(self.port)
+
+    def query(self, sql: str) -> Any:
+        with clickhouse_driver.Client("127.0.0.1", self.port, password=self.PASSWORD) as client:
+            return client.execute(sql)
+
+    def __exit__(self, *_: object) -> None:
+        self.kill()  # a clean stop takes seconds, and the data is thrown away
+
+
+def _template(name: str, **values: object) -> str:
+    return Template((files("harness") / name).read_text()).substitute(values)

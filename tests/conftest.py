@@ -1,0 +1,40 @@
+import contextlib
+
+import pytest
+from hypothesis import settings
+
+from harness.server import Tracio
+from harness.stores import ClickHouse, Redis
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=200)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    """A server on the embedded stores, for the tests that leave it as they found it."""
+    with Tracio(tmp_path_factory.mktemp("server") / "data") as running:
+        yield running
+
+
+@pytest.fixture
+def site(server):
+    return server.add_site()
+
+
+@pytest.fixture(scope="session")
+def clickhouse(tmp_path_factory):
+    with ClickHouse(tmp_path_factory.mktemp("clickhouse")) as running:
+        yield running
+
+
+@pytest.fixture
+def start():
+    """Starts a service, and stops it after the test."""
+    with contextlib.ExitStack() as stack:
+        yield stack.enter_context
+
+
+@pytest.fixture
+def new_redis(start, tmp_path_factory):
+    return lambda *options: start(Redis(tmp_path_factory.mktemp("redis"), *options))

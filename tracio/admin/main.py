@@ -1,0 +1,53 @@
+"""The back office's process: the writer thread, and the admin port on uvicorn."""
+
+import os
+import signal
+import time
+
+import uvicorn
+
+from tracio.admin.app import Office, make_app
+from tracio.config.registry import Registry
+from tracio.events.database import open_database
+from tracio.events.spool import Spool
+from tracio.events.writer import Writer
+from tracio.launch import Launch
+
+MAX_CONNECTIONS = 512
+STOP_REQUESTS_S = 3
+STOP_WRITER_S = 5.0
+NICENESS = 5  # identification comes first when the cores are short
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, office: Office) -> None:
+        super().__init__(config)
+        self._office = office
+
+    async def on_tick(self, counter: int) -> bool:
+        if self._office.writer.is_alive():
+            self._office.board.host.office_heartbeat_ns = time.monotonic_ns()
+        return await super().on_tick(counter) or not self._office.writer.is_alive()
+
+
+def run(launch: Launch) -> None:
+    os.nice(NICENESS)
+    settings, board = launch.settings, launch.board()
+    database = open_database(settings)
+    writer = Writer(Spool(settings.directory), database, board)
+    office = Office(Registry(settings), database, writer, board)
+    config = uvicorn.Config(
+        make_app(office),
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        proxy_headers=False,
+        limit_concurrency=MAX_CONNECTIONS,
+        timeout_graceful_shutdown=STOP_REQUESTS_S,
+    )
+    writer.start()
+    signal.signal(signal.SIGTERM, lambda *_: None)  # uvicorn raises the signal again once it has stopped
+    _Server(config, office).run([launch.listening_socket()])
+    writer.stop(STOP_WRITER_S)
+    if not writer.is_alive():
+        database.close()

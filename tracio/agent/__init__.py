@@ -1,0 +1,1 @@
+"""The browser agent and its demo page, which the workers serve."""

@@ -1,0 +1,81 @@
+"""The board: memory that the supervisor, the workers and the back office of one host all map.
+
+Every cell has one writer, apart from the two guard tables, so nothing here is locked.
+"""
+
+import ctypes
+import mmap
+import os
+from typing import Self
+
+from tracio._core.histogram import CELLS, Meters
+
+RATE_SLOTS = 1 << 17
+REQUEST_SLOTS = 1 << 14
+
+
+def _cells(*names: str) -> list[tuple[str, type[ctypes.c_int64]]]:
+    return [(name, ctypes.c_int64) for name in names]
+
+
+class HostCells(ctypes.Structure):
+    _fields_ = _cells(
+        "lease_until_ns",  # the supervisor's; on the monotonic clock, like every *_ns here
+        "rate_seed",
+        "office_heartbeat_ns",  # from here on, the back office's
+        "spool_base_bytes",  # the spool's size, less all that workers have ever added to it
+        "events_written",
+        "events_rejected",
+        "events_erased",
+        "insert_failures",
+        "last_insert_ms",
+    )
+
+
+class WorkerCells(ctypes.Structure):
+    _fields_ = _cells(
+        "heartbeat_ns",
+        "revision",  # of the control document that all its requests route by
+        "connections",
+        "in_flight",
+        "redis_nodes_down",
+        "spooled_bytes",
+        "events_spooled",
+        "events_dropped",
+    )
+
+
+class Board:
+    def __init__(self, descriptor: int, workers: int) -> None:
+        self.descriptor = descriptor
+        self._unused = memoryview(mmap.mmap(descriptor, self._size(workers)))
+        self.host = HostCells.from_buffer(self._take(ctypes.sizeof(HostCells)))
+        self.rate_slots = self._take(8 * RATE_SLOTS).cast("q")
+        self.request_slots = self._take(8 * REQUEST_SLOTS).cast("Q")
+        self.workers = [WorkerCells.from_buffer(self._take(ctypes.sizeof(WorkerCells))) for _ in range(workers)]
+        self.meters = [Meters(self._take(8 * CELLS).cast("q")) for _ in range(workers)]
+
+    @classmethod
+    def create(cls, workers: int) -> Self:
+        descriptor = os.memfd_create("tracio-board")
+        os.ftruncate(descriptor, cls._size(workers))
+        board = cls(descriptor, workers)
+        board.host.rate_seed = int.from_bytes(os.urandom(7))
+        return board
+
+    def total(self, cell: str) -> int:
+        """One of WorkerCells, summed over the workers."""
+        return sum(getattr(worker, cell) for worker in self.workers)
+
+    @property
+    def spool_bytes(self) -> int:
+        return max(int(self.host.spool_base_bytes) + self.total("spooled_bytes"), 0)
+
+    @staticmethod
+    def _size(workers: int) -> int:
+        per_worker = ctypes.sizeof(WorkerCells) + 8 * CELLS
+        return ctypes.sizeof(HostCells) + 8 * (RATE_SLOTS + REQUEST_SLOTS) + workers * per_worker
+
+    def _take(self, size: int) -> memoryview:
+        taken, self._unused = self._unused[:size], self._unused[size:]
+        return taken

@@ -1,0 +1,31 @@
+"""The `tracio` command. Each subcommand imports what it needs when it runs, so that --help is instant."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+
+from tracio import __version__
+from tracio.cli import labelled, replay, serve, site
+from tracio.errors import OperatorError
+
+COMMANDS = (serve, site, replay, labelled)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(prog="tracio", description="Self-hosted device identification.")
+    parser.add_argument("--version", action="version", version=f"tracio {__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for command in COMMANDS:
+        command.register(commands)
+    arguments = parser.parse_args(argv)
+    try:
+        return int(arguments.run(arguments) or 0)
+    except BrokenPipeError:  # the reader, such as `head`, has had enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (OperatorError, OSError) as error:
+        print(f"tracio: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130

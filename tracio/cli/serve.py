@@ -1,0 +1,33 @@
+"""`tracio serve`, and the two unlisted commands by which it starts its children."""
+
+import argparse
+
+from tracio.cli.options import Commands, add_command, settings_of
+from tracio.config.settings import NAMES
+
+
+def register(commands: Commands) -> None:
+    add_command(commands, "serve", serve, NAMES)
+    commands.add_parser("worker").set_defaults(run=worker)
+    commands.add_parser("office").set_defaults(run=office)
+
+
+def serve(arguments: argparse.Namespace) -> None:
+    """Run the server."""
+    from tracio.supervisor import main
+
+    main.serve(settings_of(arguments))
+
+
+def worker(_: argparse.Namespace) -> None:
+    from tracio.launch import Launch
+    from tracio.worker import main
+
+    main.run(Launch.receive("worker"))
+
+
+def office(_: argparse.Namespace) -> None:
+    from tracio.admin import main
+    from tracio.launch import Launch
+
+    main.run(Launch.receive("office"))

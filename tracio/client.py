@@ -1,0 +1,151 @@
+"""One browser, played from Python. Imports no server code."""
+
+import base64
+import http.client
+import json
+import threading
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any, Self
+from urllib.parse import quote, urlsplit
+
+from tracio import envelope
+
+_MAX_ANSWER_BYTES = 65536
+
+
+class ApiError(Exception):
+    """The server refused. `status` is the HTTP status, and `code` the error's name."""
+
+    def __init__(self, status: int, code: str, message: str) -> None:
+        super().__init__(status, code, message)
+        self.status = status
+        self.code = code
+        self.message = message
+
+    def __str__(self) -> str:
+        return f"{self.status} {self.code}: {self.message}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    """The server's answer. A site that hides results from browsers fills in only `event_id` and `token`."""
+
+    event_id: str
+    visitor_id: str | None = None
+    visitor_found: bool | None = None
+    confidence: float | None = None
+    match: str | None = None
+    first_seen_at: int | None = None
+    last_seen_at: int | None = None
+    degraded: bool = False
+    token: str | None = field(default=None, repr=False)
+
+
+class Client:
+    """Keeps its token, as a browser's storage does, and one connection. Threads may share it and take turns.
+
+    A server that cannot be reached within `timeout` seconds raises OSError.
+    """
+
+    def __init__(self, endpoint: str, public_key: str, *, timeout: float = 10.0) -> None:
+        url = urlsplit(endpoint.strip())
+        if url.scheme not in ("http", "https") or not url.hostname:
+            raise ValueError(f"the endpoint must be an http:// or https:// URL, not {endpoint!r}")
+        connect = http.client.HTTPSConnection if url.scheme == "https" else http.client.HTTPConnection
+        self._connection = connect(url.netloc, timeout=timeout)
+        self._prefix = url.path.rstrip("/")
+        self._public_key = public_key.strip()
+        self._server_key: tuple[int, bytes] | None = None
+        self._token: envelope.Credential | None = None
+        self._time_ms = 0
+        self._lock = threading.RLock()
+
+    def identify(
+        self,
+        signals: Mapping[str, Any],
+        linked_id: str | None = None,
+        tags: Mapping[str, Any] | None = None,
+        headers: Mapping[str, str] | None = None,
+        *,
+        url: str | None = None,
+    ) -> Result:
+        records = envelope.to_records(signals, linked_id=linked_id, tags=tags, url=url)
+        with self._lock:
+            try:
+                return self._identify(records, headers or {})
+            except ApiError as error:
+                if error.code not in ("token_invalid", "key_unknown"):
+                    raise
+            self._token = self._server_key = None
+            return self._identify(records, headers or {})
+
+    def seal(
+        self,
+        signals: Mapping[str, Any],
+        linked_id: str | None = None,
+        tags: Mapping[str, Any] | None = None,
+        *,
+        url: str | None = None,
+    ) -> bytes:
+        """The body of a new request, as `identify` would send it."""
+        with self._lock:
+            return self._seal(self._credential(), envelope.to_records(signals, linked_id=linked_id, tags=tags, url=url))
+
+    def forget(self) -> None:
+        """Drops the token, like a browser whose storage is cleared."""
+        self._token = None
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _credential(self) -> envelope.Credential:
+        if self._token is not None:
+            return self._token
+        if self._server_key is None:
+            answer = self._request("GET", "/v1/keys", None, {})
+            self._server_key = answer["key_id"], _from_base64(answer["public_key"])
+        return envelope.agree(self._public_key, *self._server_key)
+
+    def _seal(self, credential: envelope.Credential, records: list[bytes]) -> bytes:
+        self._time_ms = max(self._time_ms + 1, time.time_ns() // 1_000_000)
+        return b"".join(envelope.seal(self._public_key, credential, self._time_ms, records))
+
+    def _identify(self, records: list[bytes], headers: Mapping[str, str]) -> Result:
+        credential = self._credential()
+        path = f"/v1/identify?key={quote(self._public_key, safe='')}"
+        answer = self._request("POST", path, self._seal(credential, records), headers)
+        if "token" in answer:
+            self._token = envelope.Credential(envelope.WITH_TOKEN, 0, _from_base64(answer["token"]), credential.key)
+        return Result(**{each.name: answer[each.name] for each in fields(Result) if each.name in answer})
+
+    def _request(self, method: str, path: str, body: bytes | None, headers: Mapping[str, str]) -> Any:
+        was_open = self._connection.sock is not None
+        try:
+            self._connection.request(method, self._prefix + path, body, dict(headers))
+            response = self._connection.getresponse()
+            text = response.read(_MAX_ANSWER_BYTES)
+        except BaseException as error:
+            self._connection.close()
+            if was_open and isinstance(error, ConnectionError):  # the server had closed the idle connection
+                return self._request(method, path, body, headers)
+            raise
+        try:
+            answer = json.loads(text)
+            if response.status == 200:
+                return answer
+            raise ApiError(response.status, answer["error"]["code"], answer["error"]["message"])
+        except (ValueError, LookupError, TypeError):
+            self._connection.close()
+            raise ApiError(response.status, "unexpected_response", "the answer did not come from tracio") from None
+
+
+def _from_base64(text: str) -> bytes:
+    return base64.urlsafe_b64decode(text + "==")

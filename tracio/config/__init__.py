@@ -1,0 +1,1 @@
+"""Settings, and the control document that all hosts share."""

@@ -1,0 +1,104 @@
+"""The control document across hosts: every data directory and Redis node holds a copy, and the newest wins."""
+
+import copy
+from collections.abc import Callable, Collection, Mapping
+from importlib.resources import files
+from typing import TypeVar
+
+from tracio.config.control import PRIVATE_URL, Control
+from tracio.config.nodes import FAILURES, Client, Nodes
+from tracio.config.settings import Settings
+from tracio.config.urls import redact
+from tracio.config.vault import Vault
+from tracio.errors import OperatorError
+
+KEY = "tracio:control"
+MAX_EDIT_ATTEMPTS = 50
+
+_PUBLISH = (files(__package__) / "publish.lua").read_text()
+T = TypeVar("T")
+
+
+class Registry:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.vault = Vault(settings)
+        self.nodes = Nodes(settings.directory)
+
+    @property
+    def given_nodes(self) -> dict[str, str]:
+        """The nodes that the settings name. They only lead to the document, which has the last word."""
+        return {"cluster": self.settings.redis_cluster} if self.settings.redis_cluster else self.settings.nodes
+
+    def latest(self) -> Control:
+        """The newest copy within reach, which this host then keeps. Shared, so do not modify it."""
+        asked: set[str] = set()
+        while True:
+            control = self.vault.current()
+            is_cluster = control.layout.is_cluster if control.nodes else bool(self.settings.redis_cluster)
+            nodes = {name: url for name, url in (control.nodes or self.given_nodes).items() if url not in asked}
+            if not nodes:
+                return control
+            asked.update(nodes.values())
+            self.absorb(self.nodes.on_each(nodes, is_cluster, lambda client: client.get(KEY))[0])
+
+    def absorb(self, copies: Mapping[str, bytes | None]) -> None:
+        """Takes in what some nodes hold under KEY."""
+        for name, sealed in copies.items():
+            if sealed is None:
+                continue
+            found, own = self.vault.open(sealed, f"Redis node {name}"), self.vault.current()
+            if found.deployment != own.deployment:
+                self._join(name, found)
+            elif found.revision > own.revision:
+                self.vault.keep(found)
+
+    def edit(self, change: Callable[[Control], T], *, without: Collection[str] = ()) -> T:
+        """Applies `change` to the newest document, again if another edit comes between. `without` are lost nodes."""
+        for _ in range(MAX_EDIT_ATTEMPTS):
+            before = self.latest()
+            control = copy.deepcopy(before)
+            result = change(control)
+            control.revision += 1
+            if self._commit(before, control, without):
+                self.vault.keep(control)
+                self.spread(control, before.nodes | control.nodes)  # a node that leaves points the way to the rest
+                return result
+        raise OperatorError("the control document keeps changing under this edit; try again")
+
+    def spread(self, control: Control, nodes: Mapping[str, str]) -> dict[str, Exception]:
+        """Gives `control` to each node that lacks it, and returns the failures."""
+        sealed = self.vault.seal(control)
+        return self.nodes.on_each(nodes, control.layout.is_cluster, lambda client: publish(client, sealed))[1]
+
+    def _commit(self, before: Control, control: Control, without: Collection[str]) -> bool:
+        """Compare-and-set in the one place that all editors of `before` use."""
+        if PRIVATE_URL in control.layout.nodes.values() or not control.layout.nodes:  # a lone host: its file
+            with self.vault.lock():
+                is_current = self.vault.read().revision == before.revision
+                if is_current:
+                    self.vault.overwrite(control)
+                return is_current
+        addresses = before.layout.shared | control.layout.shared
+        name = min(set(before.layout.shared) - set(without) or control.layout.shared)
+        try:
+            return publish(self.nodes.client(addresses[name], control.layout.is_cluster), self.vault.seal(control))
+        except FAILURES as error:
+            raise OperatorError(
+                f"changes go through Redis node {name} at {redact(addresses[name])}, which failed: {error}"
+            ) from None
+
+    def _join(self, name: str, found: Control) -> None:
+        """A host that has never served adopts the deployment that it finds, and brings its sites along."""
+        own = self.vault.current()
+        if own.nodes:
+            raise OperatorError(f"Redis node {name} belongs to another tracio deployment; give each its own database")
+        with self.vault.lock():
+            self.vault.overwrite(found)
+        for site in own.sites:
+            if all(site.name != other.name for other in found.sites):
+                self.edit(lambda control, site=site: control.sites.append(site))  # type: ignore[misc]
+
+
+def publish(client: Client, sealed: bytes) -> bool:
+    return bool(client.eval(_PUBLISH, 1, KEY, sealed))

@@ -1,0 +1,122 @@
+"""Every setting, once. Each is a flag, a TRACIO_* variable and a key of the TOML file, in that order of force."""
+
+import ipaddress
+import os
+import re
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta
+
+from tracio.config.urls import check_clickhouse_url, check_redis_url, parse_nodes
+from tracio.errors import OperatorError, require_format
+
+FILE_FORMAT = 1
+Port = Annotated[int, Meta(ge=0, le=65535)]
+
+
+def _about(text: str, metavar: str, **bounds: Any) -> Meta:
+    return Meta(description=text, title=metavar, **bounds)
+
+
+def _default_data_dir() -> str:
+    return str(Path(os.environ.get("XDG_DATA_HOME") or "~/.local/share") / "tracio")
+
+
+def _default_workers() -> int:
+    """One core is left for Redis and the back office."""
+    return min(max(len(os.sched_getaffinity(0)) - 1, 1), 16)
+
+
+class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    data_dir: Annotated[str, _about("where keys and the embedded stores live", "DIR")] = msgspec.field(
+        default_factory=_default_data_dir
+    )
+    secret_file: Annotated[str, _about("a file with the secret that all hosts share", "FILE")] = ""
+    secret: Annotated[str, _about("that secret itself; prefer the file or the variable", "TEXT")] = ""
+    redis: Annotated[tuple[str, ...], _about("a node of the first ring; repeatable", "NAME=URL")] = ()
+    redis_cluster: Annotated[str, _about("use Redis Cluster, through any of its nodes", "URL")] = ""
+    clickhouse: Annotated[str, _about("a ClickHouse server, in place of the embedded one", "URL")] = ""
+    host: Annotated[str, _about("the public port's address", "HOST")] = "127.0.0.1"
+    port: Annotated[Port, _about("the public port", "PORT")] = 8080
+    admin_host: Annotated[str, _about("the admin port's address", "HOST")] = "127.0.0.1"
+    admin_port: Annotated[Port, _about("the admin port", "PORT")] = 8081
+    workers: Annotated[int, _about("processes on the public port", "N", ge=1, le=256)] = msgspec.field(
+        default_factory=_default_workers
+    )
+    trusted_proxy: Annotated[tuple[str, ...], _about("a proxy whose X-Forwarded-For counts; repeatable", "CIDR")] = ()
+    rate_limit: Annotated[
+        int, _about("visits a minute without a token, per address; 0 for no limit", "N", ge=0, le=10**9)
+    ] = 6000
+    idle_days: Annotated[int, _about("days without a visit before a profile expires", "DAYS", ge=1, le=3650)] = 90
+    spool_limit_mb: Annotated[int, _about("room for events that wait for ClickHouse", "MB", ge=1)] = 4096
+    weights: Annotated[str, _about("matching weights from `tracio fit`", "FILE")] = ""
+    log_level: Annotated[Literal["debug", "info", "warning", "error"], _about("the least to log", "LEVEL")] = "info"
+
+    @property
+    def directory(self) -> Path:
+        return Path(self.data_dir).expanduser().absolute()
+
+    @property
+    def nodes(self) -> dict[str, str]:
+        return parse_nodes(self.redis)
+
+    @property
+    def trusted_networks(self) -> list[str]:
+        try:
+            return [str(ipaddress.ip_network(cidr.strip(), strict=False)) for cidr in self.trusted_proxy]
+        except ValueError as error:
+            raise OperatorError(f"trusted_proxy: {error}") from None
+
+
+NAMES = Settings.__struct_fields__
+LISTS = ("redis", "trusted_proxy")
+
+
+def load(flags: Mapping[str, Any], config: str | None = None, environ: Mapping[str, str] = os.environ) -> Settings:
+    config = config or environ.get("TRACIO_CONFIG")
+    values = _read_file(Path(config)) if config else {}
+    for name in NAMES:
+        if text := environ.get(f"TRACIO_{name.upper()}", "").strip():
+            values[name] = text
+        if flags.get(name) is not None:
+            values[name] = flags[name]
+    for name in LISTS:
+        if isinstance(values.get(name), str):
+            values[name] = re.split(r"[\s,]+", values[name].strip(" ,"))
+    try:
+        settings = msgspec.convert(values, Settings, strict=False)
+    except msgspec.ValidationError as error:
+        raise OperatorError(f"bad setting: {str(error).replace('$.', '')}") from None
+    _check(settings)
+    return settings
+
+
+def _read_file(path: Path) -> dict[str, Any]:
+    try:
+        document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise OperatorError(f"cannot read {path}: {error.strerror}") from None
+    except ValueError as error:
+        raise OperatorError(f"{path} is not valid TOML in UTF-8: {error}") from None
+    values = {name.replace("-", "_"): value for name, value in document.items()}
+    found = values.pop("format", FILE_FORMAT)
+    if not isinstance(found, int):
+        raise OperatorError(f"{path}: format must be a whole number")
+    require_format(str(path), found, FILE_FORMAT)
+    if isinstance(values.get("redis"), dict):
+        values["redis"] = [f"{name}={url}" for name, url in values["redis"].items()]
+    return values
+
+
+def _check(settings: Settings) -> None:
+    _ = settings.trusted_networks
+    if settings.nodes and settings.redis_cluster:
+        raise OperatorError("give either redis or redis_cluster, not both")
+    if settings.redis_cluster:
+        check_redis_url(settings.redis_cluster)
+    if settings.clickhouse:
+        check_clickhouse_url(settings.clickhouse)

@@ -1,0 +1,50 @@
+"""The URLs of stores. They can hold passwords, so messages show them only through `redact`."""
+
+import re
+from collections.abc import Iterable
+from urllib.parse import urlsplit
+
+from tracio.errors import OperatorError
+
+_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
+
+
+def redact(url: str) -> str:
+    """The URL without its user, password and query."""
+    scheme, separator, rest = url.partition("://")
+    return scheme + separator + rest.rpartition("@")[2].partition("?")[0] if separator else url.rpartition("@")[2]
+
+
+def check_redis_url(url: str) -> None:
+    _check(url, ("redis", "rediss", "unix"))
+    if not url.startswith("unix") and not re.fullmatch(r"/?[0-9]*", urlsplit(url).path):
+        raise OperatorError(f"{redact(url)}: a Redis database is a number")
+
+
+def check_clickhouse_url(url: str) -> None:
+    _check(url, ("clickhouse", "clickhouses"))
+
+
+def parse_nodes(pairs: Iterable[str]) -> dict[str, str]:
+    nodes: dict[str, str] = {}
+    for pair in pairs:
+        name, _, url = (part.strip() for part in pair.partition("="))
+        if not url or not _NAME.fullmatch(name):
+            raise OperatorError("a Redis node is NAME=URL, as in a=redis://127.0.0.1:6379")
+        check_redis_url(url)
+        if name in nodes or url in nodes.values():
+            raise OperatorError(f"Redis node {name} is given twice, by its name or its URL")
+        nodes[name] = url
+    return nodes
+
+
+def _check(url: str, schemes: tuple[str, ...]) -> None:
+    try:
+        parts = urlsplit(url)
+        is_valid = parts.scheme in schemes and bool(parts.path if parts.scheme == "unix" else parts.hostname)
+        _ = parts.port
+    except ValueError:
+        is_valid = False
+    if not is_valid:
+        forms = " or ".join(f"{scheme}://" for scheme in schemes)
+        raise OperatorError(f"{redact(url)} is not a {forms} URL; percent-encode any special character in a password")

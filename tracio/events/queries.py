@@ -1,0 +1,44 @@
+"""SQL from the templates in sql/. Every `{{ value }}` becomes a literal, so no text can become SQL."""
+
+import math
+import re
+from collections.abc import Iterable
+from typing import Any
+
+import jinja2
+
+
+class Sql(str):
+    """Text that is already SQL. Only the project's own names may be wrapped in this."""
+
+
+def literal(value: Any) -> str:
+    match value:
+        case Sql():
+            return value
+        case bool() | int():
+            return str(int(value))
+        case float() if math.isfinite(value):
+            return repr(value)
+        case str():
+            return literal(value.encode(errors="replace"))
+        case bytes():
+            return "'" + re.sub(rb"[^A-Za-z0-9 ._:/-]", lambda found: b"\\x%02x" % found[0][0], value).decode() + "'"
+        case Iterable() if not isinstance(value, jinja2.Undefined):
+            return "(" + ", ".join(map(literal, value)) + ")"
+    raise TypeError(f"no SQL literal for {value!r}")
+
+
+_templates = jinja2.Environment(
+    loader=jinja2.PackageLoader("tracio.events", "sql"),
+    undefined=jinja2.StrictUndefined,
+    finalize=literal,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_templates.filters["sql"] = Sql
+
+
+def render(template: str, /, **values: Any) -> str:
+    return _templates.get_template(f"{template}.sql").render(values)

@@ -1,0 +1,67 @@
+"""A ClickHouse server, through clickhouse-driver and the native protocol."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from clickhouse_driver import Client, errors
+from clickhouse_driver.util.helpers import parse_url
+
+from tracio._core.rows import to_columns
+from tracio.events.database import INSERT, Database, DatabaseError
+
+CONNECT_TIMEOUT_S = 3
+REPLY_TIMEOUT_S = 30
+UNKNOWN_DATABASE = 81
+
+
+@contextmanager
+def _translated(client: Client) -> Iterator[None]:
+    try:
+        yield
+    except errors.ServerException as error:
+        raise DatabaseError(error.message, error.code) from None
+    except (errors.Error, OSError, EOFError) as error:
+        client.disconnect()
+        raise DatabaseError(str(error) or type(error).__name__) from None
+
+
+class ServerDatabase(Database):
+    def __init__(self, url: str) -> None:
+        super().__init__()
+        self._host, options = parse_url(url)
+        self._options = {"connect_timeout": CONNECT_TIMEOUT_S, "send_receive_timeout": REPLY_TIMEOUT_S, **options}
+        self._clients: list[Client] = []
+
+    def create_database(self) -> None:
+        """Only if it is missing, as a user who may not create databases can still use one."""
+        try:
+            self.run("SELECT 1")
+        except DatabaseError as error:
+            if error.code != UNKNOWN_DATABASE:
+                raise
+            name = self._options["database"].replace("\\", "\\\\").replace("`", "\\`")
+            with Client(self._host, **{**self._options, "database": "system"}) as client, _translated(client):
+                client.execute(f"CREATE DATABASE IF NOT EXISTS `{name}`")
+
+    def run(self, sql: str) -> list[dict[str, Any]]:
+        client = self._client()
+        with _translated(client):
+            rows, columns = client.execute(sql, with_column_types=True)
+        return [{name: value for (name, _), value in zip(columns, row, strict=True)} for row in rows]
+
+    def insert(self, rows: bytes, token: str) -> None:
+        self.prepare()
+        client, settings = self._client(), {"strings_as_bytes": True, **self.insert_settings(token)}
+        with _translated(client):
+            client.execute(f"{INSERT} VALUES", to_columns(rows), columnar=True, settings=settings)
+
+    def close(self) -> None:
+        while self._clients:
+            self._clients.pop().disconnect()
+
+    def _client(self) -> Client:
+        if not hasattr(self._local, "client"):
+            self._local.client = Client(self._host, **self._options)
+            self._clients.append(self._local.client)
+        return self._local.client

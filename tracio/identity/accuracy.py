@@ -1,0 +1,97 @@
+"""Scores answers against the true devices of a labelled recording."""
+
+import csv
+import zlib
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import zip_longest
+from typing import IO, NamedTuple
+
+from tracio.errors import OperatorError
+from tracio.identity.visits import Visit, open_text
+
+ALL = "all"
+
+
+class Figures(NamedTuple):
+    """Over the visits that arrive with empty storage; those with a token are recognised by any method."""
+
+    visits: int
+    recognised: float  # of those by a known device, the share that got one of its own IDs
+    merged: float  # the share that got another device's ID
+    precision: float  # of the links made, the share that was right
+    calibration: float  # the mean gap between a link's confidence and the precision at that confidence
+
+
+def labelled(visits: Iterable[Visit], truth: IO[bytes] | None) -> Iterator[Visit]:
+    """Each visit with its device: from its own `device` field, or else from the same row of a CSV file."""
+    if truth is not None:
+        visits = _join(visits, truth)
+    for visit in visits:
+        if visit.device is None:
+            raise OperatorError(f"line {visit.line}: no device; add a `device` field, or give --truth")
+        yield visit
+
+
+def _join(visits: Iterable[Visit], truth: IO[bytes]) -> Iterator[Visit]:
+    lines = (line for line in open_text(truth) if line.strip(" \t\n,;"))
+    header = next(lines, "").lower()
+    delimiter = max(",;\t", key=header.count)
+    names = [name.strip() for name in next(csv.reader([header], delimiter=delimiter), [])]
+    if "device" not in names:
+        raise OperatorError("the truth file's first row must name a `device` column")
+    for visit, row in zip_longest(visits, csv.DictReader(lines, names, delimiter=delimiter)):
+        if visit is None or row is None:
+            raise OperatorError(f"the truth file has {'more' if row else 'fewer'} rows than there are visits")
+        device, group = ((row.get(name) or "").strip() or None for name in ("device", "group"))
+        yield visit._replace(device=device, group=group)
+
+
+def is_held_out(device: str | None, share: float) -> bool:
+    """Splits by device, so that no visit of a held-out device is an example in the fit."""
+    return zlib.crc32(str(device).encode()) / 2**32 < share
+
+
+def on_fresh_addresses(visits: Iterable[Visit]) -> Iterator[Visit]:
+    """As if everyone who emptied their storage also switched on a VPN: each such visit has a network of its own."""
+    storages = set()
+    for number, visit in enumerate(visits):
+        is_empty = visit.storage is None or visit.storage not in storages
+        storages.add(visit.storage)
+        yield visit._replace(ip=f"fd00:{number >> 16:x}:{number & 0xFFFF:x}::1") if is_empty else visit
+
+
+class Scorecard:
+    def __init__(self) -> None:
+        self.owners: dict[str, str | None] = {}  # an ID belongs to the first device that got it
+        self._storages: set[str] = set()
+        self._devices: set[str | None] = set()
+        self._tallies: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        self._gaps: defaultdict[str, defaultdict[int, float]] = defaultdict(lambda: defaultdict(float))
+
+    def add(self, visit: Visit, visitor_id: str, confidence: float, *, counts: bool = True) -> None:
+        was_linked, is_return = visitor_id in self.owners, visit.device in self._devices
+        is_right = self.owners.setdefault(visitor_id, visit.device) == visit.device
+        self._devices.add(visit.device)
+        if visit.storage in self._storages:
+            return
+        if visit.storage is not None:
+            self._storages.add(visit.storage)
+        for group in {ALL, visit.group or ALL} if counts else ():
+            self._tallies[group].update(visits=1, returns=is_return, links=was_linked, right=was_linked and is_right)
+            if was_linked:
+                self._gaps[group][min(int(confidence * 10), 9)] += confidence - is_right
+
+    def figures(self) -> dict[str, Figures]:
+        return {group: self._figures(group) for group in sorted(self._tallies)}
+
+    def _figures(self, group: str) -> Figures:
+        tally = self._tallies[group]
+        links = max(tally["links"], 1)
+        return Figures(
+            visits=tally["visits"],
+            recognised=tally["right"] / max(tally["returns"], 1),
+            merged=(tally["links"] - tally["right"]) / tally["visits"],
+            precision=tally["right"] / links,
+            calibration=sum(map(abs, self._gaps[group].values())) / links,
+        )

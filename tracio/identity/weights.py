@@ -1,0 +1,49 @@
+"""The matching weights as data: what `tracio fit` writes and the scorer reads."""
+
+from importlib.resources import files
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+
+from tracio._core.score import CLASSES, INDEX_NAMES
+from tracio.errors import OperatorError, require_format
+
+FORMAT = 1
+MAX_FILE_BYTES = 1 << 20
+
+Weight = Annotated[float, msgspec.Meta(ge=-100, le=100)]
+
+
+class Weights(msgspec.Struct, kw_only=True):
+    format: int = FORMAT
+    source: str  # what they were fitted on
+    threshold: Annotated[float, msgspec.Meta(gt=0, le=1)]  # for sites that set none
+    # A site with fewer visitors than this assumes, in proportion, that buckets hold their usual counts.
+    grown_population: Annotated[int, msgspec.Meta(ge=1, le=10**9)]
+    usual_counts: dict[str, dict[str, Annotated[float, msgspec.Meta(ge=0)]]]  # by device class and index
+    terms: dict[str, dict[str, Weight]]  # log-odds by device class and term; an absent term weighs nothing
+
+    def to_json(self) -> bytes:
+        return msgspec.json.format(msgspec.json.encode(self), indent=1) + b"\n"
+
+
+class _Versioned(msgspec.Struct):
+    format: int = FORMAT
+
+
+def load_weights(path: str = "") -> Weights:
+    """The weights in `path`, or the shipped ones."""
+    try:
+        with (Path(path) if path else files(__package__) / "weights.json").open("rb") as file:
+            text = file.read(MAX_FILE_BYTES).removeprefix(b"\xef\xbb\xbf")
+        require_format(path, msgspec.json.decode(text, type=_Versioned).format, FORMAT)
+        weights = msgspec.json.decode(text, type=Weights)
+    except OSError as error:
+        raise OperatorError(f"cannot read the weights in {path}: {error.strerror}") from None
+    except msgspec.DecodeError as error:
+        raise OperatorError(f"{path} does not hold weights from `tracio fit`: {error}") from None
+    for name in CLASSES:
+        if name not in weights.terms or not set(INDEX_NAMES) <= weights.usual_counts.get(name, {}).keys():
+            raise OperatorError(f"{path} lacks weights or usual counts for the device class {name}")
+    return weights

@@ -1,0 +1,39 @@
+"""What the supervisor hands to a child process."""
+
+import os
+import signal
+import socket
+import sys
+from typing import Self
+
+import msgspec
+from setproctitle import setproctitle
+
+from tracio import logs
+from tracio.board import Board
+from tracio.config.settings import Settings
+
+
+class Launch(msgspec.Struct, frozen=True):
+    """It arrives on standard input, since settings hold secrets and a command line is public."""
+
+    settings: Settings
+    board_descriptor: int
+    socket_descriptor: int
+    index: int = 0
+
+    @classmethod
+    def receive(cls, role: str) -> Self:
+        launch = msgspec.json.decode(sys.stdin.buffer.read(), type=cls)
+        name = f"{role} {launch.index}" if role == "worker" else role
+        setproctitle(f"tracio {name}")
+        logs.configure(name, launch.settings.log_level)
+        signal.signal(signal.SIGINT, signal.SIG_IGN)  # the supervisor decides the order of stopping
+        os.umask(0o077)
+        return launch
+
+    def board(self) -> Board:
+        return Board(self.board_descriptor, self.settings.workers)
+
+    def listening_socket(self) -> socket.socket:
+        return socket.socket(fileno=self.socket_descriptor)

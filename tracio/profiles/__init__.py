@@ -1,0 +1,1 @@
+"""The Redis nodes, off the hot path: ring changes, leases and erasure."""

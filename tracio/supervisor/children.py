@@ -1,0 +1,90 @@
+"""A child process that is started again whenever it ends."""
+
+import contextlib
+import logging
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Sequence
+
+from tracio.redis_server import die_with_parent
+
+log = logging.getLogger(__name__)
+
+FIRST_BACKOFF_S = 0.05
+MAX_BACKOFF_S = 5.0
+STABLE_AFTER_S = 10.0
+HUNG_AFTER_S = 30.0
+
+
+def own_command(role: str) -> list[str]:
+    """This program again. A frozen binary is its own interpreter; -P keeps the working directory off the path."""
+    return [sys.executable, *([] if getattr(sys, "frozen", False) else ["-P", "-m", "tracio"]), role]
+
+
+class Child:
+    def __init__(
+        self,
+        name: str,
+        command: Sequence[str],
+        descriptors: Sequence[int],
+        message: bytes = b"",
+        heartbeat_ns: Callable[[], int] = time.monotonic_ns,
+    ) -> None:
+        self.name = name
+        self._command = command
+        self._descriptors = descriptors
+        self._message = message
+        self._heartbeat_ns = heartbeat_ns
+        self._backoff_s = FIRST_BACKOFF_S
+        self._restart_at: float | None = None
+        self._start()
+
+    @property
+    def has_ended(self) -> bool:
+        return self._process.poll() is not None
+
+    @property
+    def is_ready(self) -> bool:
+        return self._heartbeat_ns() > self._started_ns and not self.has_ended
+
+    def watch(self) -> None:
+        now_ns = time.monotonic_ns()
+        if not self.has_ended:
+            if now_ns - max(self._heartbeat_ns(), self._started_ns) > HUNG_AFTER_S * 1e9:
+                log.error("killing a process that has hung", extra={"child": self.name})
+                self._process.kill()
+        elif self._restart_at is None:
+            was_stable = now_ns - self._started_ns > STABLE_AFTER_S * 1e9
+            self._backoff_s = FIRST_BACKOFF_S if was_stable else min(2 * self._backoff_s, MAX_BACKOFF_S)
+            self._restart_at = time.monotonic() + self._backoff_s
+            log.error("restarting a process that ended", extra={"child": self.name, "status": self._process.returncode})
+        elif time.monotonic() >= self._restart_at:
+            self._restart_at = None
+            self._start()
+
+    def terminate(self) -> None:
+        self._process.terminate()
+
+    def wait(self, timeout_s: float) -> None:
+        try:
+            self._process.wait(timeout_s)
+        except subprocess.TimeoutExpired:
+            log.error("killing a process that did not stop", extra={"child": self.name})
+            self._process.kill()
+            self._process.wait()
+
+    def _start(self) -> None:
+        self._started_ns = time.monotonic_ns()
+        self._process = subprocess.Popen(
+            self._command,
+            stdin=subprocess.PIPE,
+            pass_fds=self._descriptors,
+            env={name: value for name, value in os.environ.items() if not name.startswith(("TRACIO_", "NOTIFY_"))},
+            start_new_session=True,  # Ctrl-C is for the supervisor, which stops its children in order
+            preexec_fn=die_with_parent,
+        )
+        assert self._process.stdin is not None
+        with contextlib.suppress(BrokenPipeError), self._process.stdin as pipe:
+            pipe.write(self._message)

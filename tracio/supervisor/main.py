@@ -1,0 +1,150 @@
+"""`tracio serve`: starts the private Redis, the workers and the back office, and stops them in the reverse order."""
+
+import logging
+import os
+import signal
+import socket
+import time
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+
+import msgspec
+from setproctitle import setproctitle
+
+from tracio import logs
+from tracio.board import Board
+from tracio.config.control import PRIVATE_URL
+from tracio.config.nodes import private_socket
+from tracio.config.registry import Registry
+from tracio.config.settings import Settings
+from tracio.errors import OperatorError
+from tracio.identity.weights import load_weights
+from tracio.launch import Launch
+from tracio.profiles.leases import LEASE_S
+from tracio.redis_server import redis_command
+from tracio.supervisor import claims, systemd
+from tracio.supervisor.bootstrap import DEMO_SITE, bootstrap
+from tracio.supervisor.children import Child, own_command
+from tracio.supervisor.sync import Sync
+
+log = logging.getLogger(__name__)
+
+WATCH_S = 0.05
+START_TIMEOUT_S = 300.0  # a large private Redis takes a while to load
+STOP_TIMEOUT_S = 12.0
+
+
+class _Stop(Exception):
+    pass
+
+
+class Supervisor:
+    def __init__(self, settings: Settings, stack: ExitStack) -> None:
+        self._settings = settings
+        self._stack = stack
+        self._registry = Registry(settings)
+        self._board = Board.create(settings.workers)
+        self._children: list[Child] = []
+        self._is_stopping = False
+        self._lock = claims.lock_directory(settings.directory)
+        inherited = dict(enumerate(systemd.inherited_sockets()))
+        self._public = inherited.get(0) or claims.listen(settings.host, settings.port, "--port")
+        self._admin = inherited.get(1) or claims.listen(settings.admin_host, settings.admin_port, "--admin-port")
+
+    def run(self) -> None:
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+            signal.signal(number, self._ask_to_stop)
+        if PRIVATE_URL in bootstrap(self._registry).nodes.values():
+            self._start_redis()
+        sync = Sync(self._registry, self._board)
+        self._start_processes(sync)
+        self._announce()
+        systemd.notify("READY=1")
+        while not self._is_stopping:
+            for child in self._children:
+                child.watch()
+            if sync.is_alive():
+                systemd.notify("WATCHDOG=1")
+            time.sleep(WATCH_S)
+        systemd.notify("STOPPING=1")
+
+    def _ask_to_stop(self, *_: object) -> None:
+        self._is_stopping = True
+
+    def _start_redis(self) -> None:
+        directory = self._settings.directory / "redis"
+        directory.mkdir(mode=0o700, exist_ok=True)
+        command = redis_command(directory, private_socket(self._settings.directory), persistent=True)
+        self._adopt([Child(f"redis-server (its log is {directory / 'redis.log'})", command, [self._lock])])
+        private = {"private": PRIVATE_URL}
+        self._wait_until(lambda: bool(self._registry.nodes.on_each(private, False, lambda client: client.ping())[0]))
+
+    def _start_processes(self, sync: Sync) -> None:
+        board = self._board
+        # Workers start on the document that this host has just read, so the first lease needs no word from them.
+        for cells in board.workers:
+            cells.revision = self._registry.vault.current().revision
+        sync.pulse()
+        if not board.host.lease_until_ns:
+            log.warning("no Redis node takes writes, so answers are degraded", extra={"lease_s": LEASE_S})
+        sync.start()
+        self._stack.callback(sync.stop)
+        self._adopt([self._launch("office", 0, self._admin, lambda: board.host.office_heartbeat_ns)])
+        self._adopt(
+            [
+                self._launch("worker", index, self._public, lambda cells=cells: cells.heartbeat_ns)  # type: ignore[misc]
+                for index, cells in enumerate(board.workers)
+            ]
+        )
+        # The port must close with the workers' copies, or connections would queue on it with nobody to accept them.
+        self._stack.callback(self._public.close)
+        self._wait_until(lambda: all(child.is_ready for child in self._children))
+
+    def _launch(self, role: str, index: int, listening: socket.socket, heartbeat_ns: Callable[[], int]) -> Child:
+        launch = Launch(self._settings, self._board.descriptor, listening.fileno(), index)
+        descriptors = [self._lock, launch.board_descriptor, launch.socket_descriptor]
+        return Child(f"{role} {index}", own_command(role), descriptors, msgspec.json.encode(launch), heartbeat_ns)
+
+    def _adopt(self, group: Sequence[Child]) -> None:
+        """A group stops together, before the groups that were started earlier."""
+        self._children += group
+        for child in group:
+            self._stack.callback(child.wait, STOP_TIMEOUT_S)
+        for child in group:
+            self._stack.callback(child.terminate)
+
+    def _wait_until(self, is_done: Callable[[], bool]) -> None:
+        deadline = time.monotonic() + START_TIMEOUT_S
+        while not is_done():
+            if self._is_stopping:
+                raise _Stop
+            for child in self._children:
+                if child.has_ended:
+                    raise OperatorError(f"{child.name} ended while starting")
+            if time.monotonic() > deadline:
+                raise OperatorError(f"the server did not start within {START_TIMEOUT_S:.0f} seconds")
+            time.sleep(0.02)
+
+    def _announce(self) -> None:
+        public, admin = claims.url_of(self._public), claims.url_of(self._admin)
+        lines = ["tracio is ready", f"  public port  {public}", f"  dashboard    {admin}"]
+        lines += [
+            f"  demo page    {public}/demo?key={site.public_key}"
+            for site in self._registry.vault.current().sites
+            if site.name == DEMO_SITE
+        ]
+        print("\n".join(lines), flush=True)
+
+
+def serve(settings: Settings) -> None:
+    os.environ["SPT_NOENV"] = "1"  # or setproctitle overwrites the environment
+    setproctitle("tracio serve")  # a URL on the command line may hold a password
+    logs.configure("supervisor", settings.log_level)
+    os.umask(0o077)
+    claims.raise_file_limit()
+    load_weights(settings.weights)
+    try:
+        with ExitStack() as stack:
+            Supervisor(settings, stack).run()
+    except _Stop:
+        pass

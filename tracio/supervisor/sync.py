@@ -1,0 +1,72 @@
+"""This host's pulse: every moment it trades the control document and the erasure log with Redis, and renews its lease."""
+
+import logging
+import secrets
+import socket
+import sqlite3
+import threading
+import time
+
+from tracio.board import Board
+from tracio.config.nodes import Client
+from tracio.config.registry import KEY, Registry, publish
+from tracio.config.vault import HEADER_BYTES
+from tracio.errors import OperatorError
+from tracio.logs import Throttle
+from tracio.profiles import leases
+from tracio.profiles.erasure import ErasureLog
+
+log = logging.getLogger(__name__)
+
+INTERVAL_S = 0.5
+
+
+class Sync(threading.Thread):
+    def __init__(self, registry: Registry, board: Board) -> None:
+        super().__init__(name="sync", daemon=True)
+        self._registry = registry
+        self._board = board
+        self._erasures = ErasureLog(registry.settings.directory)
+        self._host = f"{socket.gethostname()}-{secrets.token_hex(4)}"
+        self._stopping = threading.Event()
+        self._complaints = Throttle()
+
+    def run(self) -> None:
+        while not self._stopping.wait(INTERVAL_S):
+            self.pulse()
+
+    def stop(self) -> None:
+        self._stopping.set()
+        self.join()
+        control = self._registry.vault.current()
+        self._registry.nodes.on_each(
+            control.nodes, control.layout.is_cluster, lambda client: leases.release(client, self._host)
+        )
+
+    def pulse(self) -> None:
+        try:
+            self._pulse()
+        except (OperatorError, OSError, sqlite3.Error) as error:
+            if self._complaints.is_due():
+                log.error("cannot keep step with the other hosts", extra={"reason": str(error)})
+
+    def _pulse(self) -> None:
+        started_ns = time.monotonic_ns()
+        control = self._registry.vault.current()
+        sealed = self._registry.vault.seal(control)
+        in_use = min(worker.revision for worker in self._board.workers)
+
+        def trade(client: Client) -> bytes | None:
+            leases.renew(client, self._host, in_use)
+            self._erasures.exchange(client)
+            header = client.getrange(KEY, 0, HEADER_BYTES - 1)
+            if header < sealed[:HEADER_BYTES]:
+                publish(client, sealed)
+            return client.get(KEY) if header > sealed[:HEADER_BYTES] else None
+
+        copies, _ = self._registry.nodes.on_each(control.nodes, control.layout.is_cluster, trade)
+        self._registry.absorb(copies)
+        # A live lease holds back ring changes until the workers follow. A lapsed one must first catch up.
+        is_live = started_ns < self._board.host.lease_until_ns
+        if copies and (is_live or in_use == self._registry.vault.current().revision):
+            self._board.host.lease_until_ns = started_ns + leases.LEASE_S * 10**9

@@ -1,0 +1,74 @@
+"""A worker's view of Redis Cluster: which primary owns which slot."""
+
+import asyncio
+import contextlib
+from collections.abc import Callable
+from urllib.parse import urlsplit
+
+from tracio._core.redis_link import RedisLink
+from tracio._core.router import ClusterStore
+from tracio.worker.links import Node
+
+REFRESH_S = 0.5
+
+
+class Cluster:
+    def __init__(self, url: str, open_node: Callable[[str], Node]) -> None:
+        self._url = urlsplit(url)
+        self._open_node = open_node
+        self._seed = open_node(url)
+        self._members: dict[str, Node] = {}  # replicas too, so that a promoted one is already connected
+        self._tasks: set[asyncio.Future[object]] = set()
+        self.store = ClusterStore(self._seed.link, self._connect)
+        self._refresher = asyncio.create_task(self._keep_fresh())
+
+    @property
+    def nodes(self) -> list[Node]:
+        return [self._seed, *self._members.values()]
+
+    def stop(self) -> None:
+        self._refresher.cancel()
+
+    async def refresh(self) -> None:
+        await self._seed.tried.wait()
+        for node in self.nodes:
+            slots = await node.link.call("CLUSTER", "SLOTS") if node.link.is_up else None
+            if isinstance(slots, list) and slots:
+                break
+        else:
+            return
+        ranges = [(first, last, [f"{host.decode()}:{port}" for host, port, *_ in at]) for first, last, *at in slots]
+        members = {address: self._member(address) for _, _, addresses in ranges for address in addresses}
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(REFRESH_S):
+                for member in members.values():
+                    await member.tried.wait()
+        self.store.assign([(first, last, members[addresses[0]].link) for first, last, addresses in ranges])
+        for address in self._members.keys() - members.keys():
+            if self._members[address].tried.is_set() and not self._members[address].link.is_up:
+                await self._members.pop(address).close()
+
+    async def _keep_fresh(self) -> None:
+        """Redirects correct single slots. Only asking finds the heir of a primary that died."""
+        while True:
+            await asyncio.sleep(REFRESH_S)
+            await self.refresh()
+
+    def _member(self, address: str) -> Node:
+        if address not in self._members:
+            host, _, port = address.rpartition(":")
+            host = host or self._url.hostname or ""
+            login = "".join(self._url.netloc.rpartition("@")[:2])
+            netloc = f"{login}[{host}]:{port}" if ":" in host else f"{login}{host}:{port}"
+            self._members[address] = self._open_node(self._url._replace(netloc=netloc).geturl())
+        return self._members[address]
+
+    def _connect(self, address: str, then: Callable[[RedisLink], None]) -> None:
+        node = self._member(address)
+        if node.tried.is_set():
+            then(node.link)
+            return
+        task: asyncio.Future[object] = asyncio.ensure_future(node.tried.wait())
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        task.add_done_callback(lambda _: then(node.link))

@@ -1,0 +1,162 @@
+"""A worker: wires the compiled pipeline to the public socket, and follows the control document."""
+
+import asyncio
+import contextlib
+import gc
+import logging
+import mmap
+import signal
+import socket
+import time
+
+import uvloop
+
+from tracio._core.address import TrustedProxies
+from tracio._core.guards import ErasedVisitors, RateLimiter, RecentRequests
+from tracio._core.http import Listener
+from tracio._core.limits import REDIS_TICK_MS
+from tracio._core.outbox import Outbox
+from tracio._core.pipeline import Pipeline
+from tracio._core.routes import Routes
+from tracio._core.score import Model
+from tracio._core.site import Site
+from tracio._core.token import Keyring
+from tracio.config.control import Control
+from tracio.config.vault import Vault
+from tracio.events.flusher import Flusher
+from tracio.events.spool import Spool
+from tracio.files import version_of
+from tracio.identity.weights import load_weights
+from tracio.launch import Launch
+from tracio.profiles.erasure import index_path
+from tracio.worker.pages import Pages
+from tracio.worker.routing import Routing
+
+log = logging.getLogger(__name__)
+
+BACKLOG = 8192
+FOLLOW_S = 0.1
+IDLE_GRACE_S = 0.5  # on stopping, a busy connection gets this long to be told in an answer
+DRAIN_S = 5.0
+
+
+class Worker:
+    def __init__(self, launch: Launch) -> None:
+        self._settings = settings = launch.settings
+        self._board = board = launch.board()
+        self._cells, meters = board.workers[launch.index], board.meters[launch.index]
+        self._vault = Vault(settings)
+        self._model = Model(load_weights(settings.weights))
+        self._flusher = Flusher(Spool(settings.directory), settings.spool_limit_mb << 20, board, self._cells)
+        outbox = Outbox(asyncio.get_running_loop())
+        self._routing = Routing(settings.directory, outbox, meters)
+        self._pages = Pages()
+        self._pipeline = Pipeline(
+            outbox,
+            meters,
+            self._flusher.batcher,
+            RateLimiter(board.rate_slots, settings.rate_limit, board.host.rate_seed),
+            RecentRequests(board.request_slots),
+        )
+        proxies = TrustedProxies(settings.trusted_networks)
+        self._listener = Listener(Routes(self._pipeline, proxies, self._pages, self._refresh))
+        self._applied: Control | None = None
+        self._erased = ErasedVisitors()
+        self._erased_version: object = None
+
+    async def serve(self, listening: socket.socket) -> None:
+        loop, stopping = asyncio.get_running_loop(), asyncio.Event()
+        loop.add_signal_handler(signal.SIGTERM, stopping.set)
+        async with asyncio.TaskGroup() as group:
+            chores = [group.create_task(self._tick())]
+            await self._follow_once()
+            chores.append(group.create_task(self._follow()))
+            self._flusher.start()
+            server = await loop.create_server(self._listener, sock=listening.dup(), backlog=BACKLOG)
+            self._pages.is_ready = True
+            gc.freeze()
+            await stopping.wait()
+            self._pages.is_ready = False
+            server.close()
+            await self._drain(listening)
+            await self._routing.close()
+            for chore in chores:
+                chore.cancel()
+        self._flusher.stop(DRAIN_S)
+
+    async def _drain(self, listening: socket.socket) -> None:
+        """Answers every request that has begun, and those of the connections that wait to be accepted."""
+        accepted = []
+        listening.setblocking(False)
+        with listening, contextlib.suppress(OSError):
+            while len(accepted) < BACKLOG:
+                accepted.append(listening.accept()[0])
+        self._listener.drain()
+        for connection in accepted:
+            await asyncio.get_running_loop().connect_accepted_socket(self._listener, connection)
+        started = time.monotonic()
+        while self._listener.connections and time.monotonic() < started + DRAIN_S:
+            if time.monotonic() > started + IDLE_GRACE_S:
+                self._listener.close_idle()
+            await asyncio.sleep(0.01)
+
+    async def _tick(self) -> None:
+        ticks = 0
+        while True:
+            nodes = self._routing.nodes
+            for node in nodes:
+                node.link.tick()
+            ticks += 1
+            if ticks % (1000 // REDIS_TICK_MS) == 0:
+                self._listener.tick()
+            self._pipeline.lease_until_ns = self._board.host.lease_until_ns
+            self._cells.connections = len(self._listener.connections)
+            self._cells.in_flight = self._pipeline.in_flight
+            self._cells.redis_nodes_down = sum(not node.link.is_up for node in nodes)
+            if self._pages.is_ready:
+                self._cells.heartbeat_ns = time.monotonic_ns()
+            await asyncio.sleep(REDIS_TICK_MS / 1000)
+
+    async def _follow(self) -> None:
+        while True:
+            await asyncio.sleep(FOLLOW_S)
+            await self._follow_once()
+
+    async def _follow_once(self) -> None:
+        """Applies a new control document, and confirms it once nothing routed by the old one is under way."""
+        self._follow_erasures()
+        control = self._vault.current()
+        if self._applied is None or control.revision != self._cells.revision:
+            await self._routing.connect(control)
+            self._refresh()
+            if self._applied is control:
+                await self._routing.settle(control)
+                self._cells.revision = control.revision
+
+    def _refresh(self) -> None:
+        control = self._vault.current()
+        if control is self._applied or not self._routing.reaches(control):
+            return
+        stores = self._routing.route(control)
+        self._pipeline.keyring = Keyring(control.keys)
+        self._pipeline.sites = {
+            site.public_key.encode(): Site(site, stores[site.id], self._model, self._erased, self._settings.idle_days)
+            for site in control.sites
+        }
+        self._pages.set_key(control.keys[-1])
+        self._applied = control
+
+    def _follow_erasures(self) -> None:
+        path = index_path(self._settings.directory)
+        version = version_of(path)
+        if version != self._erased_version and path.stat().st_size:
+            with path.open("rb") as file:
+                self._erased.load(memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)).cast("Q"))
+        self._erased_version = version
+
+
+def run(launch: Launch) -> None:
+    async def serve() -> None:
+        await Worker(launch).serve(launch.listening_socket())
+
+    uvloop.run(serve())
