@@ -103,6 +103,7 @@ class Phase(StrEnum):
 
 
 class Move(msgspec.Struct):
+    id: str
     target: Layout
     phase: Phase
 

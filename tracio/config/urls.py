@@ -15,6 +15,15 @@ def redact(url: str) -> str:
     return scheme + separator + rest.rpartition("@")[2].partition("?")[0] if separator else url.rpartition("@")[2]
 
 
+def at_address(url: str, address: str) -> str:
+    """The same scheme, login and options at another HOST:PORT, as a cluster names its members."""
+    parts = urlsplit(url)
+    host, _, port = address.rpartition(":")
+    host = host or parts.hostname or ""
+    login = "".join(parts.netloc.rpartition("@")[:2])
+    return parts._replace(netloc=f"{login}[{host}]:{port}" if ":" in host else f"{login}{host}:{port}").geturl()
+
+
 def check_redis_url(url: str) -> None:
     _check(url, ("redis", "rediss", "unix"))
     if not url.startswith("unix") and not re.fullmatch(r"/?[0-9]*", urlsplit(url).path):

@@ -5,11 +5,18 @@ copy. A ring change writes its copy to every node, and then reads the leases. So
 the change sees the host. A host that cannot renew stops using Redis before others may take its lease for lapsed.
 """
 
+import time
+from collections.abc import Callable
+
+from tracio.config.control import Control
 from tracio.config.nodes import Client
+from tracio.config.registry import Registry
+from tracio.errors import OperatorError
 
 KEY = "tracio:leases"
 LEASE_S = 10
 LAPSED_AFTER_S = LEASE_S + 3
+CONFIRM_TIMEOUT_S = 120
 
 
 def renew(client: Client, host: str, revision: int) -> None:
@@ -20,7 +27,27 @@ def release(client: Client, host: str) -> None:
     client.hdel(KEY, host)
 
 
-def holders(client: Client) -> dict[str, int]:
+def await_hosts(
+    registry: Registry, control: Control, progress: Callable[[int, int], None], *, is_strict: bool = True
+) -> None:
+    """Returns once every host that holds a lease uses `control`. If strict, a node that fails raises its error."""
+    deadline = time.monotonic() + CONFIRM_TIMEOUT_S
+    failures = registry.spread(control, control.nodes)
+    while True:
+        held, unread = registry.nodes.on_each(control.nodes, control.layout.is_cluster, _holders)
+        for error in (failures | unread).values() if is_strict else ():
+            raise error
+        hosts = {host for each in held.values() for host in each}
+        behind = [host for host in hosts if max(each.get(host, 0) for each in held.values()) < control.revision]
+        progress(len(hosts) - len(behind), len(hosts))
+        if not behind:
+            return
+        if time.monotonic() > deadline:
+            raise OperatorError(f"{', '.join(sorted(behind))} did not confirm the change; see its log, then try again")
+        time.sleep(0.1)
+
+
+def _holders(client: Client) -> dict[str, int]:
     """The revision of each host whose lease is live."""
     now, live = _node_time(client), {}
     for host, lease in client.hgetall(KEY).items():

@@ -3,10 +3,10 @@
 import asyncio
 import contextlib
 from collections.abc import Callable
-from urllib.parse import urlsplit
 
 from tracio._core.redis_link import RedisLink
 from tracio._core.router import ClusterStore
+from tracio.config.urls import at_address
 from tracio.worker.links import Node
 
 REFRESH_S = 0.5
@@ -14,7 +14,7 @@ REFRESH_S = 0.5
 
 class Cluster:
     def __init__(self, url: str, open_node: Callable[[str], Node]) -> None:
-        self._url = urlsplit(url)
+        self._url = url
         self._open_node = open_node
         self._seed = open_node(url)
         self._members: dict[str, Node] = {}  # replicas too, so that a promoted one is already connected
@@ -56,11 +56,7 @@ class Cluster:
 
     def _member(self, address: str) -> Node:
         if address not in self._members:
-            host, _, port = address.rpartition(":")
-            host = host or self._url.hostname or ""
-            login = "".join(self._url.netloc.rpartition("@")[:2])
-            netloc = f"{login}[{host}]:{port}" if ":" in host else f"{login}{host}:{port}"
-            self._members[address] = self._open_node(self._url._replace(netloc=netloc).geturl())
+            self._members[address] = self._open_node(at_address(self._url, address))
         return self._members[address]
 
     def _connect(self, address: str, then: Callable[[RedisLink], None]) -> None:

@@ -1,0 +1,85 @@
+"""Each Redis node's share, size and health."""
+
+from typing import NamedTuple
+
+import redis
+
+from tracio._core.limits import REDIS_FULL_PERCENT
+from tracio._core.ring import Ring
+from tracio.config.control import Control
+from tracio.config.nodes import Client
+from tracio.config.registry import Registry
+from tracio.config.urls import at_address, redact
+
+SHARED = "shared"
+CLUSTER_SLOTS = 16384
+
+
+class NodeStatus(NamedTuple):
+    name: str
+    url: str  # without its password
+    ring: str  # "shared", or the name of the site whose own ring it is
+    share: float  # of that ring's keys
+    keys: int | None
+    memory_bytes: int | None
+    health: str  # "ok", or what is wrong
+
+
+def ring_status(registry: Registry) -> list[NodeStatus]:
+    control = registry.latest()
+    nodes, places = (_cluster_nodes if control.layout.is_cluster else _ring_nodes)(registry, control)
+    measured, failures = registry.nodes.on_each(nodes, False, _measure)
+    measured_or_down = {name: (None, None, _trouble(error)) for name, error in failures.items()}
+    return [
+        NodeStatus(name, redact(url), *places[name], *(measured.get(name) or measured_or_down[name]))
+        for name, url in sorted(nodes.items())
+    ]
+
+
+def _ring_nodes(_: Registry, control: Control) -> tuple[dict[str, str], dict[str, tuple[str, float]]]:
+    """During a change, the shares are those that it leads to."""
+    site_names = {site.id: site.name for site in control.sites}
+    places: dict[str, tuple[str, float]] = {}
+    for layout in (control.layout, *([control.move.target] if control.move else [])):
+        places = {name: (ring, 0.0) for name, (ring, _) in places.items()}
+        rings = [(SHARED, layout.shared), *((site_names.get(i, "removed"), r) for i, r in layout.dedicated.items())]
+        for label, ring in rings:
+            places |= {name: (label, share) for name, share in (Ring(ring).shares() if ring else {}).items()}
+    return control.nodes, places
+
+
+def _cluster_nodes(registry: Registry, control: Control) -> tuple[dict[str, str], dict[str, tuple[str, float]]]:
+    slots = registry.nodes.on_each(control.nodes, True, lambda client: client.cluster_slots())[0]
+    if not slots:
+        return control.nodes, dict.fromkeys(control.nodes, (SHARED, 1.0))
+    ((name, ranges),) = slots.items()
+    shares: dict[str, float] = {}
+    for (first, last), owners in ranges.items():
+        address = "{}:{}".format(*owners["primary"])
+        shares[address] = shares.get(address, 0.0) + (last + 1 - first) / CLUSTER_SLOTS
+    nodes = {address: at_address(control.nodes[name], address) for address in shares}
+    return nodes, {address: (SHARED, share) for address, share in shares.items()}
+
+
+def _measure(client: Client) -> tuple[int | None, int | None, str]:
+    info = client.info()
+    used, limit = info["used_memory"], info.get("maxmemory", 0)
+    if info.get("loading"):
+        return None, used, "loading"
+    if info["role"] != "master":
+        health = "read-only"
+    elif limit and used * 100 >= limit * REDIS_FULL_PERCENT:
+        health = "nearly full"
+    else:
+        health = "ok"
+    return client.dbsize(), used, health
+
+
+def _trouble(error: Exception) -> str:
+    if isinstance(error, redis.TimeoutError):
+        return "stalled"
+    if isinstance(error, redis.BusyLoadingError):
+        return "loading"
+    if isinstance(error, redis.AuthenticationError | redis.ResponseError):
+        return f"refused: {error}"
+    return "down"

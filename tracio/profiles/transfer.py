@@ -1,0 +1,49 @@
+"""Copying keys from one Redis node to another while both take writes. Every step can be repeated."""
+
+from collections.abc import Sequence
+from importlib.resources import files
+from typing import Any
+
+from tracio._core.limits import BUCKET_VISITORS
+from tracio.config.nodes import Client
+
+_MERGE_PROFILE = (files(__package__) / "merge_profile.lua").read_text()
+_COUNT = b"#"
+_FALLBACK_TTL_MS = 86_400_000  # for a key caught between its first write and its EXPIRE
+
+
+def copy_keys(keys: Sequence[bytes], source: Client, destination: Client) -> None:
+    reads = source.pipeline(transaction=False)
+    for key in keys:
+        if key.startswith(b"tp"):
+            reads.hgetall(key)
+        elif key.startswith(b"tb"):
+            reads.zrange(key, 0, -1, withscores=True)
+        else:
+            reads.get(key)
+        reads.pttl(key)
+    replies = reads.execute()
+
+    merge_profile = destination.register_script(_MERGE_PROFILE)
+    writes = destination.pipeline(transaction=False)
+    for key, value, ttl_ms in zip(keys, replies[::2], replies[1::2], strict=True):
+        if not value or ttl_ms == -2:  # it expired meanwhile
+            continue
+        ttl_ms = ttl_ms if ttl_ms > 0 else _FALLBACK_TTL_MS
+        if key.startswith(b"tp"):
+            merge_profile([key], [ttl_ms, *(part for item in value.items() for part in item)], writes)
+        elif key.startswith(b"tb"):
+            _merge_bucket(writes, key, dict(value), ttl_ms)
+        else:
+            writes.set(key, value, px=ttl_ms, nx=True)
+    writes.execute()
+
+
+def _merge_bucket(writes: Client, key: bytes, members: dict[bytes, Any], ttl_ms: int) -> None:
+    """The old owner's count includes what the new one has counted so far."""
+    if count := members.pop(_COUNT, None):
+        writes.zadd(key, {_COUNT: count}, lt=True)
+    if members:
+        writes.zadd(key, members, gt=True)
+        writes.zremrangebyrank(key, 1, -1 - BUCKET_VISITORS)
+    writes.pexpire(key, ttl_ms)
