@@ -13,6 +13,7 @@ from starlette.routing import Route
 
 from tracio._core.errors import Refusal, unavailable
 from tracio._core.event import EventIds
+from tracio.admin import metrics
 from tracio.board import Board
 from tracio.config.control import ApiKey, Site, now_ms
 from tracio.config.registry import Registry
@@ -93,9 +94,13 @@ def _get_event(request: Request) -> Response:
     return _json({**event, "tags": json.loads(row["tags"] or "{}"), "identification": identification, "tracio": reasons})
 
 
+async def _metrics(request: Request) -> Response:
+    return Response(metrics.BoardCollector(request.app.state.office.board).text(), media_type=metrics.CONTENT_TYPE)
+
+
 def make_app(office: Office) -> Starlette:
     app = Starlette(
-        routes=[Route("/v4/events/{event_id}", _get_event)],
+        routes=[Route("/v4/events/{event_id}", _get_event), Route("/metrics", _metrics)],
         exception_handlers=dict.fromkeys((Refusal, HTTPException, DatabaseError), _refuse),
     )
     app.state.office = office

@@ -1,0 +1,92 @@
+"""The board's counters, summed over the workers, for Prometheus and the dashboard."""
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import accumulate
+from typing import NamedTuple
+
+from prometheus_client import generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
+from prometheus_client.registry import Collector
+from prometheus_client.utils import floatToGoString
+
+from tracio._core.event import MATCHES
+from tracio._core.histogram import BOUNDS_S, STAGES
+from tracio.board import Board
+
+CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
+OUTCOMES = (*MATCHES, "bad_request", "rate_limited", "unavailable", "internal_error")
+
+
+class StageTimes(NamedTuple):
+    bins: list[int]  # one for each of BOUNDS_S
+    total_s: float
+
+    def quantile_s(self, fraction: float) -> float | None:
+        """The upper bound of the bin that holds it, so at most twice the true value."""
+        rank = fraction * sum(self.bins)
+        reached = (bound for bound, count in zip(BOUNDS_S, accumulate(self.bins), strict=True) if count >= rank)
+        return next(reached) if rank else None
+
+
+def counters(board: Board) -> Counter[str]:
+    totals: Counter[str] = Counter()
+    for meters in board.meters:
+        totals.update(meters.counters())
+    return totals
+
+
+def stage_times(board: Board, stage: str) -> StageTimes:
+    bins, totals = zip(*(meters.histogram(stage) for meters in board.meters), strict=True)
+    return StageTimes([sum(counts) for counts in zip(*bins, strict=True)], sum(totals))
+
+
+class BoardCollector(Collector):
+    def __init__(self, board: Board) -> None:
+        self._board = board
+
+    def text(self) -> bytes:
+        return generate_latest(self)
+
+    def collect(self) -> Iterator[Metric]:
+        board, host, counted = self._board, self._board.host, counters(self._board)
+        requests = CounterMetricFamily("tracio_requests", "Identification requests.", labels=["outcome"])
+        for outcome in OUTCOMES:
+            requests.add_metric([outcome], counted[outcome])
+        yield requests
+        yield self._stages()
+        for name, about, value in (
+            ("degraded", "Answers given without Redis.", counted["degraded"]),
+            ("replayed", "Requests that had been seen before.", counted["replayed"]),
+            ("redis_commands", "Commands that workers sent to Redis.", counted["redis_commands"]),
+            ("redis_errors", "Redis commands that failed or timed out.", counted["redis_errors"]),
+            ("redis_disconnects", "Redis connections that were lost.", counted["redis_disconnects"]),
+            ("events_spooled", "Events written to the spool.", board.total("events_spooled")),
+            ("events_dropped", "Events lost to a full spool or a failing disk.", board.total("events_dropped")),
+            ("events_written", "Events inserted into ClickHouse.", host.events_written),
+            ("events_rejected", "Events that ClickHouse refused, and that were set aside.", host.events_rejected),
+            ("events_erased", "Events taken out of the spool by an erasure.", host.events_erased),
+            ("insert_failures", "Inserts that failed and will be retried.", host.insert_failures),
+        ):
+            yield CounterMetricFamily(f"tracio_{name}", about, value)
+        for name, about, value in (
+            ("redis_nodes_down", "Redis nodes that a worker cannot reach.", nodes_down(board)),
+            ("connections", "Open connections on the public port.", board.total("connections")),
+            ("requests_in_flight", "Requests that wait for Redis.", board.total("in_flight")),
+            ("spool_bytes", "Events that wait on disk for ClickHouse.", board.spool_bytes),
+            ("last_insert_timestamp_seconds", "When ClickHouse last took events.", host.last_insert_ms / 1000),
+        ):
+            yield GaugeMetricFamily(f"tracio_{name}", about, value)
+
+    def _stages(self) -> Metric:
+        family = HistogramMetricFamily("tracio_stage_seconds", "Time in each stage of a request.", labels=["stage"])
+        for stage in STAGES:
+            times = stage_times(self._board, stage)
+            buckets = list(zip(map(floatToGoString, BOUNDS_S), accumulate(times.bins), strict=True))
+            family.add_metric([stage], buckets, times.total_s)
+        return family
+
+
+def nodes_down(board: Board) -> int:
+    """Every worker reaches for the same nodes, so a sum would count each several times."""
+    return max(int(worker.redis_nodes_down) for worker in board.workers)
