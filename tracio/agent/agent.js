@@ -434,7 +434,7 @@
   async function request(url, options, expectedField) {
     let response, text;
     try {
-      response = await fetch(url, { credentials: "include", ...options });
+      response = await fetch(url, options);
       text = await response.text();
     } catch {
       throw new TracioError("network", `${url} is unreachable or blocked`);
@@ -476,7 +476,7 @@
       if (session.token && mayStore()) store.save(session.token, session.key, time);
       const url = `${api}/identify?key=${encodeURIComponent(publicKey)}${details ? "&timing=1" : ""}`;
       const body = await seal(publicKey, session, time, records);
-      const answer = await request(url, { method: "POST", body, signal }, "event_id");
+      const answer = await request(url, { method: "POST", credentials: "include", body, signal }, "event_id");
       const { token, ...result } = answer.body;
       if (token && mayStore()) store.save(token, session.key, nextTime());
       return details ? { ...result, timings: stageTimes(answer.headers) } : result;
