@@ -1,0 +1,120 @@
+"""What the agent sends, and how it fails."""
+
+import re
+import socket
+from types import SimpleNamespace
+
+import httpx
+
+from tests.agent.calls import get
+from tests.agent.drivers import refusing_port
+from tracio.signals import SIGNALS, Tier
+
+
+def test_a_call_is_one_request_with_no_preflight_and_no_third_party(page, server, any_site):
+    requests = []
+    devtools = page.context.new_cdp_session(page)  # Playwright's own events hide preflights
+    devtools.on("Network.requestWillBeSent", lambda event: requests.append(event["request"]))
+    devtools.send("Network.enable")
+    get(page, any_site)
+    sent = [(request["method"], request["url"]) for request in requests if "favicon" not in request["url"]]
+    assert sent == [("POST", f"{server.url}/v1/identify?key={any_site.public_key}")]
+
+
+def test_each_tier_travels_in_its_own_record(page, any_site):
+    page.evaluate(
+        """() => {
+            window.records = [];
+            const encrypt = crypto.subtle.encrypt.bind(crypto.subtle);
+            crypto.subtle.encrypt = (cipher, key, text) => {
+                records.push(JSON.parse(new TextDecoder().decode(text)));
+                return encrypt(cipher, key, text);
+            };
+        }"""
+    )
+    get(page, any_site)
+    expected = [{signal.name for signal in SIGNALS if signal.tier == tier} for tier in Tier]
+    expected[-1].add("url")
+    assert [set(record) for record in page.evaluate("records")] == expected
+
+
+def test_the_linked_id_tags_and_url_reach_the_event(open_page, shop, server, any_site):
+    short = get(open_page(f"{shop}?step=2#secret"), any_site, linkedId="zoë", tags={"plan": ["trial", 1]})
+    event = server.event(any_site, short["event_id"])
+    assert (event["linked_id"], event["tags"], event["url"]) == ("zoë", {"plan": ["trial", 1]}, f"{shop}?step=2")
+
+    long_url = f"{shop}?{'q' * 5000}"
+    assert server.event(any_site, get(open_page(long_url), any_site)["event_id"])["url"] == long_url[:2000]
+
+
+def test_details_add_the_signals_and_stage_times(page, any_site):
+    plain, detailed = get(page, any_site), get(page, any_site, details=True)
+    assert set(detailed) - set(plain) >= {"signals", "timings"}
+    assert list(detailed["timings"]) == ["decrypt", "normalize", "hash", "resolve", "serialize"]
+
+
+def test_simultaneous_calls_share_one_token(page, site):
+    results = page.evaluate(
+        """(publicKey) => {
+            const agent = Tracio.start({ publicKey });
+            return Promise.all(Array.from({ length: 20 }, () => agent.get()));
+        }""",
+        site.public_key,
+    )
+    assert [result["match"] for result in results] == ["new"] + ["token"] * 19
+
+
+def test_an_outdated_server_key_is_fetched_again(pages, open_page, agent_url, server, site):
+    script = httpx.get(agent_url).text
+    key_id = httpx.get(f"{server.url}/v1/keys").json()["key_id"]
+    outdated, replaced = re.subn(rf'("key_id": ?){key_id}\b', rf"\g<1>{key_id ^ 1}", script)
+    assert replaced == 1
+    page = open_page(pages.add_page(pages.add_file("/outdated.js", outdated, "text/javascript")))
+    assert get(page, site, endpoint=f"{server.url}/")["match"] == "new"
+
+
+def test_the_default_endpoint_keeps_the_scripts_path_prefix(pages, open_page, agent_url, any_site):
+    script_url = pages.add_file("/shop/id/v1/agent.js", httpx.get(agent_url).text, "text/javascript")
+    page = open_page(pages.add_page(f"{script_url}?v=2"))
+    with page.expect_request(lambda request: request.method == "POST") as sent:
+        result = get(page, any_site)
+    assert sent.value.url.startswith(f"{pages.url}/shop/id/v1/identify?")
+    # No proxy stands there, so the answer is some other server's error page.
+    assert (result["error"], result["status"]) == ("network", 501)
+
+
+def test_an_endpoint_that_refuses_connections_is_a_network_error(page, any_site):
+    with refusing_port() as port:
+        result = get(page, any_site, endpoint=f"http://127.0.0.1:{port}")
+    assert (result["error"], result["status"]) == ("network", None)
+
+
+def test_a_blocked_endpoint_is_a_network_error(pages, open_page, agent_url, any_site):
+    page = open_page(pages.add_page(agent_url, headers={"Content-Security-Policy": "connect-src 'none'"}))
+    assert get(page, any_site)["error"] == "network"
+
+
+def test_an_endpoint_that_never_answers_is_a_timeout_and_the_request_is_abandoned(page, any_site):
+    with socket.create_server(("127.0.0.1", 0)) as silent, page.expect_event("requestfailed"):
+        result = get(page, any_site, endpoint=f"http://127.0.0.1:{silent.getsockname()[1]}", timeoutMs=1500)
+    assert (result["error"], result["status"]) == ("timeout", None)
+
+
+def test_a_refusal_carries_the_servers_code_and_status(page, server):
+    refusal = httpx.post(f"{server.url}/v1/identify?key=unknown", content=b"x")
+    result = get(page, SimpleNamespace(public_key="unknown"))
+    assert (result["error"], result["status"]) == (refusal.json()["error"]["code"], refusal.status_code)
+
+
+def test_an_insecure_page_is_told_so(open_page, shop, any_site):
+    result = get(open_page(shop.replace("127.0.0.1", "shop.test")), any_site)
+    assert result["error"] == "insecure_context"
+    assert "HTTPS" in result["message"]
+
+
+def test_bad_arguments_are_named(page, any_site):
+    for name, value in [("linkedId", 7), ("tags", [1]), ("tags", "a"), ("timeoutMs", 0), ("timeoutMs", "5")]:
+        result = get(page, any_site, **{name: value})
+        assert (result["error"], result["message"].split()[0]) == ("invalid_argument", name), value
+    assert get(page, SimpleNamespace(public_key=None))["message"].startswith("publicKey")
+    assert get(page, any_site, endpoint=8080)["message"].startswith("endpoint")
