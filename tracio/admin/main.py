@@ -6,28 +6,32 @@ import time
 
 import uvicorn
 
-from tracio.admin.app import Office, make_app
+from tracio.admin.app import make_app
+from tracio.admin.office import Office
+from tracio.admin.protocol import Protocol
 from tracio.config.registry import Registry
 from tracio.events.database import open_database
+from tracio.events.purge import Purger
 from tracio.events.spool import Spool
 from tracio.events.writer import Writer
 from tracio.launch import Launch
 
-MAX_CONNECTIONS = 512
 STOP_REQUESTS_S = 3
 STOP_WRITER_S = 5.0
+STOP_PURGER_S = 1.0
 NICENESS = 5  # identification comes first when the cores are short
 
 
 class _Server(uvicorn.Server):
-    def __init__(self, config: uvicorn.Config, office: Office) -> None:
+    def __init__(self, config: uvicorn.Config, office: Office, purger: Purger) -> None:
         super().__init__(config)
         self._office = office
+        self._threads = (office.writer, purger)
 
     async def on_tick(self, counter: int) -> bool:
         if self._office.writer.is_alive():
             self._office.board.host.office_heartbeat_ns = time.monotonic_ns()
-        return await super().on_tick(counter) or not self._office.writer.is_alive()
+        return await super().on_tick(counter) or not all(thread.is_alive() for thread in self._threads)
 
 
 def run(launch: Launch) -> None:
@@ -42,12 +46,17 @@ def run(launch: Launch) -> None:
         access_log=False,
         server_header=False,
         proxy_headers=False,
-        limit_concurrency=MAX_CONNECTIONS,
+        http=Protocol,
+        ws="none",
         timeout_graceful_shutdown=STOP_REQUESTS_S,
     )
+    purger = Purger(office.registry, database, office.erasures, writer)
     writer.start()
+    purger.start()
     signal.signal(signal.SIGTERM, lambda *_: None)  # uvicorn raises the signal again once it has stopped
-    _Server(config, office).run([launch.listening_socket()])
+    _Server(config, office, purger).run([launch.listening_socket()])
     writer.stop(STOP_WRITER_S)
-    if not writer.is_alive():
+    purger.stop(STOP_PURGER_S)
+    if not writer.is_alive() and not purger.is_alive():
+        office.close()
         database.close()

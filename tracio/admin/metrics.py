@@ -13,6 +13,7 @@ from prometheus_client.utils import floatToGoString
 from tracio._core.event import MATCHES
 from tracio._core.histogram import BOUNDS_S, STAGES
 from tracio.board import Board
+from tracio.events.database import Database
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 OUTCOMES = (*MATCHES, "bad_request", "rate_limited", "unavailable", "internal_error")
@@ -42,8 +43,9 @@ def stage_times(board: Board, stage: str) -> StageTimes:
 
 
 class BoardCollector(Collector):
-    def __init__(self, board: Board) -> None:
+    def __init__(self, board: Board, database: Database) -> None:
         self._board = board
+        self._database = database
 
     def text(self) -> bytes:
         return generate_latest(self)
@@ -67,6 +69,7 @@ class BoardCollector(Collector):
             ("events_rejected", "Events that ClickHouse refused, and that were set aside.", host.events_rejected),
             ("events_erased", "Events taken out of the spool by an erasure.", host.events_erased),
             ("insert_failures", "Inserts that failed and will be retried.", host.insert_failures),
+            ("query_rows_read", "Rows that ClickHouse read to answer queries.", self._database.rows_read),
         ):
             yield CounterMetricFamily(f"tracio_{name}", about, value)
         for name, about, value in (

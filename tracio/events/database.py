@@ -2,6 +2,7 @@
 
 import threading
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from typing import Any
 
 from tracio._core.event import COLUMNS
@@ -15,6 +16,9 @@ INSERT = f"INSERT INTO events ({', '.join(f'`{name}`' for name, _ in COLUMNS)})"
 
 # The errors by which ClickHouse blames the data: parsing, types, constraints, throwIf. Any other may pass.
 _DATA_ERROR_CODES = {6, 26, 27, 32, 33, 36, 38, 41, 53, 69, 70, 72, 117, 131, 153, 349, 395, 469, 691}
+_LIMIT_ERROR_CODES = {159, 160, 241}  # too long, too slow, too much memory
+
+Limits = Mapping[str, int]  # ClickHouse settings
 
 
 class DatabaseError(Exception):
@@ -26,6 +30,10 @@ class DatabaseError(Exception):
     def blames_data(self) -> bool:
         return self.code in _DATA_ERROR_CODES
 
+    @property
+    def is_over_limit(self) -> bool:
+        return self.code in _LIMIT_ERROR_CODES
+
 
 class Database(ABC):
     """Any thread may use it: each gets a connection of its own."""
@@ -35,11 +43,12 @@ class Database(ABC):
         self._setup = threading.Lock()
         self._is_ready = False
         self.is_modern = False
+        self.rows_read = 0
 
-    def query(self, template: str, /, **values: Any) -> list[dict[str, Any]]:
+    def query(self, template: str, limits: Limits | None = None, /, **values: Any) -> list[dict[str, Any]]:
         """Runs sql/TEMPLATE.sql. The template can ask whether the server is `modern`."""
         self.prepare()
-        return self.run(render(template, modern=self.is_modern, **values))
+        return self.run(render(template, modern=self.is_modern, **values), limits)
 
     def prepare(self) -> None:
         """Creates whatever of the schema is missing, once the server can be reached."""
@@ -75,8 +84,8 @@ class Database(ABC):
     def create_database(self) -> None: ...
 
     @abstractmethod
-    def run(self, sql: str) -> list[dict[str, Any]]:
-        """Raises DatabaseError. Select binary columns through hex()."""
+    def run(self, sql: str, limits: Limits | None = None) -> list[dict[str, Any]]:
+        """Raises DatabaseError. Select binary columns through hex(). Only a SELECT takes limits."""
 
     @abstractmethod
     def insert(self, rows: bytes, token: str) -> None:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from importlib.resources import files
 from pathlib import Path
@@ -10,7 +10,7 @@ from typing import Any
 
 import chdb
 
-from tracio.events.database import INSERT, Database, DatabaseError
+from tracio.events.database import INSERT, Database, DatabaseError, Limits
 from tracio.events.queries import literal
 
 # The three compile_* settings are off because the JIT cannot run under systemd's MemoryDenyWriteExecute.
@@ -18,6 +18,10 @@ _SESSION = (
     "SET output_format_json_quote_64bit_integers = 0, compile_expressions = 0, compile_aggregate_expressions = 0, "
     "compile_sort_description = 0"
 )
+
+
+def _settings(values: Mapping[str, str | int]) -> str:
+    return "SETTINGS " + ", ".join(f"{name} = {literal(value)}" for name, value in values.items())
 
 
 @contextmanager
@@ -41,15 +45,16 @@ class EmbeddedDatabase(Database):
     def create_database(self) -> None:
         """Each connection does, before it enters the database."""
 
-    def run(self, sql: str) -> list[dict[str, Any]]:
+    def run(self, sql: str, limits: Limits | None = None) -> list[dict[str, Any]]:
         with _translated():
-            text = self._connection().query(sql, "JSONEachRow").bytes()
-        return [json.loads(line.decode(errors="replace")) for line in text.splitlines()]
+            result = self._connection().query(f"{sql}\n{_settings(limits)}" if limits else sql, "JSONEachRow")
+        self.rows_read += result.storage_rows_read()
+        return [json.loads(line.decode(errors="replace")) for line in result.bytes().splitlines()]
 
     def insert(self, rows: bytes, token: str) -> None:
         self.prepare()
-        settings = ", ".join(f"{name} = {literal(value)}" for name, value in self.insert_settings(token).items())
-        with _translated(), self._connection().send_insert(f"{INSERT} SETTINGS {settings}", "RowBinary") as inserter:
+        statement = f"{INSERT} {_settings(self.insert_settings(token))}"
+        with _translated(), self._connection().send_insert(statement, "RowBinary") as inserter:
             inserter.append(rows)
             inserter.finish()
 

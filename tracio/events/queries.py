@@ -29,6 +29,10 @@ def literal(value: Any) -> str:
     raise TypeError(f"no SQL literal for {value!r}")
 
 
+def _array(values: Iterable[Any]) -> Sql:
+    return Sql("[" + ", ".join(map(literal, values)) + "]")
+
+
 _templates = jinja2.Environment(
     loader=jinja2.PackageLoader("tracio.events", "sql"),
     undefined=jinja2.StrictUndefined,
@@ -37,7 +41,7 @@ _templates = jinja2.Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_templates.filters["sql"] = Sql
+_templates.filters |= {"sql": Sql, "array": _array}
 
 
 def render(template: str, /, **values: Any) -> str:

@@ -8,7 +8,7 @@ from clickhouse_driver import Client, errors
 from clickhouse_driver.util.helpers import parse_url
 
 from tracio._core.rows import to_columns
-from tracio.events.database import INSERT, Database, DatabaseError
+from tracio.events.database import INSERT, Database, DatabaseError, Limits
 
 CONNECT_TIMEOUT_S = 3
 REPLY_TIMEOUT_S = 30
@@ -44,10 +44,11 @@ class ServerDatabase(Database):
             with Client(self._host, **{**self._options, "database": "system"}) as client, _translated(client):
                 client.execute(f"CREATE DATABASE IF NOT EXISTS `{name}`")
 
-    def run(self, sql: str) -> list[dict[str, Any]]:
+    def run(self, sql: str, limits: Limits | None = None) -> list[dict[str, Any]]:
         client = self._client()
         with _translated(client):
-            rows, columns = client.execute(sql, with_column_types=True)
+            rows, columns = client.execute(sql, with_column_types=True, settings=dict(limits or {}))
+        self.rows_read += client.last_query.progress.rows
         return [{name: value for (name, _), value in zip(columns, row, strict=True)} for row in rows]
 
     def insert(self, rows: bytes, token: str) -> None:

@@ -11,6 +11,7 @@ from tracio.board import Board
 from tracio.config.control import now_ms
 from tracio.errors import OperatorError
 from tracio.events.database import Database, DatabaseError
+from tracio.events.scrub import Scrubber
 from tracio.events.spool import Batch, DamagedBatch, Spool, encode
 from tracio.files import write_atomically
 from tracio.logs import Throttle
@@ -39,6 +40,8 @@ class Writer(threading.Thread):
         self._stopping = threading.Event()
         self._complaints = Throttle()
         self._is_failing = False
+        self._scrubber = Scrubber(spool)
+        self.written_until_ms = 0  # ClickHouse has every batch that was spooled before this
 
     def hurry(self) -> None:
         """Someone is waiting for an event: cut the rest short."""
@@ -71,13 +74,16 @@ class Writer(threading.Thread):
 
     def write_some(self) -> bool:
         """One insert. Returns whether more was already waiting."""
-        added = self._board.total("spooled_bytes")
+        added, scanned_ms = self._board.total("spooled_bytes"), now_ms()
         waiting = self._spool.scan()
         self._board.host.spool_base_bytes = sum(waiting.values()) - added
+        resumed = self._resume(waiting)
+        self._board.host.events_erased += self._scrubber.scrub(waiting, resumed[1] if resumed else ())
         self._database.prepare()
         if not waiting:
+            self.written_until_ms = scanned_ms
             return False
-        token, names = self._resume(waiting) or self._plan(waiting)
+        token, names = resumed or self._plan(waiting)
         batches = [self._read(name) for name in names]
         self._insert(Batch(b"".join(batch.rows for batch in batches), sum(batch.size for batch in batches)), token)
         for name in names:
@@ -85,6 +91,8 @@ class Writer(threading.Thread):
             self._board.host.spool_base_bytes -= waiting[name]
         self._plan_path.unlink(missing_ok=True)
         self._board.host.last_insert_ms = now_ms()
+        left = waiting.keys() - names
+        self.written_until_ms = min(int(min(left)[:20]) // 10**6, scanned_ms) if left else scanned_ms
         if self._is_failing:
             self._is_failing = False
             log.info("ClickHouse takes events again")

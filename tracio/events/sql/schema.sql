@@ -35,3 +35,63 @@ SELECT
 FROM events
 GROUP BY site, period, `match`
 {% endfor %}
+;
+{# Finds events by address, and by time alone: `events` is sorted by visitor, and can do neither. #}
+CREATE TABLE IF NOT EXISTS event_addresses (
+    site UInt32,
+    day UInt16,
+    address FixedString(16),
+    timestamp UInt64,
+    suffix UInt32,
+    visitor_id FixedString(20)
+)
+ENGINE = MergeTree
+PARTITION BY intDiv(timestamp, 604800000)
+ORDER BY (site, day, address)
+SETTINGS index_granularity = 2048{{ deduplicated }}
+;
+CREATE MATERIALIZED VIEW IF NOT EXISTS event_addresses_view TO event_addresses AS
+SELECT
+    site,
+    toUInt16(intDiv(timestamp, 86400000)) AS day,
+    {%+ include "parts/address.sql" %} AS address,
+    timestamp,
+    suffix,
+    visitor_id
+FROM events
+;
+{# Finds events by linked ID. A browser's claim is version 0; an update adds rows that confirm or retract. #}
+CREATE TABLE IF NOT EXISTS event_links (
+    site UInt32,
+    linked_id String,
+    timestamp UInt64,
+    suffix UInt32,
+    visitor_id FixedString(20),
+    ip_address String,
+    version UInt64,
+    is_retracted UInt8
+)
+ENGINE = MergeTree
+PARTITION BY intDiv(timestamp, 604800000)
+ORDER BY (site, linked_id)
+SETTINGS index_granularity = 2048{{ deduplicated }}
+;
+CREATE MATERIALIZED VIEW IF NOT EXISTS event_links_view TO event_links AS
+SELECT site, linked_id, timestamp, suffix, visitor_id, ip_address, toUInt64(0) AS version, toUInt8(0) AS is_retracted
+FROM events
+WHERE linked_id != ''
+;
+{# What backends have set, a row per field. The highest version holds. #}
+CREATE TABLE IF NOT EXISTS event_updates (
+    site UInt32,
+    visitor_id FixedString(20),
+    timestamp UInt64,
+    suffix UInt32,
+    field String,
+    value String,
+    version UInt64
+)
+ENGINE = MergeTree
+PARTITION BY intDiv(timestamp, 604800000)
+ORDER BY (visitor_id, timestamp)
+SETTINGS index_granularity = 1024

@@ -1,0 +1,197 @@
+"""What a request brings, checked. Every refusal names the parameter at fault."""
+
+import asyncio
+import json
+import re
+from datetime import UTC, datetime
+from typing import Annotated, Any, TypeVar
+from urllib.parse import urlsplit
+
+import msgspec
+from msgspec import UNSET, Meta, UnsetType
+from starlette.requests import Request
+
+from tracio._core.errors import Refusal, malformed, too_large
+from tracio._core.limits import MAX_JSON_DEPTH, MAX_LINKED_ID_BYTES, MAX_TAGS_BYTES, MAX_URL_BYTES, REQUEST_TIMEOUT_S
+from tracio.config.control import now_ms
+from tracio.events.store import END_OF_TIME_MS, Filters, address_range
+from tracio.profiles.erasure import DAY_MS
+
+MAX_BODY_BYTES = 131_072
+DEFAULT_SEARCH_DAYS = 7
+VISITOR_ID = re.compile(r"[A-Za-z0-9]{20}")
+SDK_TELEMETRY = "ii"  # Fingerprint's SDKs add their name and version to every call
+
+T = TypeVar("T")
+VisitorId = Annotated[str, Meta(pattern=f"^{VISITOR_ID.pattern}$", max_length=20)]
+LinkedId = Annotated[str, Meta(min_length=1, max_length=MAX_LINKED_ID_BYTES)]
+Url = Annotated[str, Meta(min_length=1, max_length=MAX_URL_BYTES)]
+Time = Annotated[str, Meta(description="Unix milliseconds or RFC 3339; inclusive")]
+
+
+class NoParameters(msgspec.Struct):
+    pass
+
+
+class Account(msgspec.Struct):
+    linked_id: LinkedId
+
+
+class Subject(msgspec.Struct):
+    visitor_id: VisitorId | None = None
+    linked_id: LinkedId | None = None
+
+
+class Search(Subject):
+    high_recall_id: VisitorId | None = None
+    ip_address: Annotated[str, Meta(description="an address or a CIDR range")] | None = None
+    url: Url | None = None
+    origin: Url | None = None
+    suspect: bool | None = None
+    start: Time | None = None
+    end: Time | None = None
+    reverse: Annotated[bool, Meta(description="oldest first")] = False
+    limit: Annotated[int, Meta(ge=1, le=100)] = 10
+    pagination_key: str | None = None
+    total_hits: Annotated[int, Meta(ge=1, le=1000, description="count the matches, up to this")] | None = None
+
+    def filters(self) -> Filters:
+        start = now_ms() - DEFAULT_SEARCH_DAYS * DAY_MS if self.start is None else _time("start", self.start)
+        end = END_OF_TIME_MS if self.end is None else _time("end", self.end)
+        if self.start is not None and self.end is not None and start > end:
+            raise bad("start", "is after end")
+        try:
+            addresses = None if self.ip_address is None else address_range(self.ip_address)
+        except ValueError:
+            raise bad("ip_address", "must be an address or a CIDR range") from None
+        return Filters(
+            start=start,
+            end=end,
+            visitor_id=self.visitor_id,
+            candidate_id=self.high_recall_id,
+            linked_id=self.linked_id,
+            addresses=addresses,
+            url=self.url,
+            origin=None if self.origin is None else _origin(self.origin),
+            suspect=self.suspect,
+        )
+
+
+class EventUpdate(msgspec.Struct):
+    linked_id: Annotated[str, Meta(description="empty to unlink the event")] | UnsetType = UNSET
+    tags: dict[str, Any] | UnsetType = UNSET
+    suspect: bool | UnsetType = UNSET
+
+
+def bad(name: str, problem: str) -> Refusal:
+    return malformed("request_cannot_be_parsed", f"{well_formed(name[:100])} {problem}")
+
+
+def well_formed(text: str) -> str:
+    """Half a surrogate pair becomes U+FFFD, as it does when a browser sends one."""
+    return re.sub("[\ud800-\udfff]", "\ufffd", text)
+
+
+def parameters(request: Request, shape: type[T]) -> T:
+    known = {field.name: field.type for field in msgspec.structs.fields(shape)}  # type: ignore[arg-type]
+    values: dict[str, str] = {}
+    for name, value in request.query_params.multi_items():
+        if name == SDK_TELEMETRY:
+            continue
+        if name not in known:
+            raise bad(name, "is not a parameter that tracio can honour")
+        if name in values:
+            raise bad(name, "is given twice")
+        values[name] = value
+    try:
+        parsed = msgspec.convert(values, shape, strict=False)
+    except msgspec.ValidationError as error:
+        problem, _, name = str(error).partition(" - at `$.")
+        raise bad(name.rstrip("`") or "the query", f"is invalid: {problem}") from None
+    for name in values:
+        if getattr(parsed, name) is None:  # the text "null", which would otherwise switch its filter off
+            raise bad(name, "cannot be null")
+    return parsed
+
+
+async def body_of(request: Request) -> bytes:
+    body = bytearray()
+    try:
+        async with asyncio.timeout(REQUEST_TIMEOUT_S):
+            async for chunk in request.stream():
+                body += chunk
+                if len(body) > MAX_BODY_BYTES:
+                    raise too_large("the body", MAX_BODY_BYTES)
+    except TimeoutError:
+        raise Refusal(408, "request_read_timeout", "the body did not arrive in time") from None
+    return bytes(body)
+
+
+def updated_fields(body: bytes) -> dict[str, str]:
+    """The fields of a PATCH as they are stored. The content type is ignored: the Node SDK says text/plain."""
+    try:
+        given = json.loads(body)
+    except (ValueError, RecursionError):
+        given = None
+    if not isinstance(given, dict):
+        raise bad("the body", "must be a JSON object")
+    fields = {}
+    for name, value in given.items():
+        if name not in EventUpdate.__struct_fields__:
+            raise bad(name, "cannot be updated")
+        if value is not None:
+            fields[name] = {"linked_id": _linked_id, "tags": _tags, "suspect": _suspect}[name](value)
+    if not fields:
+        raise bad("the body", "must set linked_id, tags or suspect")
+    return fields
+
+
+def _linked_id(value: object) -> str:
+    if not isinstance(value, str) or len(well_formed(value).encode()) > MAX_LINKED_ID_BYTES:
+        raise bad("linked_id", f"must be a string of at most {MAX_LINKED_ID_BYTES} bytes")
+    return well_formed(value)
+
+
+def _tags(value: object) -> str:
+    if not isinstance(value, dict) or _is_deeper(value, MAX_JSON_DEPTH):
+        raise bad("tags", f"must be an object, nested at most {MAX_JSON_DEPTH} deep")
+    try:
+        text = json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+    except ValueError:
+        raise bad("tags", "holds a number that JSON cannot") from None
+    encoded = text.encode(errors="backslashreplace")  # which spells a lone surrogate as JSON does
+    if len(encoded) > MAX_TAGS_BYTES:
+        raise bad("tags", f"is over the limit of {MAX_TAGS_BYTES} bytes")
+    return encoded.decode()
+
+
+def _is_deeper(value: object, depth: int) -> bool:
+    if not isinstance(value, dict | list):
+        return False
+    return not depth or any(_is_deeper(v, depth - 1) for v in (value.values() if isinstance(value, dict) else value))
+
+
+def _suspect(value: object) -> str:
+    if not isinstance(value, bool):
+        raise bad("suspect", "must be true or false")
+    return json.dumps(value)
+
+
+def _time(name: str, text: str) -> int:
+    if re.fullmatch(r"[0-9]{1,19}", text):
+        return int(text)
+    try:
+        moment = datetime.fromisoformat(re.sub(r" (?=\d\d:\d\d$)", "+", text.upper()))  # an unescaped + is a space
+    except ValueError:
+        raise bad(name, "must be Unix milliseconds or an RFC 3339 time") from None
+    return max(round((moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp() * 1000), 0)
+
+
+def _origin(text: str) -> str:
+    try:
+        url = urlsplit(text)
+        if url.scheme and url.netloc and url.path in ("", "/") and text.isascii():
+            return f"{url.scheme}://{url.netloc.lower()}"
+    except ValueError:
+        pass
+    raise bad("origin", "must be an origin such as https://example.com")

@@ -1,0 +1,73 @@
+"""The OpenAPI document, made from the classes that check requests and encode answers."""
+
+from functools import cache
+from typing import Any, NamedTuple
+
+import msgspec
+
+from tracio import __version__
+from tracio.admin.inputs import Account, EventUpdate, NoParameters, Search, Subject
+from tracio.admin.shapes import Erased, ErrorResponse, Event, EventSearch
+
+_REFERENCE = "#/components/schemas/{name}"
+
+
+class _Operation(NamedTuple):
+    method: str
+    path: str
+    name: str
+    summary: str
+    query: type = NoParameters
+    answer: type | None = None
+    body: type | None = None
+    media_type: str = "application/json"
+
+
+_OPERATIONS = (
+    _Operation("get", "/v4/events/{event_id}", "getEvent", "Get an event", answer=Event),
+    _Operation("patch", "/v4/events/{event_id}", "updateEvent", "Update an event", body=EventUpdate),
+    _Operation("get", "/v4/events", "searchEvents", "Search events", Search, EventSearch),
+    _Operation("delete", "/v4/visitors/{visitor_id}", "deleteVisitorData", "Erase a visitor"),
+    _Operation("delete", "/v4/visitors", "deleteLinkedVisitors", "Erase a linked ID's visitors", Account, Erased),
+    _Operation(
+        "get", "/v4/export", "exportEvents", "Export events, one a line", Subject, Event, None, "application/x-ndjson"
+    ),
+)
+
+
+@cache
+def document() -> dict[str, Any]:
+    paths: dict[str, dict[str, Any]] = {}
+    for operation in _OPERATIONS:
+        paths.setdefault(operation.path, {})[operation.method] = _describe(operation)
+    _, schemas = msgspec.json.schema_components(
+        (EventSearch, EventUpdate, Erased, ErrorResponse), ref_template=_REFERENCE
+    )
+    return {
+        "openapi": "3.1.0",
+        "info": {"title": "tracio server API", "version": __version__},
+        "security": [{"secretKey": []}],
+        "paths": paths,
+        "components": {"schemas": schemas, "securitySchemes": {"secretKey": {"type": "http", "scheme": "bearer"}}},
+    }
+
+
+def _describe(operation: _Operation) -> dict[str, Any]:
+    query = msgspec.json.schema_components([operation.query])[1][operation.query.__name__]
+    parameters = [
+        {"name": name, "in": "query", "required": name in query.get("required", ()), "schema": schema}
+        for name, schema in query["properties"].items()
+    ]
+    if in_path := operation.path.partition("{")[2].rstrip("}"):
+        parameters.append({"name": in_path, "in": "path", "required": True, "schema": {"type": "string"}})
+    responses = {
+        "200": {"description": "Done", **_content(operation.answer, operation.media_type)},
+        "default": {"description": "Refused", **_content(ErrorResponse)},
+    }
+    body = {"requestBody": {"required": True, **_content(operation.body)}} if operation.body else {}
+    about = {"operationId": operation.name, "summary": operation.summary}
+    return {**about, "parameters": parameters, **body, "responses": responses}
+
+
+def _content(shape: type | None, media_type: str = "application/json") -> dict[str, Any]:
+    return {"content": {media_type: {"schema": {"$ref": _REFERENCE.format(name=shape.__name__)}}}} if shape else {}

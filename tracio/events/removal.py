@@ -1,0 +1,33 @@
+"""A removed site's data. The erasure log carries the removal, so that every host acts on it, however late.
+
+A site that is merely missing from the control document is never purged: that copy could be old, or the wrong one.
+"""
+
+from itertools import islice
+
+from tracio.config.control import Control, now_ms
+from tracio.config.nodes import Client, Nodes
+from tracio.profiles.erasure import Erasure
+from tracio.profiles.keys import PATTERN
+
+KEYS_PER_ROUND = 1_000
+_MARK = "site:"  # in place of a visitor ID, which has no colon
+
+
+def removal_of(site_id: int) -> Erasure:
+    return Erasure(site_id, f"{_MARK}{site_id:08x}", now_ms())
+
+
+def is_removal(erasure: Erasure) -> bool:
+    return erasure.visitor_id.startswith(_MARK)
+
+
+def delete_keys(nodes: Nodes, control: Control, site_id: int) -> dict[str, Exception]:
+    """Deletes the site's Redis keys, and returns the failures by node."""
+
+    def delete(client: Client) -> None:
+        keys = client.scan_iter(PATTERN.replace("????????", f"{site_id:08x}"), count=KEYS_PER_ROUND)
+        while some := list(islice(keys, KEYS_PER_ROUND)):
+            client.unlink(*some)
+
+    return nodes.on_each(control.nodes, control.layout.is_cluster, delete)[1]

@@ -1,0 +1,3 @@
+SELECT DISTINCT visitor_id
+FROM ({% include "parts/linked.sql" %})
+LIMIT {{ limit }}
