@@ -2,25 +2,187 @@
 
 import argparse
 import json
+import sys
+from collections.abc import Callable
+from datetime import UTC, datetime
+from typing import Any
 
-from tracio.cli.options import Commands, add_command, add_group, registry_of
-from tracio.config.sites import add_site
+from tracio.cli.options import Commands, Run, add_command, add_group, registry_of
+from tracio.config import sites
+from tracio.config.control import ApiKey, Control, Site
+from tracio.errors import OperatorError
+
+DEFAULT_OVERLAP_HOURS = 24.0
+
+_SETTINGS: dict[str, Callable[[Any], object]] = {
+    "origins": sites.read_origins,
+    "threshold": sites.read_threshold,
+    "retention_days": sites.read_retention,
+    "hide_result": bool,
+    "truncate_addresses": bool,
+    "cookie_domain": sites.read_cookie_domain,
+}
 
 
 def register(commands: Commands) -> None:
     actions = add_group(commands, "site", "Manage sites and their keys.")
-    parser = add_command(actions, "add", add)
-    parser.add_argument("name")
-    parser.add_argument("--origin", action="append", default=[], help="an allowed origin; repeatable (default: any)")
-    parser.add_argument("--json", action="store_true", help="print JSON")
+
+    def command(name: str, run: Run) -> argparse.ArgumentParser:
+        parser = add_command(actions, name, run)
+        if run is not list_sites:
+            parser.add_argument("name")
+        if run not in (revoke_key, remove):
+            parser.add_argument("--json", action="store_true", help="print JSON")
+        return parser
+
+    command("add", add).add_argument(
+        "--origin", action="append", default=[], help="an allowed origin; repeatable (default: any)"
+    )
+    command("list", list_sites)
+    _add_settings(command("set", set_settings))
+    command("add-key", add_key).add_argument("--read-only", action="store_true", help="it cannot update or erase")
+    rotating = command("rotate-key", rotate_key)
+    rotating.add_argument("--key", metavar="ID", help="the key to replace (default: all that can write)")
+    rotating.add_argument(
+        "--overlap-hours", type=float, default=DEFAULT_OVERLAP_HOURS, metavar="N", help="default: %(default)s"
+    )
+    command("revoke-key", revoke_key).add_argument("key", metavar="ID")
+    command("remove", remove).add_argument("--yes", action="store_true", help="confirm that its data is to be deleted")
+
+
+def _add_settings(parser: argparse.ArgumentParser) -> None:
+    origins, switch = parser.add_mutually_exclusive_group(), argparse.BooleanOptionalAction
+    origins.add_argument(
+        "--origin", dest="origins", action="append", metavar="ORIGIN", help="replaces the list; repeatable"
+    )
+    origins.add_argument("--any-origin", dest="origins", action="store_const", const=[], help="empties the list")
+    parser.add_argument("--threshold", metavar="P", help="the probability above which a visit is linked, or `default`")
+    parser.add_argument("--retention-days", metavar="DAYS", help="how long events are kept")
+    parser.add_argument("--hide-result", action=switch, help="tell the browser only the event_id")
+    parser.add_argument("--truncate-addresses", action=switch, help="store only an address's /24 or /48")
+    parser.add_argument("--cookie-domain", metavar="DOMAIN", help="also keep the token in a cookie; '' for none")
 
 
 def add(arguments: argparse.Namespace) -> None:
     """Add a site and print its keys."""
-    site, secret_key = registry_of(arguments).edit(lambda control: add_site(control, arguments.name, arguments.origin))
+    site, secret_key = registry_of(arguments).edit(
+        lambda control: sites.add_site(control, arguments.name, arguments.origin)
+    )
     if arguments.json:
         print(json.dumps({"name": site.name, "public_key": site.public_key, "secret_key": secret_key}))
         return
     print(f"Added {site.name}, for {', '.join(site.origins) or 'any origin'}.")
     print(f"  public key  {site.public_key}  (for the page)")
     print(f"  secret key  {secret_key}  (for the backend; shown only now)")
+
+
+def list_sites(arguments: argparse.Namespace) -> None:
+    """Show every site's settings and the IDs of its keys."""
+    found = registry_of(arguments).latest().sites
+    if arguments.json:
+        print(json.dumps([_as_json(site) for site in found]))
+    else:
+        print("\n\n".join(map(_as_text, found)) or "There are no sites; `tracio site add NAME` makes one.")
+
+
+def set_settings(arguments: argparse.Namespace) -> None:
+    """Change a site's origins or settings. A running server follows within seconds."""
+    given = {name: read(typed) for name, read in _SETTINGS.items() if (typed := getattr(arguments, name)) is not None}
+    if not given:
+        raise OperatorError("give a setting to change; `tracio site set --help` lists them")
+
+    def change(control: Control) -> Site:
+        site = control.site(arguments.name)
+        for name, value in given.items():
+            setattr(site, name, value)
+        return site
+
+    site = registry_of(arguments).edit(change)
+    print(json.dumps(_as_json(site)) if arguments.json else _as_text(site))
+
+
+def add_key(arguments: argparse.Namespace) -> None:
+    """Add a secret key to a site."""
+    _issue(arguments, lambda site: sites.add_key(site, read_only=arguments.read_only))
+
+
+def rotate_key(arguments: argparse.Namespace) -> None:
+    """Make a new secret key. The old one keeps working for the overlap."""
+    _issue(arguments, lambda site: sites.rotate_key(site, arguments.overlap_hours, arguments.key))
+
+
+def revoke_key(arguments: argparse.Namespace) -> None:
+    """End a secret key now, and the dashboard sessions that it opened."""
+
+    def revoke(control: Control) -> None:
+        site = control.site(arguments.name)
+        site.api_keys.remove(sites.find_key(site, arguments.key))
+
+    registry_of(arguments).edit(revoke)
+    print(f"Revoked key {arguments.key}.")
+
+
+def remove(arguments: argparse.Namespace) -> None:
+    """Remove a site, with its profiles and its events."""
+    from tracio.events.removal import delete_keys, removal_of
+    from tracio.profiles.erasure import ErasureLog, announce
+
+    registry = registry_of(arguments)
+    site = registry.latest().site(arguments.name)
+    if not arguments.yes:
+        raise OperatorError(f"this deletes all of {site.name!r}'s profiles and events for good; add --yes to go on")
+
+    def drop(control: Control) -> None:
+        control.sites = [other for other in control.sites if other.id != site.id]
+
+    registry.edit(drop)
+    control, removal = registry.vault.current(), [removal_of(site.id)]
+    ErasureLog(registry.settings.directory).add(removal)
+    reached = registry.nodes.on_each(
+        control.nodes, control.layout.is_cluster, lambda client: announce(client, removal)
+    )[0]
+    delete_keys(registry.nodes, control, site.id)
+    print(f"Removed {site.name}. The server deletes the rest of its data {'now' if reached else 'when it next runs'}.")
+    if own_nodes := control.layout.dedicated.get(site.id):
+        print(f"Its own nodes stay until `tracio ring remove`: {', '.join(own_nodes)}", file=sys.stderr)
+
+
+def _issue(arguments: argparse.Namespace, make: Callable[[Site], tuple[ApiKey, str]]) -> None:
+    registry = registry_of(arguments)
+    key, secret_key = registry.edit(lambda control: make(control.site(arguments.name)))
+    if arguments.json:
+        print(json.dumps({"name": arguments.name, "id": key.id, "read_only": key.read_only, "secret_key": secret_key}))
+        return
+    print(_as_text(registry.vault.current().site(arguments.name)))
+    print(f"\nThe secret of key {key.id}, shown only now: {secret_key}")
+
+
+def _as_json(site: Site) -> dict[str, Any]:
+    keys = [
+        {"id": key.id, "read_only": key.read_only, "created_at": key.created_at, "expires_at": key.expires_at}
+        for key in site.api_keys
+        if key.is_live
+    ]
+    settings = {name: getattr(site, name) for name in _SETTINGS}
+    return {"name": site.name, "public_key": site.public_key, **settings, "keys": keys}
+
+
+def _as_text(site: Site) -> str:
+    rows = [
+        ("public key", site.public_key),
+        ("origins", ", ".join(site.origins) or "any"),
+        ("threshold", site.threshold or "default"),
+        ("retention", f"{site.retention_days} days"),
+        ("browser sees", "the event_id only" if site.hide_result else "the result"),
+        ("addresses", "truncated" if site.truncate_addresses else "whole"),
+        ("cookie domain", site.cookie_domain or "none"),
+        *((f"key {key.id}", _about(key)) for key in site.api_keys if key.is_live),
+    ]
+    return "\n".join([site.name, *(f"  {label:<15}{value}" for label, value in rows)])
+
+
+def _about(key: ApiKey) -> str:
+    rights = "read-only" if key.read_only else "read and write"
+    if key.expires_at is None:
+        return rights
+    return f"{rights}, until {datetime.fromtimestamp(key.expires_at / 1000, UTC):%Y-%m-%d %H:%M} UTC"

@@ -5,14 +5,20 @@ import secrets
 from collections.abc import Iterable
 from urllib.parse import urlsplit
 
-from tracio.config.control import ApiKey, Control, Site, random_id
+from tracio.config.control import ApiKey, Control, Site, now_ms, random_id
 from tracio.errors import OperatorError
 
 MAX_SITES = 10_000
 MAX_ORIGINS = 1_000
 MAX_NAME_LENGTH = 100
+MAX_API_KEYS = 50
+MAX_RETENTION_DAYS = 3_650
+MAX_OVERLAP_HOURS = 24 * 365
+MAX_DOMAIN_LENGTH = 253
 
 _HOST = re.compile(r"(\*\.)?[a-z0-9_-]+(\.[a-z0-9_-]+)*|\[[0-9a-f:.]+\]")
+_LABEL = r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?"
+_COOKIE_DOMAIN = re.compile(rf"({_LABEL}\.)+(?![0-9]+$){_LABEL}")
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 
 
@@ -32,6 +38,55 @@ def add_site(control: Control, name: str, origins: Iterable[str] = ()) -> tuple[
     site = Site(site_id, name, f"pk_{secrets.token_hex(10)}", secrets.token_bytes(32), [api_key], read_origins(origins))
     control.sites.append(site)
     return site, secret_key
+
+
+def add_key(site: Site, *, read_only: bool = False) -> tuple[ApiKey, str]:
+    site.api_keys = [key for key in site.api_keys if key.is_live]
+    if len(site.api_keys) >= MAX_API_KEYS:
+        raise OperatorError(f"a site can have {MAX_API_KEYS} keys; revoke one first")
+    api_key, secret_key = ApiKey.generate(read_only=read_only)
+    site.api_keys.append(api_key)
+    return api_key, secret_key
+
+
+def rotate_key(site: Site, overlap_hours: float, key_id: str | None = None) -> tuple[ApiKey, str]:
+    """Replaces one key, or else all that can write. They keep working for the overlap, but never longer than before."""
+    if not 0 <= overlap_hours <= MAX_OVERLAP_HOURS:
+        raise OperatorError(f"the overlap is 0 to {MAX_OVERLAP_HOURS} hours")
+    old = [find_key(site, key_id)] if key_id else [key for key in site.api_keys if not key.read_only]
+    end = now_ms() + round(overlap_hours * 3_600_000)
+    for key in old:
+        key.expires_at = min(key.expires_at or end, end)
+    return add_key(site, read_only=any(key.read_only for key in old))
+
+
+def find_key(site: Site, key_id: str) -> ApiKey:
+    for key in site.api_keys:
+        if key.id == key_id:
+            return key
+    raise OperatorError(f"{site.name!r} has no key with that ID; `tracio site list` shows them")
+
+
+def read_threshold(typed: str) -> float | None:
+    if typed == "default":
+        return None
+    if not re.fullmatch(r"0?\.[0-9]{1,9}", typed) or not float(typed):
+        raise OperatorError("the threshold is a probability between 0 and 1, such as 0.9, or `default`")
+    return float(typed)
+
+
+def read_retention(typed: str) -> int:
+    if not re.fullmatch(r"[0-9]{1,4}", typed) or not 1 <= int(typed) <= MAX_RETENTION_DAYS:
+        raise OperatorError(f"retention is 1 to {MAX_RETENTION_DAYS} days")
+    return int(typed)
+
+
+def read_cookie_domain(typed: str) -> str:
+    """It goes into a Set-Cookie header as it is, so nothing but a host name may pass."""
+    domain = typed.lower().removeprefix(".")
+    if typed and not (typed.isascii() and len(domain) <= MAX_DOMAIN_LENGTH and _COOKIE_DOMAIN.fullmatch(domain)):
+        raise OperatorError(f"{typed!r} is not a cookie domain such as example.com")
+    return domain
 
 
 def read_origins(typed: Iterable[str]) -> list[str]:
