@@ -1,6 +1,8 @@
 import pytest
+from playwright.sync_api import sync_playwright
 
 from harness.server import Tracio
+from perf.browsers_kit.chromium import launch_options
 from tests.admin.backend import Backend
 
 
@@ -18,3 +20,10 @@ def any_server(request, tmp_path_factory):
 @pytest.fixture
 def backend(any_server):
     return Backend(any_server)
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    """For one module only: a running Playwright occupies the thread's event loop."""
+    with sync_playwright() as playwright, playwright.chromium.launch(**launch_options()) as browser:
+        yield browser

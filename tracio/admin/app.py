@@ -6,10 +6,11 @@ from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
-from starlette.routing import Route
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
 
 from tracio._core.errors import Refusal, unavailable
-from tracio.admin import api, metrics, openapi, privacy
+from tracio.admin import api, dashboard, metrics, openapi, privacy
 from tracio.admin.office import Office, office_of
 from tracio.admin.shapes import Error, ErrorResponse
 from tracio.errors import OperatorError
@@ -41,6 +42,8 @@ def _refusal_for(error: Exception) -> Refusal:
 
 async def _refuse(request: Request, error: Exception) -> Response:
     refusal = _refusal_for(error)
+    if "text/html" in request.headers.get("accept", "") and getattr(request.state, "is_page", False):
+        return dashboard.error_page(request, refusal)
     headers = {name: str(value) for name, value in refusal.headers.items()}
     return api.json_response(ErrorResponse(Error(refusal.code, refusal.message)), refusal.status, headers)
 
@@ -67,6 +70,8 @@ def make_app(office: Office) -> Starlette:
         Route("/v4/export", privacy.export),
         Route("/openapi.json", _openapi),
         Route("/metrics", _metrics),
+        *dashboard.ROUTES,
+        Mount("/static", StaticFiles(packages=[(__package__, "static")])),
     ]
     errors = (Refusal, HTTPException, ClientDisconnect, DatabaseError, OperatorError, Exception)
     app = Starlette(routes=routes, exception_handlers=dict.fromkeys(errors, _refuse))

@@ -24,10 +24,15 @@ class StageTimes(NamedTuple):
     total_s: float
 
     def quantile_s(self, fraction: float) -> float | None:
-        """The upper bound of the bin that holds it, so at most twice the true value."""
-        rank = fraction * sum(self.bins)
-        reached = (bound for bound, count in zip(BOUNDS_S, accumulate(self.bins), strict=True) if count >= rank)
-        return next(reached) if rank else None
+        """Interpolated within its bin, as Prometheus does. In the last bin, which has no end, it is that bin's start."""
+        rank, lower = fraction * sum(self.bins), 0.0
+        if not rank:
+            return None
+        for upper, count in zip(BOUNDS_S[:-1], self.bins, strict=False):
+            if rank <= count:
+                return lower + (upper - lower) * rank / count
+            rank, lower = rank - count, upper
+        return lower
 
 
 def counters(board: Board) -> Counter[str]:

@@ -14,9 +14,10 @@ from tracio.events.database import INSERT, Database, DatabaseError, Limits
 from tracio.events.queries import literal
 
 # The three compile_* settings are off because the JIT cannot run under systemd's MemoryDenyWriteExecute.
+# The last two spare small queries a hand-over between threads, and a cache that they never hit.
 _SESSION = (
     "SET output_format_json_quote_64bit_integers = 0, compile_expressions = 0, compile_aggregate_expressions = 0, "
-    "compile_sort_description = 0"
+    "compile_sort_description = 0, local_filesystem_read_method = 'pread', use_query_condition_cache = 0"
 )
 
 
@@ -37,7 +38,7 @@ class EmbeddedDatabase(Database):
     def __init__(self, directory: Path) -> None:
         super().__init__()
         # chdb takes over fatal signals, and a crashed process then lingers instead of being restarted.
-        chdb._chdb.set_signal_handlers_enabled(False)
+        chdb._chdb.set_signal_handlers_enabled(False)  # type: ignore[attr-defined]
         directory.mkdir(mode=0o700, exist_ok=True)
         self._target = f"{directory}?config-file={files(__package__) / 'sql' / 'embedded.xml'}"
         self._connections: list[Any] = []

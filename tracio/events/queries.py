@@ -46,3 +46,8 @@ _templates.filters |= {"sql": Sql, "array": _array}
 
 def render(template: str, /, **values: Any) -> str:
     return _templates.get_template(f"{template}.sql").render(values)
+
+
+def render_text(text: str, /, **values: Any) -> str:
+    """For a template that is kept outside sql/."""
+    return _templates.from_string(text).render(values)

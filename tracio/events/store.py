@@ -4,6 +4,7 @@ import ipaddress
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import msgspec
@@ -11,15 +12,18 @@ import msgspec
 from tracio._core.event import EventIds
 from tracio.config.control import Site, now_ms
 from tracio.events.database import Database, Limits
-from tracio.profiles.erasure import DAY_MS, ErasureLog
 from tracio.events.removal import is_removal
+from tracio.events.together import together
+from tracio.profiles.erasure import DAY_MS, ErasureLog
 
 HOUR_MS = 3_600_000
+WINDOWS_MS = (300_000, HOUR_MS, DAY_MS)  # of velocity
+MAX_FETCHED_ROWS = 500  # to be counted in Python
 END_OF_TIME_MS = 2**16 * DAY_MS - 1  # the last day that `event_addresses` can number
 MAX_HIDDEN_FROM_COUNTS = 2_000  # more would pass ClickHouse's limit on a query's length; the purge catches up
 
-# One thread each, so that however heavy a query is, identification keeps the other cores.
-LOOKUP: Limits = {"max_threads": 1, "max_execution_time": 2, "max_memory_usage": 512 << 20}
+# Few threads each, so that however heavy a query is, identification keeps its cores.
+LOOKUP: Limits = {"max_threads": 2, "max_execution_time": 2, "max_memory_usage": 512 << 20}
 SCAN: Limits = {"max_threads": 1, "max_execution_time": 10, "max_memory_usage": 1024 << 20}
 
 
@@ -110,6 +114,7 @@ class SiteEvents:
         self.site = site
         self.ids = EventIds(site.hash_key)
         self.oldest_ms = max(now_ms() - site.retention_days * DAY_MS, 0)
+        self.nearby_updates: list[dict[str, Any]] | None = None  # see `read`
         self._database = database
         self._erasures = erasures
 
@@ -125,13 +130,19 @@ class SiteEvents:
         return key.timestamp < self.oldest_ms or bool(self._erasures.among([key.visitor_id]))
 
     def read(self, keys: Sequence[Key]) -> list[Stored]:
-        """Those of `keys` that exist, in their order."""
+        """Those of `keys` that exist, in their order.
+
+        One query serves both their own updates and, in `nearby_updates`, those that their velocity needs, if few.
+        """
         if not keys:
             return []
-        found = {event.key: event for event in msgspec.convert(self._rows_near(keys, "events"), list[Stored])}
-        for update in self.updates(found) if found else []:
-            event = found[_key_of(update)]
-            event.updates[update["field"]], event.version = update["value"], update["version"]
+        rows, self.nearby_updates = together(
+            lambda: self._rows_near(keys, "events"), lambda: self._updates_before(keys)
+        )
+        found = {event.key: event for event in msgspec.convert(rows, list[Stored])}
+        for update in self.updates(keys) if self.nearby_updates is None else self.nearby_updates:
+            if event := found.get(key_of(update)):
+                event.updates[update["field"]], event.version = update["value"], update["version"]
         erased = self._erasures.among({name for e in found.values() for name in (e.visitor_id, e.candidate_id) if name})
         for event in found.values():
             if event.candidate_id in erased:
@@ -140,7 +151,7 @@ class SiteEvents:
 
     def updates(self, keys: Collection[Key]) -> list[dict[str, Any]]:
         """Oldest first."""
-        return [row for row in self._rows_near(keys, "updates") if _key_of(row) in keys]
+        return sorted((row for row in self._rows_near(keys, "updates") if key_of(row) in keys), key=_by_version)
 
     def is_indexed(self, event: Stored) -> bool:
         address, linked_id = address_range(event.ip_address)[0], event.claimed_linked_id
@@ -154,7 +165,7 @@ class SiteEvents:
             while (wanted := limit - len(found)) > 0:
                 order = {"oldest_first": oldest_first, "after": after, "limit": wanted}
                 rows = self.query("search", SCAN, filters=filters, start=start, end=end, **order)
-                keys = [_key_of(row) for row in rows]
+                keys = [key_of(row) for row in rows]
                 erased = self._erasures.among({key.visitor_id for key in keys})
                 found |= dict.fromkeys(key for key in keys if key.visitor_id not in erased)
                 if len(keys) < wanted:
@@ -170,6 +181,12 @@ class SiteEvents:
     def _being_erased(self) -> list[str]:
         pending = (each for each in self._erasures.unpurged() if each.site_id == self.site.id and not is_removal(each))
         return [each.visitor_id for each in pending][-MAX_HIDDEN_FROM_COUNTS:]
+
+    def _updates_before(self, keys: Collection[Key]) -> list[dict[str, Any]] | None:
+        visitor_ids, times = {key.visitor_id for key in keys}, [key.timestamp for key in keys]
+        span = {"timestamps": None, "start": min(times) - max(WINDOWS_MS), "end": max(times)}
+        rows = self.query("updates", LOOKUP, visitor_ids=visitor_ids, **span, limit=MAX_FETCHED_ROWS)
+        return sorted(rows, key=_by_version) if len(rows) < MAX_FETCHED_ROWS else None
 
     def _rows_near(self, keys: Collection[Key], template: str) -> list[dict[str, Any]]:
         """Two plain lists use the primary key on every server. They may let in a few rows that were not asked for."""
@@ -192,5 +209,8 @@ class SiteEvents:
             yield start, end
 
 
-def _key_of(row: dict[str, Any]) -> Key:
+_by_version = itemgetter("version", "value")
+
+
+def key_of(row: dict[str, Any]) -> Key:
     return Key(row["visitor_id"], row["timestamp"], row["suffix"])

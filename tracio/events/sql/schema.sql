@@ -1,5 +1,7 @@
 {# Runs at every start, so each statement is idempotent. One set of columns serves old and modern servers. #}
 {% set deduplicated = (", non_replicated_deduplication_window = 1000" if modern else "") | sql %}
+{# A look-up decompresses a whole block of each column, and the usual 64 KB is most of its time. #}
+{% set small_blocks = (", min_compress_block_size = 8192" if modern else "") | sql %}
 CREATE TABLE IF NOT EXISTS events (
 {% for name, type in columns %}
     `{{ name }}` {{ type }}{% if not loop.last %},{% endif +%}
@@ -8,7 +10,7 @@ CREATE TABLE IF NOT EXISTS events (
 ENGINE = MergeTree
 PARTITION BY intDiv(timestamp, 604800000)
 ORDER BY (visitor_id, timestamp)
-SETTINGS index_granularity = 1024{{ deduplicated }}
+SETTINGS index_granularity = 1024{{ small_blocks }}{{ deduplicated }}
 {% for table, seconds in (("events_hourly" | sql, 3600), ("events_daily" | sql, 86400)) %}
 ;
 {# Counts alone, with no visitor in them, so that erasure and retention need not touch them. #}
@@ -48,7 +50,7 @@ CREATE TABLE IF NOT EXISTS event_addresses (
 ENGINE = MergeTree
 PARTITION BY intDiv(timestamp, 604800000)
 ORDER BY (site, day, address)
-SETTINGS index_granularity = 2048{{ deduplicated }}
+SETTINGS index_granularity = 1024{{ small_blocks }}{{ deduplicated }}
 ;
 CREATE MATERIALIZED VIEW IF NOT EXISTS event_addresses_view TO event_addresses AS
 SELECT
@@ -74,7 +76,7 @@ CREATE TABLE IF NOT EXISTS event_links (
 ENGINE = MergeTree
 PARTITION BY intDiv(timestamp, 604800000)
 ORDER BY (site, linked_id)
-SETTINGS index_granularity = 2048{{ deduplicated }}
+SETTINGS index_granularity = 1024{{ small_blocks }}{{ deduplicated }}
 ;
 CREATE MATERIALIZED VIEW IF NOT EXISTS event_links_view TO event_links AS
 SELECT site, linked_id, timestamp, suffix, visitor_id, ip_address, toUInt64(0) AS version, toUInt8(0) AS is_retracted

@@ -1,20 +1,11 @@
 {# Counts for several events at once. Each is an anchor: a subject, and the time at which its windows end.
    Rows first collapse into the stretches between window edges, so a busy subject is not multiplied by the anchors. #}
 {% set stretch = ("roundDown(timestamp, " ~ edges | array ~ ")" if modern else "timestamp") | sql %}
-{% set in_spans %}
-{%+ include "parts/visible.sql" %} AND (
-{% for subject, start, end in spans %}
-    {{ column }} = {{ subject }} AND timestamp BETWEEN {{ start }} AND {{ end }}
-    {% if column == "address" %} AND day BETWEEN {{ start // 86400000 }} AND {{ end // 86400000 }}{% endif %}
-    {% if not loop.last %} OR{% endif +%}
-{% endfor %}
-)
-{% endset %}
 SELECT
 {% for measure, counted in measures.items() %}
     [{% for window in windows_ms %}
         {% if counted %}
-        uniqExactIf({{ counted }}, {{ counted }} != '' AND stretch + {{ window }} > anchor_time)
+        uniqExactIf({{ counted | sql }}, {{ counted | sql }} != '' AND stretch + {{ window }} > anchor_time)
         {% else %}
         sumIf(event_count, stretch + {{ window }} > anchor_time)
         {% endif %}
@@ -30,11 +21,11 @@ FROM (
         FROM (
             SELECT visitor_id, timestamp, suffix, ip_address, linked_id, toUInt64(0) AS version
             FROM events
-            WHERE {{ in_spans | sql }}
+            WHERE {%+ include "parts/activity.sql" +%}
             UNION ALL
             SELECT visitor_id, timestamp, suffix, '' AS ip_address, value AS linked_id, version
             FROM event_updates
-            WHERE {{ in_spans | sql }} AND field = 'linked_id'
+            WHERE {%+ include "parts/activity.sql" +%} AND field = 'linked_id'
         )
         GROUP BY visitor_id, timestamp, suffix
     )
@@ -44,7 +35,7 @@ FROM (
     FROM (
         SELECT linked_id, visitor_id, timestamp, any(ip_address) AS ip
         FROM event_links
-        WHERE {{ in_spans | sql }}
+        WHERE {%+ include "parts/activity.sql" +%}
         GROUP BY linked_id, visitor_id, timestamp, suffix
         HAVING argMax(is_retracted, version) = 0
     )
@@ -54,7 +45,7 @@ FROM (
         address AS subject, {{ stretch }} AS stretch,
         {%+ if modern %}count(){% else %}uniqExact(visitor_id, suffix){% endif %} AS event_count
     FROM event_addresses
-    WHERE {{ in_spans | sql }}
+    WHERE {%+ include "parts/activity.sql" +%}
     GROUP BY subject, stretch
 {% endif %}
 )

@@ -1,0 +1,151 @@
+"""Times the server API and the dashboard over HTTP, on the embedded ClickHouse filled with simulated events."""
+
+import argparse
+import http.client
+import multiprocessing
+import random
+import statistics
+import sys
+import tempfile
+import time
+from collections.abc import Sequence
+from concurrent.futures import ProcessPoolExecutor
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from harness import devices
+from harness.server import Tracio
+from tracio._core.event import EventIds
+from tracio.config.control import now_ms
+from tracio.config.settings import Settings
+from tracio.config.vault import Vault
+from tracio.events.database import open_database
+from tracio.events.queries import render_text
+from tracio.profiles.erasure import DAY_MS
+
+DAYS = 30
+EVENTS_PER_VISITOR = 10
+INSERT_ROWS = 250_000
+API_SAMPLES, PAGE_SAMPLES = 200, 8
+API_BUDGET_MS, PAGE_BUDGET_MS = 50, 1000
+MAX_MERGE_WAIT_S = 60
+QUIET_S = 2
+
+
+def fill(data_dir: Path, site_name: str, total: int) -> list[dict[str, Any]]:
+    """Inserts through the views, and returns some of the events. Needs a process of its own: chdb must not fork."""
+    settings = Settings(data_dir=str(data_dir))
+    site, database = Vault(settings).current().site(site_name), open_database(settings)
+    database.prepare()
+    browsers = [devices.anyone(number) for number in range(50)]
+    values = {
+        "site": site.id,
+        "total": total,
+        "days": DAYS,
+        "visitors": max(total // EVENTS_PER_VISITOR, 1),
+        "start_ms": now_ms() - DAYS * DAY_MS,
+        "user_agents": [each["user_agent"] for each in browsers],
+        "renderers": [each["gpu_renderer"] for each in browsers],
+    }
+    template = (files("perf") / "queries.sql").read_text()
+    for first in range(0, total, INSERT_ROWS):
+        database.run(render_text(template, first=first, count=min(INSERT_ROWS, total - first), **values))
+    deadline = time.monotonic() + MAX_MERGE_WAIT_S
+    while database.run("SELECT 1 FROM system.merges") and time.monotonic() < deadline:
+        time.sleep(0.5)
+    suffixes = ", ".join(map(str, random.Random(0).sample(range(total), min(2 * API_SAMPLES, total))))
+    rows = database.run(
+        f"SELECT visitor_id, timestamp, suffix, ip_address, linked_id FROM events WHERE suffix IN ({suffixes}) "
+        "ORDER BY intHash32(suffix)"
+    )
+    database.close()
+    ids = EventIds(site.hash_key)
+    return [{**row, "event_id": ids.format(row["visitor_id"], row["timestamp"], row["suffix"])} for row in rows]
+
+
+class Caller:
+    """A backend and a signed-in operator, on one kept connection."""
+
+    def __init__(self, server: Tracio, secret_key: str) -> None:
+        self._server = server
+        self._connection = http.client.HTTPConnection("127.0.0.1", server.admin_port, timeout=60)
+        self._connection.request("POST", "/login", f"key={secret_key}")
+        with self._connection.getresponse() as response:
+            cookie = response.headers["set-cookie"].partition(";")[0]
+            response.read()
+        self._headers = {"Authorization": f"Bearer {secret_key}", "Cookie": cookie}
+
+    def get(self, path: str, expected: str) -> float:
+        started = time.perf_counter()
+        self._connection.request("GET", path, headers=self._headers)
+        with self._connection.getresponse() as response:
+            text = response.read().decode()
+        if response.status != 200 or expected not in text:
+            raise RuntimeError(f"{path} answered {response.status} without {expected!r}: {text[:300]}")
+        return (time.perf_counter() - started) * 1000
+
+    def report(self, label: str, calls: Sequence[tuple[str, str]], budget_ms: int) -> None:
+        before = self._rows_read()
+        times = sorted(self.get(*call) for call in calls)
+        rows, p95 = (self._rows_read() - before) / len(calls), times[int(0.95 * len(times))]
+        verdict = "under" if p95 < budget_ms else "OVER"
+        figures = f"{len(calls):>6}{rows:>12,.0f}{statistics.median(times):>9.1f}{p95:>9.1f}"
+        print(f"{label:<38}{figures}  {verdict} {budget_ms} ms", flush=True)
+
+    def await_quiet(self) -> None:
+        """A server that has just started looks for expired events, and those rows would be counted with ours."""
+        before = None
+        while before != (before := self._rows_read()):
+            time.sleep(QUIET_S)
+
+    def _rows_read(self) -> float:
+        return self._server.metrics()["tracio_query_rows_read_total"]
+
+
+def measure(caller: Caller, events: list[dict[str, Any]]) -> None:
+    def calls(path: str, expected: str, some: list[dict[str, Any]]) -> list[tuple[str, str]]:
+        quoted = ({name: quote(str(value)) for name, value in event.items()} for event in some)
+        return [(path.format_map(event), expected.format_map(event)) for event in quoted]
+
+    caller.get(f"/v4/events/{events[-1]['event_id']}", "velocity")  # loads the user-agent parser
+    caller.await_quiet()
+    print(f"{'':<38}{'calls':>6}{'rows read':>12}{'p50 ms':>9}{'p95 ms':>9}")
+    for label, path, some in (
+        ("event look-up, with velocity", "/v4/events/{event_id}", events[::2]),
+        ("visitor's history, with velocity", "/v4/events?visitor_id={visitor_id}&start=0", events[1::2]),
+    ):
+        caller.report(label, calls(path, "ip_events", some), API_BUDGET_MS)
+    linked = [event for event in events if event["linked_id"]][:PAGE_SAMPLES]
+    for label, path, expected in (
+        *((f"overview, {period}", f"/?period={period}", "<rect") for period in ("24h", "7d", "30d", "90d")),
+        ("latest events", "/events", "Older events"),
+        ("search by linked ID", "/events?q={linked_id}", "Events by linked ID"),
+        ("search by address", "/events?q={ip_address}", "{visitor_id}"),
+        ("visitor", "/visitors/{visitor_id}", "timeline"),
+        ("event", "/events/{event_id}", "Velocity"),
+        *((f"sharing, {period}", f"/sharing?period={period}", "many accounts") for period in ("24h", "7d")),
+        ("health", "/health", "Redis ring"),
+        ("install", "/install", "agent.js"),
+    ):
+        caller.report(f"page: {label}", calls(path, expected, linked), PAGE_BUDGET_MS)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--events", type=int, default=10_000_000, metavar="N", help="default: %(default)s")
+    total = parser.parse_args().events
+    with tempfile.TemporaryDirectory() as directory:
+        server = Tracio(Path(directory) / "data", workers=1)
+        site = server.add_site("shop")
+        print(f"Storing {total:,} simulated events over {DAYS} days", file=sys.stderr, flush=True)
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+            events = pool.submit(fill, server.data_dir, site.name, total).result()
+        with server:
+            print(f"Queries over {total:,} simulated events, one at a time")
+            measure(Caller(server, site.secret_key), events)
+
+
+if __name__ == "__main__":
+    main()
