@@ -21,11 +21,12 @@ from tracio._core.event import EventIds
 from tracio.config.control import now_ms
 from tracio.config.settings import Settings
 from tracio.config.vault import Vault
-from tracio.events.database import open_database
+from tracio.events.database import Database, open_database
 from tracio.events.queries import render_text
 from tracio.profiles.erasure import DAY_MS
 
 DAYS = 30
+WEEK_MS = 7 * DAY_MS
 EVENTS_PER_VISITOR = 10
 INSERT_ROWS = 250_000
 API_SAMPLES, PAGE_SAMPLES = 200, 8
@@ -52,6 +53,7 @@ def fill(data_dir: Path, site_name: str, total: int) -> list[dict[str, Any]]:
     template = (files("perf") / "queries.sql").read_text()
     for first in range(0, total, INSERT_ROWS):
         database.run(render_text(template, first=first, count=min(INSERT_ROWS, total - first), **values))
+    merge_past_weeks(database)
     deadline = time.monotonic() + MAX_MERGE_WAIT_S
     while database.run("SELECT 1 FROM system.merges") and time.monotonic() < deadline:
         time.sleep(0.5)
@@ -63,6 +65,16 @@ def fill(data_dir: Path, site_name: str, total: int) -> list[dict[str, Any]]:
     database.close()
     ids = EventIds(site.hash_key)
     return [{**row, "event_id": ids.format(row["visitor_id"], row["timestamp"], row["suffix"])} for row in rows]
+
+
+def merge_past_weeks(database: Database) -> None:
+    """Does now what the tables' settings would have done a day after each week ended, had the events come in time."""
+    last_merged = (now_ms() - DAY_MS) // WEEK_MS - 1
+    for part in database.run(
+        "SELECT DISTINCT table, partition FROM system.parts WHERE active AND database = currentDatabase() "
+        f"AND toUInt32OrZero(partition) BETWEEN 1 AND {last_merged}"
+    ):
+        database.run(f"OPTIMIZE TABLE {part['table']} PARTITION {part['partition']} FINAL")
 
 
 class Caller:

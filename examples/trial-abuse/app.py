@@ -60,7 +60,7 @@ class Trials:
         aliases = [visitor_id]
         while len(aliases) <= MAX_ALIASES:
             query = urlencode({"visitor_id": aliases[-1], "start": 0, "reverse": "true", "limit": 1})
-            first = next(iter(self._call(f"/v4/events?{query}")["events"]), {})
+            first: dict[str, Any] = next(iter(self._call(f"/v4/events?{query}")["events"]), {})
             closest = first.get("supplementary_id_high_recall")
             if not closest or closest["visitor_id"] in aliases:
                 return aliases

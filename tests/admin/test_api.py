@@ -1,13 +1,16 @@
 import json
+import re
 import socket
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import fingerprint_server_sdk as sdk
 import pytest
 
 from harness import devices
 from tests.admin.backend import HOSTILE, Backend, ids
+from tracio.admin.shapes import Event
 
 
 def day_counts(event):
@@ -165,3 +168,9 @@ def test_the_openapi_document_and_the_metrics_cover_an_event(server):
     assert event.keys() <= backend.call("/openapi.json")["components"]["schemas"]["Event"]["properties"].keys()
     for name in ('tracio_requests_total{outcome="new"}', 'tracio_stage_seconds_bucket{le="+Inf",stage="resolve"}'):
         assert after[name] == before[name] + 1
+
+
+def test_the_manual_lists_every_field_that_is_absent():
+    manual = (Path(__file__).parents[2] / "docs" / "server-api.md").read_text()
+    listed = set(re.findall(r"`(\w+)`", manual.partition("never fires")[2].partition("##")[0]))
+    assert listed == sdk.Event.model_fields.keys() - set(Event.__struct_fields__)

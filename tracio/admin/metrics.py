@@ -24,7 +24,7 @@ class StageTimes(NamedTuple):
     total_s: float
 
     def quantile_s(self, fraction: float) -> float | None:
-        """Interpolated within its bin, as Prometheus does. In the last bin, which has no end, it is that bin's start."""
+        """Interpolated within its bin, as Prometheus does. The last bin has no end, and gives its start."""
         rank, lower = fraction * sum(self.bins), 0.0
         if not rank:
             return None

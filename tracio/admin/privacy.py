@@ -1,5 +1,6 @@
 """The routes that answer privacy requests: erasure and export, by visitor or by linked ID."""
 
+import asyncio
 import logging
 from collections.abc import AsyncIterator
 
@@ -14,7 +15,7 @@ from tracio.admin.inputs import VISITOR_ID, Account, NoParameters, Subject, bad,
 from tracio.admin.office import Office, office_of
 from tracio.admin.present import present
 from tracio.admin.shapes import Erased
-from tracio.config.control import now_ms
+from tracio.config.control import PRIVATE_URL, now_ms
 from tracio.config.nodes import FAILURES
 from tracio.events.store import Filters, Key
 from tracio.profiles.erasure import Erasure, announce, erase_profile
@@ -23,6 +24,7 @@ log = logging.getLogger(__name__)
 
 MAX_VISITORS_PER_ERASURE = 1_000
 EXPORT_PAGE = 500
+WORKERS_FOLLOW_S, HOSTS_FOLLOW_S = 0.2, 0.8  # until they have read the log
 
 
 async def delete_visitor(request: Request) -> Response:
@@ -42,7 +44,7 @@ async def delete_visitor(request: Request) -> Response:
             if had_profile is None or not is_up_to_date:
                 raise unavailable("a store is unavailable, so the visitor cannot be found")
             raise Refusal(404, "visitor_not_found", "no visitor has this visitor_id")
-    await office.redis.run(_erase, office, events.site.id, [visitor_id])
+    await _erase(office, events.site.id, [visitor_id])
     return Response()
 
 
@@ -55,7 +57,7 @@ async def delete_account(request: Request) -> Response:
             "linked_id", f"has over {MAX_VISITORS_PER_ERASURE} visitors, so it is no one person's; erase each by ID"
         )
     if visitor_ids:
-        await office.redis.run(_erase, office, events.site.id, visitor_ids)
+        await _erase(office, events.site.id, visitor_ids)
     return json_response(Erased(visitor_ids))
 
 
@@ -86,7 +88,14 @@ async def _catch_up(office: Office) -> None:
         raise unavailable("events still wait for the store, so the answer would be incomplete")
 
 
-def _erase(office: Office, site_id: int, visitor_ids: list[str]) -> None:
+async def _erase(office: Office, site_id: int, visitor_ids: list[str]) -> None:
+    """Waits for the workers too: a new visitor's claim outlives its profile, and only the log stops that one."""
+    await office.redis.run(_record, office, site_id, visitor_ids)
+    is_lone_host = PRIVATE_URL in office.registry.vault.current().nodes.values()
+    await asyncio.sleep(WORKERS_FOLLOW_S if is_lone_host else HOSTS_FOLLOW_S)
+
+
+def _record(office: Office, site_id: int, visitor_ids: list[str]) -> None:
     """Once it is in this host's log, an erasure is sure to be finished; the rest only makes that sooner."""
     erasures = [Erasure(site_id, visitor_id, now_ms()) for visitor_id in visitor_ids]
     office.erasures.add(erasures)

@@ -14,10 +14,11 @@ from tracio.events.database import INSERT, Database, DatabaseError, Limits
 from tracio.events.queries import literal
 
 # The three compile_* settings are off because the JIT cannot run under systemd's MemoryDenyWriteExecute.
-# The last two spare small queries a hand-over between threads, and a cache that they never hit.
+# The rest spare small queries two hand-overs between threads, and a cache that they never hit.
 _SESSION = (
     "SET output_format_json_quote_64bit_integers = 0, compile_expressions = 0, compile_aggregate_expressions = 0, "
-    "compile_sort_description = 0, local_filesystem_read_method = 'pread', use_query_condition_cache = 0"
+    "compile_sort_description = 0, local_filesystem_read_method = 'pread', use_query_condition_cache = 0, "
+    "output_format_parallel_formatting = 0"
 )
 
 

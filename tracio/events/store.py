@@ -4,7 +4,7 @@ import ipaddress
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from operator import itemgetter
+from operator import attrgetter, gt, itemgetter, lt
 from typing import Any, NamedTuple
 
 import msgspec
@@ -12,6 +12,7 @@ import msgspec
 from tracio._core.event import EventIds
 from tracio.config.control import Site, now_ms
 from tracio.events.database import Database, Limits
+from tracio.events.queries import Sql
 from tracio.events.removal import is_removal
 from tracio.events.together import together
 from tracio.profiles.erasure import DAY_MS, ErasureLog
@@ -23,7 +24,13 @@ END_OF_TIME_MS = 2**16 * DAY_MS - 1  # the last day that `event_addresses` can n
 MAX_HIDDEN_FROM_COUNTS = 2_000  # more would pass ClickHouse's limit on a query's length; the purge catches up
 
 # Few threads each, so that however heavy a query is, identification keeps its cores.
-LOOKUP: Limits = {"max_threads": 2, "max_execution_time": 2, "max_memory_usage": 512 << 20}
+# A look-up reads a granule or so of each part, which PREWHERE would only read in two steps.
+LOOKUP: Limits = {
+    "max_threads": 2,
+    "max_execution_time": 2,
+    "max_memory_usage": 512 << 20,
+    "optimize_move_to_prewhere": 0,
+}
 SCAN: Limits = {"max_threads": 1, "max_execution_time": 10, "max_memory_usage": 1024 << 20}
 
 
@@ -115,6 +122,7 @@ class SiteEvents:
         self.ids = EventIds(site.hash_key)
         self.oldest_ms = max(now_ms() - site.retention_days * DAY_MS, 0)
         self.nearby_updates: list[dict[str, Any]] | None = None  # see `read`
+        self.history: list[dict[str, Any]] | None = None  # see `_search_history`
         self._database = database
         self._erasures = erasures
 
@@ -160,6 +168,12 @@ class SiteEvents:
 
     def search(self, filters: Filters, limit: int, oldest_first: bool = False, after: Key | None = None) -> list[Key]:
         """Up to `limit` matches, each once, in order of time."""
+        self.history = None
+        if (history := self._search_history(filters)) is not None:
+            place = attrgetter("timestamp", "suffix", "visitor_id")
+            beyond = gt if oldest_first else lt
+            remaining = (key for key in history if after is None or beyond(place(key), place(after)))
+            return sorted(remaining, key=place, reverse=not oldest_first)[:limit]
         found: dict[Key, None] = {}
         for start, end in self._stretches(filters, oldest_first, after):
             while (wanted := limit - len(found)) > 0:
@@ -181,6 +195,20 @@ class SiteEvents:
     def _being_erased(self) -> list[str]:
         pending = (each for each in self._erasures.unpurged() if each.site_id == self.site.id and not is_removal(each))
         return [each.visitor_id for each in pending][-MAX_HIDDEN_FROM_COUNTS:]
+
+    def _search_history(self, filters: Filters) -> set[Key] | None:
+        """The commonest search: a quiet visitor's events. Its rows stay in `history`, for velocity."""
+        visitor_id, start, end = filters.visitor_id, filters.start, min(filters.end, END_OF_TIME_MS)
+        if not visitor_id or filters != Filters(visitor_id=visitor_id, start=start, end=filters.end):
+            return None
+        if self._erasures.among([visitor_id]):
+            return set()
+        scope = {"column": Sql("visitor_id"), "subjects": [visitor_id], "start": start - max(WINDOWS_MS), "end": end}
+        rows = self.query("activity", LOOKUP, **scope, limit=MAX_FETCHED_ROWS)
+        if len(rows) == MAX_FETCHED_ROWS:
+            return None
+        self.history = rows
+        return {key_of(row) for row in rows if row["timestamp"] >= start}
 
     def _updates_before(self, keys: Collection[Key]) -> list[dict[str, Any]] | None:
         visitor_ids, times = {key.visitor_id for key in keys}, [key.timestamp for key in keys]

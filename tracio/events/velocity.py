@@ -63,7 +63,8 @@ def _count(events: SiteEvents, subject: _Subject, anchors: Sequence[Stored]) -> 
         ],
     }
     if events.nearby_updates is not None:
-        rows = events.query("activity", LOOKUP, **scope, limit=MAX_FETCHED_ROWS)
+        known = events.history if subject is _VISITOR else None
+        rows = known or events.query("activity", LOOKUP, **scope, limit=MAX_FETCHED_ROWS)
         if len(rows) < MAX_FETCHED_ROWS:
             activity = _by_subject(subject, rows, events.nearby_updates)
             return [_tally(subject, activity[name], time) for name, time in zip(subjects, times, strict=True)]

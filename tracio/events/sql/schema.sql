@@ -1,7 +1,11 @@
 {# Runs at every start, so each statement is idempotent. One set of columns serves old and modern servers. #}
 {% set deduplicated = (", non_replicated_deduplication_window = 1000" if modern else "") | sql %}
-{# A look-up decompresses a whole block of each column, and the usual 64 KB is most of its time. #}
-{% set small_blocks = (", min_compress_block_size = 8192" if modern else "") | sql %}
+{# A look-up opens each part and decompresses a block of each column. So blocks are small, and a week that has
+   been quiet for a day is merged into one part. #}
+{% set for_lookups = (
+    ", min_compress_block_size = 8192, min_age_to_force_merge_seconds = 86400, min_age_to_force_merge_on_partition_only = 1"
+    if modern else ""
+) | sql %}
 CREATE TABLE IF NOT EXISTS events (
 {% for name, type in columns %}
     `{{ name }}` {{ type }}{% if not loop.last %},{% endif +%}
@@ -10,7 +14,7 @@ CREATE TABLE IF NOT EXISTS events (
 ENGINE = MergeTree
 PARTITION BY intDiv(timestamp, 604800000)
 ORDER BY (visitor_id, timestamp)
-SETTINGS index_granularity = 1024{{ small_blocks }}{{ deduplicated }}
+SETTINGS index_granularity = 1024{{ for_lookups }}{{ deduplicated }}
 {% for table, seconds in (("events_hourly" | sql, 3600), ("events_daily" | sql, 86400)) %}
 ;
 {# Counts alone, with no visitor in them, so that erasure and retention need not touch them. #}
@@ -50,7 +54,7 @@ CREATE TABLE IF NOT EXISTS event_addresses (
 ENGINE = MergeTree
 PARTITION BY intDiv(timestamp, 604800000)
 ORDER BY (site, day, address)
-SETTINGS index_granularity = 1024{{ small_blocks }}{{ deduplicated }}
+SETTINGS index_granularity = 1024{{ for_lookups }}{{ deduplicated }}
 ;
 CREATE MATERIALIZED VIEW IF NOT EXISTS event_addresses_view TO event_addresses AS
 SELECT
@@ -76,7 +80,7 @@ CREATE TABLE IF NOT EXISTS event_links (
 ENGINE = MergeTree
 PARTITION BY intDiv(timestamp, 604800000)
 ORDER BY (site, linked_id)
-SETTINGS index_granularity = 1024{{ small_blocks }}{{ deduplicated }}
+SETTINGS index_granularity = 1024{{ for_lookups }}{{ deduplicated }}
 ;
 CREATE MATERIALIZED VIEW IF NOT EXISTS event_links_view TO event_links AS
 SELECT site, linked_id, timestamp, suffix, visitor_id, ip_address, toUInt64(0) AS version, toUInt8(0) AS is_retracted
