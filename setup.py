@@ -17,7 +17,7 @@ DIRECTIVES = {
 JOBS = os.cpu_count() or 1
 
 # No -march and no fused multiply-add: one build runs on every processor of its kind and scores alike on all.
-FLAGS = ["-O2", "-g0", "-ffp-contract=off", *os.environ.get("TRACIO_CFLAGS", "").split()]
+FLAGS = ["-O2", "-g0", "-fno-plt", "-ffp-contract=off", *os.environ.get("TRACIO_CFLAGS", "").split()]
 
 extensions = [
     Extension(f"tracio._core.{source.stem}", [str(source)], extra_compile_args=FLAGS)

@@ -1,4 +1,3 @@
-cimport cython
 from libc.stdint cimport uint8_t
 
 from .buffer cimport Span
@@ -8,13 +7,8 @@ cdef enum:
     NONCE_BYTES = 12
     TAG_BYTES = 16
 
+cdef struct CipherKey:
+    uint8_t[KEY_BYTES] octets
 
-@cython.final
-cdef class Cipher:
-    cdef object gcm
-
-    cdef bint open(self, const uint8_t* nonce, Span associated, Span sealed, uint8_t* plain) except -1
-    cdef int seal(self, const uint8_t* nonce, Span associated, Span plain, uint8_t* sealed) except -1
-
-
-cdef Cipher cipher_for(const uint8_t* key)
+cdef bint unseal(const CipherKey* key, const uint8_t* nonce, Span associated, Span sealed, uint8_t* plain) except -1
+cdef int seal(const CipherKey* key, const uint8_t* nonce, Span associated, Span plain, uint8_t* sealed) except -1

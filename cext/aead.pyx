@@ -1,36 +1,93 @@
-"""AES-256-GCM, one call per message: incremental decryption would yield plaintext before the tag is checked."""
+"""AES-256-GCM from OpenSSL, called from C. Through `cryptography`, a request's four messages cost 2.5 times as much.
 
-cimport cython
-from libc.stdint cimport uint8_t
-from libc.string cimport memcpy
+The library is the one that Python's own `ssl` and `hashlib` use. It is opened at run time, so that building needs
+no OpenSSL headers and one build runs on any OpenSSL.
+"""
 
-from .buffer cimport Span
+from libc.string cimport memset
+from posix.dlfcn cimport RTLD_NOW, dlopen, dlsym
 
-from cryptography.exceptions import InvalidTag
-from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+import hashlib  # no-cython-lint: loads the library, wherever this Python keeps it
+
+cdef enum:
+    GET_TAG = 0x10
+    SET_TAG = 0x11
+
+ctypedef void* (*Make)() noexcept
+ctypedef int (*Init)(void* context, void* cipher, void* engine, const uint8_t* key, const uint8_t* iv, int) noexcept
+ctypedef int (*Update)(void* context, uint8_t* out, int* written, const uint8_t* data, int size) noexcept
+ctypedef int (*Final)(void* context, uint8_t* out, int* written) noexcept
+ctypedef int (*Control)(void* context, int command, int size, const uint8_t* data) noexcept
+ctypedef int (*Compare)(const void* first, const void* second, size_t size) noexcept
+
+# A context keeps its key schedule, so there are two: tokens nearly always share a key, and so do a request's records.
+cdef struct Slot:
+    void* context
+    CipherKey key
+    bint is_keyed
+
+cdef void* library = dlopen("libcrypto.so.3", RTLD_NOW) or dlopen("libcrypto.so.1.1", RTLD_NOW)
 
 
-@cython.final
-cdef class Cipher:
-    cdef bint open(self, const uint8_t* nonce, Span associated, Span sealed, uint8_t* plain) except -1:
-        """Whether the message is authentic. `plain` has room for `sealed` less its tag."""
-        cdef bytes opened
-        try:
-            opened = self.gcm.decrypt(nonce[:NONCE_BYTES], sealed.data[:sealed.size], associated.data[:associated.size])
-        except InvalidTag:
-            return False
-        memcpy(plain, <const char*>opened, len(opened))
+cdef void* symbol(const char* name) except NULL:
+    cdef void* found = dlsym(library, name)  # with no library, this searches the interpreter itself
+    if found == NULL:
+        raise ImportError("tracio needs OpenSSL's libcrypto; run `sudo apt-get install libssl3`")
+    return found
+
+
+cdef Init init = <Init>symbol("EVP_CipherInit_ex")
+cdef Update update = <Update>symbol("EVP_CipherUpdate")
+cdef Final final = <Final>symbol("EVP_CipherFinal_ex")
+cdef Control control = <Control>symbol("EVP_CIPHER_CTX_ctrl")
+cdef Compare differs = <Compare>symbol("CRYPTO_memcmp")
+cdef Slot[2] slots
+cdef int latest = 0
+
+
+cdef void* start(const CipherKey* key, const uint8_t* nonce, Span associated, bint is_sealing) except NULL:
+    global latest
+    cdef int written
+    cdef bint has_key = slots[latest].is_keyed and differs(&slots[latest].key, key, KEY_BYTES) == 0
+    if not has_key:
+        latest = 1 - latest
+        has_key = slots[latest].is_keyed and differs(&slots[latest].key, key, KEY_BYTES) == 0
+    cdef Slot* slot = &slots[latest]
+    if slot.context == NULL:
+        slot.context = (<Make>symbol("EVP_CIPHER_CTX_new"))()
+        if slot.context == NULL:
+            raise MemoryError
+        init(slot.context, (<Make>symbol("EVP_aes_256_gcm"))(), NULL, NULL, NULL, is_sealing)
+    slot.key = key[0]
+    slot.is_keyed = init(slot.context, NULL, NULL, NULL if has_key else &slot.key.octets[0], nonce, is_sealing) == 1
+    if not slot.is_keyed or update(slot.context, NULL, &written, associated.data, associated.size) != 1:
+        raise RuntimeError("OpenSSL refuses AES-256-GCM")
+    return slot.context
+
+
+cdef bint unseal(const CipherKey* key, const uint8_t* nonce, Span associated, Span sealed, uint8_t* plain) except -1:
+    """Whether the message is authentic. `plain` has room for `sealed` less its tag, and is left blank if not."""
+    cdef int written, size = sealed.size - TAG_BYTES
+    if size < 0:
+        return False
+    cdef void* context = start(key, nonce, associated, False)
+    if (
+        update(context, plain, &written, sealed.data, size) == 1
+        and control(context, SET_TAG, TAG_BYTES, sealed.data + size) == 1
+        and final(context, plain + size, &written) == 1
+    ):
         return True
-
-    cdef int seal(self, const uint8_t* nonce, Span associated, Span plain, uint8_t* sealed) except -1:
-        cdef bytes result = self.gcm.encrypt(
-            nonce[:NONCE_BYTES], plain.data[:plain.size], associated.data[:associated.size]
-        )
-        memcpy(sealed, <const char*>result, len(result))
-        return 0
+    memset(plain, 0, size)
+    return False
 
 
-cdef Cipher cipher_for(const uint8_t* key):
-    cdef Cipher cipher = Cipher.__new__(Cipher)
-    cipher.gcm = AESGCM(key[:KEY_BYTES])
-    return cipher
+cdef int seal(const CipherKey* key, const uint8_t* nonce, Span associated, Span plain, uint8_t* sealed) except -1:
+    cdef int written
+    cdef void* context = start(key, nonce, associated, True)
+    if (
+        update(context, sealed, &written, plain.data, plain.size) != 1
+        or final(context, sealed + plain.size, &written) != 1
+        or control(context, GET_TAG, TAG_BYTES, sealed + plain.size) != 1
+    ):
+        raise RuntimeError("OpenSSL refuses AES-256-GCM")
+    return 0

@@ -10,12 +10,15 @@ from libc.stdlib cimport atoll, qsort
 from libc.string cimport memcmp, memcpy
 
 from .commands cimport BUCKET_KEY, Key, Store, Waiter, hashed_key
+from .hashing cimport HARDWARE_INDEX, SOFTWARE_INDEX
 from .limits cimport MAX_CANDIDATES
 from .token cimport VISITOR_BYTES
 
-# A visitor who is only one of the latest in a bucket this full is almost never the one. One such is loaded, so
-# that a refused link still has a best candidate; loading more costs reads and recognises nobody.
-cdef float HOPELESS_RARITY = 1.0 / 40
+# A visitor is a long shot if it is only in a bucket of one tier, or only among the latest of a large crowd. A few
+# are loaded, for the rare change away from home and so that a refused link still has a best candidate.
+cdef float CROWD_RARITY = 1.0 / 40
+cdef enum:
+    LONG_SHOTS = 2
 
 
 cdef inline int begin(Store store, const char* name, uint32_t site, uint64_t bucket, int arguments) except -1:
@@ -31,7 +34,7 @@ cdef int read_bucket(Store store, uint32_t site, uint64_t bucket, Waiter waiter,
     return store.read(waiter, tag)
 
 
-cdef void add(Shortlist* shortlist, const char* visitor, float rarity, int64_t listed_s) noexcept:
+cdef void add(Shortlist* shortlist, int index, const char* visitor, float rarity, int64_t listed_s) noexcept:
     cdef Listed* entry = shortlist.entries
     cdef Listed* end = entry + shortlist.size
     while entry < end and memcmp(entry.visitor.text, visitor, VISITOR_BYTES):
@@ -41,12 +44,13 @@ cdef void add(Shortlist* shortlist, const char* visitor, float rarity, int64_t l
             return
         shortlist.size += 1
         memcpy(entry.visitor.text, visitor, VISITOR_BYTES)
-        entry.rarity = entry.listed_s = 0
+        entry.rarity = entry.listed_s = entry.indexes = 0
+    entry.indexes |= 1 << index
     entry.rarity += rarity
     entry.listed_s = max(entry.listed_s, listed_s)
 
 
-cdef int64_t decode_bucket(list reply, Shortlist* shortlist) except -1:
+cdef int64_t decode_bucket(int index, list reply, Shortlist* shortlist) except -1:
     """Adds the bucket's visitors to the shortlist, and returns its count."""
     cdef int i, first = 0
     cdef int64_t count = 0
@@ -56,8 +60,13 @@ cdef int64_t decode_bucket(list reply, Shortlist* shortlist) except -1:
     count = max(count, (len(reply) - first) // 2)
     for i in range(first, len(reply) - 1, 2):
         if len(<bytes?>reply[i]) == VISITOR_BYTES:
-            add(shortlist, <bytes>reply[i], 1.0 / count, atoll(<bytes?>reply[i + 1]))
+            add(shortlist, index, <bytes>reply[i], 1.0 / count, atoll(<bytes?>reply[i + 1]))
     return count
+
+
+cdef Census decode_census(list reply) except *:
+    scores = dict(zip(reply[::2], reply[1::2]))
+    return Census(-int(scores.get(b"#", 0)), -1000 * int(scores.get(b"@", 0)))
 
 
 cdef int by_promise(const void* first, const void* second) noexcept nogil:
@@ -70,10 +79,17 @@ cdef int by_promise(const void* first, const void* second) noexcept nogil:
 
 cdef void rank(Shortlist* shortlist) noexcept:
     """Keeps the entries whose profiles are worth loading, best first."""
+    cdef const Listed* entry
+    cdef bint is_long_shot
+    cdef int i, kept = 0
     qsort(shortlist.entries, shortlist.size, sizeof(Listed), by_promise)
-    shortlist.size = min(shortlist.size, MAX_CANDIDATES)
-    while shortlist.size > 1 and shortlist.entries[shortlist.size - 1].rarity < HOPELESS_RARITY:
-        shortlist.size -= 1
+    for i in range(shortlist.size):
+        entry = &shortlist.entries[i]
+        is_long_shot = entry.rarity < CROWD_RARITY or entry.indexes in (1 << HARDWARE_INDEX, 1 << SOFTWARE_INDEX)
+        if kept < (LONG_SHOTS if is_long_shot else MAX_CANDIDATES):
+            shortlist.entries[kept] = entry[0]
+            kept += 1
+    shortlist.size = kept
 
 
 cdef int count_in(Store store, uint32_t site, uint64_t bucket, int change) except -1:
@@ -81,6 +97,17 @@ cdef int count_in(Store store, uint32_t site, uint64_t bucket, int change) excep
     store.word(b"-1" if change > 0 else b"1")
     store.word("#")
     return store.write(None, 0)
+
+
+cdef int add_to_census(Store store, uint32_t site, int64_t now_ms) except -1:
+    """The time is negated, so that a ring change, which keeps the higher of two scores, keeps the earlier."""
+    cdef bytes since = b"-%d" % (now_ms // 1000)
+    begin(store, "ZADD", site, CENSUS_BUCKET, 3)
+    store.word("NX")
+    store.word(since)
+    store.word("@")
+    store.write(None, 0)
+    return count_in(store, site, CENSUS_BUCKET, 1)
 
 
 cdef int list_in(Store store, uint32_t site, uint64_t bucket, const VisitorId* visitor, int64_t now_ms) except -1:

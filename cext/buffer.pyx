@@ -32,7 +32,9 @@ cdef class Buffer:
 cdef int put_decimal(Buffer out, uint64_t number) except -1:
     cdef char[20] digits
     cdef int start = 20
-    while number or start == 20:
+    if number < 10:
+        return put_int(out, c"0" + number, 1)
+    while number:
         start -= 1
         digits[start] = c"0" + number % 10
         number //= 10

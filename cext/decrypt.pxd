@@ -1,7 +1,7 @@
 cimport cython
-from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport int64_t, uint32_t, uint64_t
 
-from .aead cimport Cipher
+from .aead cimport CipherKey
 from .buffer cimport Buffer, Cursor, Span
 
 cdef enum Kind:
@@ -22,16 +22,15 @@ cdef class Envelope:
     cdef Header header
     cdef Span credential  # valid until the next call
     cdef Span plaintext  # likewise
+    cdef CipherKey key
     cdef int records
     cdef bint ended
 
     cdef bytes site_key
-    cdef Cipher cipher
     cdef Buffer associated
     cdef Buffer partial
 
     cdef Part advance(self, Cursor* chunk) except *
-    cdef int unlock(self, const uint8_t* key) except -1
     cdef int finish(self) except -1
 
     cdef Py_ssize_t _part_size(self, Span start) except -1

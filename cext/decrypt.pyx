@@ -3,7 +3,7 @@
 cimport cython
 from libc.stdint cimport uint8_t
 
-from .aead cimport NONCE_BYTES, TAG_BYTES, cipher_for
+from .aead cimport NONCE_BYTES, TAG_BYTES, unseal
 from .buffer cimport Buffer, Cursor, Span, cursor_over, put, put_bytes, remaining, reserve, take, take_int, take_into
 from .limits cimport MAX_CREDENTIAL_BYTES, MAX_RECORD_BYTES, MAX_RECORDS
 
@@ -31,7 +31,7 @@ cdef Envelope envelope_for(bytes site_key):
 @cython.final
 cdef class Envelope:
     cdef Part advance(self, Cursor* chunk) except *:
-        """Consumes the chunk up to the end of the next part. After HEADER the caller must `unlock`."""
+        """Consumes the chunk up to the end of the next part. After HEADER the caller must set `key`."""
         if remaining(chunk) == 0:
             return NOTHING
         if self.ended:
@@ -44,10 +44,6 @@ cdef class Envelope:
             return HEADER
         self._open_record(part)
         return RECORD
-
-    cdef int unlock(self, const uint8_t* key) except -1:
-        self.cipher = cipher_for(key)
-        return 0
 
     cdef int finish(self) except -1:
         if not self.ended:
@@ -117,7 +113,7 @@ cdef class Envelope:
             raise too_large("the envelope", MAX_RECORDS, "records")
         self.associated.data[associated.size - 2] = self.records
         self.associated.data[associated.size - 1] = last
-        if last > 1 or sealed.size < TAG_BYTES or not self.cipher.open(part.data + 5, associated, sealed, plain):
+        if last > 1 or not unseal(&self.key, part.data + 5, associated, sealed, plain):
             raise invalid("a record does not authenticate")
         self.plaintext = Span(&plain[0], sealed.size - TAG_BYTES)
         self.records += 1

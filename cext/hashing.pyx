@@ -4,9 +4,7 @@ from libc.stdint cimport uint16_t, uint32_t, uint64_t
 
 from .address cimport Address, hash_range, hash_subscriber
 from .digest cimport mix
-from .signals cimport (
-    ANDROID_CLASS, ENVIRONMENT, HARDWARE, SOFTWARE, UNIFORM_CLASS, Signals, Tier, at, tier_members, tier_size,
-)
+from .signals cimport ENVIRONMENT, HARDWARE, SOFTWARE, Signals, Tier, at, is_handheld, tier_members, tier_size
 
 # How strongly a change in each coarse mark says "another machine": system, browser, model, GPU, cores, memory,
 # touch, architecture. No setting, update or second GPU reaches OTHER_HARDWARE alone.
@@ -58,17 +56,16 @@ cdef void hash_rest(const Signals* signals, uint64_t seed, const Address* addres
     traits.font_sketch = signals.font_sketch
 
     # Every bucket is per browser and system. A phone's screen is part of its model; a computer's comes and goes.
-    cdef bint handheld = signals.device_class == ANDROID_CLASS or signals.device_class == UNIFORM_CLASS
     cdef uint64_t kind = mix(seed, value[at.user_agent])
     cdef uint64_t screen = mix(value[at.screen_width], value[at.screen_height])
-    cdef uint64_t model = mix(value[at.model], screen) if handheld else 0
+    cdef uint64_t model = mix(value[at.model], screen) if is_handheld(signals.device_class) else 0
     cdef uint64_t software = mix(value[at.fonts], value[at.languages])
     cdef uint64_t setup = mix(mix(traits.tier[<int>HARDWARE], model), software)
     cdef uint64_t exact = mix(mix(setup, screen), mix(value[at.timezone], value[at.os_version]))
     cdef uint64_t subscriber = hash_subscriber(seed, address)
-    hashes.bucket[<int>SOFTWARE_INDEX] = mix(mix(kind, model), mix(software, value[at.timezone]))
+    hashes.bucket[<int>SOFTWARE_INDEX] = mix(kind, mix(software, value[at.timezone]))
     hashes.bucket[<int>SETUP_INDEX] = setup
-    hashes.bucket[<int>EXACT_INDEX] = mix(exact, mix(value[at.dark_mode], value[at.pixel_ratio]))
+    hashes.bucket[<int>EXACT_INDEX] = mix(mix(exact, traits.browser_version), value[at.pixel_ratio])
     hashes.bucket[<int>NETWORK_INDEX] = mix(mix(kind, model), hash_range(seed, address))
     hashes.subscriber = <uint32_t>subscriber
     hashes.everything = mix(

@@ -5,13 +5,11 @@ from .profile cimport Profile, Stamp
 from .site cimport Site
 from .token cimport Identity
 
-cdef enum:
-    POPULATION_BUCKET = 0  # lists nobody, and counts the site's visitors while it is young
-
 cdef struct Visit:
     Hashes hashes
     int64_t now_ms
     Stamp stamp
+    int roomy  # a bit per index whose bucket was just read and is far from full
 
 # What `learn` did to a profile, for the caller to write.
 cdef struct Lesson:

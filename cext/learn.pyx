@@ -3,7 +3,7 @@
 from libc.stdint cimport uint16_t, uint32_t
 from libc.string cimport memcmp, memmove, memset
 
-from .buckets cimport count_in, expire_bucket, list_in, trim, unlist_from
+from .buckets cimport CENSUS_BUCKET, add_to_census, count_in, expire_bucket, list_in, trim, unlist_from
 from .hashing cimport NETWORK_INDEX, Traits
 from .limits cimport CROWD_DAYS, LINEAGE_REQUESTS, PROFILE_LINEAGES, PROFILE_NETWORKS
 from .profile cimport ACTIVITY, EARLIER, FIRST_LINEAGE, HISTORY, IDENTITY, NETWORKS, History, Lineage, Network
@@ -13,6 +13,7 @@ from .system cimport DAY_MS
 
 cdef enum:
     RENEWALS_PER_IDLE_TIME = 8  # expiry is pushed back this often, not on every visit
+    SITTING_MS = 3600000  # new storages this close together are one person's doing, and count as one
     ADDRESS_VISITS_COUNTED = 4  # a higher count would add a write to the visit and nothing to the score
 
 
@@ -92,7 +93,8 @@ cdef int learn_lineage(Profile* profile, const Visit* visit, uint64_t lineage_id
     else:
         memset(&profile.lineages[slot], 0, sizeof(Lineage))
         profile.lineages[slot].id = lineage_id
-        profile.storages = <uint16_t>min(profile.storages + 1, 65535)
+        if visit.now_ms - profile.last_seen_ms >= SITTING_MS:
+            profile.storages = <uint16_t>min(profile.storages + 1, 65535)
 
     cdef Lineage* lineage = &profile.lineages[slot]
     profile.visits += 1
@@ -108,11 +110,13 @@ cdef int learn_lineage(Profile* profile, const Visit* visit, uint64_t lineage_id
     return FIRST_LINEAGE << slot
 
 
-cdef int enlist(Site site, const Profile* profile, uint64_t bucket, int64_t now_ms, bint is_new) except -1:
+cdef int enlist(Site site, const Profile* profile, const Visit* visit, int index, bint is_new) except -1:
+    cdef uint64_t bucket = visit.hashes.bucket[index]
     if is_new:
         count_in(site.store, site.id, bucket, 1)
-    list_in(site.store, site.id, bucket, &profile.visitor, now_ms)
-    trim(site.store, site.id, bucket)
+    list_in(site.store, site.id, bucket, &profile.visitor, visit.now_ms)
+    if not visit.roomy >> index & 1:
+        trim(site.store, site.id, bucket)
     return expire_bucket(site.store, site.id, bucket, lifetime_s(site))
 
 
@@ -124,7 +128,7 @@ cdef int learn_buckets(Site site, Profile* profile, const Visit* visit, bint ren
         if before and before != now:
             unlist_from(site.store, site.id, before, &profile.visitor)
         if renew or before != now:
-            enlist(site, profile, now, visit.now_ms, before != now)
+            enlist(site, profile, visit, index, before != now)
         profile.history.bucket[index] = now
     return 0
 
@@ -144,7 +148,7 @@ cdef int learn_network(Site site, Profile* profile, const Visit* visit, bint ren
     cdef int i, dropped = PROFILE_NETWORKS - 1
     cdef bint is_new = not is_on(profile, bucket)
     if renew or is_new:
-        enlist(site, profile, bucket, visit.now_ms, is_new)
+        enlist(site, profile, visit, NETWORK_INDEX, is_new)
     for i in reversed(range(PROFILE_NETWORKS)):
         if networks[i].subscriber == visit.hashes.subscriber and networks[i].bucket == bucket:
             if networks[i].visits == ADDRESS_VISITS_COUNTED:
@@ -170,15 +174,16 @@ cdef Lesson learn(Site site, Profile* profile, const Visit* visit, const Identit
         profile.first_seen_ms = identity.first_seen_ms
         lesson = Lesson(IDENTITY | ACTIVITY, True)
         if not site.is_grown:
-            count_in(site.store, site.id, POPULATION_BUCKET, 1)
-            expire_bucket(site.store, site.id, POPULATION_BUCKET, lifetime_s(site))
+            add_to_census(site.store, site.id, visit.now_ms)
+        if not site.is_grown or profile.visitor.text[0] == c"0":  # one visitor in 62 keeps it alive; all would heat it
+            expire_bucket(site.store, site.id, CENSUS_BUCKET, lifetime_s(site))
     if lesson.renew:
         profile.renewed_ms = visit.now_ms
     if not by_token or not profile.fields:
         profile.confidence = identity.confidence
-    profile.last_seen_ms = max(profile.last_seen_ms, visit.now_ms)
     lesson.fields |= learn_traits(profile, &visit.hashes.traits)
     lesson.fields |= learn_lineage(profile, visit, identity.lineage)
+    profile.last_seen_ms = max(profile.last_seen_ms, visit.now_ms)
     lesson.fields |= learn_network(site, profile, visit, lesson.renew)
     learn_buckets(site, profile, visit, lesson.renew)
     if memcmp(&history, &profile.history, sizeof(History)):

@@ -7,9 +7,7 @@
 
 cimport cython
 from libc.stdint cimport uint8_t, uint32_t
-from libc.string cimport memcpy
 
-from .aead cimport KEY_BYTES
 from .buffer cimport Buffer, Cursor, cursor_over, put_base64, put_bytes, put_text, span_of
 from .decrypt cimport FIRST_CONTACT, HEADER, NOTHING, Header, Part, envelope_for
 from .digest cimport siphash
@@ -128,20 +126,20 @@ cdef class Identification(Resolution):
     cdef int _unlock(self) except -1:
         cdef Keyring keyring = self.pipeline.keyring
         cdef const Header* header = &self.envelope.header
-        cdef uint8_t[KEY_BYTES] key
         self.visit.now_ms = wall_ms()
         self.request = siphash(self.site.event_keys.sign, <const uint8_t*>header.random, 16) | 1
         self.visit.stamp = Stamp(header.client_ms, self.request >> 32)
         if header.kind == FIRST_CONTACT:
             self.admit_search()  # before the agreement, the dearest step of all
-            keyring.agree(header.key_id, self.site.public_key, self.envelope.credential, key)
+            keyring.agree(header.key_id, self.site.public_key, self.envelope.credential, &self.envelope.key)
             self.has_token = self._open_cookie()
-            memcpy(self.token.key, key, KEY_BYTES)
+            self.token.key = self.envelope.key
         elif keyring.open_token(self.envelope.credential, self.site.id, self.visit.now_ms, &self.token):
             self.has_token = True
+            self.envelope.key = self.token.key
         else:
             raise Refusal(401, "token_invalid", "the token is unreadable, expired or another site's; start afresh")
-        return self.envelope.unlock(self.token.key)
+        return 0
 
     cdef bint _open_cookie(self) except -1:
         """The token in the site's cookie stands in for the one that script storage has lost."""

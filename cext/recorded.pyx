@@ -22,7 +22,7 @@ from .errors import malformed
 
 @cython.final
 cdef class RecordedVisit(Resolution):
-    cdef object future
+    cdef readonly object outcome
     cdef uint32_t number
     cdef uint64_t random
 
@@ -41,9 +41,8 @@ cdef class RecordedVisit(Resolution):
         self.visit.now_ms = time_ms
         self.visit.stamp = Stamp(number, number)
 
-    def resolve(self, bytes token, future):
-        """Sets `future` to the JSON result, and the token to store if there is a new one."""
-        self.future = future
+    def resolve(self, bytes token):
+        """In time, `outcome` becomes an exception, or the JSON result and the new token if there is one."""
         self.has_token = token is not None and len(token) == sizeof(Token)
         if self.has_token:
             memcpy(&self.token, <const char*>token, sizeof(Token))
@@ -63,13 +62,11 @@ cdef class RecordedVisit(Resolution):
         put_result(out, self, self.number, Span(NULL, 0))
         self.renew_token()
         token = (<const char*>&self.token)[:sizeof(Token)] if self.verdict.needs_token else None
-        if not self.future.done():
-            self.future.set_result((out.drain(), token))
+        self.outcome = out.drain(), token
         return 0
 
     cdef int on_failure(self, object error) except -1:
-        if not self.future.done():
-            self.future.set_exception(error)
+        self.outcome = error
         return 0
 
     def evidence(self):
@@ -83,6 +80,7 @@ cdef class RecordedVisit(Resolution):
             candidate = &self.search.candidates[i]
             terms = {candidate.evidence.term[j]: candidate.evidence.amount[j] for j in range(candidate.evidence.size)}
             terms.pop(RIVALS, None)
-            candidates.append((candidate.profile.visitor.text[:VISITOR_BYTES].decode(), terms))
+            visitor_id = candidate.profile.visitor.text[:VISITOR_BYTES].decode()
+            candidates.append((visitor_id, candidate.evidence.context, terms))
         counts = [self.search.sighting.counts[i] for i in range(<int>NETWORK_INDEX)]
         return self.search.sighting.device_class, counts, candidates

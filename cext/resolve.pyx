@@ -8,12 +8,12 @@ The first read of either path leaves in `begin`, while the rest of the request m
 
 from libc.string cimport memcmp, memset
 
-from .buckets cimport rank, read_bucket
+from .buckets cimport CENSUS_BUCKET, rank, read_bucket
 from .buffer cimport Buffer, Cursor, cursor_over, put_int, span_of, take_int
 from .commands cimport CLAIM_KEY, REQUEST_KEY, Store, hashed_key, is_error, profile_key
 from .hashing cimport HARDWARE_INDEX, INDEXES, is_other_hardware
-from .learn cimport POPULATION_BUCKET, Lesson, is_replay, learn, lifetime_s
-from .limits cimport CLAIM_WINDOW_MS, FIRST_CONTACT_WINDOW_S
+from .learn cimport Lesson, is_replay, learn, lifetime_s
+from .limits cimport BUCKET_VISITORS, CLAIM_WINDOW_MS, FIRST_CONTACT_WINDOW_S
 from .profile cimport ERASED, TOO_NEW, State, build_hset, decode_profile
 from .signals cimport HARDWARE, at, signal_count
 from .system cimport DAY_MS, fill_random
@@ -168,7 +168,7 @@ cdef class Resolution(Waiter):
         return read_bucket(self.site.store, self.site.id, bucket, self, self._expect())
 
     cdef int _read_other_buckets(self) except -1:
-        """The replies are then: a bucket per index, this request's record, and a young site's population."""
+        """The replies are then: a bucket per index, this request's record, and a young site's census."""
         cdef Store store = self.site.store
         cdef int index
         for index in range(HARDWARE_INDEX + 1, <int>INDEXES):
@@ -180,7 +180,7 @@ cdef class Resolution(Waiter):
         else:
             self.replies.append(None)
         if not self.site.is_grown:
-            read_bucket(store, self.site.id, POPULATION_BUCKET, self, self._expect())
+            read_bucket(store, self.site.id, CENSUS_BUCKET, self, self._expect())
         return 0
 
     cdef int _read_candidates(self) except -1:
@@ -198,11 +198,10 @@ cdef class Resolution(Waiter):
         search.sighting.device_class = self.normalizer.signals.device_class
         search.sighting.fonts = self.normalizer.signals.ordinal[at.fonts]
         search.sighting.now_ms = self.visit.now_ms
-        search.sighting.population = self.site.model.grown_population
         for i in range(<int>INDEXES):
             search.add_bucket(i, self.replies[i])
-        if len(self.replies) > INDEXES + 1:
-            search.add_population(self.replies[INDEXES + 1])
+            self.visit.roomy |= (2 * search.sighting.counts[i] < BUCKET_VISITORS) << i
+        search.add_census(self.replies[INDEXES + 1] if len(self.replies) > INDEXES + 1 else None)
         rank(&search.shortlist)
         self._await(READ_CANDIDATES)
         for i in range(search.shortlist.size):
@@ -256,9 +255,7 @@ cdef class Resolution(Waiter):
             verdict.replayed = True
             return self._finish()
         self._await(CLAIM)
-        self._put_claim(True)
-        self.site.store.begin("GET", &self.key, 0)
-        return self.site.store.read(self, self._expect())
+        return self._put_claim(True)
 
     cdef int _put_claim(self, bint only_if_absent) except -1:
         cdef Store store = self.site.store
@@ -279,6 +276,9 @@ cdef class Resolution(Waiter):
         cdef Cursor cursor
         cdef Identity winner
         cdef bint lost = self.replies[0] is None
+        if lost and len(self.replies) == 1:
+            self.site.store.begin("GET", &self.key, 0)
+            return self.site.store.read(self, self._expect())
         if lost and self.replies[1] is not None:
             cursor = cursor_over(span_of(<bytes?>self.replies[1]))
             winner = take_identity(&cursor)

@@ -32,7 +32,7 @@ cdef class Routes:
     cdef object pages
     cdef object refresh
     cdef dict known_targets
-    cdef bint has_warned
+    cdef object on_untrusted_proxy
 
     cdef Identification dispatch(self, Head head, const Address* peer, Reply reply)
     cdef tuple _read_target(self, bytes target)

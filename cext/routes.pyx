@@ -9,7 +9,6 @@ from .pipeline cimport identification_for
 from .serialize cimport put_status
 from .site cimport Site
 
-import logging
 from urllib.parse import parse_qsl, urlsplit
 
 from .errors import Refusal, malformed
@@ -19,8 +18,6 @@ cdef extern from "<strings.h>":
 
 cdef enum:
     REMEMBERED_TARGETS = 1024
-
-cdef object log = logging.getLogger("tracio.routes")
 
 
 def head_too_large():
@@ -83,7 +80,7 @@ cdef class Head:
 
 @cython.final
 cdef class Routes:
-    def __init__(self, Pipeline pipeline not None, TrustedProxies proxies not None, pages, refresh):
+    def __init__(self, Pipeline pipeline not None, TrustedProxies proxies not None, pages, refresh, on_untrusted_proxy):
         """`pages(method, path, if_none_match, accept_encoding)` returns a whole response, or raises Refusal.
 
         `refresh()` updates the pipeline's sites, so that a site works from the moment that it is added.
@@ -92,6 +89,7 @@ cdef class Routes:
         self.proxies = proxies
         self.pages = pages
         self.refresh = refresh
+        self.on_untrusted_proxy = on_untrusted_proxy
         self.known_targets = {}
 
     cdef Identification dispatch(self, Head head, const Address* peer, Reply reply):
@@ -153,10 +151,6 @@ cdef class Routes:
             return client
         if self.proxies.holds(peer):
             self.proxies.follow(span_of(head.forwarded_for), &client)
-        elif not self.has_warned:
-            self.has_warned = True
-            log.warning(
-                "ignoring X-Forwarded-For from a peer that is not trusted; if it is your proxy, "
-                "name it with --trusted-proxy, or all visitors will share its address"
-            )
+        else:
+            self.on_untrusted_proxy()
         return client

@@ -225,6 +225,11 @@ cdef DeviceClass classify(const Signals* signals) noexcept:
     return PC_CLASS
 
 
+cdef inline void coarsen(Signals* signals, uint64_t seed, int signal, int step) noexcept:
+    if signals.value[signal]:
+        signals.value[signal] = mix(seed, step)
+
+
 cdef void settle_hardware(Signals* signals, uint64_t seed, Span user_agent, Span platform) noexcept:
     cdef Span comment = read_user_agent(signals, seed, user_agent)
     signals.system = find_system(signals, comment, platform)
@@ -235,6 +240,9 @@ cdef void settle_hardware(Signals* signals, uint64_t seed, Span user_agent, Span
     if signals.ordinal[at.brave]:  # Brave draws these afresh for each site and session
         signals.browser = mix(signals.browser, 1)
         signals.value[at.cores] = signals.value[at.memory_gb] = 0
+    if signals.engine == GECKO:  # a private window rounds these, so round them always
+        coarsen(signals, seed, at.cores, 8 if signals.ordinal[at.cores] >= 8 else 4)
+        coarsen(signals, seed, at.touch_points, min(signals.ordinal[at.touch_points], 2))
     signals.value[at.brave] = 0
     if user_agent.size:
         signals.value[at.user_agent] = mix(signals.browser, signals.system)

@@ -13,18 +13,25 @@ cdef enum Level:
 cdef enum Term:
     PRIOR = MAX_SIGNALS * 4
     RIVALS
-    SAME_ADDRESS, SAME_RANGE, OTHER_NETWORK, ADDRESS_VISITS, ADDRESS_CROWD, RANGE_CROWD, SETTLED
-    ABSENCE, ABSENCE_WITHOUT_UPDATE, VISITS, STORAGES, FONT_COUNT
+    ON_SAME_ADDRESS, ON_SAME_RANGE, ON_OTHER_NETWORK, ADDRESS_VISITS, NETWORK_CROWD, NETWORK_ALONE, SETTLED
+    ABSENCE, LONG_ABSENCE, ABSENCE_WITHOUT_UPDATE, AGE, VISITS, STORAGES, FONT_COUNT, SITE_YOUTH
+    OTHER_PHONE_SCREEN
     FIRST_INDEX_TERM
 
 cdef enum IndexTerm:
-    SHARED, CROWD_AT_HOME, CROWD_AWAY, CROWD_OF_OTHERS, INDEX_TERMS
+    SHARED, ALONE, CROWD, CROWD_OF_OTHERS, INDEX_TERMS
+
+# Where the visit is, against the networks that the visitor has used. At home the likely impostor is a twin in the
+# same house or office, and elsewhere it is anyone with the model, so each place has weights of its own.
+cdef enum Place:
+    SAME_ADDRESS, SAME_RANGE, OTHER_NETWORK, PLACES
 
 cdef enum:
     TERM_COUNT = FIRST_INDEX_TERM + 16
     MAX_EVIDENCE = MAX_SIGNALS + 32
 
 cdef struct Evidence:
+    int context  # the row of weights: PLACES * device class + place
     int size
     int agreed
     uint16_t[MAX_EVIDENCE] term
@@ -38,21 +45,19 @@ cdef struct Sighting:
     int64_t now_ms
     int64_t[<int>INDEXES] counts
     int64_t population
+    int64_t site_age_ms
 
 
 @cython.final
 cdef class Model:
-    cdef float[<int>DEVICE_CLASSES][TERM_COUNT] weights
+    cdef float[<int>DEVICE_CLASSES * <int>PLACES][TERM_COUNT] weights
     cdef float[<int>DEVICE_CLASSES][<int>INDEXES] usual_counts
     cdef int64_t grown_population
     cdef double threshold
 
     cdef void compare(self, const Sighting* sighting, const Profile* profile, Evidence* evidence) noexcept
-    cdef double total(self, DeviceClass device_class, const Evidence* evidence) noexcept
-    cdef double _crowd(self, const Sighting* sighting, int index, bint shared) noexcept
-    cdef void _compare_buckets(
-        self, const Sighting* sighting, const Profile* profile, bint at_home, Evidence* evidence
-    ) noexcept
+    cdef double total(self, const Evidence* evidence) noexcept
+    cdef void _compare_buckets(self, const Sighting* sighting, const Profile* profile, Evidence* evidence) noexcept
 
 
 cdef inline void note(Evidence* evidence, int term, double amount) noexcept:

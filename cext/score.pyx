@@ -1,14 +1,14 @@
 """How likely a visit is to come from a stored visitor: a logistic model whose terms are its explanation."""
 
 cimport cython
-from libc.math cimport fabs, log, log1p
-from libc.stdint cimport uint16_t, uint32_t, uint64_t
+from libc.math cimport fabs, log, log1p, pow
+from libc.stdint cimport int64_t, uint16_t, uint32_t, uint64_t
 
 from .hashing cimport NETWORK_INDEX, Traits
 from .limits cimport PROFILE_NETWORKS
 from .profile cimport EARLIER, Network
 from .rules cimport MAJOR_SHIFT
-from .signals cimport at, signal_count
+from .signals cimport at, is_handheld, signal_count
 from .system cimport DAY_MS
 
 from tracio.signals import SIGNALS
@@ -20,8 +20,16 @@ cdef enum:
     UNCOUNTED = -1
     NEAR_FONTS = 2
     NEAR_RELEASES = 2
+    NEAR_SYSTEMS = 12  # one update took Windows from 15 to 19, and macOS from 15 to 26
+    STOCK_FONTS = 6
+    STOCK_CAUTION = 40
+    # Times count only within these, so that weights are not stretched past their data.
+    SHORTEST_DAYS = 10
+    LONGEST_DAYS = 90
 
 CLASSES = ("pc", "mac", "safari", "android", "uniform")
+PLACE_NAMES = ("same_address", "same_range", "other_network")
+CONTEXTS = tuple([f"{device_class}/{place}" for device_class in CLASSES for place in PLACE_NAMES])
 INDEX_NAMES = ("hardware", "software", "setup", "exact")
 TERMS = {
     **{
@@ -31,13 +39,14 @@ TERMS = {
     },
     **dict(enumerate((
         "visitor.prior", "visitor.rivals",
-        "network.same_address", "network.same_range", "network.other", "network.visits", "network.address_crowd",
-        "network.range_crowd", "network.settled",
-        "visitor.absence", "visitor.absence_without_update", "visitor.visits", "visitor.storages", "fonts.count",
+        "network.same_address", "network.same_range", "network.other", "network.visits", "network.crowd",
+        "network.alone", "network.settled",
+        "visitor.absence", "visitor.long_absence", "visitor.absence_without_update", "visitor.age", "visitor.visits",
+        "visitor.storages", "fonts.count", "site.youth", "phone_screen.changed",
         *[
             f"{index}_index.{name}"
             for index in INDEX_NAMES
-            for name in ("shared", "crowd_at_home", "crowd_away", "crowd_of_others")
+            for name in ("shared", "alone", "crowd", "crowd_of_others")
         ],
     ), start=<int>PRIOR)),
 }
@@ -51,12 +60,12 @@ cdef bint was_seen(const uint32_t* earlier, uint32_t value) noexcept:
     return False
 
 
-cdef int version_level(int before, int now) noexcept:
+cdef int version_level(int before, int now, int near_releases) noexcept:
     if not before or not now:
         return UNCOUNTED
     if now <= before:
         return SAME if now == before else OLDER
-    return NEAR if (now >> MAJOR_SHIFT) - (before >> MAJOR_SHIFT) <= NEAR_RELEASES else CHANGED
+    return NEAR if (now >> MAJOR_SHIFT) - (before >> MAJOR_SHIFT) <= near_releases else CHANGED
 
 
 cdef bint is_rescaled(const uint16_t* before, const uint16_t* now) noexcept:
@@ -78,8 +87,8 @@ cdef void find_levels(const Traits* visit, const Profile* profile, int* level) n
     cdef int signal
     for signal in range(signal_count):
         level[signal] = UNCOUNTED if not now[signal] or not before[signal] else now[signal] != before[signal]
-    level[at.user_agent] = version_level(profile.traits.browser_version, visit.browser_version)
-    level[at.os_version] = version_level(before[at.os_version], now[at.os_version])
+    level[at.user_agent] = version_level(profile.traits.browser_version, visit.browser_version, NEAR_RELEASES)
+    level[at.os_version] = version_level(before[at.os_version], now[at.os_version], NEAR_SYSTEMS)
 
     cdef bint other_gpu = level[at.gpu_renderer] == CHANGED
     cdef bint updated = level[at.user_agent] > SAME or level[at.os_version] > SAME
@@ -109,27 +118,32 @@ cdef void find_levels(const Traits* visit, const Profile* profile, int* level) n
     level[at.screen_height] = UNCOUNTED
 
 
-cdef bint compare_networks(const Sighting* sighting, const Profile* profile, Evidence* evidence) noexcept:
-    """Returns whether the visitor has used this very address."""
-    cdef double crowd = log(max(sighting.counts[<int>NETWORK_INDEX], 1))
+cdef Place compare_networks(const Sighting* sighting, const Profile* profile, Evidence* evidence) noexcept:
+    cdef int64_t count = sighting.counts[<int>NETWORK_INDEX]
     cdef const Network* network
-    cdef bint same_range = False
+    cdef Place place = OTHER_NETWORK
     cdef int i, known = 0
     for i in range(PROFILE_NETWORKS):
         network = &profile.networks[i]
         if not network.visits:
             continue
-        if network.subscriber == sighting.hashes.subscriber:
-            note(evidence, SAME_ADDRESS, 1)
-            note(evidence, ADDRESS_VISITS, log(network.visits))
-            note(evidence, ADDRESS_CROWD, crowd)
-            return True
-        same_range |= network.bucket == sighting.hashes.bucket[<int>NETWORK_INDEX]
         known += 1
-    note(evidence, SAME_RANGE if same_range else OTHER_NETWORK, 1)
-    note(evidence, RANGE_CROWD, crowd if same_range else 0)
-    note(evidence, SETTLED, log(max(<double>profile.visits / max(known, 1), 1)))
-    return False
+        if network.subscriber == sighting.hashes.subscriber:
+            place = SAME_ADDRESS
+            note(evidence, ADDRESS_VISITS, log(network.visits))
+            break
+        if network.bucket == sighting.hashes.bucket[<int>NETWORK_INDEX]:
+            place = SAME_RANGE
+    note(evidence, ON_SAME_ADDRESS + <int>place, 1)
+    note(evidence, SETTLED, log(min(max(<double>profile.visits / max(known, 1), 1), 32)))
+    if place != OTHER_NETWORK:
+        note(evidence, NETWORK_CROWD, log(max(count, 1)))
+        note(evidence, NETWORK_ALONE, count <= 1)
+    return place
+
+
+cdef inline double days(int64_t duration_ms) noexcept:
+    return min(<double>max(duration_ms, 0) / DAY_MS, LONGEST_DAYS)
 
 
 @cython.final
@@ -138,15 +152,16 @@ cdef class Model:
         """`weights` is a tracio.identity.weights.Weights."""
         self.grown_population = weights.grown_population
         self.threshold = weights.threshold
-        for row, device_class in enumerate(CLASSES):
+        for row, context in enumerate(CONTEXTS):
             for term, name in TERMS.items():
-                self.weights[row][term] = weights.terms[device_class].get(name, 0.0)
+                self.weights[row][term] = weights.terms[context].get(name, 0.0)
+        for row, device_class in enumerate(CLASSES):
             for index, name in enumerate(INDEX_NAMES):
                 self.usual_counts[row][index] = weights.usual_counts[device_class][name]
 
     cdef void compare(self, const Sighting* sighting, const Profile* profile, Evidence* evidence) noexcept:
         cdef int[MAX_SIGNALS] level
-        cdef double absence = log1p(<double>max(sighting.now_ms - profile.last_seen_ms, 0) / DAY_MS)
+        cdef double absence = days(sighting.now_ms - profile.last_seen_ms)
         cdef int signal
         evidence.size = evidence.agreed = 0
         note(evidence, PRIOR, 1)
@@ -157,38 +172,48 @@ cdef class Model:
                 evidence.agreed += level[signal] == SAME
         if level[at.fonts] == SAME or level[at.fonts] == NEAR:
             note(evidence, FONT_COUNT, log1p(min(sighting.fonts, 32)))
-        self._compare_buckets(sighting, profile, compare_networks(sighting, profile, evidence), evidence)
-        note(evidence, ABSENCE, absence)
-        note(evidence, ABSENCE_WITHOUT_UPDATE, absence if level[at.user_agent] == SAME else 0)
+        # A phone's screen is part of its model. Safari's private tabs misreport it, but they also noise the audio.
+        if is_handheld(sighting.device_class) and level[at.screen_width] == CHANGED and level[at.audio] != CHANGED:
+            note(evidence, OTHER_PHONE_SCREEN, 1)
+        evidence.context = <int>PLACES * <int>sighting.device_class + compare_networks(sighting, profile, evidence)
+        self._compare_buckets(sighting, profile, evidence)
+        note(evidence, ABSENCE, log1p(absence))
+        note(evidence, LONG_ABSENCE, absence / 30)
+        note(evidence, ABSENCE_WITHOUT_UPDATE, absence / 30 if level[at.user_agent] == SAME else 0)
+        note(evidence, AGE, log1p(days(profile.last_seen_ms - profile.first_seen_ms)))
         note(evidence, VISITS, log(min(max(profile.visits, 1), 32)))
-        note(evidence, STORAGES, log(min(max(profile.storages, 1), 8)))
+        note(evidence, STORAGES, log(min(max(profile.storages, 1), 4)))
 
-    cdef double total(self, DeviceClass device_class, const Evidence* evidence) noexcept:
+    cdef double total(self, const Evidence* evidence) noexcept:
         """The log-odds."""
-        cdef const float* weights = self.weights[<int>device_class]
+        cdef const float* weights = self.weights[evidence.context]
         cdef double total = 0
         cdef int i
         for i in range(evidence.size):
             total += weights[evidence.term[i]] * evidence.amount[i]
         return total
 
-    cdef double _crowd(self, const Sighting* sighting, int index, bint shared) noexcept:
-        """The log of how many others are in the bucket. A young site has not met them yet, so it assumes them."""
-        cdef double youth = max(1 - <double>sighting.population / self.grown_population, 0)
-        cdef double assumed = youth * self.usual_counts[<int>sighting.device_class][index]
-        return log1p(max(sighting.counts[index] - shared, 0) + assumed)
+    cdef void _compare_buckets(self, const Sighting* sighting, const Profile* profile, Evidence* evidence) noexcept:
+        """What matters is how often lookalikes arrive: a bucket's count, over the time in which it was counted.
 
-    cdef void _compare_buckets(
-        self, const Sighting* sighting, const Profile* profile, bint at_home, Evidence* evidence
-    ) noexcept:
+        A young site has not met its lookalikes yet. It assumes the usual counts for the visitors that it lacks of
+        a grown site, and the time that meeting them would take. For a device with only its stock fonts, which is
+        like all others of its model, a very young site assumes far more: an iPhone is common before the first one
+        arrives.
+        """
+        cdef double grown = min(<double>max(sighting.population, 1) / self.grown_population, 1)
+        cdef double counted_days = min(max(max(days(sighting.site_age_ms), 1) / grown, SHORTEST_DAYS), LONGEST_DAYS)
+        cdef double caution = STOCK_CAUTION * pow(1 - grown, 8) if sighting.fonts <= STOCK_FONTS else 0
+        cdef double usual, others
         cdef int index, first
         cdef bint shared
+        if evidence.context % <int>PLACES != SAME_ADDRESS:  # twins at home arrive at their own pace, not the site's
+            note(evidence, SITE_YOUTH, log(LONGEST_DAYS / counted_days))
         for index in range(<int>NETWORK_INDEX):
             first = FIRST_INDEX_TERM + INDEX_TERMS * index
             shared = profile.history.bucket[index] == sighting.hashes.bucket[index]
+            usual = self.usual_counts[<int>sighting.device_class][index]
+            others = max(sighting.counts[index] - shared, 0) + (1 - grown) * usual + caution * max(usual, 1)
             note(evidence, first + SHARED, shared)
-            note(
-                evidence,
-                first + (CROWD_OF_OTHERS if not shared else CROWD_AT_HOME if at_home else CROWD_AWAY),
-                self._crowd(sighting, index, shared),
-            )
+            note(evidence, first + ALONE, max(1 - others, 0))
+            note(evidence, first + (CROWD if shared else CROWD_OF_OTHERS), log1p(others))

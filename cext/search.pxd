@@ -25,7 +25,7 @@ cdef class Search:
     cdef bint crowded
 
     cdef int add_bucket(self, int index, list reply) except -1
-    cdef int add_population(self, list reply) except -1
+    cdef int add_census(self, list reply) except -1
     cdef int add_profile(self, list reply) except -1
     cdef void judge(self) noexcept
     cdef bint links(self) noexcept

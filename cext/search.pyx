@@ -4,7 +4,7 @@ cimport cython
 from libc.math cimport exp, log1p, rint
 from libc.stdint cimport int16_t
 
-from .buckets cimport decode_bucket
+from .buckets cimport Census, decode_bucket, decode_census
 from .buffer cimport put_int
 from .profile cimport PRESENT, TOO_NEW, State, decode_profile
 from .score cimport RIVALS, note
@@ -22,12 +22,17 @@ cdef double MAX_PROBABILITY = 0.999
 @cython.final
 cdef class Search:
     cdef int add_bucket(self, int index, list reply) except -1:
-        self.sighting.counts[index] = decode_bucket(reply, &self.shortlist)
+        self.sighting.counts[index] = decode_bucket(index, reply, &self.shortlist)
         return 0
 
-    cdef int add_population(self, list reply) except -1:
-        self.sighting.population = decode_bucket(reply, &self.shortlist)
-        self.site.is_grown = self.sighting.population >= self.site.model.grown_population
+    cdef int add_census(self, list reply) except -1:
+        """`reply` is None once the site is grown: its census is then no longer taken."""
+        cdef Census* census = &self.site.census
+        if reply is not None:
+            census[0] = decode_census(reply)
+            self.site.is_grown = census.population >= self.site.model.grown_population
+        self.sighting.population = census.population
+        self.sighting.site_age_ms = self.sighting.now_ms - census.since_ms if census.since_ms else 0
         return 0
 
     cdef int add_profile(self, list reply) except -1:
@@ -40,7 +45,7 @@ cdef class Search:
         if self.site.erased.holds(&candidate.profile.visitor):
             return 0
         self.site.model.compare(&self.sighting, &candidate.profile, &candidate.evidence)
-        candidate.log_odds = self.site.model.total(self.sighting.device_class, &candidate.evidence)
+        candidate.log_odds = self.site.model.total(&candidate.evidence)
         self.size += candidate.evidence.agreed >= MIN_AGREEING_SIGNALS
         return 0
 
@@ -60,7 +65,7 @@ cdef class Search:
             if candidate.profile.crowd_until_ms > self.sighting.now_ms:
                 self.crowded |= candidate.log_odds > self.best.log_odds - CROWD_MARGIN
         note(&self.best.evidence, RIVALS, log1p(rivals))
-        cdef double log_odds = self.site.model.total(self.sighting.device_class, &self.best.evidence)
+        cdef double log_odds = self.site.model.total(&self.best.evidence)
         self.probability = min(1 / (1 + exp(-log_odds)), MAX_PROBABILITY)
         self.crowded &= self.probability >= self.site.threshold
 
@@ -69,9 +74,11 @@ cdef class Search:
 
     cdef int put_reasons(self, Buffer out) except -1:
         """Each of the best candidate's terms: its number, and its share of the log-odds in hundredths."""
-        cdef const float* weights = self.site.model.weights[<int>self.sighting.device_class]
+        if self.best == NULL:
+            return 0
+        cdef const float* weights = self.site.model.weights[self.best.evidence.context]
         cdef int i, term
-        for i in range(self.best.evidence.size if self.best != NULL else 0):
+        for i in range(self.best.evidence.size):
             term = self.best.evidence.term[i]
             put_int(out, term, 2)
             put_int(out, <int16_t>min(max(rint(100 * weights[term] * self.best.evidence.amount[i]), -3e4), 3e4), 2)

@@ -64,3 +64,7 @@ cdef uint8_t[TIERS][MAX_SIGNALS] tier_members
 
 cdef int find_field(Span name) noexcept
 cdef str field_name(int field)
+
+
+cdef inline bint is_handheld(DeviceClass device_class) noexcept:
+    return device_class == ANDROID_CLASS or device_class == UNIFORM_CLASS

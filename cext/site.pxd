@@ -1,6 +1,7 @@
 cimport cython
 from libc.stdint cimport int64_t, uint32_t, uint64_t
 
+from .buckets cimport Census
 from .commands cimport Store
 from .guards cimport ErasedVisitors
 from .score cimport Model
@@ -27,6 +28,7 @@ cdef class Site:
     cdef Store store
     cdef Model model
     cdef ErasedVisitors erased
+    cdef Census census
     cdef bint is_grown  # it has met enough visitors for bucket counts to stand alone
 
     cdef frozenset origins

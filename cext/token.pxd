@@ -1,7 +1,7 @@
 cimport cython
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
-from .aead cimport KEY_BYTES
+from .aead cimport CipherKey
 from .buffer cimport Buffer, Cursor, Span
 
 cdef enum:
@@ -30,16 +30,16 @@ cdef struct Token:
     Identity identity
     int64_t issued_ms
     uint16_t[HARDWARE_MARKS] hardware
-    uint8_t[KEY_BYTES] key
+    CipherKey key
 
 
 @cython.final
 cdef class Keyring:
     cdef uint32_t current
-    cdef dict ciphers
+    cdef dict token_keys
     cdef dict agreement_keys
 
-    cdef int agree(self, uint32_t key_id, bytes site_key, Span client_point, uint8_t* key) except -1
+    cdef int agree(self, uint32_t key_id, bytes site_key, Span client_point, CipherKey* key) except -1
     cdef bint open_token(self, Span sealed, uint32_t site, int64_t now_ms, Token* token) except -1
     cdef int seal_token(self, const Token* token, Buffer out) except -1
 

@@ -5,9 +5,9 @@ A token is a version, a key ID, a nonce, and then the fields of `Token` sealed w
 
 cimport cython
 from libc.stdint cimport int64_t, uint8_t, uint32_t
-from libc.string cimport memcpy
+from libc.string cimport memset
 
-from .aead cimport NONCE_BYTES, TAG_BYTES, Cipher, cipher_for
+from .aead cimport KEY_BYTES, NONCE_BYTES, TAG_BYTES, seal, unseal
 from .buffer cimport Buffer, Cursor, Span, cursor_over, put, put_int, remaining, reserve, take, take_int, take_into
 from .limits cimport MAX_CREDENTIAL_BYTES, TOKEN_LIFETIME_DAYS
 from .system cimport DAY_MS, fill_random
@@ -26,6 +26,12 @@ cdef object CURVE = ec.SECP256R1(), ECDH = ec.ECDH(), HASH = SHA256()
 cdef Buffer fields = Buffer()
 
 
+cdef inline const CipherKey* as_key(bytes octets) except NULL:
+    if len(octets) != KEY_BYTES:
+        raise ValueError("a key is 32 bytes")
+    return <const CipherKey*><const char*>octets
+
+
 cdef int put_identity(Buffer out, const Identity* identity) except -1:
     put(out, identity.visitor.text, VISITOR_BYTES)
     put_int(out, identity.first_seen_ms, 6)
@@ -36,11 +42,13 @@ cdef int put_identity(Buffer out, const Identity* identity) except -1:
 
 cdef Identity take_identity(Cursor* cursor) noexcept:
     cdef Identity identity
+    memset(&identity, 0, sizeof(Identity))
     take_into(cursor, identity.visitor.text, VISITOR_BYTES)
     identity.first_seen_ms = take_int(cursor, 6)
     identity.lineage = take_int(cursor, 8)
-    identity.confidence = take_int(cursor, 2)
-    identity.joined = <Match>take_int(cursor, 1)
+    identity.confidence = min(take_int(cursor, 2), CERTAIN)
+    cdef int joined = take_int(cursor, 1)
+    identity.joined = <Match>joined if NEW_MATCH <= joined <= SOFTWARE_MATCH else NEW_MATCH
     return identity
 
 
@@ -49,10 +57,10 @@ cdef class Keyring:
     def __init__(self, keys):
         """`keys` have an `id`, a `token_key`, a `private_key()` and a `public_point()`; the last is current."""
         self.current = keys[len(keys) - 1].id
-        self.ciphers = {key.id: cipher_for(key.token_key) for key in keys}
+        self.token_keys = {key.id: key.token_key for key in keys}
         self.agreement_keys = {key.id: (key.private_key(), key.public_point()) for key in keys}
 
-    cdef int agree(self, uint32_t key_id, bytes site_key, Span client_point, uint8_t* key) except -1:
+    cdef int agree(self, uint32_t key_id, bytes site_key, Span client_point, CipherKey* key) except -1:
         cdef bytes point = client_point.data[:client_point.size]
         if key_id not in self.agreement_keys:
             raise Refusal(409, "key_unknown", "the envelope names an unknown server key; fetch /v1/keys again")
@@ -62,7 +70,7 @@ cdef class Keyring:
         except ValueError:
             raise malformed("envelope_invalid", "the client's public key is not a point on P-256") from None
         derived = HKDF(HASH, KEY_BYTES, None, b"tracio/1" + site_key + server_point + point).derive(shared)
-        memcpy(key, <const char*>derived, KEY_BYTES)
+        key[0] = as_key(derived)[0]
         return 0
 
     cdef bint open_token(self, Span sealed, uint32_t site, int64_t now_ms, Token* token) except -1:
@@ -73,17 +81,17 @@ cdef class Keyring:
         token.key_id = take_int(&cursor, 4)
         cdef const uint8_t* nonce = take(&cursor, NONCE_BYTES)
         cdef Span body = Span(cursor.at, remaining(&cursor))
-        cdef Cipher cipher = self.ciphers.get(token.key_id)
-        if version != TOKEN_VERSION or cipher is None or not TAG_BYTES <= body.size <= MAX_CREDENTIAL_BYTES:
+        cdef bytes key = self.token_keys.get(token.key_id)
+        if version != TOKEN_VERSION or key is None or nonce == NULL or body.size > MAX_CREDENTIAL_BYTES:
             return False
-        if not cipher.open(nonce, Span(sealed.data, PREFIX_BYTES), body, plain):
+        if not unseal(as_key(key), nonce, Span(sealed.data, PREFIX_BYTES), body, plain):
             return False
         cursor = cursor_over(Span(&plain[0], body.size - TAG_BYTES))
         token.site = take_int(&cursor, 4)
         token.identity = take_identity(&cursor)
         token.issued_ms = take_int(&cursor, 6)
         take_into(&cursor, token.hardware, sizeof(token.hardware))
-        take_into(&cursor, token.key, KEY_BYTES)
+        take_into(&cursor, &token.key, KEY_BYTES)
         return token.site == site and (now_ms - token.issued_ms) // DAY_MS < TOKEN_LIFETIME_DAYS
 
     cdef int seal_token(self, const Token* token, Buffer out) except -1:
@@ -94,12 +102,12 @@ cdef class Keyring:
         put_identity(fields, &token.identity)
         put_int(fields, token.issued_ms, 6)
         put(fields, token.hardware, sizeof(token.hardware))
-        put(fields, token.key, KEY_BYTES)
+        put(fields, &token.key, KEY_BYTES)
 
         cdef Py_ssize_t start = out.size
         put_int(out, TOKEN_VERSION, 1)
         put_int(out, self.current, 4)
         put(out, nonce, NONCE_BYTES)
         cdef uint8_t* body = reserve(out, fields.size + TAG_BYTES)
-        cdef Cipher cipher = self.ciphers[self.current]
-        return cipher.seal(nonce, Span(out.data + start, PREFIX_BYTES), Span(fields.data, fields.size), body)
+        cdef const CipherKey* key = as_key(self.token_keys[self.current])
+        return seal(key, nonce, Span(out.data + start, PREFIX_BYTES), Span(fields.data, fields.size), body)

@@ -26,12 +26,13 @@ _EXTENSIONS = [
     for feature in (
         *("color_buffer_half_float", "texture_filter_anisotropic", "compressed_texture_s3tc", "draw_buffers"),
         *("texture_float_linear", "disjoint_timer_query", "shader_texture_lod", "depth_texture", "multi_draw"),
+        *("vertex_array_object", "standard_derivatives", "polygon_offset_clamp", "blend_func_extended"),
     )
 ]
 _LIMITS = [
     f"MAX_{stage}_{resource}"
     for stage in ("VERTEX", "FRAGMENT", "COMBINED", "VARYING")
-    for resource in ("UNIFORM_VECTORS", "UNIFORM_BLOCKS", "UNIFORM_COMPONENTS", "TEXTURE_IMAGE_UNITS")
+    for resource in ("UNIFORM_VECTORS", "UNIFORM_BLOCKS", "UNIFORM_COMPONENTS", "TEXTURE_IMAGE_UNITS", "ATTRIBS")
 ] + [
     f"{stage}_SHADER.{precision}_{kind}"
     for stage in ("VERTEX", "FRAGMENT")
@@ -75,7 +76,7 @@ def laptop(number: int = 0) -> Signals:
         "touch_points": 0,
         "canvas": _digest(draw),
         "audio": "3c1d7a90be52f468",
-        "fonts": sorted(draw.sample(_FONTS, draw.randrange(12, 24))),
+        "fonts": sorted(draw.sample(_FONTS, draw.randrange(20, 40))),
         "plugins": _PDF_PLUGINS,
         "screen_width": width,
         "screen_height": height,

@@ -28,10 +28,12 @@ def run_tracio(*arguments: object, stdin: bytes = b"", timeout_s: float = 120) -
 
 
 class Tracio(Service):
-    def __init__(self, data_dir: Path, *flags: object, workers: int = 2, program: Sequence[str] = TRACIO) -> None:
+    def __init__(
+        self, data_dir: Path, *flags: object, workers: int | None = 2, program: Sequence[str] = TRACIO
+    ) -> None:
         super().__init__(data_dir.with_name(f"{data_dir.name}.log"))
         self.data_dir = data_dir
-        self.flags = ["--workers", workers, "--trusted-proxy", "127.0.0.1", *flags]
+        self.flags = ["--trusted-proxy", "127.0.0.1", *(["--workers", workers] if workers else []), *flags]
         self.program = program
         self.port, self.admin_port = free_port(), free_port()
         self.url, self.admin_url = f"http://127.0.0.1:{self.port}", f"http://127.0.0.1:{self.admin_port}"

@@ -1,6 +1,8 @@
 """Real Redis and ClickHouse servers in temporary directories."""
 
 import os
+import subprocess
+import sys
 from collections.abc import Sequence
 from importlib.resources import files
 from pathlib import Path
@@ -9,6 +11,8 @@ from typing import Any
 
 import clickhouse_driver
 import redis
+from redis.backoff import NoBackoff
+from redis.retry import Retry
 
 from harness.processes import Service, eventually, free_port, is_listening, program
 
@@ -25,7 +29,9 @@ class Redis(Service):
         self.options = options
         self.port = free_port()
         self.url = f"redis://127.0.0.1:{self.port}"
-        self.client: Any = redis.Redis("127.0.0.1", self.port, protocol=2, socket_timeout=30, retry=None)
+        self.client: Any = redis.Redis(
+            "127.0.0.1", self.port, protocol=2, socket_timeout=30, retry=Retry(NoBackoff(), 0)
+        )
 
     def command(self) -> Sequence[object]:
         place = ["--bind", "127.0.0.1", "--port", self.port, "--dir", self.directory]
@@ -34,7 +40,7 @@ class Redis(Service):
     def is_ready(self) -> bool:
         return is_listening(self.port)
 
-    def keys(self, pattern: str = "t[pb]:*") -> set[bytes]:
+    def stored(self, pattern: str = "t[pb]:*") -> set[bytes]:
         return set(self.client.scan_iter(pattern, count=5000))
 
 
@@ -97,6 +103,13 @@ class ClickHouse(Service):
 
     def __exit__(self, *_: object) -> None:
         self.kill()  # a clean stop takes seconds, and the data is thrown away
+
+
+def query_embedded(data_dir: Path, sql: str) -> tuple[int, ...]:
+    """A row of numbers from a stopped server's store. chdb needs a process of its own."""
+    script = "import chdb, sys; print(chdb.connect(sys.argv[1]).query(sys.argv[2], 'CSV'), end='')"
+    output = subprocess.check_output([sys.executable, "-c", script, data_dir / "clickhouse", sql], text=True)
+    return tuple(map(int, filter(None, output.strip().split(","))))
 
 
 def _template(name: str, **values: object) -> str:

@@ -22,6 +22,7 @@ class HostCells(ctypes.Structure):
     _fields_ = _cells(
         "lease_until_ns",  # the supervisor's; on the monotonic clock, like every *_ns here
         "rate_seed",
+        "has_warned_of_proxy",  # any worker's
         "office_heartbeat_ns",  # from here on, the back office's
         "spool_base_bytes",  # the spool's size, less all that workers have ever added to it
         "events_written",

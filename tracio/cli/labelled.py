@@ -54,7 +54,9 @@ def score(arguments: argparse.Namespace) -> None:
     if arguments.json:
         print(json.dumps({group: figures._asdict() for group, figures in card.figures().items()}))
         return
-    print(f"{'group':12}{'empty-storage visits':>22}{'recognised':>13}{'merged':>13}{'precision':>13}{'calibration':>13}")
+    print(
+        f"{'group':12}{'empty-storage visits':>22}{'recognised':>13}{'merged':>13}{'precision':>13}{'calibration':>13}"
+    )
     for group, (visit_count, *shares) in card.figures().items():
         print(f"{group:12}{visit_count:22,}" + "".join(f"{share:13.2%}" for share in shares))
 

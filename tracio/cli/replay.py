@@ -72,5 +72,7 @@ def replay(arguments: argparse.Namespace) -> None:
 
     write, weights = sys.stdout.buffer.write, weights_of(arguments)
     with open_recording(arguments.file) as file:
-        replay(read_visits(file), lambda _, answer, __: write(answer + b"\n"), weights, settings_of(arguments).idle_days)
+        replay(
+            read_visits(file), lambda _, answer, __: write(answer + b"\n"), weights, settings_of(arguments).idle_days
+        )
     sys.stdout.flush()

@@ -11,14 +11,17 @@ from urllib.parse import quote
 
 import redis
 from redis.backoff import NoBackoff
+from redis.cluster import ClusterNode
 from redis.exceptions import RedisClusterException
 from redis.retry import Retry
 
 from tracio.config.control import PRIVATE_URL
 from tracio.errors import OperatorError
+from tracio.files import write_atomically
 
 TIMEOUT_S = 1.0
 MAX_SOCKET_PATH_BYTES = 100
+MEMBERS_FILE = "cluster-members"
 FAILURES = (redis.RedisError, RedisClusterException, OSError)
 
 # redis-py types each command for its blocking and asyncio clients at once, which helps neither.
@@ -40,6 +43,18 @@ def private_socket(directory: Path) -> Path:
 
 def real_url(url: str, directory: Path) -> str:
     return f"unix://{quote(str(private_socket(directory)))}" if url == PRIVATE_URL else url
+
+
+def known_members(directory: Path) -> list[str]:
+    """The cluster's members as this host last saw them: other ways in, should the configured one be down."""
+    path = directory / MEMBERS_FILE
+    return path.read_text().split() if path.exists() else []
+
+
+def remember_members(directory: Path, cluster: Client) -> None:
+    members = sorted(node.name for node in cluster.get_nodes())
+    if members and members != known_members(directory):
+        write_atomically(directory / MEMBERS_FILE, "\n".join(members).encode())
 
 
 class Nodes:
@@ -80,6 +95,8 @@ class Nodes:
             "protocol": 2,
             "retry": Retry(NoBackoff(), 1, (redis.ConnectionError,)),  # once, for a connection that has gone stale
         }
-        if is_cluster:
-            return redis.RedisCluster.from_url(url, require_full_coverage=False, **options)
-        return redis.Redis.from_url(url, **options)
+        if not is_cluster:
+            return redis.Redis.from_url(url, **options)
+        others = [address.rpartition(":") for address in known_members(self._directory)]
+        seeds = [ClusterNode(host, int(port)) for host, _, port in others]  # type: ignore[no-untyped-call]
+        return redis.RedisCluster.from_url(url, startup_nodes=seeds, require_full_coverage=False, **options)

@@ -5,7 +5,6 @@ Who becomes a candidate depends on earlier links, so replay and regression alter
 """
 
 import json
-import math
 from array import array
 from collections.abc import Callable, Iterable
 
@@ -14,23 +13,22 @@ from numpy.typing import NDArray
 from scipy import optimize, sparse, special
 
 from tracio._core.recorded import RecordedVisit
-from tracio._core.score import CLASSES, INDEX_NAMES, TERMS
+from tracio._core.score import CLASSES, CONTEXTS, INDEX_NAMES, PLACE_NAMES, TERMS
 from tracio.errors import OperatorError
 from tracio.identity.accuracy import is_held_out
-from tracio.identity.priors import PRIORS
+from tracio.identity.priors import prior_of
 from tracio.identity.replay import replay
 from tracio.identity.visits import Visit
 from tracio.identity.weights import Weights
 
-ROUNDS = 3
+ROUNDS = 2
 MIN_CANDIDATES = 200
-# A weight is its prior, plus a part shared by all device classes, plus a part of the class's own. These are the
-# standard deviations that the two parts are expected to have, so that a rare class leans on the others.
-SHARED_SPREAD = 1.0
-CLASS_SPREAD = 0.6
+# A weight is its prior plus four parts: one shared by all contexts, one per device class, one per place, and one of
+# its own. These are their expected standard deviations, so that a context with few examples leans on its neighbours.
+SHARED_SPREAD, CLASS_SPREAD, PLACE_SPREAD, OWN_SPREAD = 1.0, 0.4, 0.5, 0.3
 
-_WIDTH = max(TERMS) + 1
-_RIVALS = next(term for term, name in TERMS.items() if name == "visitor.rivals")
+_COLUMNS = {term: column for column, term in enumerate(TERMS)}
+_RIVALS = list(TERMS.values()).index("visitor.rivals")
 Floats = NDArray[np.float64]
 
 
@@ -41,7 +39,7 @@ class _Examples:
         self._holdout = holdout
         self._owners: dict[str, str | None] = {}
         self.columns, self.amounts, self.row_starts = array("i"), array("f"), array("i", [0])
-        self.searches, self.classes, self.labels = array("i"), array("b"), array("b")
+        self.searches, self.contexts, self.labels = array("i"), array("b"), array("b")
         self.strangers: list[tuple[int, int, list[int]]] = []  # a new device's class, the population, and its counts
         self._devices: set[str | None] = set()
 
@@ -52,47 +50,59 @@ class _Examples:
             if visit.device not in self._devices:
                 self.strangers.append((device_class, len(self._owners), counts))
             search = self.searches[-1] + 1 if self.searches else 0
-            for visitor_id, terms in candidates:
-                self.columns.extend(device_class * _WIDTH + term for term in terms)
+            for visitor_id, context, terms in candidates:
+                self.columns.extend(context * len(TERMS) + _COLUMNS[term] for term in terms)
                 self.amounts.extend(terms.values())
                 self.row_starts.append(len(self.columns))
                 self.searches.append(search)
-                self.classes.append(device_class)
+                self.contexts.append(context)
                 self.labels.append(self._owners[visitor_id] == visit.device)
         self._devices.add(visit.device)
         self._owners.setdefault(json.loads(answer)["visitor_id"], visit.device)
 
 
-def _regress(examples: _Examples) -> Floats:
-    """The weights by class and term. A candidate's log-odds fall with the summed odds of its rivals."""
-    shape = len(CLASSES), _WIDTH
+def _precision() -> Floats:
+    """The inverse of the covariance of one term's weights over all contexts."""
+    device_class, place = np.divmod(np.arange(len(CONTEXTS)), len(PLACE_NAMES))
+    covariance = (
+        SHARED_SPREAD**2
+        + CLASS_SPREAD**2 * np.equal.outer(device_class, device_class)
+        + PLACE_SPREAD**2 * np.equal.outer(place, place)
+        + OWN_SPREAD**2 * np.eye(len(CONTEXTS))
+    )
+    return np.asarray(np.linalg.inv(covariance), np.float64)
+
+
+def _regress(examples: _Examples, start: Floats) -> Floats:
+    """The most probable weights, by context and term. A candidate's log-odds fall with the odds of its rivals."""
     rows = sparse.csr_matrix(
         (np.asarray(examples.amounts, np.float64), examples.columns, examples.row_starts),
-        shape=(len(examples.labels), math.prod(shape)),
+        shape=(len(examples.labels), start.size),
     )
-    labels, searches, classes = map(np.asarray, (examples.labels, examples.searches, examples.classes))
-    priors = np.array([PRIORS[TERMS[term]] if term in TERMS else 0.0 for term in range(_WIDTH)])
-
-    def weights_of(parts: Floats) -> Floats:
-        return priors + SHARED_SPREAD * parts[:_WIDTH] + CLASS_SPREAD * parts[_WIDTH:].reshape(shape)
+    labels, searches, contexts = map(np.asarray, (examples.labels, examples.searches, examples.contexts))
+    priors = [[prior_of(name, context.partition("/")[2]) for name in TERMS.values()] for context in CONTEXTS]
+    prior, spread, least, most = np.moveaxis(np.array(priors), 2, 0)
+    precision = _precision()
 
     def of_others(values: Floats) -> Floats:
-        return np.bincount(searches, values)[searches] - values
+        return np.asarray(np.bincount(searches, values)[searches] - values)
 
-    def loss(parts: Floats) -> tuple[float, Floats]:
-        weights = weights_of(parts)
-        alone = rows @ weights.ravel()
+    def loss(flat: Floats) -> tuple[float, Floats]:
+        weights = flat.reshape(start.shape)
+        alone = rows @ flat
         odds = np.exp(np.minimum(alone, 30))
-        rivals, rival_weight = 1 + np.maximum(of_others(odds), 0), weights[classes, _RIVALS]
+        rivals, rival_weight = 1 + np.maximum(of_others(odds), 0), weights[contexts, _RIVALS]
         log_odds = alone + rival_weight * np.log(rivals)
         error = special.expit(log_odds) - labels
-        slope = (rows.T @ (error + odds * of_others(error * rival_weight / rivals))).reshape(shape)
-        slope[:, _RIVALS] = np.bincount(classes, error * np.log(rivals), minlength=len(CLASSES))
-        gradient = np.concatenate([SHARED_SPREAD * slope.sum(axis=0), CLASS_SPREAD * slope.ravel()]) + parts
-        return float(np.sum(np.logaddexp(0, log_odds) - labels * log_odds) + parts @ parts / 2), gradient
+        slope = (rows.T @ (error + odds * of_others(error * rival_weight / rivals))).reshape(start.shape)
+        slope[:, _RIVALS] = np.bincount(contexts, error * np.log(rivals), minlength=len(CONTEXTS))
+        pull = precision @ (weights - prior) / spread**2
+        total = np.sum(np.logaddexp(0, log_odds) - labels * log_odds) + np.sum(pull * (weights - prior)) / 2
+        return float(total), (slope + pull).ravel()
 
-    start = np.zeros((len(CLASSES) + 1) * _WIDTH)
-    return weights_of(optimize.minimize(loss, start, jac=True, method="L-BFGS-B", options={"maxiter": 600}).x)
+    bounds = optimize.Bounds(least.ravel(), most.ravel())
+    found = optimize.minimize(loss, start.ravel(), jac=True, method="L-BFGS-B", bounds=bounds, options={"maxiter": 800})
+    return np.asarray(found.x).reshape(start.shape)
 
 
 def _usual_counts(examples: _Examples, start: Weights) -> dict[str, dict[str, float]]:
@@ -121,15 +131,17 @@ def fit(read: Callable[[], Iterable[Visit]], start: Weights, source: str, holdou
                 f"too little to fit on: it takes {MIN_CANDIDATES} comparisons of visits without a token, right and "
                 f"wrong ones, and this file gives {len(examples.labels)}"
             )
+        names = list(TERMS.values())
+        table = np.array([[weights.terms[context].get(name, 0.0) for name in names] for context in CONTEXTS])
         terms = {
-            name: {TERMS[term]: round(float(row[term]), 3) for term in TERMS}
-            for name, row in zip(CLASSES, _regress(examples), strict=True)
+            context: {name: weight for name, weight in zip(names, row, strict=True) if weight}
+            for context, row in zip(CONTEXTS, _regress(examples, table).round(2).tolist(), strict=True)
         }
         weights = Weights(
             source=source,
             threshold=start.threshold,
             grown_population=start.grown_population,
             usual_counts=_usual_counts(examples, start),
-            terms={name: {term: weight for term, weight in row.items() if weight} for name, row in terms.items()},
+            terms=terms,
         )
     return weights

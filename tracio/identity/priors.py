@@ -3,7 +3,10 @@
 Fitting starts here and is pulled back here, so a term that the labelled visits never show keeps this weight.
 """
 
-from tracio._core.score import TERMS
+import math
+from typing import NamedTuple
+
+from tracio._core.score import INDEX_NAMES
 
 # (agrees, differs) for each signal that says more than the default.
 _SIGNALS = {
@@ -28,6 +31,7 @@ _SIGNALS = {
     "languages": (0.5, -3.0),
     "locale": (0.1, -1.0),
     "screen_width": (0.3, -1.0),
+    "phone_screen": (0.0, -5.0),
     "screen_frame": (0.1, -0.3),
     "dark_mode": (0.1, -0.7),
     "reduced_motion": (0.0, -0.7),
@@ -39,19 +43,44 @@ _OTHERS = {
     "visitor.rivals": -0.5,
     "user_agent.older": -6.0,  # versions move forward
     "os_version.older": -6.0,
-    "network.same_address": 5.0,
+    "network.same_address": 4.0,
     "network.same_range": 2.0,
-    "network.address_crowd": -1.0,
-    "network.range_crowd": -1.0,
+    "network.crowd": -1.0,
 }
-_CROWD_AWAY = -0.4
+_CROWD = -0.2
+
+# By a term's last word: which way it may point, and how far from its prior the data may pull it.
+_FOR, _AGAINST, _EITHER = (0.0, math.inf), (-math.inf, 0.0), (-math.inf, math.inf)
+_RANGES = {
+    **dict.fromkeys(("same", "shared", "alone", "count"), _FOR),
+    **dict.fromkeys(("changed", "older", "crowd", "crowd_of_others", "rivals"), _AGAINST),
+    "youth": (-1.0, 0.0),  # at most, the odds are in proportion to the time for which lookalikes were counted
+}
+# A free weight on agreement would learn which browsers report the signal, and punish one that withholds it.
+_SPREADS = {"same": 0.2, "prior": 2.0}
+
+# Labelled visits rarely show someone trying to shake off an ID. Whatever they say, at the same address neither one
+# switch, one withheld signal nor clearing storage yet again may be enough to earn a new one.
+_SWITCHES = ("timezone", "languages", "dark_mode", "reduced_motion", "color_depth", "screen_width", "gpu_renderer")
+_AT_HOME = {
+    **{f"{switch}.changed": (-1.2, 0.0) for switch in _SWITCHES},
+    **{f"{index}_index.{term}": (0.0, 0.15) for index in INDEX_NAMES for term in ("shared", "alone")},
+    **{f"{index}_index.crowd_of_others": (-0.15, 0.0) for index in INDEX_NAMES},
+    "visitor.storages": (-1.5, math.inf),
+    "visitor.visits": _FOR,
+}
 
 
-def prior_weight(term: str) -> float:
+class Prior(NamedTuple):
+    weight: float
+    spread: float
+    least: float
+    most: float
+
+
+def prior_of(term: str, place: str) -> Prior:
     subject, _, level = term.partition(".")
     agrees, differs = _SIGNALS.get(subject, _DEFAULT)
-    by_level = {"same": agrees, "changed": differs, "crowd_away": _CROWD_AWAY}
-    return _OTHERS.get(term, by_level.get(level, 0.0))
-
-
-PRIORS = {name: prior_weight(name) for name in TERMS.values()}
+    weight = _OTHERS.get(term, {"same": agrees, "changed": differs, "crowd": _CROWD}.get(level, 0.0))
+    least, most = _AT_HOME[term] if place == "same_address" and term in _AT_HOME else _RANGES.get(level, _EITHER)
+    return Prior(min(max(weight, least), most), _SPREADS.get(level, 1.0), least, most)

@@ -8,7 +8,7 @@ import math
 import zlib
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import msgspec
 
@@ -43,9 +43,9 @@ _decoder = msgspec.json.Decoder(_Line)
 
 def open_text(raw: IO[bytes]) -> io.TextIOWrapper:
     """Sees through gzip, a byte-order mark, UTF-16 as PowerShell writes it, and any line ending."""
-    stream = io.BufferedReader(raw)  # type: ignore[type-var]
+    stream: io.BufferedReader[Any] = io.BufferedReader(raw)  # type: ignore[type-var]
     if stream.peek(2)[:2] == b"\x1f\x8b":
-        stream = io.BufferedReader(gzip.GzipFile(fileobj=stream))  # type: ignore[arg-type]
+        stream = io.BufferedReader(gzip.GzipFile(fileobj=stream))
     is_wide = stream.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
     return io.TextIOWrapper(stream, "utf-16" if is_wide else "utf-8-sig", errors="surrogateescape")
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import msgspec
 
-from tracio._core.score import CLASSES, INDEX_NAMES
+from tracio._core.score import CLASSES, CONTEXTS, INDEX_NAMES
 from tracio.errors import OperatorError, require_format
 
 FORMAT = 1
@@ -22,7 +22,7 @@ class Weights(msgspec.Struct, kw_only=True):
     # A site with fewer visitors than this assumes, in proportion, that buckets hold their usual counts.
     grown_population: Annotated[int, msgspec.Meta(ge=1, le=10**9)]
     usual_counts: dict[str, dict[str, Annotated[float, msgspec.Meta(ge=0)]]]  # by device class and index
-    terms: dict[str, dict[str, Weight]]  # log-odds by device class and term; an absent term weighs nothing
+    terms: dict[str, dict[str, Weight]]  # log-odds by device class and place, then term; an absent term weighs nothing
 
     def to_json(self) -> bytes:
         return msgspec.json.format(msgspec.json.encode(self), indent=1) + b"\n"
@@ -43,7 +43,8 @@ def load_weights(path: str = "") -> Weights:
         raise OperatorError(f"cannot read the weights in {path}: {error.strerror}") from None
     except msgspec.DecodeError as error:
         raise OperatorError(f"{path} does not hold weights from `tracio fit`: {error}") from None
-    for name in CLASSES:
-        if name not in weights.terms or not set(INDEX_NAMES) <= weights.usual_counts.get(name, {}).keys():
-            raise OperatorError(f"{path} lacks weights or usual counts for the device class {name}")
+    missing = [name for name in CONTEXTS if name not in weights.terms]
+    missing += [name for name in CLASSES if not set(INDEX_NAMES) <= weights.usual_counts.get(name, {}).keys()]
+    if missing:
+        raise OperatorError(f"{path} lacks the weights or usual counts of {missing[0]}")
     return weights

@@ -98,7 +98,9 @@ class Mover:
                 if old_owner(key) == name != new_owner(key):
                     leaving.setdefault(new_owner(key), []).append(key)
             for destination, moved in leaving.items():
-                copy_keys(moved, self._nodes.client(control.nodes[name]), self._nodes.client(control.nodes[destination]))
+                copy_keys(
+                    moved, self._nodes.client(control.nodes[name]), self._nodes.client(control.nodes[destination])
+                )
                 self.copied += len(moved)
 
     def _clean(self, control: Control, move: Move) -> None:

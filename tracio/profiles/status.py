@@ -29,11 +29,8 @@ def ring_status(registry: Registry) -> list[NodeStatus]:
     control = registry.latest()
     nodes, places = (_cluster_nodes if control.layout.is_cluster else _ring_nodes)(registry, control)
     measured, failures = registry.nodes.on_each(nodes, False, _measure)
-    measured_or_down = {name: (None, None, _trouble(error)) for name, error in failures.items()}
-    return [
-        NodeStatus(name, redact(url), *places[name], *(measured.get(name) or measured_or_down[name]))
-        for name, url in sorted(nodes.items())
-    ]
+    measured |= {name: (None, None, _trouble(error)) for name, error in failures.items()}
+    return [NodeStatus._make((name, redact(nodes[name]), *places[name], *measured[name])) for name in sorted(nodes)]
 
 
 def _ring_nodes(_: Registry, control: Control) -> tuple[dict[str, str], dict[str, tuple[str, float]]]:

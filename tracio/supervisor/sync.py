@@ -1,4 +1,4 @@
-"""This host's pulse: every moment it trades the control document and the erasure log with Redis, and renews its lease."""
+"""This host's pulse: it trades the control document and the erasure log with Redis, and renews its lease."""
 
 import logging
 import secrets
@@ -8,7 +8,7 @@ import threading
 import time
 
 from tracio.board import Board
-from tracio.config.nodes import Client
+from tracio.config.nodes import Client, remember_members
 from tracio.config.registry import KEY, Registry, publish
 from tracio.config.vault import HEADER_BYTES
 from tracio.errors import OperatorError
@@ -59,6 +59,8 @@ class Sync(threading.Thread):
         def trade(client: Client) -> bytes | None:
             leases.renew(client, self._host, in_use)
             self._erasures.exchange(client)
+            if control.layout.is_cluster:
+                remember_members(self._registry.settings.directory, client)
             header = client.getrange(KEY, 0, HEADER_BYTES - 1)
             if header < sealed[:HEADER_BYTES]:
                 publish(client, sealed)

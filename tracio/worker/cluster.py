@@ -13,11 +13,13 @@ REFRESH_S = 0.5
 
 
 class Cluster:
-    def __init__(self, url: str, open_node: Callable[[str], Node]) -> None:
+    def __init__(self, url: str, members: list[str], open_node: Callable[[str], Node]) -> None:
         self._url = url
         self._open_node = open_node
         self._seed = open_node(url)
         self._members: dict[str, Node] = {}  # replicas too, so that a promoted one is already connected
+        for address in members:
+            self._member(address)
         self._tasks: set[asyncio.Future[object]] = set()
         self.store = ClusterStore(self._seed.link, self._connect)
         self._refresher = asyncio.create_task(self._keep_fresh())
@@ -30,8 +32,8 @@ class Cluster:
         self._refresher.cancel()
 
     async def refresh(self) -> None:
-        await self._seed.tried.wait()
         for node in self.nodes:
+            await node.tried.wait()
             slots = await node.link.call("CLUSTER", "SLOTS") if node.link.is_up else None
             if isinstance(slots, list) and slots:
                 break

@@ -59,7 +59,7 @@ class Worker:
             RecentRequests(board.request_slots),
         )
         proxies = TrustedProxies(settings.trusted_networks)
-        self._listener = Listener(Routes(self._pipeline, proxies, self._pages, self._refresh))
+        self._listener = Listener(Routes(self._pipeline, proxies, self._pages, self._refresh, self._warn_of_proxy))
         self._applied: Control | None = None
         self._erased = ErasedVisitors()
         self._erased_version: object = None
@@ -86,7 +86,7 @@ class Worker:
 
     async def _drain(self, listening: socket.socket) -> None:
         """Answers every request that has begun, and those of the connections that wait to be accepted."""
-        accepted = []
+        accepted: list[socket.socket] = []
         listening.setblocking(False)
         with listening, contextlib.suppress(OSError):
             while len(accepted) < BACKLOG:
@@ -145,6 +145,14 @@ class Worker:
         }
         self._pages.set_key(control.keys[-1])
         self._applied = control
+
+    def _warn_of_proxy(self) -> None:
+        if not self._board.host.has_warned_of_proxy:
+            self._board.host.has_warned_of_proxy = True
+            log.warning(
+                "ignoring X-Forwarded-For from a peer that is not trusted; if it is your proxy, "
+                "name it with --trusted-proxy, or all visitors will share its address"
+            )
 
     def _follow_erasures(self) -> None:
         path = index_path(self._settings.directory)

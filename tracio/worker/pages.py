@@ -43,7 +43,9 @@ def _page(body: bytes, content_type: str, cache: str, extra: Mapping[str, str]) 
 
 
 def _head(status: str, headers: Mapping[str, object]) -> bytes:
-    return "\r\n".join([f"HTTP/1.1 {status}", *(f"{name}: {value}" for name, value in headers.items()), "\r\n"]).encode()
+    return "\r\n".join(
+        [f"HTTP/1.1 {status}", *(f"{name}: {value}" for name, value in headers.items()), "\r\n"]
+    ).encode()
 
 
 class Pages:

@@ -9,7 +9,7 @@ from tracio._core.outbox import Outbox
 from tracio._core.redis_link import RedisLink
 from tracio._core.router import RingStore
 from tracio.config.control import Control
-from tracio.config.nodes import real_url
+from tracio.config.nodes import known_members, real_url
 from tracio.worker.cluster import Cluster
 from tracio.worker.links import Node
 
@@ -18,7 +18,9 @@ SHARED = 0  # no site has this ID
 
 class Routing:
     def __init__(self, directory: Path, outbox: Outbox, meters: Meters) -> None:
-        self._open_node = lambda url: Node(real_url(url, directory), outbox, meters)
+        self._directory = directory
+        self._outbox = outbox
+        self._meters = meters
         self._nodes: dict[str, Node] = {}  # by URL
         self._cluster: Cluster | None = None
         self._stores: dict[int, RingStore] = {}
@@ -37,7 +39,8 @@ class Routing:
         """Gives each new node one chance to connect, so that routing to it fails no request needlessly."""
         if control.layout.is_cluster:
             if self._cluster is None:
-                self._cluster = Cluster(next(iter(control.nodes.values())), self._open_node)
+                (url,) = control.nodes.values()
+                self._cluster = Cluster(url, known_members(self._directory), self._open_node)
                 await self._cluster.refresh()
             return
         for url in set(control.nodes.values()) - self._nodes.keys():
@@ -65,6 +68,9 @@ class Routing:
         if self._cluster:
             self._cluster.stop()
         await asyncio.gather(*(node.close() for node in self.nodes))
+
+    def _open_node(self, url: str) -> Node:
+        return Node(real_url(url, self._directory), self._outbox, self._meters)
 
     def _links(self, ring: dict[str, str]) -> dict[str, RedisLink]:
         return {name: self._nodes[url].link for name, url in ring.items()}

@@ -1,0 +1,82 @@
+"""A Redis server that lasts for one replay, behind the workers' own link."""
+
+import socket
+import subprocess
+import tempfile
+import time
+from array import array
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from tracio._core.histogram import CELLS, Meters
+from tracio._core.outbox import Outbox
+from tracio._core.redis_link import RedisLink
+from tracio.config.nodes import private_socket
+from tracio.errors import OperatorError
+from tracio.redis_server import die_with_parent, redis_command
+
+START_TIMEOUT_S = 10.0
+
+
+class _Promise:
+    """As much of a future as the link uses."""
+
+    outcome: tuple[Any] | None = None
+
+    def done(self) -> bool:
+        return self.outcome is not None
+
+    def set_result(self, result: Any) -> None:
+        self.outcome = (result,)
+
+
+class ScratchRedis:
+    """Plays the link's event loop and transport with a blocking socket. A replay waits for one thing at a time,
+    and an event loop's turns would cost it more than the resolver does."""
+
+    def __init__(self, connection: socket.socket) -> None:
+        self._receive, self.write = connection.recv, connection.sendall
+        self._outbox = Outbox(self)
+        self.link = RedisLink(self._outbox, Meters(memoryview(array("q", [0] * CELLS))))
+        self.link.connection_made(self)
+        self.link.open()
+        self.link.is_writable = True
+
+    def outcome_of(self, pending: Any) -> Any:
+        """Talks to Redis until `pending` has an outcome. Writes that nobody awaits leave with the next read."""
+        while pending.outcome is None:
+            self._outbox.flush()
+            if not (data := self._receive(65536)):
+                raise OperatorError("the scratch redis-server ended; it may have run out of memory")
+            self.link.data_received(data)
+        return pending.outcome
+
+    def create_future(self) -> _Promise:
+        return _Promise()
+
+    def call_soon(self, _: Callable[[], None]) -> None:
+        pass
+
+    def is_closing(self) -> bool:
+        return False
+
+
+@contextmanager
+def scratch_redis() -> Iterator[ScratchRedis]:
+    with tempfile.TemporaryDirectory(prefix="tracio-") as directory, socket.socket(socket.AF_UNIX) as connection:
+        path = private_socket(Path(directory))
+        command = redis_command(Path(directory), path, persistent=False)
+        with subprocess.Popen(
+            command, stdin=subprocess.DEVNULL, start_new_session=True, preexec_fn=die_with_parent
+        ) as server:
+            try:
+                deadline = time.monotonic() + START_TIMEOUT_S
+                while connection.connect_ex(str(path)):
+                    if server.poll() is not None or time.monotonic() > deadline:
+                        raise OperatorError("the scratch redis-server did not start")
+                    time.sleep(0.005)
+                yield ScratchRedis(connection)
+            finally:
+                server.kill()
