@@ -1,0 +1,58 @@
+import os
+import time
+
+import pytest
+
+from harness import devices
+from harness.processes import eventually, free_port
+from harness.server import Tracio
+from tracio._core.event import COLUMNS
+from tracio._core.rows import split_rows, to_columns
+from tracio.errors import OperatorError
+from tracio.events.spool import ABANDONED_AFTER_S, Batch, DamagedBatch, Spool, decode, encode
+
+LINKED_IDS = ["", "é" * 100, "\0\t'"]
+
+
+@pytest.fixture(scope="module")
+def batch(tmp_path_factory):
+    """Real rows, left in the spool by a server whose ClickHouse is down."""
+    data_dir = tmp_path_factory.mktemp("spool") / "data"
+    with Tracio(data_dir, "--clickhouse", f"clickhouse://127.0.0.1:{free_port()}", workers=1) as server:
+        client = server.client(server.add_site())
+        for linked_id in LINKED_IDS:
+            client.identify(devices.laptop(), linked_id)
+        eventually(lambda: server.metrics()["tracio_events_spooled_total"] == len(LINKED_IDS))
+    spool = Spool(data_dir)
+    return Batch(b"".join(spool.read(name).rows for name in spool.scan()), len(LINKED_IDS))
+
+
+def test_rows_are_packed_as_the_columns_say(batch):
+    columns = dict(zip(dict(COLUMNS), to_columns(batch.rows), strict=True))
+    assert columns["linked_id"] == [text.encode() for text in LINKED_IDS]
+    assert columns["match"] == [1, 2, 2]
+    assert columns["timezone"] == [devices.laptop()["timezone"].encode()] * 3
+
+
+def test_a_file_cut_at_any_byte_gives_its_whole_rows(batch):
+    data, rows = encode(batch), split_rows(batch.rows)
+    for size in range(len(data) + 1):
+        room = size - (len(data) - len(batch.rows))
+        count = sum(len(b"".join(rows[: n + 1])) <= room for n in range(len(rows)))
+        assert decode(data[:size]) == Batch(b"".join(rows[:count]), count)
+
+
+def test_damage_and_a_newer_format_are_told_apart(batch):
+    data = encode(batch)
+    with pytest.raises(DamagedBatch):
+        decode(data[:-1] + b"?")
+    with pytest.raises(OperatorError, match="newer release"):
+        decode(data[:4] + b"\x02" + data[5:])
+
+
+def test_a_half_written_file_is_adopted_only_once_abandoned(batch, tmp_path):
+    spool = Spool(tmp_path)
+    (spool.path / ".1-1.batch").write_bytes(encode(batch)[:-5])
+    assert spool.scan() == {}
+    os.utime(spool.path / ".1-1.batch", (0, time.time() - ABANDONED_AFTER_S - 1))
+    assert [spool.read(name).size for name in spool.scan()] == [2]

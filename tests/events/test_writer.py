@@ -1,0 +1,133 @@
+"""Events through faults, on both back ends."""
+
+import os
+import signal
+import subprocess
+import uuid
+
+import pytest
+
+from harness import devices
+from harness.processes import eventually, free_port
+from harness.proxies import Relay, make_certificate
+from harness.server import Tracio
+from harness.stores import ClickHouse, query_embedded
+from tracio import ApiError
+from tracio.events.spool import Spool
+
+COUNTS = """SELECT (SELECT count() FROM {0}.events), (SELECT uniqExact(visitor_id, timestamp, suffix) FROM {0}.events),
+    (SELECT sum(events) FROM {0}.events_hourly), (SELECT sum(events) FROM {0}.events_daily)"""
+
+
+def visit(server, site, count, linked_id=None):
+    client = server.client(site)
+    return [client.identify(devices.laptop(), linked_id).event_id for _ in range(count)]
+
+
+def written(server, count):
+    eventually(
+        lambda: (now := server.metrics())["tracio_events_written_total"] >= count and not now["tracio_spool_bytes"]
+    )
+
+
+def test_stopping_flushes_every_event_and_the_rollups_agree(start, clickhouse, tmp_path):
+    database = f"t{uuid.uuid4().hex}"
+    with Tracio(tmp_path / "data", "--clickhouse", clickhouse.url(database)) as server:
+        site = server.add_site()
+        first, *_ = visit(server, site, 1500)
+    assert clickhouse.query(COUNTS.format(database)) == [(1500,) * 4]
+    assert start(server).event(site, first)["identification"]["visitor_found"] is False
+
+
+@pytest.mark.parametrize("fault", ["kill", "freeze"])
+def test_events_wait_out_an_outage_in_the_spool(start, tmp_path, fault):
+    certificate, key = make_certificate(tmp_path)
+    clickhouse = start(ClickHouse(tmp_path / "clickhouse", tls=(certificate, key)))
+    url = clickhouse.url("t", clickhouse.tls_port).replace("clickhouse:", "clickhouses:") + f"?ca_certs={certificate}"
+    server = start(Tracio(tmp_path / "data", "--clickhouse", url))
+    site = server.add_site()
+    visit(server, site, 10)
+    written(server, 10)
+
+    getattr(clickhouse, fault)()
+    waiting = visit(server, site, 500)
+    eventually(lambda: server.metrics()["tracio_events_spooled_total"] == 510)
+    assert server.metrics()["tracio_spool_bytes"] > 0
+    if fault == "kill":
+        with pytest.raises(ApiError, match="503"):
+            server.event(site, waiting[0])
+    clickhouse.start() if fault == "kill" else clickhouse.thaw()
+    written(server, 510)
+    assert clickhouse.query(COUNTS.format("t")) == [(510,) * 4]
+    assert "p@ss" not in server.log and "p%40ss" not in server.log
+
+
+def test_on_an_old_server_an_insert_whose_reply_was_lost_reads_once(start, clickhouse, tmp_path):
+    database, relay = f"t{uuid.uuid4().hex}", start(Relay(clickhouse.port))
+    server = start(Tracio(tmp_path / "data", "--clickhouse", clickhouse.url(database, relay.port)))
+    site = server.add_site()
+    relay.cut_after(b"doubled")
+    (event_id,) = visit(server, site, 1, "doubled")
+    written(server, 1)
+    assert (relay.cuts, clickhouse.query(COUNTS.format(database))[0][:2]) == (1, (2, 1))
+    assert [event["event_id"] for event in server.api(site, "/v4/events?limit=10")["events"]] == [event_id]
+
+
+def test_on_a_modern_engine_a_repeated_insert_is_stored_and_counted_once(tmp_path):
+    """The writer dies between an insert and the deletion of its files: the spool is put back as it was then."""
+    down = Tracio(tmp_path / "data", "--clickhouse", f"clickhouse://127.0.0.1:{free_port()}")
+    with down:
+        visit(down, down.add_site(), 300)
+    spool = Spool(down.data_dir)
+    (spool.path / "insert.json").write_text(f'["token", {list(spool.scan())}]'.replace("'", '"'))
+    files = {path: path.read_bytes() for path in spool.path.iterdir()}
+    for _ in range(2):
+        for path, data in files.items():
+            path.write_bytes(data)
+        with Tracio(down.data_dir) as server:
+            written(server, 300)
+    assert query_embedded(down.data_dir, COUNTS.format("tracio")) == (300,) * 4
+
+
+def test_a_killed_back_office_is_restarted_and_loses_nothing(tmp_path):
+    with Tracio(tmp_path / "data") as server:
+        site = server.add_site()
+        for _ in range(2):
+            event_ids = visit(server, site, 300)
+            os.kill(server.children()["office"], signal.SIGKILL)
+            eventually(lambda last=event_ids[-1]: server.event(site, last), tolerate=Exception)
+    assert query_embedded(server.data_dir, COUNTS.format("tracio")) == (600,) * 4
+
+
+def test_one_rejected_event_and_one_damaged_file_are_set_aside(tmp_path):
+    with Tracio(tmp_path / "data") as server:
+        site = server.add_site()
+        server.event(site, *visit(server, site, 1))
+    query_embedded(server.data_dir, "ALTER TABLE tracio.events ADD CONSTRAINT picky CHECK linked_id != 'poison'")
+    (server.data_dir / "spool" / "0-0.batch").write_bytes(b"not what a worker wrote")
+    with server:
+        visit(server, site, 20), visit(server, site, 1, "poison"), visit(server, site, 20)
+        written(server, 40)
+        assert server.metrics()["tracio_events_rejected_total"] == 1
+    kept = [path.read_bytes() for path in (server.data_dir / "rejected").iterdir()]
+    assert sorted(b"poison" in data for data in kept) == [False, True]
+    assert "set aside an event" in server.log
+    assert query_embedded(server.data_dir, COUNTS.format("tracio")) == (41,) * 4
+
+
+@pytest.mark.parametrize("fault", ["limit", "disk"])
+def test_with_no_room_for_events_identification_goes_on_and_drops_are_counted(start, tmp_path, fault):
+    flags = ["--clickhouse", f"clickhouse://127.0.0.1:{free_port()}", "--spool-limit-mb", 1 if fault == "limit" else 99]
+    server = start(Tracio(tmp_path / "data", *flags, workers=1))
+    client = server.client(server.add_site())
+    if fault == "disk":  # the kernel then refuses the worker's writes, as on a full disk
+        subprocess.run(["prlimit", "--pid", str(server.children()["worker 0"]), "--fsize=8000"], check=True)
+    assert len({client.identify(devices.laptop(), tags={"a": "x" * 9000}).visitor_id for _ in range(300)}) == 1
+
+    def counted():
+        metrics = server.metrics()
+        return metrics["tracio_events_spooled_total"] + metrics["tracio_events_dropped_total"] == 300 and metrics
+
+    assert eventually(counted)["tracio_events_dropped_total"] > 150
+    assert sum(path.stat().st_size for path in (server.data_dir / "spool").iterdir()) <= 1 << 20
+    assert "dropping events" in server.log
