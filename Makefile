@@ -1,0 +1,95 @@
+# Each target installs what it lacks, or prints the one command that does.
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/pip install --quiet --disable-pip-version-check
+export PATH := $(CURDIR)/$(BIN):$(PATH)
+
+SOURCES := setup.py $(wildcard cext/*.pyx cext/*.pxd)
+REDIS := $(if $(shell command -v valkey-server),,redis-server=redis-server)
+STORES := $(REDIS) clickhouse-server=clickhouse-server
+BROWSERS := chromium=chromium firefox-esr=firefox-esr webkit2gtk-driver=WebKitWebDriver xvfb=Xvfb xauth=xauth \
+	fonts-dejavu-core nodejs=node npm=npm
+LOAD := wrk=wrk libssl-dev
+VALKEY := .tools/valkey/bin/valkey-server
+
+.PHONY: run build test test-valkey lint accuracy perf perf-scale chaos fuzz lock clean
+
+run: build
+	@scripts/need $(REDIS)
+	@$(BIN)/tracio serve
+
+build: .venv/.built
+
+test: build .venv/.dev
+	@scripts/need $(STORES) $(BROWSERS) nginx-light=nginx openssl=openssl
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(TESTS)
+
+# The tests in which Redis's own behaviour matters, on a current Valkey. TESTS=tests runs them all.
+test-valkey: build .venv/.dev $(VALKEY)
+	TRACIO_TEST_REDIS=$(CURDIR)/$(VALKEY) PATH=$(CURDIR)/$(dir $(VALKEY)):$$PATH \
+		$(MAKE) test TESTS="$(or $(TESTS),tests/profiles tests/core/test_pipeline.py)"
+
+lint: build .venv/.dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/cython-lint cext/*.pyx cext/*.pxd
+	$(BIN)/mypy
+
+# With VISITS=FILE, and TRUTH=CSV unless its lines name their device, this also scores that file.
+accuracy: build .venv/.dev
+	@scripts/need $(REDIS) $(BROWSERS)
+	$(BIN)/python -m perf.browsers
+	$(if $(VISITS),$(BIN)/tracio score "$(VISITS)" $(if $(TRUTH),--truth "$(TRUTH)"))
+
+perf: build .venv/.dev
+	@scripts/need $(STORES) $(LOAD)
+	$(BIN)/python -m perf.normalize
+	$(BIN)/python -m perf.throughput
+	$(BIN)/python -m perf.queries
+
+perf-scale: build .venv/.dev
+	@scripts/need $(REDIS) $(LOAD)
+	$(BIN)/python -m perf.scale
+
+chaos: build .venv/.dev
+	@scripts/need $(STORES) $(LOAD)
+	$(BIN)/python -m perf.chaos
+
+fuzz: build .venv/.dev
+	@scripts/need clang=clang libclang-rt-dev
+	$(PIP) atheris
+	fuzz/run $(or $(FUZZ_SECONDS),600)
+
+lock: .venv/.made
+	$(PIP) uv
+	$(BIN)/uv pip compile --quiet --no-header --no-annotate --universal --python-version 3.11 --group dev \
+		--output-file requirements.lock pyproject.toml
+
+clean:
+	rm -rf .venv .tools build dist cext/*.so perf/out
+
+.venv/.made:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "tracio needs Python 3.11 or later")'
+	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || scripts/need python3-venv
+	@$(PYTHON) -c 'import os, sysconfig; exit(not os.path.exists(sysconfig.get_path("include") + "/Python.h"))' \
+		|| scripts/need python3-dev
+	$(PYTHON) -m venv .venv
+	@touch $@
+
+.venv/.installed: .venv/.made pyproject.toml requirements.lock
+	@echo "Installing the dependencies and compiling; the first time takes a couple of minutes."
+	$(PIP) --constraint requirements.lock Cython setuptools
+	$(PIP) --constraint requirements.lock --no-build-isolation --editable .
+	@touch $@ .venv/.built
+
+.venv/.built: .venv/.installed $(SOURCES)
+	@[ -z "$$(find $(SOURCES) -newer $@)" ] || $(BIN)/python setup.py --quiet build_ext --inplace
+	@touch $@
+
+.venv/.dev: .venv/.made requirements.lock
+	$(PIP) --requirement requirements.lock
+	@touch $@
+
+$(VALKEY):
+	@command -v micromamba >/dev/null || { echo "This target needs micromamba, to install Valkey." >&2; exit 1; }
+	micromamba create --quiet --yes --prefix $(CURDIR)/.tools/valkey --channel conda-forge valkey-server

@@ -1,0 +1,95 @@
+"""A worker's compiled parts with no sockets, so that a fuzzer can play both the client and Redis."""
+
+from array import array
+from collections.abc import Callable
+from typing import Any
+
+import hiredis
+
+from tracio._core.address import TrustedProxies
+from tracio._core.errors import Refusal
+from tracio._core.event import Batcher
+from tracio._core.guards import ErasedVisitors, RateLimiter, RecentRequests
+from tracio._core.histogram import CELLS, Meters
+from tracio._core.http import Listener
+from tracio._core.outbox import Outbox
+from tracio._core.pipeline import Pipeline
+from tracio._core.redis_link import RedisLink
+from tracio._core.router import RingStore
+from tracio._core.routes import Routes
+from tracio._core.score import Model
+from tracio._core.site import Site
+from tracio._core.token import Keyring
+from tracio.config import control
+from tracio.identity.weights import load_weights
+
+SITE = control.Site(1, "fuzz", "pk", bytes(32), origins=["https://*.example.com"], cookie_domain="example.com")
+KEY = control.ServerKey(1, bytes(31) + b"\x07", bytes(32), 0)
+
+
+class Sink:
+    """A transport that keeps what is written, and an event loop that leaves flushing to its caller."""
+
+    def __init__(self) -> None:
+        self.written = b""
+
+    def write(self, data: bytes) -> None:
+        self.written += data
+
+    def get_extra_info(self, _: str) -> tuple[str, int]:
+        return "127.0.0.1", 1
+
+    def create_future(self) -> "Sink":
+        return self
+
+    def __getattr__(self, _: str) -> Callable[..., None]:
+        return lambda *_: None
+
+
+def _no_page(*_: object) -> bytes:
+    raise Refusal(404, "not_found", "there is no such route")
+
+
+def _cells(code: str, count: int) -> memoryview:
+    return memoryview(array(code, [0] * count))
+
+
+class Bench:
+    def __init__(self) -> None:
+        self._outbox, self.batcher = Outbox(Sink()), Batcher(lambda: None)
+        meters, store = Meters(_cells("q", CELLS)), RingStore()
+        self._link = RedisLink(self._outbox, meters)
+        store.route({"a": self._link})
+        guards = RateLimiter(_cells("q", 8), 0, 1), RecentRequests(_cells("Q", 8))
+        pipeline = Pipeline(self._outbox, meters, self.batcher, *guards)
+        pipeline.keyring, pipeline.lease_until_ns = Keyring([KEY]), 2**62
+        pipeline.sites = {b"pk": Site(SITE, store, Model(load_weights()), ErasedVisitors(), 90)}
+        self._listener = Listener(
+            Routes(pipeline, TrustedProxies(["127.0.0.0/8"]), _no_page, lambda: None, lambda: None)
+        )
+
+    def serve(self, packets: list[bytes], answer: Callable[[bytes], bytes]) -> bytes:
+        """What the client gets back. `answer` plays Redis: it gets each command's name, and returns the reply."""
+        client, redis = Sink(), Sink()
+        self._link.connection_made(redis)
+        self._link.open()
+        connection: Any = self._listener()
+        connection.connection_made(client)
+        for packet in packets:
+            connection.data_received(packet)
+            self._outbox.flush()
+            while redis.written:
+                commands, redis.written = redis.written, b""
+                self._link.data_received(b"".join(map(answer, _names(commands))))
+                self._outbox.flush()
+        connection.eof_received()
+        self._outbox.flush()
+        connection.connection_lost(None)
+        self._link.connection_lost(None)
+        return client.written
+
+
+def _names(commands: bytes) -> list[bytes]:
+    reader = hiredis.Reader()
+    reader.feed(commands)
+    return [command[0] for command in iter(reader.gets, False)]

@@ -1,0 +1,127 @@
+"""The fuzz targets. Between them they reach every parser that this project wrote."""
+
+import base64
+import contextlib
+import io
+import json
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+import atheris
+
+from fuzz.bench import KEY, Bench
+from harness import devices
+from tracio import envelope
+from tracio._core.errors import Refusal
+from tracio._core.event import EventIds
+from tracio._core.normalize import normalize
+from tracio._core.rows import split_rows, to_columns
+from tracio.errors import OperatorError
+
+with atheris.instrument_imports(include=["tracio.events.spool", "tracio.identity.visits"]):
+    from tracio.events import spool
+    from tracio.identity.visits import read_visits
+
+BENCH = Bench()
+EVENT_IDS = EventIds(bytes(32))
+RECORDS = envelope.to_records(devices.laptop(), linked_id="a", tags={"b": [1.5, None]})
+
+
+def empty_redis(command: bytes) -> bytes:
+    return {b"ZRANGE": b"*0\r\n", b"HGETALL": b"*0\r\n", b"GET": b"$-1\r\n", b"SET": b"+OK\r\n"}.get(command, b":1\r\n")
+
+
+def post(credential: envelope.Credential, headers: bytes = b"") -> bytes:
+    body = b"".join(envelope.seal("pk", credential, 1, RECORDS))
+    return b"POST /v1/identify?key=pk HTTP/1.1\r\n%sContent-Length: %d\r\n\r\n%s" % (headers, len(body), body)
+
+
+FIRST = envelope.agree("pk", KEY.id, KEY.public_point())
+ANSWER = json.loads(BENCH.serve([post(FIRST)], empty_redis).partition(b"\r\n\r\n")[2])
+TOKEN = envelope.Credential(envelope.WITH_TOKEN, 0, base64.urlsafe_b64decode(ANSWER["token"] + "=="), FIRST.key)
+ROWS = BENCH.batcher.take(True)[0][0][0]
+
+
+def serve(packets: list[bytes], answer: Callable[[bytes], bytes]) -> None:
+    written = BENCH.serve(packets, answer)
+    for rows, count in BENCH.batcher.take(True)[0]:
+        assert len(split_rows(rows)) == count
+    assert b"HTTP/1.1 500 " not in written
+
+
+def signals(data: bytes) -> None:
+    """JSON, types and the platform rules. What the scanner accepts, the standard library must too."""
+    with contextlib.suppress(Refusal):
+        normalize([data])
+        json.loads(data.decode())
+
+
+def requests(data: bytes) -> None:
+    """HTTP, forwarded addresses, cookies, the envelope and the token. The first byte sets the size of a packet."""
+    size = 7 * data[0] + 1 if data else 1
+    serve([data[at : at + size] for at in range(1, len(data), size)], empty_redis)
+
+
+def replies(data: bytes) -> None:
+    """Profiles, buckets and claims with any bytes in them, and then the scoring and learning that follow."""
+    source = atheris.FuzzedDataProvider(data)
+
+    def bulk(value: bytes) -> bytes:
+        return b"$%d\r\n%s\r\n" % (len(value), value)
+
+    def blob() -> bytes:
+        return bulk(source.ConsumeBytes(source.ConsumeIntInRange(0, 70)))
+
+    def answer(command: bytes) -> bytes:
+        count = source.ConsumeIntInRange(0, 12)
+        if command == b"HGETALL":
+            pairs = [bulk(source.PickValueInList(list("ihserntx0123?")).encode()) + blob() for _ in range(count)]
+        elif command == b"ZRANGE":
+            members = [source.PickValueInList([b"#", b"@", b"v" * 20, b"w" * 20, b"x" * 3]) for _ in range(count)]
+            pairs = [bulk(member) + bulk(b"%d" % source.ConsumeInt(4)) for member in members]
+        elif command == b"GET" and count == 1:
+            return blob()
+        elif command == b"SET" and count in (2, 3):
+            return b"-OOM\r\n" if count == 2 else b"$-1\r\n"
+        else:
+            return empty_redis(command)
+        return b"*%d\r\n%s" % (2 * count, b"".join(pairs))
+
+    serve([post(TOKEN if source.ConsumeBool() else FIRST)], answer)
+
+
+def files(data: bytes) -> None:
+    """Spool files, packed rows, event IDs and recorded visits."""
+    with contextlib.suppress(spool.DamagedBatch, OperatorError):
+        spool.decode(data)
+    rows = split_rows(data)
+    assert len(to_columns(b"".join(rows))[0]) == len(rows)
+    assert EVENT_IDS.parse(data.decode("latin-1")) is None
+    with contextlib.suppress(OperatorError):
+        list(read_visits(io.BytesIO(data)))
+
+
+HEADERS = b"Origin: https://a.example.com\r\nX-Forwarded-For: [::1]:80, 127.0.0.2\r\nExpect: 100-continue\r\n"
+SEEDS = {
+    signals: [json.dumps(devices.anyone(number) | {"url": "é\ud83d\n"}).encode() for number in range(3)] + RECORDS,
+    requests: [
+        b"\xff" + post(TOKEN, HEADERS) + post(TOKEN, b"Connection: Upgrade\r\nUpgrade: h2c\r\n"),
+        b"\x02" + post(FIRST, b"Cookie: tracio_00000001=%s\r\n" % ANSWER["token"].encode()),
+        b"\x09POST /v1/identify?key=pk&timing=1 HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n1\r\n\1\r\n0\r\nA: b\r\n\r\n",
+    ],
+    replies: [bytes(range(256)) * 8],
+    files: [
+        ROWS,
+        spool.encode(spool.Batch(ROWS, 1)),
+        ANSWER["event_id"].encode(),
+        b'{"time": "2026-01-02T03:04:05Z", "ip": "::1", "storage": 1, "signals": {}}\n',
+    ],
+}
+
+if __name__ == "__main__":
+    target = next(each for each in SEEDS if each.__name__ == sys.argv[1])
+    for number, seed in enumerate(SEEDS[target]):
+        (Path(sys.argv[2]) / f"seed-{number}").write_bytes(seed)
+    atheris.Setup(sys.argv[:1] + sys.argv[2:], target)
+    atheris.Fuzz()

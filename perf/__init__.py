@@ -1,0 +1,1 @@
+"""The benchmarks. docs/benchmarks.md has their method and results."""

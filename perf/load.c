@@ -1,0 +1,241 @@
+/* Seals requests afresh for the benchmarks, and sends them at a fixed arrival rate.
+ *
+ * wrk calls next_request through LuaJIT's FFI, and perf/load.py calls drive through ctypes. Both map the crowd
+ * file that perf/load.py writes, whose structs it mirrors. Loopback only.
+ */
+#define _GNU_SOURCE
+#include <arpa/inet.h>
+#include <fcntl.h>
+#include <netinet/tcp.h>
+#include <openssl/evp.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { TEMPLATES = 2000, CREDENTIALS = 256, RECORDS = 3, RECORD_BYTES = 4096, REQUEST_BYTES = 16384, ID_BYTES = 20 };
+enum kind { WITH_TOKEN, RETURNING, NEW, ENROL };
+enum { OTHER_ID = 1, DEGRADED = 2 };
+
+struct record {
+    uint32_t size;
+    uint32_t serial_at; /* where eight characters make a visitor unlike the others of its template; 0 for none */
+    char json[RECORD_BYTES];
+};
+struct credential {
+    uint8_t point[65], key[32];
+};
+struct visitor {
+    uint8_t token_size, token[171];
+    char id[ID_BYTES];
+};
+struct crowd {
+    uint32_t key_id, enrolled, strangers, turn; /* the counters live here so that one run follows on from the last */
+    char site_key[32];
+    struct record templates[TEMPLATES][RECORDS];
+    struct credential credentials[CREDENTIALS];
+    struct visitor visitors[];
+};
+struct outcome {
+    float latency_ms; /* from when the request was due, so a stall counts against every request that it delays */
+    uint16_t status;  /* 0 if the connection failed */
+    uint8_t kind, flags;
+};
+struct connection {
+    int fd, filled;
+    long request;
+    uint32_t visitor;
+    char reply[2048];
+};
+
+static struct crowd *crowd;
+static EVP_CIPHER_CTX *cipher;
+static uint64_t state;
+
+static uint64_t draw(void) { /* SplitMix64: enough for load, and for nothing else */
+    uint64_t z = state += 0x9E3779B97F4A7C15;
+    z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9;
+    z = (z ^ z >> 27) * 0x94D049BB133111EB;
+    return z ^ z >> 31;
+}
+
+static int64_t clock_ns(clockid_t clock) {
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return now.tv_sec * 1000000000LL + now.tv_nsec;
+}
+
+static uint8_t *put(uint8_t *out, const void *data, size_t size) { return mempcpy(out, data, size); }
+
+static uint8_t *put_int(uint8_t *out, uint64_t number, size_t size) { return put(out, &number, size); }
+
+int open_crowd(const char *path) {
+    static size_t size;
+    int fd = open(path, O_RDWR);
+    if (fd < 0 || getrandom(&state, sizeof state, 0) < 0) return -1;
+    if (crowd) munmap(crowd, size);
+    size = lseek(fd, 0, SEEK_END);
+    crowd = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE, fd, 0);
+    close(fd);
+    if (!cipher) EVP_EncryptInit_ex(cipher = EVP_CIPHER_CTX_new(), EVP_aes_256_gcm(), NULL, NULL, NULL);
+    return crowd == MAP_FAILED ? -1 : 0;
+}
+
+static int seal(uint8_t *request, enum kind kind, uint32_t serial) {
+    const struct record *records = crowd->templates[serial % TEMPLATES];
+    const struct credential *credential = &crowd->credentials[serial % CREDENTIALS];
+    const uint8_t *proof = kind == WITH_TOKEN ? crowd->visitors[serial].token : credential->point;
+    int proof_size = kind == WITH_TOKEN ? crowd->visitors[serial].token_size : sizeof credential->point, written;
+
+    uint8_t associated[512], *end = put_int(associated, 1, 1);
+    end = put_int(put_int(end, kind == WITH_TOKEN ? 2 : 1, 1), kind == WITH_TOKEN ? 0 : crowd->key_id, 4);
+    end = put_int(put_int(put_int(end, draw(), 8), draw(), 8), clock_ns(CLOCK_REALTIME) / 1000000, 8);
+    end = put(put_int(end, proof_size, 2), proof, proof_size);
+    int header_size = end - associated, body_size = header_size;
+    end = put(end, crowd->site_key, strlen(crowd->site_key));
+    for (int i = 0; i < RECORDS; i++) body_size += 5 + 12 + records[i].size + 16;
+
+    uint8_t *out = request + sprintf((char *)request,
+        "POST /v1/identify?key=%s HTTP/1.1\r\nHost: localhost\r\nOrigin: https://shop.example\r\n"
+        "X-Forwarded-For: 10.%u.%u.%u\r\nContent-Length: %d\r\n\r\n",
+        crowd->site_key, serial >> 8 & 255, serial & 255, serial >> 16 & 255, body_size);
+    out = put(out, associated, header_size);
+    for (int i = 0; i < RECORDS; i++) {
+        uint8_t *nonce = put_int(put_int(out, i == RECORDS - 1, 1), records[i].size + 16, 4);
+        uint8_t *text = put_int(put_int(nonce, draw(), 8), draw(), 4);
+        out = put(text, records[i].json, records[i].size);
+        for (int digit = 0; records[i].serial_at && digit < 8; digit++)
+            text[records[i].serial_at + digit] = 'a' + (serial >> 4 * digit & 15);
+        end[0] = i;
+        end[1] = i == RECORDS - 1;
+        EVP_EncryptInit_ex(cipher, NULL, NULL, i ? NULL : credential->key, nonce);
+        EVP_EncryptUpdate(cipher, NULL, &written, associated, end + 2 - associated);
+        EVP_EncryptUpdate(cipher, text, &written, text, records[i].size);
+        EVP_EncryptFinal_ex(cipher, out, &written);
+        EVP_CIPHER_CTX_ctrl(cipher, EVP_CTRL_GCM_GET_TAG, 16, out);
+        out += 16;
+    }
+    return out - request;
+}
+
+/* Visitors take turns in a scattered order, so that no two requests of one are close enough to race. */
+static enum kind choose(int returning_percent, int new_percent, uint32_t *serial) {
+    int roll = draw() % 100;
+    if (roll < new_percent) {
+        *serial = (1 << 22) + crowd->strangers++;
+        return NEW;
+    }
+    *serial = crowd->turn++ * 2654435761ULL % crowd->enrolled;
+    return roll < new_percent + returning_percent ? RETURNING : WITH_TOKEN;
+}
+
+int next_request(uint8_t *request, int returning_percent, int new_percent) {
+    uint32_t serial;
+    enum kind kind = choose(returning_percent, new_percent, &serial);
+    return seal(request, kind, serial);
+}
+
+static void keep_token(struct visitor *visitor, const char *text) {
+    static const char alphabet[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
+    for (uint32_t bits = 0, held = 0; *text != '"' && visitor->token_size < sizeof visitor->token; text++) {
+        bits = bits << 6 | (strchr(alphabet, *text) - alphabet);
+        if ((held += 6) >= 8) visitor->token[visitor->token_size++] = bits >> (held -= 8);
+    }
+}
+
+static const char *after(const char *text, const char *mark) {
+    const char *found = strcasestr(text, mark);
+    return found ? found + strlen(mark) : NULL;
+}
+
+/* Whether the exchange is over, with an answer or without. */
+static int receive(struct connection *connection, struct outcome *outcome) {
+    char *reply = connection->reply;
+    ssize_t size = read(connection->fd, reply + connection->filled, sizeof connection->reply - 1 - connection->filled);
+    if (size > 0) {
+        reply[connection->filled += size] = 0;
+        const char *body = strstr(reply, "\r\n\r\n"), *length = after(reply, "content-length:");
+        if (!body || !length || (int)strlen(body + 4) < atoi(length)) return 0;
+        outcome->status = atoi(reply + 9);
+        const char *id = after(body, "\"visitor_id\":\""), *token = after(body, "\"token\":\"");
+        if (id && outcome->kind != NEW) {
+            struct visitor *visitor = &crowd->visitors[connection->visitor];
+            if (outcome->kind == ENROL && token) keep_token(visitor, token);
+            if (outcome->kind == ENROL) memcpy(visitor->id, id, ID_BYTES);
+            if (memcmp(visitor->id, id, ID_BYTES)) outcome->flags |= OTHER_ID;
+        }
+        if (strstr(body, "\"degraded\":true")) outcome->flags |= DEGRADED;
+    }
+    if (size <= 0 || strstr(reply, "Connection: close")) {
+        close(connection->fd);
+        connection->fd = -1;
+    }
+    return 1;
+}
+
+static int transmit(int poll, struct connection *connection, int port, const uint8_t *request, int size) {
+    if (connection->fd < 0) {
+        struct sockaddr_in address = {AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}, {0}};
+        connection->fd = socket(AF_INET, SOCK_STREAM, 0);
+        setsockopt(connection->fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+        setsockopt(connection->fd, SOL_SOCKET, SO_SNDTIMEO, &(struct timeval){2, 0}, sizeof(struct timeval));
+        if (connect(connection->fd, (struct sockaddr *)&address, sizeof address) == 0)
+            epoll_ctl(poll, EPOLL_CTL_ADD, connection->fd, &(struct epoll_event){EPOLLIN, {.ptr = connection}});
+    }
+    connection->filled = connection->reply[0] = 0;
+    if (send(connection->fd, request, size, MSG_NOSIGNAL) == size) return 1;
+    close(connection->fd);
+    connection->fd = -1;
+    return 0;
+}
+
+/* Sends `count` requests, `rate` a second, or as fast as `width` connections allow if the rate is 0. With
+ * `enrol`, each is the first contact of the next visitor, whose token is kept. Gives up after 30 s of silence. */
+void drive(int port, int width, double rate, long count, int returning_percent, int new_percent, int enrol,
+           struct outcome *outcomes) {
+    struct connection *connections = calloc(width, sizeof *connections), **idle = calloc(width, sizeof *idle);
+    int poll = epoll_create1(0), idle_count = width;
+    for (int i = 0; i < width; i++) *(idle[i] = &connections[i]) = (struct connection){.fd = -1, .request = -1};
+    double interval_ns = rate ? 1e9 / rate : 0;
+    int64_t start = clock_ns(CLOCK_MONOTONIC), heard = start, now = start;
+
+    for (long sent = 0; (sent < count || idle_count < width) && now - heard < 30e9;) {
+        while (sent < count && idle_count && start + sent * interval_ns <= now) {
+            uint8_t request[REQUEST_BYTES];
+            struct connection *connection = idle[idle_count - 1];
+            if (enrol) connection->visitor = crowd->enrolled++;
+            outcomes[sent].kind = enrol ? ENROL : choose(returning_percent, new_percent, &connection->visitor);
+            if (transmit(poll, connection, port, request, seal(request, outcomes[sent].kind, connection->visitor))) {
+                connection->request = sent;
+                idle_count--;
+            }
+            sent++;
+        }
+        int64_t wait = sent < count && idle_count ? start + sent * interval_ns - clock_ns(CLOCK_MONOTONIC) : 1e8;
+        struct epoll_event events[256];
+        int ready = epoll_pwait2(poll, events, 256, &(struct timespec){0, wait < 0 ? 0 : wait < 1e8 ? wait : 1e8}, NULL);
+        now = clock_ns(CLOCK_MONOTONIC);
+        for (int i = 0; i < ready; i++) {
+            struct connection *connection = events[i].data.ptr;
+            if (connection->request < 0) { /* the server closed it while it was idle */
+                close(connection->fd);
+                connection->fd = -1;
+            } else if (receive(connection, &outcomes[connection->request])) {
+                outcomes[connection->request].latency_ms = (now - start - connection->request * interval_ns) / 1e6;
+                connection->request = -1;
+                idle[idle_count++] = connection;
+                heard = now;
+            }
+        }
+    }
+    for (int i = 0; i < width; i++)
+        if (connections[i].fd >= 0) close(connections[i].fd);
+    close(poll);
+    free(connections);
+    free(idle);
+}

@@ -1,0 +1,137 @@
+"""A crowd of simulated visitors, and two ways to aim it at a loopback port: wrk, and a fixed arrival rate."""
+
+import base64
+import ctypes
+import json
+import resource
+import struct
+import subprocess
+import urllib.request
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from harness import devices
+from harness.processes import program
+from tracio import envelope
+
+HERE = Path(__file__).parent
+OUT = HERE / "out"
+CONNECTIONS = 128
+
+# These mirror load.c.
+TEMPLATES, CREDENTIALS, RECORD_BYTES, VISITOR_BYTES = 2000, 256, 4096, 192
+WITH_TOKEN, RETURNING, NEW = 0, 1, 2
+OTHER_ID, DEGRADED = 1, 2
+OUTCOME = np.dtype([("latency_ms", "f4"), ("status", "u2"), ("kind", "u1"), ("flags", "u1")])
+_SERIAL = "########"
+
+Outcomes = NDArray[Any]
+
+
+class Workload(NamedTuple):
+    name: str
+    returning_percent: int
+    new_percent: int
+
+
+TOKENS = Workload("token", 0, 0)
+MIX = Workload("mix", 10, 10)
+FIRST_CONTACTS = Workload("first contacts", 50, 50)
+
+
+class WrkResult(NamedTuple):
+    requests: int
+    seconds: float
+    p50_ms: float
+    p95_ms: float
+    p99_ms: float
+    cpu_s: float
+
+    @property
+    def rate(self) -> float:
+        return self.requests / self.seconds
+
+
+@cache
+def library_path() -> Path:
+    OUT.mkdir(exist_ok=True)
+    subprocess.run(["cc", "-O2", "-shared", "-fPIC", "-o", OUT / "load.so", HERE / "load.c", "-lcrypto"], check=True)
+    return OUT / "load.so"
+
+
+def template(number: int) -> list[bytes]:
+    """The records of one kind of device. A laptop's last font is a place for the visitor's serial number."""
+    signals = devices.in_full(devices.anyone(number))
+    if signals["platform"] == "Win32":
+        signals["fonts"] = [*signals["fonts"], f"Font {_SERIAL}"]
+    return envelope.to_records(signals, url=f"https://shop.example/products/{number}")
+
+
+class Crowd:
+    """Enrols `size` visitors with the server on `port`. One crowd is driven at a time."""
+
+    def __init__(self, path: Path, port: int, site_key: str, size: int) -> None:
+        self._path = path
+        self.port = port
+        self._library = ctypes.CDLL(str(library_path()))
+        with urllib.request.urlopen(f"http://127.0.0.1:{port}/v1/keys") as response:
+            key = json.load(response)
+        with path.open("wb") as file:
+            file.write(struct.pack("<4I32s", key["key_id"], 0, 0, 0, site_key.encode()))
+            for record in (record for number in range(TEMPLATES) for record in template(number)):
+                assert len(record) <= RECORD_BYTES
+                file.write(
+                    struct.pack(f"<II{RECORD_BYTES}s", len(record), max(record.find(_SERIAL.encode()), 0), record)
+                )
+            for _ in range(CREDENTIALS):
+                credential = envelope.agree(site_key, key["key_id"], base64.urlsafe_b64decode(key["public_key"] + "=="))
+                file.write(credential.value + credential.key)
+            file.truncate(file.tell() + size * VISITOR_BYTES)
+        if (self._drive(CONNECTIONS, 0, size, TOKENS, enrol=True)["status"] != 200).any():
+            raise RuntimeError("some visitors could not be enrolled")
+
+    def paced(self, workload: Workload, rate: float, seconds: float, connections: int = 1024) -> Outcomes:
+        return self._drive(connections, rate, int(rate * seconds), workload, enrol=False)
+
+    def sample(self) -> bytes:
+        """One request with a token, head and all."""
+        request = ctypes.create_string_buffer(16384)
+        self._open()
+        size = self._library.next_request(request, 0, 0)
+        return request.raw[:size]
+
+    def wrk(self, workload: Workload, seconds: int, port: int | None = None) -> WrkResult:
+        """With a `port`, one fixed request goes there instead. Raises unless every answer was a 200."""
+        options = ["-t1", f"-c{CONNECTIONS}", f"-d{seconds}s", "--timeout", "10s", "-s", HERE / "wrk.lua"]
+        script = [library_path(), self._path, *workload[1:], *(["fixed"] if port else [])]
+        command = [program("wrk"), *options, f"http://127.0.0.1:{port or self.port}", "--", *script]
+        before = _children_cpu_s()
+        output = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=True).stdout
+        requests, duration, errors, p50, p95, p99 = map(float, output.rpartition("result ")[2].split())
+        if errors:
+            raise RuntimeError(f"{errors:.0f} of {requests:.0f} requests failed:\n{output}")
+        return WrkResult(int(requests), duration, p50, p95, p99, _children_cpu_s() - before)
+
+    def _open(self) -> None:
+        if self._library.open_crowd(bytes(self._path)):
+            raise OSError(f"cannot map {self._path}")
+
+    def _drive(self, connections: int, rate: float, count: int, workload: Workload, *, enrol: bool) -> Outcomes:
+        outcomes = np.zeros(count, OUTCOME)
+        self._open()
+        pace = ctypes.c_double(rate), ctypes.c_long(count)
+        self._library.drive(self.port, connections, *pace, *workload[1:], enrol, ctypes.c_void_p(outcomes.ctypes.data))
+        return outcomes
+
+
+def percentile(outcomes: Outcomes, percent: float) -> float:
+    return float(np.percentile(outcomes["latency_ms"][outcomes["status"] != 0], percent))
+
+
+def _children_cpu_s() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime

@@ -1,0 +1,129 @@
+"""The servers under measurement, each with its crowd and its processes."""
+
+import sys
+import time
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import NamedTuple
+
+from harness.processes import Service, cpu_seconds, eventually, free_port, is_listening
+from harness.server import Tracio
+from harness.stores import ClickHouse, Redis, query_embedded
+from perf.load import CONNECTIONS, Crowd, Workload, WrkResult
+from tracio._core.event import MATCHES
+from tracio._core.histogram import STAGES
+
+
+class Script(Service):
+    """One of this package's servers. Its first argument is its port."""
+
+    def __init__(self, directory: Path, module: str, *arguments: object) -> None:
+        super().__init__(directory / f"{module}.log")
+        self.port = free_port()
+        self._command = [sys.executable, "-m", f"perf.{module}", self.port, *arguments]
+
+    def command(self) -> Sequence[object]:
+        return self._command
+
+    def is_ready(self) -> bool:
+        return is_listening(self.port)
+
+
+class Round(NamedTuple):
+    wrk: WrkResult
+    cpu_us: dict[str, float]  # per request, by process
+    stage_us: dict[str, float]
+    matches: dict[str, float]  # shares
+
+
+class Rig:
+    def __init__(self, name: str, crowd: Crowd, pids: dict[str, int], port: int | None = None) -> None:
+        self.name = name
+        self.crowd = crowd
+        self.pids = pids
+        self._port = port
+
+    def run(self, workload: Workload, seconds: int) -> Round:
+        before = {name: cpu_seconds(pid) for name, pid in self.pids.items()}
+        result = self.crowd.wrk(workload, seconds, self._port)
+        self.settle()
+        cpu_s = Counter({"wrk": result.cpu_s})
+        for name, pid in self.pids.items():
+            cpu_s[name.rstrip(" 0123456789")] += cpu_seconds(pid) - before[name]  # type: ignore[assignment]
+        return Round(result, {name: 1e6 * used / result.requests for name, used in cpu_s.items()}, {}, {})
+
+    def settle(self) -> None:
+        """Waits for the work that outlasts a round, so that it counts here and disturbs no other."""
+        for _ in range(100):
+            before = sum(map(cpu_seconds, self.pids.values()))
+            time.sleep(0.3)
+            if sum(map(cpu_seconds, self.pids.values())) - before < 0.045:
+                return
+
+
+class TracioRig(Rig):
+    """tracio with every setting at its default, but for the stores and the trusted proxy."""
+
+    def __init__(self, stack: ExitStack, directory: Path, visitors: int, clickhouse: ClickHouse | None = None) -> None:
+        flags = ["--clickhouse", clickhouse.url(directory.name)] if clickhouse else []
+        self.server = stack.enter_context(Tracio(directory, *flags, workers=None))
+        self.site = self.server.add_site()
+        crowd = Crowd(directory / "crowd", self.server.port, self.site.public_key, visitors)
+        pids = self.server.children() | ({"clickhouse": clickhouse.process.pid} if clickhouse else {})
+        super().__init__(f"tracio, {'server' if clickhouse else 'embedded'}", crowd, pids)
+        self.settle()
+
+    def settle(self) -> None:
+        eventually(
+            lambda: self._answered(metrics := self.server.metrics()) == metrics["tracio_events_written_total"], 120
+        )
+        super().settle()
+
+    def run(self, workload: Workload, seconds: int) -> Round:
+        """Raises if any request took a shortcut that real traffic would not."""
+        before = self.server.metrics()
+        result = super().run(workload, seconds)
+        added = {name: value - before.get(name, 0) for name, value in self.server.metrics().items()}
+        answered = self._answered(added)
+        matches = {match: added[f'tracio_requests_total{{outcome="{match}"}}'] / answered for match in MATCHES}
+        if not 0 <= answered - result.wrk.requests <= CONNECTIONS:
+            raise RuntimeError(f"wrk counted {result.wrk.requests} answers, and the server {answered}")
+        if added["tracio_replayed_total"] or added["tracio_degraded_total"]:
+            raise RuntimeError("some requests were replayed or degraded")
+        if abs(1 - matches["token"] - (workload.returning_percent + workload.new_percent) / 100) > 0.02:
+            raise RuntimeError(f"the matches are not those of the workload: {matches}")
+        stage_us = {stage: 1e6 * added[f'tracio_stage_seconds_sum{{stage="{stage}"}}'] / answered for stage in STAGES}
+        return result._replace(stage_us=stage_us, matches=matches)
+
+    @property
+    def answered(self) -> int:
+        return int(self._answered(self.server.metrics()))
+
+    def stop_and_count(self) -> int:
+        """The events in the embedded store. Raises unless there is one for each answer."""
+        answered = self.answered
+        self.server.stop()
+        if query_embedded(self.server.data_dir, "SELECT count() FROM tracio.events") != (answered,):
+            raise RuntimeError("the stored events do not match the answers")
+        return answered
+
+    @staticmethod
+    def _answered(metrics: dict[str, float]) -> float:
+        return sum(metrics[f'tracio_requests_total{{outcome="{match}"}}'] for match in MATCHES)
+
+
+def ceiling_rig(stack: ExitStack, directory: Path, crowd: Crowd) -> Rig:
+    server = stack.enter_context(Script(directory, "ceiling"))
+    return Rig("ceiling", crowd, {"worker": server.process.pid}, server.port)
+
+
+def usual_rig(stack: ExitStack, directory: Path, visitors: int, clickhouse: ClickHouse) -> Rig:
+    """Its Redis is set up like tracio's private one: a Unix socket, and the append-only file on."""
+    socket_path = directory / "usual.sock"
+    redis = stack.enter_context(Redis(directory / "usual-redis", "--unixsocket", socket_path, "--appendonly", "yes"))
+    server = stack.enter_context(Script(directory, "usual", f"unix://{socket_path}", clickhouse.url("default")))
+    crowd = Crowd(directory / "usual-crowd", server.port, "pk_" + "0" * 20, visitors)
+    pids = {"worker": server.process.pid, "redis-server": redis.process.pid, "clickhouse": clickhouse.process.pid}
+    return Rig("the usual way", crowd, pids)

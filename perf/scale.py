@@ -1,0 +1,70 @@
+"""What size and time do: Redis memory per visitor, throughput at a million visitors, and a long run at peak."""
+
+import argparse
+import statistics
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+
+import redis
+
+from harness.processes import resident_mb
+from harness.stores import query_embedded
+from perf.load import MIX, TOKENS
+from perf.report import print_table
+from perf.rigs import TracioRig
+from tracio.config.nodes import private_socket
+
+
+def redis_bytes(rig: TracioRig) -> int:
+    """Less the claims and the records of first contacts, which last for minutes."""
+    with redis.Redis(unix_socket_path=str(private_socket(rig.server.data_dir)), protocol=2) as client:
+        cursor = None
+        while cursor != 0:
+            cursor, keys = client.scan(cursor or 0, "t[cr]:*", 10_000)
+            if keys:
+                client.delete(*keys)
+        return int(client.info("memory")["used_memory"])
+
+
+def compare_sizes(small: TracioRig, large: TracioRig, sizes: tuple[int, int]) -> None:
+    rigs = small, large
+    memory = [redis_bytes(rig) / size for rig, size in zip(rigs, sizes, strict=True)]
+    rounds = [[rig.run(TOKENS, 8).wrk.rate for rig in rigs] for _ in range(5)]
+    rates = list(map(statistics.median, zip(*rounds, strict=True)))
+    rows = [
+        [f"{size:,}", f"{used:,.0f}", f"{rate:,.0f}", f"{rate / rates[0]:.2f}"]
+        for size, used, rate in zip(sizes, memory, rates, strict=True)
+    ]
+    print_table("By population", ["visitors", "Redis bytes each", "token requests/s", "ratio"], rows)
+
+
+def soak(rig: TracioRig, minutes: int) -> None:
+    rows = []
+    for minute in range(1, minutes + 1):
+        result = rig.crowd.wrk(MIX if minute % 5 == 1 else TOKENS, 60)
+        rows.append([minute, f"{result.rate:,.0f}", resident_mb(rig.pids["worker 0"])])
+    print_table("A long run at peak; each fifth minute is the mix", ["minute", "requests/s", "worker MB"], rows)
+    rig.settle()
+    events = rig.stop_and_count()
+    (size,) = query_embedded(rig.server.data_dir, "SELECT sum(bytes_on_disk) FROM system.parts WHERE active")
+    print(f"\n{events:,} events, one for each answer, take {size / events:.0f} bytes each on disk.")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--visitors", type=int, default=1_000_000, help="compared with a tenth as many")
+    parser.add_argument("--minutes", type=int, default=10)
+    arguments = parser.parse_args()
+    sizes = arguments.visitors // 10, arguments.visitors
+    with ExitStack() as stack:
+        directory = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        small = TracioRig(stack, directory / "small", sizes[0])
+        with ExitStack() as inner:
+            compare_sizes(small, TracioRig(inner, directory / "large", sizes[1]), sizes)
+        if arguments.minutes:
+            soak(small, arguments.minutes)
+
+
+if __name__ == "__main__":
+    main()

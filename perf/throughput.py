@@ -1,0 +1,96 @@
+"""Peak throughput of the ceiling, the usual way and tracio, in alternating rounds; then latency against load."""
+
+import argparse
+import statistics
+import tempfile
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
+from pathlib import Path
+
+from harness.stores import ClickHouse
+from perf import latency
+from perf.load import FIRST_CONTACTS, MIX, TOKENS, Workload
+from perf.report import print_table
+from perf.rigs import Rig, Round, TracioRig, ceiling_rig, usual_rig
+from tracio._core.histogram import BUDGETS_MS
+
+Results = dict[tuple[str, str], list[Round]]
+
+
+def medians(rounds: Iterable[Round], pick: Callable[[Round], dict[str, float]]) -> dict[str, float]:
+    picked = list(map(pick, rounds))
+    return {name: statistics.median(each[name] for each in picked) for name in picked[0]}
+
+
+def rate(rounds: list[Round]) -> float:
+    return statistics.median(each.wrk.rate for each in rounds)
+
+
+def report(results: Results) -> None:
+    ceiling, rows = rate(results["ceiling", TOKENS.name]), []
+    for (name, workload), rounds in results.items():
+        rates, usual = [each.wrk.rate for each in rounds], results.get(("the usual way", workload))
+        spread = f"{min(rates):,.0f} to {max(rates):,.0f}"
+        ratios = f"{rate(rounds) / ceiling:.2f}", f"{rate(rounds) / rate(usual):.1f}" if usual else ""
+        percentiles = medians(
+            rounds, lambda each: {"50": each.wrk.p50_ms, "95": each.wrk.p95_ms, "99": each.wrk.p99_ms}
+        )
+        rows.append([name, workload, f"{rate(rounds):,.0f}", spread, *ratios, *percentiles.values()])
+    header = ["server", "workload", "requests/s", "spread", "of ceiling", "times usual", "p50 ms", "p95 ms", "p99 ms"]
+    print_table("At peak, under wrk (medians)", header, rows)
+
+    processes = ["wrk", "worker", "redis-server", "office", "clickhouse"]
+    cpu = {key: medians(rounds, lambda each: each.cpu_us) for key, rounds in results.items()}
+    rows = [[*key, *(used.get(process, "") for process in processes)] for key, used in cpu.items()]
+    print_table(
+        "CPU per request, in µs (the office holds the embedded ClickHouse)", ["server", "workload", *processes], rows
+    )
+
+    ours = {key: rounds for key, rounds in results.items() if rounds[0].stage_us}
+    rows = [[*key, *medians(rounds, lambda each: each.stage_us).values()] for key, rounds in ours.items()]
+    budgets = ["budget", "", *(1000 * budget for budget in BUDGETS_MS.values())]
+    print_table(
+        "Mean time per stage, in µs (resolve includes waiting)", ["server", "workload", *BUDGETS_MS], [*rows, budgets]
+    )
+    matches = {key: medians(rounds, lambda each: each.matches) for key, rounds in ours.items()}
+    rows = [[*key, *(f"{share:.1%}" for share in shares.values())] for key, shares in matches.items()]
+    print_table(
+        "Kinds of match; none was replayed or degraded", ["server", "workload", *next(iter(matches.values()))], rows
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--visitors", type=int, default=100_000)
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--seconds", type=int, default=5)
+    arguments = parser.parse_args()
+    with ExitStack() as stack:
+        directory = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        clickhouse = stack.enter_context(ClickHouse(directory / "clickhouse"))
+        print(f"Enrolling {arguments.visitors:,} simulated visitors with each server", flush=True)
+        embedded = TracioRig(stack, directory / "embedded", arguments.visitors)
+        external = TracioRig(stack, directory / "external", arguments.visitors, clickhouse)
+        usual = usual_rig(stack, directory, arguments.visitors, clickhouse)
+        ceiling = ceiling_rig(stack, directory, embedded.crowd)
+        print(f"A request is {len(embedded.crowd.sample()):,} bytes", flush=True)
+
+        plan: list[tuple[Rig, Workload]] = [(ceiling, TOKENS)]
+        plan += [(rig, workload) for workload in (TOKENS, MIX, FIRST_CONTACTS) for rig in (embedded, external, usual)]
+        results: Results = defaultdict(list)
+        for _ in range(arguments.rounds):
+            for rig, workload in plan:
+                results[rig.name, workload.name].append(rig.run(workload, arguments.seconds))
+        report(results)
+        latency.report(embedded, rate(results[embedded.name, MIX.name]), 2 * arguments.seconds)
+
+        answered = external.answered
+        stored = clickhouse.query("SELECT count(), uniqExact(visitor_id, timestamp, suffix) FROM external.events")[0]
+        if stored != (answered, answered):
+            raise SystemExit("the stored events do not match the answers")
+        print(f"\nAn event is stored for each answer: {embedded.stop_and_count():,} embedded, {answered:,} server.")
+
+
+if __name__ == "__main__":
+    main()
