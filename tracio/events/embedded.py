@@ -1,6 +1,7 @@
 """ClickHouse in this process, through chdb."""
 
 import json
+import os
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -54,11 +55,15 @@ class EmbeddedDatabase(Database):
         return [json.loads(line.decode(errors="replace")) for line in result.bytes().splitlines()]
 
     def insert(self, rows: bytes, token: str) -> None:
+        """From a file in memory. chdb's send_insert reports success when the table refuses the rows, and loses them."""
         self.prepare()
-        statement = f"{INSERT} {_settings(self.insert_settings(token))}"
-        with _translated(), self._connection().send_insert(statement, "RowBinary") as inserter:
-            inserter.append(rows)
-            inserter.finish()
+        settings = _settings(self.insert_settings(token))
+        with os.fdopen(os.memfd_create("tracio-insert"), "wb") as file, _translated():
+            file.write(rows)
+            file.flush()
+            self._connection().query(
+                f"{INSERT} FROM INFILE '/proc/self/fd/{file.fileno()}' {settings} FORMAT RowBinary"
+            )
 
     def close(self) -> None:
         while self._connections:

@@ -92,7 +92,7 @@ class Writer(threading.Thread):
         self._plan_path.unlink(missing_ok=True)
         self._board.host.last_insert_ms = now_ms()
         left = waiting.keys() - names
-        self.written_until_ms = min(int(min(left)[:20]) // 10**6, scanned_ms) if left else scanned_ms
+        self.written_until_ms = min(_spooled_ms(min(left)), scanned_ms) if left else scanned_ms
         if self._is_failing:
             self._is_failing = False
             log.info("ClickHouse takes events again")
@@ -159,3 +159,9 @@ class Writer(threading.Thread):
         self._database.recheck()
         if self._complaints.is_due():
             log.error("cannot write to ClickHouse; events wait in the spool", extra={"reason": str(error)})
+
+
+def _spooled_ms(name: str) -> int:
+    """A file that someone else has named counts as old."""
+    time_ns = name.partition("-")[0]
+    return int(time_ns) // 10**6 if time_ns.isdecimal() else 0
