@@ -12,7 +12,7 @@ BROWSERS := chromium=chromium firefox-esr=firefox-esr webkit2gtk-driver=WebKitWe
 LOAD := wrk=wrk libssl-dev
 VALKEY := .tools/valkey/bin/valkey-server
 
-.PHONY: run build test test-valkey lint accuracy perf perf-scale chaos fuzz lock clean
+.PHONY: run build test test-valkey lint accuracy perf perf-scale chaos fuzz binary test-packages lock clean
 
 run: build
 	@scripts/need $(REDIS)
@@ -21,7 +21,7 @@ run: build
 build: .venv/.built
 
 test: build .venv/.dev
-	@scripts/need $(STORES) $(BROWSERS) nginx-light=nginx openssl=openssl
+	@scripts/need $(STORES) $(BROWSERS) nginx-light=nginx openssl=openssl curl=curl systemd=systemd-analyze
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(TESTS)
 
 # The tests in which Redis's own behaviour matters, on a current Valkey. TESTS=tests runs them all.
@@ -59,6 +59,16 @@ fuzz: build .venv/.dev
 	@scripts/need clang=clang libclang-rt-dev
 	$(PIP) atheris
 	fuzz/run $(or $(FUZZ_SECONDS),600)
+
+binary: build
+	@scripts/need $(REDIS) binutils=objdump
+	$(PIP) --constraint requirements.lock pyinstaller
+	$(BIN)/python packaging/binary.py
+
+# Needs root, for debootstrap and chroot, and about ten minutes.
+test-packages: binary .venv/.dev
+	@scripts/need debootstrap=debootstrap
+	$(BIN)/pytest packaging
 
 lock: .venv/.made
 	$(PIP) uv

@@ -5,7 +5,7 @@ from libc.string cimport memcmp, memmove, memset
 
 from .buckets cimport CENSUS_BUCKET, add_to_census, count_in, expire_bucket, list_in, trim, unlist_from
 from .hashing cimport NETWORK_INDEX, Traits
-from .limits cimport CROWD_DAYS, LINEAGE_REQUESTS, PROFILE_LINEAGES, PROFILE_NETWORKS
+from .limits cimport CROWD_DAYS, LINEAGE_REQUESTS, PROFILE_LINEAGES, PROFILE_NETWORKS, SITTING_MS
 from .profile cimport ACTIVITY, EARLIER, FIRST_LINEAGE, HISTORY, IDENTITY, NETWORKS, History, Lineage, Network
 from .score cimport screen_of
 from .signals cimport HARDWARE, SOFTWARE, TIERS, at, tier_members, tier_size
@@ -13,7 +13,6 @@ from .system cimport DAY_MS
 
 cdef enum:
     RENEWALS_PER_IDLE_TIME = 8  # expiry is pushed back this often, not on every visit
-    SITTING_MS = 3600000  # new storages this close together are one person's doing, and count as one
     ADDRESS_VISITS_COUNTED = 4  # a higher count would add a write to the visit and nothing to the score
 
 
@@ -93,7 +92,7 @@ cdef int learn_lineage(Profile* profile, const Visit* visit, uint64_t lineage_id
     else:
         memset(&profile.lineages[slot], 0, sizeof(Lineage))
         profile.lineages[slot].id = lineage_id
-        if visit.now_ms - profile.last_seen_ms >= SITTING_MS:
+        if visit.now_ms - profile.last_seen_ms >= SITTING_MS:  # several in one sitting are one person's doing
             profile.storages = <uint16_t>min(profile.storages + 1, 65535)
 
     cdef Lineage* lineage = &profile.lineages[slot]

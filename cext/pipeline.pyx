@@ -8,7 +8,7 @@
 cimport cython
 from libc.stdint cimport uint8_t, uint32_t
 
-from .buffer cimport Buffer, Cursor, cursor_over, put_base64, put_bytes, put_text, span_of
+from .buffer cimport Buffer, Cursor, cursor_over, span_of
 from .decrypt cimport FIRST_CONTACT, HEADER, NOTHING, Header, Part, envelope_for
 from .digest cimport siphash
 from .hashing cimport hash_hardware, hash_rest
@@ -20,7 +20,7 @@ from .limits cimport MAX_IN_FLIGHT
 from .normalize cimport normalizer_for
 from .profile cimport Stamp
 from .resolve cimport DONE
-from .serialize cimport finish_json, put_result, put_status, put_timing, refusal_response
+from .serialize cimport finish_json, put_cookie, put_result, put_status, put_timing, refusal_response
 from .system cimport fill_random, monotonic_ns, wall_ms
 from .token cimport NEW_MATCH
 
@@ -192,12 +192,8 @@ cdef class Identification(Resolution):
         head.size = body.size = 0
         put_result(body, self, suffix, token)
         put_status(head, 200, self.origin)
-        if token.size and self.site.cookie_prefix is not None:
-            put_text(head, "Set-Cookie: ")
-            put_bytes(head, self.site.cookie_prefix)
-            put_base64(head, token.data, token.size)
-            put_bytes(head, self.site.cookie_attributes)
-            put_text(head, "\r\n")
+        if token.size:
+            put_cookie(head, self.site, token)
         self._lap(SERIALIZE)
         if self.wants_timing and not self.site.hide_result:  # the times would tell a token from a search
             put_timing(head, self.stage_ns)

@@ -272,21 +272,26 @@ cdef class Resolution(Waiter):
         return store.write(self, self._expect())
 
     cdef int _settle_claim(self) except -1:
+        """A lost claim takes two more replies: the winner, and whether the winner has since been erased."""
+        cdef Store store = self.site.store
         cdef Profile blank
         cdef Cursor cursor
         cdef Identity winner
         cdef bint lost = self.replies[0] is None
         if lost and len(self.replies) == 1:
-            self.site.store.begin("GET", &self.key, 0)
-            return self.site.store.read(self, self._expect())
+            store.begin("GET", &self.key, 0)
+            return store.read(self, self._expect())
         if lost and self.replies[1] is not None:
             cursor = cursor_over(span_of(<bytes?>self.replies[1]))
             winner = take_identity(&cursor)
-            if (
-                abs(self.visit.now_ms - <int64_t>take_int(&cursor, 6)) <= CLAIM_WINDOW_MS
-                and not self.site.erased.holds(&winner.visitor)
-            ):
-                return self._follow(winner, winner.lineage == self.request)
+            if abs(self.visit.now_ms - <int64_t>take_int(&cursor, 6)) <= CLAIM_WINDOW_MS:
+                if len(self.replies) == 2:
+                    self.key = profile_key(self.site.id, &winner.visitor)
+                    store.begin("HEXISTS", &self.key, 1)
+                    store.word("x")
+                    return store.read(self, self._expect())
+                if not self.replies[2] and not self.site.erased.holds(&winner.visitor):
+                    return self._follow(winner, winner.lineage == self.request)
         self._await(WRITE)
         if lost:
             self._put_claim(False)

@@ -3,10 +3,10 @@
 cimport cython
 from libc.stdlib cimport strtoll
 
-from .buffer cimport Buffer, put_text, span_of
+from .buffer cimport Buffer, Span, put_text, span_of
 from .limits cimport MAX_HEAD_BYTES, MAX_HEADERS, MAX_ORIGIN_BYTES
 from .pipeline cimport identification_for
-from .serialize cimport put_status
+from .serialize cimport put_cookie, put_status
 from .site cimport Site
 
 from urllib.parse import parse_qsl, urlsplit
@@ -18,6 +18,9 @@ cdef extern from "<strings.h>":
 
 cdef enum:
     REMEMBERED_TARGETS = 1024
+
+cdef enum:
+    PAGE, IDENTIFY, IDENTIFY_WITH_TIMING, FORGET
 
 
 def head_too_large():
@@ -34,6 +37,14 @@ cdef bytes preflight(bytes origin):
     put_status(out, 204, origin)
     put_text(out, "Access-Control-Allow-Methods: POST\r\nAccess-Control-Allow-Headers: Content-Type\r\n")
     put_text(out, "Access-Control-Max-Age: 7200\r\n\r\n")
+    return out.drain()
+
+
+cdef bytes forget(Site site, bytes origin):
+    cdef Buffer out = Buffer()
+    put_status(out, 204, origin)
+    put_cookie(out, site, Span(NULL, 0))
+    put_text(out, "\r\n")
     return out.drain()
 
 
@@ -97,10 +108,11 @@ cdef class Routes:
         cdef Identification identification
         cdef Address client
         cdef Site site
+        cdef int action
         cdef bytes origin = head.origin
         try:
-            path, key, wants_timing = self.known_targets.get(head.target) or self._read_target(head.target)
-            if path is not None:
+            path, action, key = self.known_targets.get(head.target) or self._read_target(head.target)
+            if action == PAGE:
                 reply.data = fitted(self.pages(head.method, path, head.if_none_match, head.accept_encoding), head)
                 return None
             if head.method != b"POST" and head.method != b"OPTIONS":
@@ -119,6 +131,9 @@ cdef class Routes:
             if head.method == b"OPTIONS":
                 reply.data = preflight(origin)
                 return None
+            if action == FORGET:
+                reply.data = forget(site, origin)
+                return None
             client = self._client(head, peer)
             identification = identification_for(self.pipeline, site, &client, reply)
         except Exception as error:
@@ -126,19 +141,20 @@ cdef class Routes:
             return None
         identification.origin = origin
         identification.cookies = head.cookies
-        identification.wants_timing = wants_timing
+        identification.wants_timing = action == IDENTIFY_WITH_TIMING
         return identification
 
     cdef tuple _read_target(self, bytes target):
-        """(path, site key, wants timing), with no path for an identification. A site's is parsed once."""
+        """The path, the action and the site's key. A site's target is parsed once."""
         try:
             parts = urlsplit(target.decode("latin-1"))
             query = dict(parse_qsl(parts.query, max_num_fields=64))
         except ValueError:
             raise malformed("request_invalid", "the request's target cannot be read") from None
-        if parts.path != "/v1/identify":
-            return parts.path, None, False
-        read = None, query["key"].encode() if "key" in query else None, query.get("timing") == "1"
+        if parts.path not in ("/v1/identify", "/v1/forget"):
+            return parts.path, PAGE, None
+        cdef int action = IDENTIFY_WITH_TIMING if query.get("timing") == "1" else IDENTIFY
+        read = None, FORGET if parts.path == "/v1/forget" else action, query["key"].encode() if "key" in query else None
         if len(self.known_targets) == REMEMBERED_TARGETS:
             self.known_targets.clear()
         if len(target) < 256:

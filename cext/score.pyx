@@ -5,7 +5,7 @@ from libc.math cimport fabs, log, log1p, pow
 from libc.stdint cimport int64_t, uint16_t, uint32_t, uint64_t
 
 from .hashing cimport NETWORK_INDEX, Traits
-from .limits cimport PROFILE_NETWORKS
+from .limits cimport PROFILE_NETWORKS, SITTING_MS
 from .profile cimport EARLIER, Network
 from .rules cimport MAJOR_SHIFT
 from .signals cimport at, is_handheld, signal_count
@@ -207,7 +207,8 @@ cdef class Model:
         cdef double usual, others
         cdef int index, first
         cdef bint shared
-        if evidence.context % <int>PLACES != SAME_ADDRESS:  # twins at home arrive at their own pace, not the site's
+        # A new site is still meeting each office's twins, but a return within the same sitting is not one of them.
+        if evidence.context % <int>PLACES != SAME_ADDRESS or sighting.now_ms - profile.last_seen_ms >= SITTING_MS:
             note(evidence, SITE_YOUTH, log(LONGEST_DAYS / counted_days))
         for index in range(<int>NETWORK_INDEX):
             first = FIRST_INDEX_TERM + INDEX_TERMS * index

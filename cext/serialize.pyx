@@ -2,6 +2,7 @@
 
 from .buffer cimport put, put_base64, put_bytes, put_decimal, put_int, put_text, span_of
 from .event cimport put_event_id
+from .limits cimport TOKEN_LIFETIME_DAYS
 from .resolve cimport Verdict
 from .token cimport CERTAIN, NEW_MATCH, VISITOR_BYTES
 
@@ -71,6 +72,19 @@ cdef int put_status(Buffer out, int status, bytes origin) except -1:
         put_bytes(out, origin)
         put_text(out, "\r\nAccess-Control-Allow-Credentials: true\r\nVary: Origin\r\n")
     return 0
+
+
+cdef int put_cookie(Buffer out, Site site, Span token) except -1:
+    """If the site keeps tokens in a cookie. An empty token removes it."""
+    if site.cookie_prefix is None:
+        return 0
+    put_text(out, "Set-Cookie: ")
+    put_bytes(out, site.cookie_prefix)
+    put_base64(out, token.data, token.size)
+    put_bytes(out, site.cookie_attributes)
+    put_text(out, "; Max-Age=")
+    put_decimal(out, TOKEN_LIFETIME_DAYS * 86400 if token.size else 0)
+    return put_text(out, "\r\n")
 
 
 cdef int put_timing(Buffer out, const int64_t* stage_ns) except -1:

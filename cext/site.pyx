@@ -4,7 +4,6 @@ cimport cython
 from libc.string cimport memcpy
 
 from .system cimport DAY_MS
-from .limits cimport TOKEN_LIFETIME_DAYS
 
 from hashlib import blake2b
 
@@ -39,10 +38,7 @@ cdef class Site:
         self.wildcards = tuple([tuple(origin.split(b"*")) for origin in self.origins if b"*" in origin])
         if site.cookie_domain:
             self.cookie_prefix = f"tracio_{site.id:08x}=".encode()
-            self.cookie_attributes = (
-                f"; Domain={site.cookie_domain}; Path=/; Max-Age={TOKEN_LIFETIME_DAYS * 86400}"
-                "; Secure; HttpOnly; SameSite=Lax"
-            ).encode()
+            self.cookie_attributes = f"; Domain={site.cookie_domain}; Path=/; Secure; HttpOnly; SameSite=Lax".encode()
 
     cdef bint allows(self, bytes origin) except -1:
         if not self.origins or origin in self.origins:

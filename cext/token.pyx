@@ -46,7 +46,7 @@ cdef Identity take_identity(Cursor* cursor) noexcept:
     take_into(cursor, identity.visitor.text, VISITOR_BYTES)
     identity.first_seen_ms = take_int(cursor, 6)
     identity.lineage = take_int(cursor, 8)
-    identity.confidence = min(take_int(cursor, 2), CERTAIN)
+    identity.confidence = min(<int>take_int(cursor, 2), CERTAIN)
     cdef int joined = take_int(cursor, 1)
     identity.joined = <Match>joined if NEW_MATCH <= joined <= SOFTWARE_MATCH else NEW_MATCH
     return identity

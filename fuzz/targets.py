@@ -97,7 +97,8 @@ def files(data: bytes) -> None:
         spool.decode(data)
     rows = split_rows(data)
     assert len(to_columns(b"".join(rows))[0]) == len(rows)
-    assert EVENT_IDS.parse(data.decode("latin-1")) is None
+    if event := EVENT_IDS.parse(data.decode("latin-1")):
+        assert EVENT_IDS.format(*event).encode() == data
     with contextlib.suppress(OperatorError):
         list(read_visits(io.BytesIO(data)))
 
@@ -108,7 +109,8 @@ SEEDS = {
     requests: [
         b"\xff" + post(TOKEN, HEADERS) + post(TOKEN, b"Connection: Upgrade\r\nUpgrade: h2c\r\n"),
         b"\x02" + post(FIRST, b"Cookie: tracio_00000001=%s\r\n" % ANSWER["token"].encode()),
-        b"\x09POST /v1/identify?key=pk&timing=1 HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n1\r\n\1\r\n0\r\nA: b\r\n\r\n",
+        b"\x09POST /v1/identify?key=pk&timing=1 HTTP/1.1\r\n"
+        b"Transfer-Encoding: chunked\r\n\r\n1\r\n\1\r\n0\r\nA: b\r\n\r\n",
     ],
     replies: [bytes(range(256)) * 8],
     files: [

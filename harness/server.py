@@ -10,8 +10,11 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import redis
+
 from harness.processes import Service, free_port
 from tracio import ApiError, Client
+from tracio.config.nodes import private_socket
 
 TRACIO = (sys.executable, "-m", "tracio")
 
@@ -52,6 +55,9 @@ class Tracio(Service):
         pids = Path(f"/proc/{self.process.pid}/task/{self.process.pid}/children").read_text().split()
         titles = {int(pid): Path(f"/proc/{pid}/cmdline").read_text().strip("\0 ") for pid in pids}
         return {"redis-server" if "-server" in t else t.removeprefix("tracio "): pid for pid, t in titles.items()}
+
+    def private_redis(self) -> Any:
+        return redis.Redis(unix_socket_path=str(private_socket(self.data_dir)), protocol=2)
 
     def cli(self, *arguments: object) -> str:
         """Runs a command on this server's data directory, and returns what it printed."""

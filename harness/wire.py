@@ -4,6 +4,7 @@ import base64
 import http.client
 import json
 import socket
+import ssl
 import time
 import urllib.request
 from collections.abc import Mapping, Sequence
@@ -31,9 +32,11 @@ class Answer(NamedTuple):
 
 
 class Wire:
-    def __init__(self, port: int) -> None:
-        self.socket = socket.create_connection(("127.0.0.1", port), timeout=20)
+    def __init__(self, port: int, source: str = "", tls: ssl.SSLContext | None = None) -> None:
+        self.socket = socket.create_connection(("127.0.0.1", port), 20, (source, 0) if source else None)
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_hostname="127.0.0.1")
         self._file = self.socket.makefile("rb")
 
     def send(self, data: bytes) -> Self:

@@ -6,19 +6,16 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-import redis
-
 from harness.processes import resident_mb
 from harness.stores import query_embedded
 from perf.load import MIX, TOKENS
 from perf.report import print_table
 from perf.rigs import TracioRig
-from tracio.config.nodes import private_socket
 
 
 def redis_bytes(rig: TracioRig) -> int:
     """Less the claims and the records of first contacts, which last for minutes."""
-    with redis.Redis(unix_socket_path=str(private_socket(rig.server.data_dir)), protocol=2) as client:
+    with rig.server.private_redis() as client:
         cursor = None
         while cursor != 0:
             cursor, keys = client.scan(cursor or 0, "t[cr]:*", 10_000)

@@ -14,8 +14,8 @@ _prctl = ctypes.CDLL(None).prctl
 
 
 def find_redis_server() -> str:
-    beside_us = Path(sys.executable).parent
-    path = os.pathsep.join([os.environ.get("PATH", os.defpath), str(beside_us)])
+    """The standalone binary's own comes first, so that its data is always read by the same version."""
+    path = os.pathsep.join(filter(None, [getattr(sys, "_MEIPASS", ""), os.environ.get("PATH", os.defpath)]))
     for name in ("redis-server", "valkey-server"):
         if found := shutil.which(name, path=path):
             return found

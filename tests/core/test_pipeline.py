@@ -232,3 +232,9 @@ def test_the_client_raises_what_the_server_refuses(server, site):
     with pytest.raises(ApiError, match="cores must be a number") as raised:
         server.client(site).identify({"cores": "many"})
     assert (raised.value.status, raised.value.code) == (400, "signal_invalid")
+
+
+def test_a_tombstone_voids_a_claim_before_any_host_has_read_the_erasure_log(server, site, redis):
+    erased = server.client(site).identify(SIGNALS).visitor_id
+    redis.client.hset(profile_of(redis, erased)[0], "x", 1)
+    assert server.client(site).identify(SIGNALS).visitor_id != erased

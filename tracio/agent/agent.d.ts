@@ -42,8 +42,8 @@ declare namespace Tracio {
     /** Identifies this browser. Rejects with a `TracioError`. */
     get(options: GetOptions & { details: true }): Promise<DetailedResult>;
     get(options?: GetOptions): Promise<Result>;
-    /** Removes what the agent stored for this site. */
-    forget(): void;
+    /** Removes what the agent stored for this site at once. Resolves to whether the server's cookie went too. */
+    forget(): Promise<boolean>;
   }
 
   /** The agent's own codes. Any other is the server's. */

@@ -535,6 +535,12 @@
     function forget() {
       forgotten++;
       store.clear();
+      // Only the server can remove its cookie.
+      const options = { method: "POST", credentials: "include", keepalive: true };
+      return fetch(`${api}/forget?key=${encodeURIComponent(publicKey)}`, options).then(
+        (response) => response.ok,
+        () => false,
+      );
     }
 
     return { get, forget };

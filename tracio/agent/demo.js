@@ -81,8 +81,8 @@ const publicKey = new URLSearchParams(location.search).get("key");
 if (publicKey) {
   const agent = Tracio.start({ publicKey });
   byId("again").addEventListener("click", () => identify(agent));
-  byId("forget").addEventListener("click", () => {
-    agent.forget();
+  byId("forget").addEventListener("click", async () => {
+    await agent.forget();
     identify(agent);
   });
   identify(agent);

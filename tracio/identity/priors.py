@@ -68,6 +68,7 @@ _AT_HOME = {
     **{f"{index}_index.crowd_of_others": (-0.15, 0.0) for index in INDEX_NAMES},
     "visitor.storages": (-1.5, math.inf),
     "visitor.visits": _FOR,
+    "site.youth": (-2.0, 0.0),
 }
 
 

@@ -43,7 +43,7 @@ _decoder = msgspec.json.Decoder(_Line)
 
 def open_text(raw: IO[bytes]) -> io.TextIOWrapper:
     """Sees through gzip, a byte-order mark, UTF-16 as PowerShell writes it, and any line ending."""
-    stream: io.BufferedReader[Any] = io.BufferedReader(raw)  # type: ignore[type-var]
+    stream: io.BufferedReader[Any] = io.BufferedReader(raw)
     if stream.peek(2)[:2] == b"\x1f\x8b":
         stream = io.BufferedReader(gzip.GzipFile(fileobj=stream))
     is_wide = stream.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)

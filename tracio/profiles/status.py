@@ -14,6 +14,9 @@ from tracio.config.urls import at_address, redact
 SHARED = "shared"
 CLUSTER_SLOTS = 16384
 
+# By node name: its URL; and its ring and share.
+Placement = tuple[dict[str, str], dict[str, tuple[str, float]]]
+
 
 class NodeStatus(NamedTuple):
     name: str
@@ -26,14 +29,18 @@ class NodeStatus(NamedTuple):
 
 
 def ring_status(registry: Registry) -> list[NodeStatus]:
-    control = registry.latest()
-    nodes, places = (_cluster_nodes if control.layout.is_cluster else _ring_nodes)(registry, control)
+    nodes, places = ring_nodes(registry)
     measured, failures = registry.nodes.on_each(nodes, False, _measure)
     measured |= {name: (None, None, _trouble(error)) for name, error in failures.items()}
     return [NodeStatus._make((name, redact(nodes[name]), *places[name], *measured[name])) for name in sorted(nodes)]
 
 
-def _ring_nodes(_: Registry, control: Control) -> tuple[dict[str, str], dict[str, tuple[str, float]]]:
+def ring_nodes(registry: Registry) -> Placement:
+    control = registry.latest()
+    return _cluster_nodes(registry, control) if control.layout.is_cluster else _plain_nodes(control)
+
+
+def _plain_nodes(control: Control) -> Placement:
     """During a change, the shares are those that it leads to."""
     site_names = {site.id: site.name for site in control.sites}
     places: dict[str, tuple[str, float]] = {}
@@ -45,7 +52,7 @@ def _ring_nodes(_: Registry, control: Control) -> tuple[dict[str, str], dict[str
     return control.nodes, places
 
 
-def _cluster_nodes(registry: Registry, control: Control) -> tuple[dict[str, str], dict[str, tuple[str, float]]]:
+def _cluster_nodes(registry: Registry, control: Control) -> Placement:
     slots = registry.nodes.on_each(control.nodes, True, lambda client: client.cluster_slots())[0]
     if not slots:
         return control.nodes, dict.fromkeys(control.nodes, (SHARED, 1.0))

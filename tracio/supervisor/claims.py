@@ -34,6 +34,20 @@ def lock_directory(directory: Path) -> int:
     return descriptor
 
 
+def running_server(directory: Path) -> int | None:
+    """The process ID of the supervisor that holds the directory, if one does."""
+    try:
+        with (directory / "serve.lock").open() as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            except BlockingIOError:
+                holder = file.read().strip()
+                return int(holder) if _is_running(holder) else None
+    except FileNotFoundError:
+        pass
+    return None
+
+
 def _is_running(pid: str) -> bool:
     try:
         return Path(f"/proc/{int(pid)}/stat").read_text().rpartition(") ")[2][0] != "Z"

@@ -1,0 +1,69 @@
+"""Builds dist/tracio, with the licences of all that it bundles, and its archive."""
+
+import ast
+import os
+import platform
+import re
+import shutil
+import subprocess
+import sys
+import sysconfig
+from importlib import metadata
+from pathlib import Path
+
+from tracio import __version__
+from tracio.redis_server import find_redis_server
+
+WORK, FOLDER = Path("build/binary"), Path("dist/tracio")
+LAST_BSD_REDIS = (7, 2)
+
+
+def redis_to_bundle() -> Path | None:
+    """Valkey, and Redis up to 7.2, are under the BSD licence. A later Redis is left for the operator to install."""
+    server = Path(find_redis_server())
+    banner = subprocess.check_output([server, "--version"], text=True)
+    version = tuple(map(int, re.findall(r"v=(\d+)\.(\d+)", banner)[0]))
+    return server.resolve() if "Valkey" in banner or version <= LAST_BSD_REDIS else None
+
+
+def notices(redis: Path | None) -> str:
+    """The licence files of each Python distribution and Debian package that has a file in the bundle."""
+    collected = ast.literal_eval((WORK / "tracio" / "COLLECT-00.toc").read_text())[0]
+    modules = ast.literal_eval((WORK / "tracio" / "PYZ-00.toc").read_text())[1]
+    tops = {re.split(r"[./]", name)[0] for name, _, _ in [*collected, *modules]}
+    texts = {"Python": (Path(sysconfig.get_path("stdlib")) / "LICENSE.txt").read_text()}
+    owners = metadata.packages_distributions()
+    for name in {"pyinstaller", *(owner for top in tops - {"tracio"} for owner in owners.get(top, []))}:
+        package = metadata.distribution(name)
+        files = [
+            file for file in package.files or [] if re.match("LICEN[CS]E|COPYING|NOTICE", file.name, re.IGNORECASE)
+        ]
+        stated = package.metadata["License-Expression"] or package.metadata["License"] or ""
+        texts[f"{name} {package.version}"] = "\n".join(file.read_text() for file in files) or stated
+    system_files = [source for _, source, _ in collected if source.startswith(("/lib", "/usr/lib"))]
+    for path in [*system_files, *filter(None, [redis])]:
+        found = subprocess.run(["dpkg", "-S", f"*/{Path(path).resolve().name}"], capture_output=True, text=True)
+        for name in re.findall(r"^([a-z0-9.+-]+):", found.stdout, re.MULTILINE):
+            texts[f"{name} (Debian)"] = Path(f"/usr/share/doc/{name}/copyright").read_text()
+    return "\n\n".join(f"{'=' * 80}\n{name}\n{'=' * 80}\n{text}" for name, text in sorted(texts.items()))
+
+
+def main() -> None:
+    WORK.mkdir(parents=True, exist_ok=True)
+    redis, environment = redis_to_bundle(), dict(os.environ)
+    if redis:
+        environment["TRACIO_BUNDLED_REDIS"] = str(Path(shutil.copy(redis, WORK / "redis-server")).absolute())
+    options = ["--noconfirm", "--log-level", "WARN", "--workpath", str(WORK)]
+    subprocess.run(
+        [sys.executable, "-m", "PyInstaller", *options, "packaging/tracio.spec"], env=environment, check=True
+    )
+    (FOLDER / "NOTICES").write_text(notices(redis))
+    shutil.copy("LICENSE", FOLDER)
+    shutil.copytree("deploy", FOLDER / "deploy")
+    archive = f"dist/tracio-{__version__}-linux-{platform.machine()}.tar.gz"
+    subprocess.run(["tar", "--owner=0", "--group=0", "-czf", archive, "-C", "dist", "tracio"], check=True)
+    print(f"Built {FOLDER}/tracio and {archive}, {'with Redis' if redis else 'which needs redis-server installed'}.")
+
+
+if __name__ == "__main__":
+    main()

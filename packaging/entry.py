@@ -1,0 +1,3 @@
+from tracio.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,75 @@
+"""Each way of installing tracio runs the main job, away from the checkout. `make test-packages` runs these."""
+
+import os
+import subprocess
+import sys
+import tarfile
+import tomllib
+import urllib.request
+from pathlib import Path
+
+import pytest
+
+from harness.server import Tracio
+from harness.traffic import enrol
+
+ROOT = Path(__file__).parents[1]
+NOBODY = 65534
+
+
+def run(*command, **options):
+    subprocess.run(list(map(str, command)), check=True, **options)
+
+
+def do_the_main_job(server):
+    with server:
+        site = server.add_site()
+        (browser,) = enrol(server.url, site, 1)
+        server.restart()
+        result = browser.visit_privately()
+        event = server.event(site, result.event_id)
+        assert event["identification"]["visitor_id"] == browser.visitor_id
+        assert event["browser_details"]["browser_name"] == "Chrome"
+        for url in (f"{server.url}/v1/agent.js", f"{server.url}/demo", server.admin_url):
+            assert urllib.request.urlopen(url).read()
+        assert "error" not in server.cli("doctor")
+    assert '"level"' not in server.log
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    """The wheel is built from the sdist."""
+    directory = tmp_path_factory.mktemp("dist")
+    run("git", "clone", "--quiet", ROOT, directory / "clone")
+    run(sys.executable, "-m", "build", "--outdir", directory, directory / "clone", stdout=subprocess.DEVNULL)
+    return directory
+
+
+@pytest.mark.parametrize("source", ["wheel", "wheel at the lower bounds", "git"])
+def test_a_python_package(request, tmp_path, monkeypatch, source):
+    monkeypatch.chdir(tmp_path)
+    python = tmp_path / "venv" / "bin" / "python"
+    run(sys.executable, "-m", "venv", tmp_path / "venv")
+    target = f"git+file://{ROOT}" if source == "git" else next(request.getfixturevalue("built").glob("*.whl"))
+    run(python, "-m", "pip", "install", "--quiet", target, *(lower_bounds() if "lower" in source else []))
+    do_the_main_job(Tracio(tmp_path / "data", program=[str(python.with_name("tracio"))]))
+
+
+def lower_bounds():
+    dependencies = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    return [dependency.replace(">=", "==") for dependency in dependencies]
+
+
+def test_the_binary_in_a_bare_debian_as_an_ordinary_user(tmp_path):
+    root = tmp_path / "root"
+    run("debootstrap", "--variant=minbase", "bookworm", root, stdout=subprocess.DEVNULL)
+    assert not list(root.glob("usr/bin/python*"))
+    with tarfile.open(next((ROOT / "dist").glob("*.tar.gz"))) as archive:
+        archive.extractall(root / "opt", filter="tar")
+    (root / "data").mkdir(0o700)
+    os.chown(root / "data", NOBODY, NOBODY)
+    enter = f'mount -t proc proc {root}/proc && exec chroot --userspec={NOBODY}:{NOBODY} {root} /opt/tracio/tracio "$@"'
+    server = Tracio(tmp_path / "data", program=["unshare", "--mount", "sh", "-c", enter, "sh"])
+    server.data_dir = Path("/data")
+    server.environment = {"PATH": "/usr/sbin:/usr/bin", "HOME": "/"}
+    do_the_main_job(server)

@@ -1,0 +1,88 @@
+"""deploy/nginx.conf, as it is shipped but for its names, ports and paths."""
+
+import re
+import ssl
+from pathlib import Path
+
+import pytest
+
+from harness import devices
+from harness.processes import eventually, free_port
+from harness.proxies import Nginx, make_certificate
+from harness.wire import Wire, first_record_end, request
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture(scope="module")
+def shop_site(server):
+    site = server.add_site()
+    server.cli("site", "set", site.name, "--cookie-domain", "shop.test")
+    return site
+
+
+@pytest.fixture(scope="module")
+def nginx(server, shop_site, tmp_path_factory):
+    directory, port = tmp_path_factory.mktemp("nginx"), free_port()
+    make_certificate(directory)
+    config = (ROOT / "deploy" / "nginx.conf").read_text()
+    for shipped, ours in {
+        "127.0.0.1:8080": f"127.0.0.1:{server.port}",
+        "listen 443": f"listen 127.0.0.1:{port}",
+        "/etc/ssl/example.com": str(directory),
+        "/var/www/html": str(directory),
+    }.items():
+        assert shipped in config
+        config = config.replace(shipped, ours)
+    (directory / "index.html").write_text('<script src="/id/v1/agent.js"></script>')
+    snippet = re.search("```html\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
+    snippet = snippet.replace("https://id.example.com", "/id").replace("PUBLIC_KEY", shop_site.public_key)
+    (directory / "readme.html").write_text(snippet)
+    with Nginx(directory, port, config) as running:
+        running.certificate = directory / "certificate.pem"
+        yield running
+
+
+@pytest.fixture
+def tab(chromium):
+    with chromium.new_context(ignore_https_errors=True) as context:
+        yield context.new_page()
+
+
+def test_the_cookie_carries_the_token_across_subdomains_until_forgotten(tab, nginx, shop_site):
+    def get(host):
+        tab.goto(f"https://{host}.shop.test:{nginx.port}/")
+        return tab.evaluate("publicKey => (agent = Tracio.start({ publicKey })).get()", shop_site.public_key)
+
+    first = get("www")
+    assert tab.evaluate("document.cookie") == ""
+    tab.evaluate("localStorage.clear()")
+    for host in ("www", "checkout"):
+        result = get(host)
+        assert (result["visitor_id"], result["match"]) == (first["visitor_id"], "token")
+    assert tab.evaluate("agent.forget()") is True
+    assert tab.context.cookies() == []
+    assert get("checkout")["match"] != "token"
+
+
+def test_the_readmes_snippet_logs_a_visitor_id(tab, nginx):
+    with tab.expect_console_message() as message:
+        tab.goto(f"https://www.shop.test:{nginx.port}/readme.html")
+    assert re.match(r"[A-Za-z0-9]{20} ", message.value.text)
+
+
+def test_the_address_and_streaming_survive_the_proxy(server, nginx, shop_site):
+    body = server.client(shop_site).seal(devices.laptop())
+    data = request(shop_site, body, {"X-Forwarded-For": "100.64.6.6"}).replace(b"/v1/", b"/id/v1/", 1)
+    held = len(body) - first_record_end(body)
+    with server.private_redis() as redis:
+
+        def reads():
+            return redis.info("commandstats").get("cmdstat_zrange", {}).get("calls", 0)
+
+        before = reads()
+        with Wire(nginx.port, "127.0.0.9", ssl.create_default_context(cafile=nginx.certificate)) as wire:
+            wire.send(data[:-held])
+            assert eventually(lambda: reads() - before, 5) == 1
+            answer = wire.send(data[-held:]).read()
+    assert server.event(shop_site, answer.json["event_id"])["ip_address"] == "127.0.0.9"

@@ -1,0 +1,96 @@
+import io
+import subprocess
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from harness.processes import free_port
+from harness.server import Tracio, run_tracio
+from harness.traffic import Traffic, enrol
+
+DEPLOY = Path(__file__).parents[1] / "deploy"
+
+
+@pytest.mark.parametrize("is_running", [True, False])
+def test_after_a_restore_old_tokens_profiles_and_events_work(start, tmp_path, is_running):
+    server = start(Tracio(tmp_path / "old"))
+    site = server.add_site()
+    browsers = enrol(server.url, site, 10)
+    event_id = browsers[0].visit().event_id
+    event = server.event(site, event_id)
+    if is_running:
+        with Traffic(server.url, site, enrol(server.url, site, 10, first=100)) as traffic:
+            server.cli("backup", tmp_path / "backup.tar.gz")
+        assert list(traffic.outcomes) == ["same"]
+    server.stop()
+    if not is_running:
+        server.cli("backup", tmp_path / "backup.tar.gz")
+    assert (tmp_path / "backup.tar.gz").stat().st_mode & 0o077 == 0
+
+    server.data_dir.rename(tmp_path / "gone")
+    server.data_dir = tmp_path / "new"
+    server.cli("restore", tmp_path / "backup.tar.gz")
+    server.start()
+    assert server.event(site, event_id) == event
+    assert all(browser.visit_privately().visitor_id == browser.visitor_id for browser in browsers)
+    assert {browser.visit().match for browser in browsers} == {"token"}
+
+
+def archive_of(members):
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w:gz") as tar:
+        for name, data in members.items():
+            member = tarfile.TarInfo(name)
+            member.size = len(data)
+            tar.addfile(member, io.BytesIO(data))
+    return buffer.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("archive", "complaint"),
+    [
+        (b"text", "not a whole tracio backup"),
+        (archive_of({"backup.json": b'{"format": 1}', "control": b"x" * 999})[:-6], "not a whole tracio backup"),
+        (archive_of({"backup.json": b'{"format": 1}', "../outside": b""}), "../outside"),
+        (archive_of({"backup.json": b'{"format": 2}'}), "newer release"),
+    ],
+    ids=["text", "cut", "escape", "newer"],
+)
+def test_a_bad_backup_is_refused_and_leaves_nothing(tmp_path, archive, complaint):
+    (tmp_path / "archive").write_bytes(archive)
+    assert complaint in run_tracio("restore", tmp_path / "archive", "--data-dir", tmp_path / "data").stderr
+    assert sorted(path.name for path in tmp_path.rglob("*")) == ["archive", "data"]
+
+
+def test_neither_command_overwrites(server):
+    assert "not empty" in run_tracio("restore", server.log_path, "--data-dir", server.data_dir).stderr
+    assert "never overwrites" in run_tracio("backup", server.log_path, "--data-dir", server.data_dir).stderr
+
+
+def test_the_doctor_passes_a_new_and_a_running_installation(server, tmp_path):
+    for data_dir in (tmp_path / "data", server.data_dir):
+        done = run_tracio("doctor", "--data-dir", data_dir, "--trusted-proxy", "127.0.0.1")
+        assert done.returncode == 0
+        assert all(f"ok       {subject}" in done.stdout for subject in ("settings", "keys", "redis", "clickhouse"))
+
+
+def test_the_doctor_says_how_to_mend_each_finding(new_redis, clickhouse, tmp_path):
+    tmp_path.chmod(0o755)
+    careless = new_redis("--maxmemory-policy", "allkeys-lru")
+    nodes = [f"--redis=a={careless.url}", f"--redis=b=redis://:hunter2@127.0.0.1:{free_port()}"]
+    flags = ["--clickhouse", clickhouse.url("doctor"), "--spool-limit-mb", 10**9]
+    done = run_tracio("doctor", "--data-dir", tmp_path, *nodes, *flags)
+    assert done.returncode == 1
+    for remedy in ("chmod go=", "appendonly yes", "noeviction", "start it", "upgrade to", "lower spool_limit_mb"):
+        assert any(line.lstrip().startswith("to mend") and remedy in line for line in done.stdout.splitlines())
+    assert "hunter2" not in done.stdout
+
+
+def test_systemd_accepts_the_units_and_finds_them_hardened(tmp_path):
+    for unit in ("tracio.service", "tracio.socket"):
+        (tmp_path / unit).write_text((DEPLOY / unit).read_text().replace("/opt/tracio/tracio", "/bin/true"))
+    verified = subprocess.run(["systemd-analyze", "verify", *tmp_path.iterdir()], capture_output=True, text=True)
+    assert (verified.returncode, verified.stdout + verified.stderr) == (0, "")
+    security = ["systemd-analyze", "security", "--offline=true", "--threshold=20", tmp_path / "tracio.service"]
+    assert subprocess.run(security, capture_output=True).returncode == 0

@@ -1,0 +1,43 @@
+"""`tracio doctor`, `backup` and `restore`."""
+
+import argparse
+from pathlib import Path
+
+from tracio.cli.options import Commands, add_command, settings_of
+from tracio.config.settings import NAMES
+
+
+def register(commands: Commands) -> None:
+    add_command(commands, "doctor", doctor, NAMES)
+    for name, run in (("backup", backup), ("restore", restore)):
+        add_command(commands, name, run, ["data_dir"]).add_argument("file", metavar="FILE", help="a .tar.gz archive")
+
+
+def doctor(arguments: argparse.Namespace) -> int:
+    """Check the installation, and say how to mend each finding. Exits with 1 on an error."""
+    from tracio.upkeep.doctor import examine
+
+    has_errors = False
+    for finding in examine(settings_of(arguments)):
+        print(f"{finding.level:8} {finding.subject}: {finding.text}", flush=True)
+        if finding.remedy:
+            print(f"{'':8} to mend: {finding.remedy}")
+        has_errors |= finding.level == "error"
+    return has_errors
+
+
+def backup(arguments: argparse.Namespace) -> None:
+    """Save the keys and the embedded stores, while the server runs or not."""
+    from tracio.upkeep.backup import back_up
+
+    back_up(settings_of(arguments).directory, Path(arguments.file))
+    print(f"Wrote {arguments.file}. It holds the keys, so keep it private.")
+
+
+def restore(arguments: argparse.Namespace) -> None:
+    """Fill a new data directory from a backup."""
+    from tracio.upkeep.backup import restore
+
+    directory = settings_of(arguments).directory
+    restore(Path(arguments.file), directory)
+    print(f"Restored into {directory}.")

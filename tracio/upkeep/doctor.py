@@ -1,0 +1,147 @@
+"""Checks of an installation. Each finding says how to mend it."""
+
+import ipaddress
+import resource
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from tracio._core.event import COLUMNS
+from tracio._core.limits import MAX_CONNECTIONS, REDIS_FULL_PERCENT
+from tracio.config.control import PRIVATE_URL
+from tracio.config.registry import Registry
+from tracio.config.settings import Settings
+from tracio.config.urls import redact
+from tracio.errors import OperatorError
+from tracio.events.database import MODERN_VERSION, DatabaseError, open_database
+from tracio.identity.weights import load_weights
+from tracio.profiles.status import ring_nodes
+from tracio.redis_server import find_redis_server
+from tracio.supervisor.claims import running_server
+
+OLDEST_REDIS = (6, 2)  # ring changes use ZADD's GT and LT
+FILE_LIMIT = MAX_CONNECTIONS + 1024
+
+
+class Finding(NamedTuple):
+    level: Literal["ok", "warning", "error"]
+    subject: str
+    text: str
+    remedy: str = ""
+
+
+def examine(settings: Settings) -> Iterator[Finding]:
+    for subject, check in _CHECKS.items():
+        try:
+            yield from list(check(settings)) or [Finding("ok", subject, "nothing to mend")]
+        except (OperatorError, OSError) as error:
+            yield Finding("error", subject, str(error))
+
+
+def _settings(settings: Settings) -> Iterator[Finding]:
+    load_weights(settings.weights)
+    if not _is_loopback(settings.admin_host):
+        text = "the admin port is reachable from other hosts, without TLS, and /metrics has no login"
+        yield Finding("warning", "settings", text, "keep it on a private network, or behind an HTTPS proxy")
+    if _is_loopback(settings.host) and not settings.trusted_proxy:
+        text = "no proxy is trusted, so behind one all visitors would share its address"
+        yield Finding("warning", "settings", text, "set trusted_proxy to the proxy's address, such as 127.0.0.1")
+    if any(network.endswith("/0") for network in settings.trusted_networks):
+        yield Finding("warning", "settings", "any client can forge its address", "narrow trusted_proxy to your proxies")
+
+
+def _keys(settings: Settings) -> Iterator[Finding]:
+    directory = settings.directory
+    paths = [directory, directory / "secret", directory / "control", *map(Path, filter(None, [settings.secret_file]))]
+    for path in paths:
+        if path.exists() and path.stat().st_mode & 0o077:
+            yield Finding("error", "keys", f"other users can reach {path}", f"chmod go= {path}")
+    Registry(settings).latest()
+
+
+def _redis(settings: Settings) -> Iterator[Finding]:
+    registry = Registry(settings)
+    urls = ring_nodes(registry)[0] or registry.given_nodes or {"local": PRIVATE_URL}
+    if PRIVATE_URL in urls.values() and not running_server(settings.directory):
+        yield Finding("ok", "redis", f"tracio serve will run {find_redis_server()}")
+        urls = {name: url for name, url in urls.items() if url != PRIVATE_URL}
+    infos, failures = registry.nodes.on_each(urls, False, lambda client: client.info())
+    for name, error in failures.items():
+        remedy = f"start it, or check the address and password of {redact(urls[name])}"
+        yield Finding("error", f"redis {name}", str(error), remedy)
+    for name, info in infos.items():
+        subject = f"redis {name}"
+        yield from list(_redis_node(subject, info)) or [Finding("ok", subject, f"version {info['redis_version']}")]
+
+
+def _redis_node(subject: str, info: dict[str, Any]) -> Iterator[Finding]:
+    if tuple(map(int, str(info["redis_version"]).split(".")[:2])) < OLDEST_REDIS:
+        yield Finding("error", subject, f"version {info['redis_version']} is too old", "upgrade to 6.2 or later")
+    if info["role"] != "master":
+        yield Finding("error", subject, "it is a read-only replica", "give tracio the primary's address")
+    if not info["aof_enabled"]:
+        yield Finding("warning", subject, "a restart would lose recent profiles", "set `appendonly yes`")
+    if info["maxmemory_policy"] != "noeviction":
+        text = f"under {info['maxmemory_policy']}, profiles can vanish unnoticed"
+        yield Finding("warning", subject, text, "set `maxmemory-policy noeviction`")
+    if not info["maxmemory"]:
+        yield Finding("warning", subject, "a flood of invented devices could exhaust its host", "set `maxmemory`")
+    elif info["used_memory"] * 100 >= info["maxmemory"] * REDIS_FULL_PERCENT:
+        yield Finding("error", subject, "it is too full for new visitors", "raise `maxmemory`, or `tracio ring add`")
+
+
+def _clickhouse(settings: Settings) -> Iterator[Finding]:
+    if not settings.clickhouse and running_server(settings.directory):
+        yield Finding("ok", "clickhouse", "embedded; the running server holds it, so stop that to check the schema")
+        return
+    database = open_database(settings)
+    try:
+        database.prepare()
+        found = {column["name"] for column in database.run("DESCRIBE TABLE events")}
+    except DatabaseError as error:
+        remedy = "start it, and check the URL, the password and the user's right to create tables"
+        yield Finding("error", "clickhouse", str(error), remedy)
+        return
+    finally:
+        database.close()
+    if missing := [name for name, _ in COLUMNS if name not in found]:
+        text = f"the table `events` lacks the columns {', '.join(missing)}"
+        yield Finding("error", "clickhouse", text, "give tracio a database of its own")
+    if not database.is_modern:
+        text = "it cannot de-duplicate a retried insert, so rollups may overcount"
+        yield Finding("warning", "clickhouse", text, f"upgrade to version {MODERN_VERSION} or later")
+
+
+def _disk(settings: Settings) -> Iterator[Finding]:
+    free_mb = shutil.disk_usage(settings.directory).free >> 20
+    if free_mb < settings.spool_limit_mb:
+        text = f"{free_mb:,} MB are free, and the spool may grow to {settings.spool_limit_mb:,}"
+        yield Finding("warning", "disk", text, "free some space, or lower spool_limit_mb")
+    if any((settings.directory / "rejected").glob("*")):
+        remedy = f"the log says why; delete {settings.directory / 'rejected'} once you have looked"
+        yield Finding("warning", "disk", "some events were set aside", remedy)
+
+
+def _file_limit(_: Settings) -> Iterator[Finding]:
+    limit = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    if 0 <= limit < FILE_LIMIT:
+        remedy = f"raise it to {FILE_LIMIT} with LimitNOFILE or `ulimit -Hn`"
+        yield Finding("warning", "file limit", f"a worker can hold only {limit} connections", remedy)
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+_CHECKS = {
+    "settings": _settings,
+    "keys": _keys,
+    "redis": _redis,
+    "clickhouse": _clickhouse,
+    "disk": _disk,
+    "file limit": _file_limit,
+}
