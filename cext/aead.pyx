@@ -1,13 +1,8 @@
-"""AES-256-GCM from OpenSSL, called from C. Through `cryptography`, a request's four messages cost 2.5 times as much.
-
-The library is the one that Python's own `ssl` and `hashlib` use. It is opened at run time, so that building needs
-no OpenSSL headers and one build runs on any OpenSSL.
-"""
+"""AES-256-GCM, called from C. Through `cryptography`, a request's four messages cost 2.5 times as much."""
 
 from libc.string cimport memset
-from posix.dlfcn cimport RTLD_NOW, dlopen, dlsym
 
-import hashlib  # no-cython-lint: loads the library, wherever this Python keeps it
+from .libcrypto cimport symbol
 
 cdef enum:
     GET_TAG = 0x10
@@ -25,16 +20,6 @@ cdef struct Slot:
     void* context
     CipherKey key
     bint is_keyed
-
-cdef void* library = dlopen("libcrypto.so.3", RTLD_NOW) or dlopen("libcrypto.so.1.1", RTLD_NOW)
-
-
-cdef void* symbol(const char* name) except NULL:
-    cdef void* found = dlsym(library, name)  # with no library, this searches the interpreter itself
-    if found == NULL:
-        raise ImportError("tracio needs OpenSSL's libcrypto; run `sudo apt-get install libssl3`")
-    return found
-
 
 cdef Init init = <Init>symbol("EVP_CipherInit_ex")
 cdef Update update = <Update>symbol("EVP_CipherUpdate")

@@ -8,21 +8,17 @@ from libc.stdint cimport int64_t, uint8_t, uint32_t
 from libc.string cimport memset
 
 from .aead cimport KEY_BYTES, NONCE_BYTES, TAG_BYTES, seal, unseal
+from .agreement cimport AgreementKey
 from .buffer cimport Buffer, Cursor, Span, cursor_over, put, put_int, remaining, reserve, take, take_int, take_into
 from .limits cimport MAX_CREDENTIAL_BYTES, TOKEN_LIFETIME_DAYS
 from .system cimport DAY_MS, fill_random
 
-from cryptography.hazmat.primitives.asymmetric import ec
-from cryptography.hazmat.primitives.hashes import SHA256
-from cryptography.hazmat.primitives.kdf.hkdf import HKDF
-
-from .errors import Refusal, malformed
+from .errors import Refusal
 
 cdef enum:
     TOKEN_VERSION = 1
     PREFIX_BYTES = 5
 
-cdef object CURVE = ec.SECP256R1(), ECDH = ec.ECDH(), HASH = SHA256()
 cdef Buffer fields = Buffer()
 
 
@@ -55,21 +51,16 @@ cdef Identity take_identity(Cursor* cursor) noexcept:
 @cython.final
 cdef class Keyring:
     def __init__(self, keys):
-        """`keys` have an `id`, a `token_key`, a `private_key()` and a `public_point()`; the last is current."""
+        """`keys` are tracio.config.control.ServerKey; the last is current."""
         self.current = keys[len(keys) - 1].id
         self.token_keys = {key.id: key.token_key for key in keys}
-        self.agreement_keys = {key.id: (key.private_key(), key.public_point()) for key in keys}
+        self.agreement_keys = {key.id: AgreementKey(key.agreement_key, key.public_point()) for key in keys}
 
     cdef int agree(self, uint32_t key_id, bytes site_key, Span client_point, CipherKey* key) except -1:
-        cdef bytes point = client_point.data[:client_point.size]
-        if key_id not in self.agreement_keys:
+        cdef AgreementKey ours = self.agreement_keys.get(key_id)
+        if ours is None:
             raise Refusal(409, "key_unknown", "the envelope names an unknown server key; fetch /v1/keys again")
-        private_key, server_point = self.agreement_keys[key_id]
-        try:
-            shared = private_key.exchange(ECDH, ec.EllipticCurvePublicKey.from_encoded_point(CURVE, point))
-        except ValueError:
-            raise malformed("envelope_invalid", "the client's public key is not a point on P-256") from None
-        derived = HKDF(HASH, KEY_BYTES, None, b"tracio/1" + site_key + server_point + point).derive(shared)
+        derived = ours.agree(site_key, client_point)
         key[0] = as_key(derived)[0]
         return 0
 

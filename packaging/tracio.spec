@@ -8,7 +8,6 @@ redis = os.environ.get("TRACIO_BUNDLED_REDIS")
 compiled_imports = [
     "hiredis",
     "httptools",
-    "cryptography.hazmat.primitives.kdf.hkdf",
     *collect_submodules("tracio"),
     *collect_submodules("ua_parser_builtins"),
 ]

@@ -1,8 +1,8 @@
 """Steady traffic through each fault and through a ring change, and what each cost."""
 
 import os
+import resource
 import signal
-import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -82,11 +82,12 @@ class Stage:
 
     @contextmanager
     def disk_full(self) -> Iterator[None]:
-        """The kernel refuses the worker's writes past 100 bytes."""
-        limit = ["prlimit", "--pid", str(self.server.children()["worker 0"])]
-        subprocess.run([*limit, "--fsize=100:unlimited"], check=True)
+        """The kernel refuses the workers' writes past 100 bytes, their log's too."""
+        workers = [pid for name, pid in self.server.children().items() if name.startswith("worker")]
+        usual = [resource.prlimit(pid, resource.RLIMIT_FSIZE, (100, resource.RLIM_INFINITY)) for pid in workers]
         yield
-        subprocess.run([*limit, "--fsize=unlimited"], check=True)
+        for pid, limits in zip(workers, usual, strict=True):
+            resource.prlimit(pid, resource.RLIMIT_FSIZE, limits)
 
     @contextmanager
     def ring(self, *arguments: str) -> Iterator[None]:

@@ -108,6 +108,7 @@ def test_a_tampered_envelope_is_refused_and_stores_nothing(server, site, redis):
         header + records[0] + records[2],
         header + records[1] + records[0] + records[2],
         whole + b"\0",
+        header[:30] + b"\1\0\0" + records[0],  # the point at infinity
         header + first_contact(server, site, [b"{}"])[1],
     ]
     keys, spooled = redis.stored("t[pbcr]:*"), server.metrics()['tracio_requests_total{outcome="new"}']

@@ -27,8 +27,7 @@ def _default_data_dir() -> str:
 
 
 def _default_workers() -> int:
-    """One core is left for Redis and the back office."""
-    return min(max(len(os.sched_getaffinity(0)) - 1, 1), 16)
+    return min(len(os.sched_getaffinity(0)), 16)
 
 
 class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

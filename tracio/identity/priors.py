@@ -13,7 +13,7 @@ _SIGNALS = {
     "user_agent": (0.0, -2.0),
     "platform": (0.0, -5.0),
     "architecture": (0.0, -5.0),
-    "model": (0.3, -6.0),
+    "model": (0.3, -12.0),
     "gpu_renderer": (0.5, -2.0),
     "cores": (0.3, -5.0),
     "memory_gb": (0.2, -3.5),

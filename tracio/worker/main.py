@@ -36,6 +36,7 @@ log = logging.getLogger(__name__)
 
 BACKLOG = 8192
 FOLLOW_S = 0.1
+YOUNG_OBJECTS = 50_000  # requests leave no cycles, so the collector need not run for every few in flight
 IDLE_GRACE_S = 0.5  # on stopping, a busy connection gets this long to be told in an answer
 DRAIN_S = 5.0
 
@@ -75,6 +76,7 @@ class Worker:
             server = await loop.create_server(self._listener, sock=listening.dup(), backlog=BACKLOG)
             self._pages.is_ready = True
             gc.freeze()
+            gc.set_threshold(YOUNG_OBJECTS)
             await stopping.wait()
             self._pages.is_ready = False
             server.close()
