@@ -8,7 +8,7 @@ from .hashing cimport NETWORK_INDEX, Traits
 from .limits cimport PROFILE_NETWORKS, SITTING_MS
 from .profile cimport EARLIER, Network
 from .rules cimport MAJOR_SHIFT
-from .signals cimport at, is_handheld, signal_count
+from .signals cimport UNIFORM_CLASS, at, is_handheld, signal_count
 from .system cimport DAY_MS
 
 from tracio.signals import SIGNALS
@@ -198,17 +198,19 @@ cdef class Model:
 
         A young site has not met its lookalikes yet. It assumes the usual counts for the visitors that it lacks of
         a grown site, and the time that meeting them would take. For a device with only its stock fonts, which is
-        like all others of its model, a very young site assumes far more: an iPhone is common before the first one
-        arrives.
+        like all others of its model, a very young site assumes far more on other addresses: an iPhone is common
+        before the first one arrives.
         """
         cdef double grown = min(<double>max(sighting.population, 1) / self.grown_population, 1)
         cdef double counted_days = min(max(max(days(sighting.site_age_ms), 1) / grown, SHORTEST_DAYS), LONGEST_DAYS)
-        cdef double caution = STOCK_CAUTION * pow(1 - grown, 8) if sighting.fonts <= STOCK_FONTS else 0
+        cdef bint is_away = evidence.context % <int>PLACES != SAME_ADDRESS
+        cdef bint is_stock = sighting.fonts <= STOCK_FONTS or sighting.device_class == UNIFORM_CLASS
+        cdef double caution = STOCK_CAUTION * pow(1 - grown, 8) if is_away and is_stock else 0
         cdef double usual, others
         cdef int index, first
         cdef bint shared
         # A new site is still meeting each office's twins, but a return within the same sitting is not one of them.
-        if evidence.context % <int>PLACES != SAME_ADDRESS or sighting.now_ms - profile.last_seen_ms >= SITTING_MS:
+        if is_away or sighting.now_ms - profile.last_seen_ms >= SITTING_MS:
             note(evidence, SITE_YOUTH, log(LONGEST_DAYS / counted_days))
         for index in range(<int>NETWORK_INDEX):
             first = FIRST_INDEX_TERM + INDEX_TERMS * index

@@ -41,6 +41,7 @@ ANDROID_AS_PC = {
     **edited(edited(ANDROID, "Linux; Android 10; K", "X11; Linux x86_64"), "Mobile ", ""),
     "architecture": "x86",
 }
+MAC_CHROME = edited(LAPTOP, "Windows NT 10.0; Win64; x64", "Macintosh; Intel Mac OS X 10_15_7") | {"fonts": ["Menlo"]}
 NOISE = {"canvas": "0123456789abcdef", "audio": "fedcba9876543210"}
 OTHER_GPU = {"gpu_vendor": "Google Inc. (Intel)", "gpu_renderer": "ANGLE (Intel, UHD 620)", "canvas": "ab"}
 
@@ -101,6 +102,12 @@ EVERYDAY_CHANGES = {
 def test_an_everyday_change_keeps_the_id_with_or_without_the_token(before, after):
     assert ids((before, HOME, "a"), (after, HOME, "b")) == "AA"
     assert run((before, HOME, "a"), (after, ELSEWHERE, "a"))[1]["match"] == "token"
+
+
+@pytest.mark.parametrize("signals", [{**LAPTOP, "fonts": ["Calibri"]}, MAC_CHROME, MAC_SAFARI, ANDROID, IPHONE])
+@pytest.mark.parametrize("switch", [{"timezone": "UTC"}, {"languages": ["fi"]}, {"reduced_motion": True}])
+def test_one_switch_keeps_even_a_plain_device_its_id_at_home(signals, switch):
+    assert ids((signals, HOME, "a"), (signals | switch, HOME, "b")) == "AA"
 
 
 @pytest.mark.parametrize("change", [{}, {"timezone": "Asia/Seoul"}])

@@ -59,7 +59,8 @@ def test_adding_and_removing_nodes_under_load_changes_no_id_and_fails_no_request
     server.restart()  # with the outdated list
     assert "out of date" in server.log
     assert_all_known(browsers[:50])
-    fresh = Tracio(tmp_path / "fresh", server.flags[4], "--secret-file", server.data_dir / "secret")
+    fresh = Tracio(tmp_path / "fresh", server.flags[4])
+    fresh.environment = {"TRACIO_SECRET_FILE": str(server.data_dir / "secret")}
     assert [node["name"] for node in status(start(fresh))["nodes"]] == ["b", "c", "d"]
 
 
