@@ -3,12 +3,16 @@
 import os
 import resource
 import signal
+import sys
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
+
+import numpy as np
 
 from harness import faults
 from harness.processes import eventually
@@ -17,9 +21,9 @@ from harness.stores import ClickHouse, Redis
 from perf.load import DEGRADED, MIX, OTHER_ID, RETURNING, TOKENS, WITH_TOKEN, Crowd, Outcomes, percentile
 from perf.report import print_table
 
-VISITORS = 30_000
+VISITORS = 12_000
 RATE = 2000
-LEAD_S, FAULT_S, SECONDS = 1.0, 3.0, 8
+LEAD_S, FAULT_S, SLICE_S = 0.5, 2.0, 3.0
 OVERLOAD_RATE, OVERLOAD_CONNECTIONS = 150_000, 8000
 
 Fault = Callable[[], AbstractContextManager[object]]
@@ -32,7 +36,7 @@ class Stage:
         ring = [f"--redis={name}={self.nodes[name].url}" for name in "abc"]
         self.server = Tracio(directory / "data", *ring, "--clickhouse", self.clickhouse.url("chaos"), workers=None)
         stack.enter_context(self.server)
-        self.crowd = Crowd(directory / "crowd", self.server.port, self.server.add_site().public_key, VISITORS)
+        self.crowd = Crowd(directory / "crowd", self.server.port, self.server.add_site().public_key, VISITORS, True)
 
     def stored(self) -> tuple[int, int]:
         """All rows, and distinct events, once the spool has drained."""
@@ -43,15 +47,24 @@ class Stage:
         )[0]
         return rows, events
 
-    def run(self, name: str, fault: Fault, seconds: float = SECONDS, hold_s: float = FAULT_S) -> list[object]:
-        before = self.stored()
+    def run(self, name: str, fault: Fault, hold_s: float = FAULT_S) -> list[object]:
+        """Traffic runs in slices, from before the fault until a whole slice after it."""
+        before, is_over = self.stored(), threading.Event()
+
+        def drive() -> Outcomes:
+            slices = []
+            while not is_over.is_set():
+                slices.append(self.crowd.paced(MIX, RATE, SLICE_S))
+            return np.concatenate([*slices, self.crowd.paced(MIX, RATE, SLICE_S)])
+
         with ThreadPoolExecutor(1) as pool:
-            traffic = pool.submit(self.crowd.paced, MIX, RATE, seconds)
-            time.sleep(LEAD_S)
-            with fault():
-                time.sleep(hold_s)
-            if traffic.done():
-                raise RuntimeError(f"the traffic ended before the fault did: {name}")
+            traffic = pool.submit(drive)
+            try:
+                time.sleep(LEAD_S)
+                with fault():
+                    time.sleep(hold_s)
+            finally:
+                is_over.set()
         return self.row(name, traffic.result(), before)
 
     def row(self, name: str, outcomes: Outcomes, before: tuple[int, int]) -> list[object]:
@@ -67,6 +80,7 @@ class Stage:
             max((status == 200).sum() - events, 0),
             rows - events,
         ]
+        print(f"Done: {name}", *counts, f"{percentile(outcomes, 99):.1f}", file=sys.stderr)
         return [name, *(f"{count:,}" for count in counts), percentile(outcomes, 99)]
 
     @contextmanager
@@ -105,20 +119,20 @@ def main() -> None:
         stage = Stage(stack, Path(stack.enter_context(tempfile.TemporaryDirectory())))
         node, clickhouse = stage.nodes["b"], stage.clickhouse
         rows = [
-            stage.run("none", suppress, 20),
-            stage.run("ring add", lambda: stage.ring("add", f"d={stage.nodes['d'].url}"), 36, 0),
-            stage.run("ring remove", lambda: stage.ring("remove", "a"), 40, 0),
+            stage.run("none", suppress, 12),
+            stage.run("ring add", lambda: stage.ring("add", f"d={stage.nodes['d'].url}"), 0),
+            stage.run("ring remove", lambda: stage.ring("remove", "a"), 0),
             stage.run("Redis node dead", lambda: faults.dead(node)),
             stage.run("Redis node stalled", lambda: faults.stalled(node)),
-            stage.run("Redis node loading", lambda: faults.loading(node), hold_s=0),
+            stage.run("Redis node loading", lambda: faults.loading(node), 0),
             stage.run("Redis node read-only", lambda: faults.read_only(node)),
             stage.run("Redis node out of memory", lambda: faults.out_of_memory(node)),
-            stage.run("ClickHouse killed", lambda: faults.dead(clickhouse, signal.SIGKILL), 12),
-            stage.run("ClickHouse stalled for a minute", lambda: faults.stalled(clickhouse), 66, 60),
+            stage.run("ClickHouse killed", lambda: faults.dead(clickhouse, signal.SIGKILL)),
+            stage.run("ClickHouse stalled for a minute", lambda: faults.stalled(clickhouse), 60),
             stage.run("disk full", stage.disk_full),
             stage.run("worker killed", lambda: stage.killed("worker 0")),
             stage.run("writer killed", lambda: stage.killed("office")),
-            stage.run("supervisor killed, and started again", stage.supervisor_killed, 12, 0),
+            stage.run("supervisor killed, and started again", stage.supervisor_killed, 0),
         ]
         before = stage.stored()
         rows.append(stage.row("overload", stage.crowd.paced(TOKENS, OVERLOAD_RATE, 2, OVERLOAD_CONNECTIONS), before))

@@ -63,18 +63,23 @@ def library_path() -> Path:
     return OUT / "load.so"
 
 
-def template(number: int) -> list[bytes]:
+def template(number: int, is_distinct: bool = False) -> list[bytes]:
     """The records of one kind of device. A laptop's last font is a place for the visitor's serial number."""
     signals = devices.in_full(devices.anyone(number))
     if signals["platform"] == "Win32":
         signals["fonts"] = [*signals["fonts"], f"Font {_SERIAL}"]
+    if is_distinct:
+        signals["model"] = _SERIAL
     return envelope.to_records(signals, url=f"https://shop.example/products/{number}")
 
 
 class Crowd:
-    """Enrols `size` visitors with the server on `port`. One crowd is driven at a time."""
+    """Enrols `size` visitors with the server on `port`. One crowd is driven at a time.
 
-    def __init__(self, path: Path, port: int, site_key: str, size: int) -> None:
+    A distinct crowd has no lookalikes, so any change of a visitor's ID is the server's fault.
+    """
+
+    def __init__(self, path: Path, port: int, site_key: str, size: int, is_distinct: bool = False) -> None:
         self._path = path
         self.port = port
         self._library = ctypes.CDLL(str(library_path()))
@@ -82,7 +87,7 @@ class Crowd:
             key = json.load(response)
         with path.open("wb") as file:
             file.write(struct.pack("<4I32s", key["key_id"], 0, 0, 0, site_key.encode()))
-            for record in (record for number in range(TEMPLATES) for record in template(number)):
+            for record in (record for number in range(TEMPLATES) for record in template(number, is_distinct)):
                 assert len(record) <= RECORD_BYTES
                 file.write(
                     struct.pack(f"<II{RECORD_BYTES}s", len(record), max(record.find(_SERIAL.encode()), 0), record)
