@@ -19,12 +19,13 @@
 #include <unistd.h>
 
 enum { TEMPLATES = 2000, CREDENTIALS = 256, RECORDS = 3, RECORD_BYTES = 4096, REQUEST_BYTES = 16384, ID_BYTES = 20 };
+enum { SERIALS = 8 };
 enum kind { WITH_TOKEN, RETURNING, NEW, ENROL };
 enum { OTHER_ID = 1, DEGRADED = 2 };
 
 struct record {
     uint32_t size;
-    uint32_t serial_at; /* where eight characters make a visitor unlike the others of its template; 0 for none */
+    uint16_t serial_at[SERIALS]; /* where eight letters set a visitor apart from the rest of its template; 0 ends */
     char json[RECORD_BYTES];
 };
 struct credential {
@@ -92,6 +93,9 @@ static int seal(uint8_t *request, enum kind kind, uint32_t serial) {
     const uint8_t *proof = kind == WITH_TOKEN ? crowd->visitors[serial].token : credential->point;
     int proof_size = kind == WITH_TOKEN ? crowd->visitors[serial].token_size : sizeof credential->point, written;
 
+    char letters[8];
+    for (int digit = 0; digit < 8; digit++) letters[digit] = 'a' + (serial >> 4 * digit & 15);
+
     uint8_t associated[512], *end = put_int(associated, 1, 1);
     end = put_int(put_int(end, kind == WITH_TOKEN ? 2 : 1, 1), kind == WITH_TOKEN ? 0 : crowd->key_id, 4);
     end = put_int(put_int(put_int(end, draw(), 8), draw(), 8), clock_ns(CLOCK_REALTIME) / 1000000, 8);
@@ -109,8 +113,8 @@ static int seal(uint8_t *request, enum kind kind, uint32_t serial) {
         uint8_t *nonce = put_int(put_int(out, i == RECORDS - 1, 1), records[i].size + 16, 4);
         uint8_t *text = put_int(put_int(nonce, draw(), 8), draw(), 4);
         out = put(text, records[i].json, records[i].size);
-        for (int digit = 0; records[i].serial_at && digit < 8; digit++)
-            text[records[i].serial_at + digit] = 'a' + (serial >> 4 * digit & 15);
+        for (int place = 0; place < SERIALS && records[i].serial_at[place]; place++)
+            put(text + records[i].serial_at[place], letters, sizeof letters);
         end[0] = i;
         end[1] = i == RECORDS - 1;
         EVP_EncryptInit_ex(cipher, NULL, NULL, i ? NULL : credential->key, nonce);

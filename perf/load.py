@@ -3,6 +3,7 @@
 import base64
 import ctypes
 import json
+import re
 import resource
 import struct
 import subprocess
@@ -21,9 +22,10 @@ from tracio import envelope
 HERE = Path(__file__).parent
 OUT = HERE / "out"
 CONNECTIONS = 128
+MAX_STOCK = 400_000  # requests sealed ahead of a round of wrk, at 4 KB each
 
 # These mirror load.c.
-TEMPLATES, CREDENTIALS, RECORD_BYTES, VISITOR_BYTES = 2000, 256, 4096, 192
+TEMPLATES, CREDENTIALS, RECORD_BYTES, VISITOR_BYTES, SERIALS = 2000, 256, 4096, 192, 8
 WITH_TOKEN, RETURNING, NEW = 0, 1, 2
 OTHER_ID, DEGRADED = 1, 2
 OUTCOME = np.dtype([("latency_ms", "f4"), ("status", "u2"), ("kind", "u1"), ("flags", "u1")])
@@ -64,13 +66,23 @@ def library_path() -> Path:
 
 
 def template(number: int, is_distinct: bool = False) -> list[bytes]:
-    """The records of one kind of device. A laptop's last font is a place for the visitor's serial number."""
+    """The records of one kind of device.
+
+    A visitor's serial number goes in a laptop's canvas and fonts, and in an Android phone's model. iPhones stay alike.
+    """
     signals = devices.in_full(devices.anyone(number))
     if signals["platform"] == "Win32":
-        signals["fonts"] = [*signals["fonts"], f"Font {_SERIAL}"]
-    if is_distinct:
+        signals["canvas"] = signals["canvas"][:8] + _SERIAL
+        signals["fonts"] = [*signals["fonts"], *(f"Font {letter}{_SERIAL}" for letter in "ABCDEF")]
+    if is_distinct or "model" in signals:
         signals["model"] = _SERIAL
     return envelope.to_records(signals, url=f"https://shop.example/products/{number}")
+
+
+def _pack_record(record: bytes) -> bytes:
+    places = [found.start() for found in re.finditer(_SERIAL.encode(), record)]
+    assert len(record) <= RECORD_BYTES
+    return struct.pack(f"<I{SERIALS}H{RECORD_BYTES}s", len(record), *places, *[0] * (SERIALS - len(places)), record)
 
 
 class Crowd:
@@ -88,10 +100,7 @@ class Crowd:
         with path.open("wb") as file:
             file.write(struct.pack("<4I32s", key["key_id"], 0, 0, 0, site_key.encode()))
             for record in (record for number in range(TEMPLATES) for record in template(number, is_distinct)):
-                assert len(record) <= RECORD_BYTES
-                file.write(
-                    struct.pack(f"<II{RECORD_BYTES}s", len(record), max(record.find(_SERIAL.encode()), 0), record)
-                )
+                file.write(_pack_record(record))
             for _ in range(CREDENTIALS):
                 credential = envelope.agree(site_key, key["key_id"], base64.urlsafe_b64decode(key["public_key"] + "=="))
                 file.write(credential.value + credential.key)
@@ -109,17 +118,21 @@ class Crowd:
         size = self._library.next_request(request, 0, 0)
         return request.raw[:size]
 
-    def wrk(self, workload: Workload, seconds: int, port: int | None = None) -> WrkResult:
-        """With a `port`, one fixed request goes there instead. Raises unless every answer was a 200."""
+    def wrk(self, workload: Workload, seconds: int, stock: int, port: int | None = None) -> WrkResult:
+        """Seals `stock` requests ahead, and any more as it goes. Raises unless every answer was a 200.
+
+        With a `port`, the stock goes there instead, over and over.
+        """
         options = ["-t1", f"-c{CONNECTIONS}", f"-d{seconds}s", "--timeout", "10s", "-s", HERE / "wrk.lua"]
-        script = [library_path(), self._path, *workload[1:], *(["fixed"] if port else [])]
+        script = [library_path(), self._path, *workload[1:], min(stock, MAX_STOCK), *(["again"] if port else [])]
         command = [program("wrk"), *options, f"http://127.0.0.1:{port or self.port}", "--", *script]
         before = _children_cpu_s()
         output = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=True).stdout
         requests, duration, errors, p50, p95, p99 = map(float, output.rpartition("result ")[2].split())
         if errors:
             raise RuntimeError(f"{errors:.0f} of {requests:.0f} requests failed:\n{output}")
-        return WrkResult(int(requests), duration, p50, p95, p99, _children_cpu_s() - before)
+        prepared_s = float(output.partition("prepared ")[2].split()[0])
+        return WrkResult(int(requests), duration, p50, p95, p99, _children_cpu_s() - before - prepared_s)
 
     def _open(self) -> None:
         if self._library.open_crowd(bytes(self._path)):

@@ -15,6 +15,9 @@ from perf.load import CONNECTIONS, Crowd, Workload, WrkResult
 from tracio._core.event import MATCHES
 from tracio._core.histogram import STAGES
 
+FIRST_GUESS_RATE = 40_000
+STOCK_MARGIN = 1.3
+
 
 class Script(Service):
     """One of this package's servers. Its first argument is its port."""
@@ -44,10 +47,13 @@ class Rig:
         self.crowd = crowd
         self.pids = pids
         self._port = port
+        self._best_rates: dict[Workload, float] = {}
 
     def run(self, workload: Workload, seconds: int) -> Round:
         before = {name: cpu_seconds(pid) for name, pid in self.pids.items()}
-        result = self.crowd.wrk(workload, seconds, self._port)
+        stock = int(STOCK_MARGIN * self._best_rates.get(workload, FIRST_GUESS_RATE) * seconds)
+        result = self.crowd.wrk(workload, seconds, stock, self._port)
+        self._best_rates[workload] = max(self._best_rates.get(workload, 0), result.rate)
         self.settle()
         cpu_s = Counter({"wrk": result.cpu_s})
         for name, pid in self.pids.items():

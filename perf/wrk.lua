@@ -1,23 +1,29 @@
 -- wrk's side of perf/load.c. Arguments: the library, the crowd file, the percentages of returning and of new
--- visitors, and "fixed" to seal once. The ceiling uses that, so that sealing does not lower it.
+-- visitors, how many requests to seal before the clock starts, and "again" to start over when those run out.
+--
+-- Browsers seal on their own processors, so sealing is kept off the server's cores for as long as memory allows.
 local ffi = require("ffi")
 ffi.cdef("int open_crowd(const char *path); int next_request(char *request, int returning, int new);")
+
+local stock, sent, seal, starts_over = {}, 0, nil, false
 
 function init(arguments)
   local library, buffer = ffi.load(arguments[1]), ffi.new("char[16384]")
   local returning, new = tonumber(arguments[3]), tonumber(arguments[4])
   assert(library.open_crowd(arguments[2]) == 0)
-  sealed = function()
+  function seal()
     return ffi.string(buffer, library.next_request(buffer, returning, new))
   end
-  if arguments[5] == "fixed" then
-    local only = sealed()
-    sealed = function() return only end
+  for number = 1, tonumber(arguments[5]) do
+    stock[number] = seal()
   end
+  starts_over = arguments[6] == "again"
+  print(string.format("prepared %f", os.clock()))
 end
 
 function request()
-  return sealed()
+  sent = starts_over and sent % #stock + 1 or sent + 1
+  return stock[sent] or seal()
 end
 
 function done(summary, latency)
