@@ -13,7 +13,6 @@ ctypedef int (*Init)(void* context, void* cipher, void* engine, const uint8_t* k
 ctypedef int (*Update)(void* context, uint8_t* out, int* written, const uint8_t* data, int size) noexcept
 ctypedef int (*Final)(void* context, uint8_t* out, int* written) noexcept
 ctypedef int (*Control)(void* context, int command, int size, const uint8_t* data) noexcept
-ctypedef int (*Compare)(const void* first, const void* second, size_t size) noexcept
 
 # A context keeps its key schedule, so there are two: tokens nearly always share a key, and so do a request's records.
 cdef struct Slot:
@@ -25,18 +24,26 @@ cdef Init init = <Init>symbol("EVP_CipherInit_ex")
 cdef Update update = <Update>symbol("EVP_CipherUpdate")
 cdef Final final = <Final>symbol("EVP_CipherFinal_ex")
 cdef Control control = <Control>symbol("EVP_CIPHER_CTX_ctrl")
-cdef Compare differs = <Compare>symbol("CRYPTO_memcmp")
 cdef Slot[2] slots
 cdef int latest = 0
+
+
+cdef inline bint holds(const Slot* slot, const CipherKey* key) noexcept:
+    """In constant time."""
+    cdef uint8_t difference = 0
+    cdef int i
+    for i in range(KEY_BYTES):
+        difference |= slot.key.octets[i] ^ key.octets[i]
+    return slot.is_keyed and difference == 0
 
 
 cdef void* start(const CipherKey* key, const uint8_t* nonce, Span associated, bint is_sealing) except NULL:
     global latest
     cdef int written
-    cdef bint has_key = slots[latest].is_keyed and differs(&slots[latest].key, key, KEY_BYTES) == 0
+    cdef bint has_key = holds(&slots[latest], key)
     if not has_key:
         latest = 1 - latest
-        has_key = slots[latest].is_keyed and differs(&slots[latest].key, key, KEY_BYTES) == 0
+        has_key = holds(&slots[latest], key)
     cdef Slot* slot = &slots[latest]
     if slot.context == NULL:
         slot.context = (<Make>symbol("EVP_CIPHER_CTX_new"))()

@@ -1,5 +1,6 @@
 cimport cython
 
+from .aead cimport CipherKey
 from .buffer cimport Span
 
 
@@ -8,4 +9,4 @@ cdef class AgreementKey:
     cdef void* scalar
     cdef bytes point
 
-    cdef bytes agree(self, bytes site_key, Span client_point)
+    cdef CipherKey agree(self, bytes site_key, Span client_point) except *

@@ -3,9 +3,9 @@
 cimport cython
 from libc.stdint cimport uint8_t
 
+from .aead cimport KEY_BYTES
+from .buffer cimport span_of
 from .libcrypto cimport symbol
-
-import hmac
 
 from .errors import malformed
 
@@ -25,12 +25,18 @@ ctypedef int (*ReadPoint)(void* group, void* point, const uint8_t* data, size_t 
 ctypedef int (*Multiply)(void* group, void* product, void* base_scalar, void* point, void* scalar, void*) noexcept
 ctypedef size_t (*WritePoint)(void* group, void* point, int form, uint8_t* out, size_t size, void* context) noexcept
 ctypedef void (*ClearErrors)() noexcept
+ctypedef int (*StartMac)(void* mac, const uint8_t* key, int size, void* digest, void* engine) noexcept
+ctypedef int (*FeedMac)(void* mac, const uint8_t* data, size_t size) noexcept
+ctypedef int (*EndMac)(void* mac, uint8_t* out, unsigned* size) noexcept
 
 cdef ReadPoint read_point = <ReadPoint>symbol("EC_POINT_oct2point")  # refuses a point that is not on the curve
 cdef Multiply multiply = <Multiply>symbol("EC_POINT_mul")
 cdef WritePoint write_point = <WritePoint>symbol("EC_POINT_point2oct")
 cdef ClearErrors clear_errors = <ClearErrors>symbol("ERR_clear_error")
 cdef FreeNumber free_number = <FreeNumber>symbol("BN_clear_free")
+cdef StartMac start_mac = <StartMac>symbol("HMAC_Init_ex")
+cdef FeedMac feed_mac = <FeedMac>symbol("HMAC_Update")
+cdef EndMac end_mac = <EndMac>symbol("HMAC_Final")
 
 cdef void* group = (<NewGroup>symbol("EC_GROUP_new_by_curve_name"))(P256)
 cdef void* context = (<NewContext>symbol("BN_CTX_new"))()
@@ -39,8 +45,20 @@ cdef void* product = (<NewPoint>symbol("EC_POINT_new"))(group)
 if context == NULL or theirs == NULL or product == NULL:
     raise ImportError("OpenSSL refuses the curve P-256")
 
-cdef object hmac_digest = hmac.digest
-cdef bytes NO_SALT = bytes(32)
+cdef CipherKey no_salt
+cdef void* mac = (<NewContext>symbol("HMAC_CTX_new"))()
+if mac == NULL or start_mac(mac, no_salt.octets, KEY_BYTES, (<NewContext>symbol("EVP_sha256"))(), NULL) != 1:
+    raise ImportError("OpenSSL refuses HMAC-SHA256")
+
+
+cdef CipherKey hmac(CipherKey key, Span message) except *:
+    if (
+        start_mac(mac, key.octets, KEY_BYTES, NULL, NULL) != 1
+        or feed_mac(mac, message.data, message.size) != 1
+        or end_mac(mac, key.octets, NULL) != 1
+    ):
+        raise RuntimeError("OpenSSL refuses HMAC-SHA256")
+    return key
 
 
 @cython.final
@@ -55,7 +73,7 @@ cdef class AgreementKey:
     def __dealloc__(self):
         free_number(self.scalar)
 
-    cdef bytes agree(self, bytes site_key, Span client_point):
+    cdef CipherKey agree(self, bytes site_key, Span client_point) except *:
         cdef uint8_t[POINT_BYTES] shared
         if (
             client_point.size != POINT_BYTES
@@ -66,6 +84,6 @@ cdef class AgreementKey:
         ):
             clear_errors()  # or the `ssl` module, which shares the queue, would find them
             raise malformed("envelope_invalid", "the client's public key is not a point on P-256")
-        info = b"tracio/1" + site_key + self.point + client_point.data[:POINT_BYTES]
+        info = b"tracio/1" + site_key + self.point + client_point.data[:POINT_BYTES] + b"\1"
         # HKDF's two steps, for one block of output. The secret is the product's x coordinate.
-        return hmac_digest(hmac_digest(NO_SALT, (&shared[1])[:32], "sha256"), info + b"\1", "sha256")
+        return hmac(hmac(no_salt, Span(&shared[1], 32)), span_of(info))

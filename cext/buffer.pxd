@@ -28,12 +28,13 @@ cdef class Buffer:
     cdef uint8_t* data
     cdef Py_ssize_t size
     cdef Py_ssize_t capacity
+    cdef uint8_t[448] own  # where `data` starts out: most buffers live for one request and never outgrow it
 
     cdef int grow(self, Py_ssize_t extra) except -1
     cdef bytes drain(self)
 
 
-cdef int put_decimal(Buffer out, uint64_t number) except -1
+cdef int put_digits(Buffer out, uint64_t number) except -1
 cdef int put_base64(Buffer out, const uint8_t* data, Py_ssize_t size) except -1
 
 
@@ -87,6 +88,14 @@ cdef inline int put(Buffer out, const void* data, Py_ssize_t size) except -1:
 
 cdef inline int put_int(Buffer out, uint64_t number, int size) except -1:
     return put(out, &number, size)
+
+
+cdef inline int put_decimal(Buffer out, uint64_t number) except -1:
+    if number < 10:
+        return put_int(out, c"0" + number, 1)
+    if number < 100:
+        return put_int(out, c"0" + number // 10 | c"0" + number % 10 << 8, 2)
+    return put_digits(out, number)
 
 
 cdef inline int put_text(Buffer out, const char* text) except -1:

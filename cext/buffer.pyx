@@ -4,20 +4,29 @@ cimport cython
 from cpython.bytes cimport PyBytes_FromStringAndSize
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport free, realloc
+from libc.string cimport memcpy
 
 cdef const char* BASE64 = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_"
 
 
 @cython.final
 cdef class Buffer:
+    def __cinit__(self):
+        self.data = self.own
+        self.capacity = sizeof(self.own)
+
     def __dealloc__(self):
-        free(self.data)
+        if self.data != self.own:
+            free(self.data)
 
     cdef int grow(self, Py_ssize_t extra) except -1:
-        cdef Py_ssize_t capacity = max(960, 2 * self.capacity, self.size + extra + 1)
-        cdef uint8_t* data = <uint8_t*>realloc(self.data, capacity)
+        cdef Py_ssize_t capacity = max(2 * self.capacity, self.size + extra + 1)
+        cdef bint is_own = self.data == self.own
+        cdef uint8_t* data = <uint8_t*>realloc(NULL if is_own else self.data, capacity)
         if data == NULL:
             raise MemoryError
+        if is_own:
+            memcpy(data, self.own, self.size)
         self.data = data
         self.capacity = capacity
         return 0
@@ -29,11 +38,10 @@ cdef class Buffer:
         return contents
 
 
-cdef int put_decimal(Buffer out, uint64_t number) except -1:
+cdef int put_digits(Buffer out, uint64_t number) except -1:
+    """`put_decimal` for a number that is not 0."""
     cdef char[20] digits
     cdef int start = 20
-    if number < 10:
-        return put_int(out, c"0" + number, 1)
     while number:
         start -= 1
         digits[start] = c"0" + number % 10

@@ -51,6 +51,12 @@ cdef inline int put_length(Buffer out, char mark, Py_ssize_t length) except -1:
     return put(out, b"\r\n", 2)
 
 
+cdef inline int put_argument(Buffer out, const void* data, Py_ssize_t size) except -1:
+    put_length(out, c"$", size)
+    put(out, data, size)
+    return put(out, b"\r\n", 2)
+
+
 cdef class Waiter:
     cdef int on_reply(self, int tag, object reply) except -1:
         """Called once per command, never from within the call that sent it. A failure is an exception object."""
@@ -67,21 +73,19 @@ cdef class Store:
         self.key = key[0]
         self.command.size = 0
         put_length(self.command, c"*", 2 + arguments)
-        self.word(name)
-        return self.argument(key.text, key.size)
+        put_argument(self.command, name, strlen(name))
+        return put_argument(self.command, key.text, key.size)
 
     cdef int argument(self, const void* data, Py_ssize_t size) except -1:
-        put_length(self.command, c"$", size)
-        put(self.command, data, size)
-        return put(self.command, b"\r\n", 2)
+        return put_argument(self.command, data, size)
 
     cdef int word(self, const char* text) except -1:
-        return self.argument(text, strlen(text))
+        return put_argument(self.command, text, strlen(text))
 
     cdef int integer(self, int64_t number) except -1:
         digits.size = 0
         put_decimal(digits, max(number, 0))
-        return self.argument(digits.data, digits.size)
+        return put_argument(self.command, digits.data, digits.size)
 
     cdef int read(self, Waiter waiter, int tag) except -1:
         raise NotImplementedError

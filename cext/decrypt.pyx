@@ -29,6 +29,7 @@ cdef Envelope envelope_for(bytes site_key):
 
 
 @cython.final
+@cython.no_gc
 cdef class Envelope:
     cdef Part advance(self, Cursor* chunk) except *:
         """Consumes the chunk up to the end of the next part. After HEADER the caller must set `key`."""

@@ -1,5 +1,5 @@
 cimport cython
-from libc.stdint cimport int64_t, uint64_t
+from libc.stdint cimport int64_t, uint32_t, uint64_t
 
 from .address cimport Address
 from .token cimport VisitorId
@@ -25,4 +25,4 @@ cdef class RecentRequests:
 cdef class ErasedVisitors:
     cdef const uint64_t[::1] hashes
 
-    cdef bint holds(self, const VisitorId* visitor) noexcept
+    cdef bint holds(self, uint32_t site, const VisitorId* visitor) noexcept

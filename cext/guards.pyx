@@ -1,7 +1,7 @@
 """Fixed-size tables that all of a host's workers share through mapped memory."""
 
 cimport cython
-from libc.stdint cimport int64_t, uint64_t
+from libc.stdint cimport int64_t, uint32_t, uint64_t
 
 from .address cimport Address, hash_subscriber
 from .digest cimport hash_bytes
@@ -59,13 +59,13 @@ cdef class ErasedVisitors:
         self.hashes = None
 
     def load(self, const uint64_t[::1] hashes):
-        """`hashes` holds the fast_hash of each erased ID, sorted."""
+        """`hashes` holds the fast_hash of each erased ID, seeded with its site's, sorted."""
         self.hashes = hashes
 
-    cdef bint holds(self, const VisitorId* visitor) noexcept:
+    cdef bint holds(self, uint32_t site, const VisitorId* visitor) noexcept:
         if self.hashes is None:
             return False
-        cdef uint64_t wanted = hash_bytes(0, visitor.text, VISITOR_BYTES)
+        cdef uint64_t wanted = hash_bytes(site, visitor.text, VISITOR_BYTES)
         cdef Py_ssize_t middle, low = 0, high = self.hashes.shape[0]
         while low < high:
             middle = (low + high) // 2

@@ -3,6 +3,8 @@ import asyncio
 from tracio._core.routes import Routes
 
 class Listener:
+    surplus: int
+    answers: int
     def __init__(self, routes: Routes) -> None: ...
     def __call__(self) -> asyncio.Protocol: ...
     @property

@@ -22,6 +22,10 @@ cdef enum Reading:
 
 cdef bytes CONTINUE = b"HTTP/1.1 100 Continue\r\n\r\n"
 
+# Looked up once, not on every request.
+cdef object feed_data = HttpRequestParser.feed_data, get_method = HttpRequestParser.get_method
+cdef object should_keep_alive = HttpRequestParser.should_keep_alive, should_upgrade = HttpRequestParser.should_upgrade
+
 
 @cython.final
 cdef class Listener:
@@ -31,6 +35,8 @@ cdef class Listener:
     cdef readonly set connections
     cdef long now_s
     cdef bint is_draining
+    cdef public int surplus  # this many connections close after their next answer, to come back to another worker
+    cdef readonly long answers
 
     def __init__(self, Routes routes not None):
         self.routes = routes
@@ -61,6 +67,7 @@ cdef class Connection(Sender):
     cdef object transport
     cdef object write
     cdef object parser
+    cdef str version
     cdef Address peer
     cdef Reading reading
     cdef long deadline_s
@@ -72,7 +79,7 @@ cdef class Connection(Sender):
     cdef Reply reply
     cdef Identification identification
     cdef Py_ssize_t wire_bytes, body_bytes
-    cdef bint keep_alive, is_upgrade
+    cdef bint is_upgrade
 
     def __init__(self, Listener listener):
         self.listener = listener
@@ -154,10 +161,12 @@ cdef class Connection(Sender):
         cdef Head head = self.head
         if self.reading != IN_HEAD:
             return
-        self.keep_alive = self.parser.should_keep_alive()
-        self.is_upgrade = self.parser.should_upgrade()
-        cdef bint is_old = self.parser.get_http_version() != "1.1"
-        if head.hosts > 1 or is_old and self.parser.get_http_version() != "1.0":
+        cdef bint keep_alive = should_keep_alive(self.parser)
+        self.is_upgrade = should_upgrade(self.parser)
+        if self.version is None or not keep_alive:  # httptools formats it anew each time
+            self.version = self.parser.get_http_version()
+        cdef bint is_old = self.version != "1.1"
+        if head.hosts > 1 or is_old and self.version != "1.0":
             raise malformed("request_invalid", "the request is not valid HTTP/1.1")
         if head.size > MAX_HEAD_BYTES:
             raise head_too_large()
@@ -165,11 +174,11 @@ cdef class Connection(Sender):
             raise too_large("the body", MAX_BODY_BYTES)
         if len(self.replies) >= MAX_PIPELINED:
             raise Refusal(429, "too_many_requests", f"over {MAX_PIPELINED} requests are pipelined", {"Retry-After": 1})
-        head.method = self.parser.get_method()
+        head.method = get_method(self.parser)
         self.reading = IN_BODY
         self.body_bytes = 0
         self.reply = self.new_reply(None)
-        self.reply.is_last = is_old or not self.keep_alive
+        self.reply.is_last = is_old or not keep_alive
         self.identification = self.listener.routes.dispatch(head, &self.peer, self.reply)
         if head.expects_continue and not is_old:
             if self.identification is None:
@@ -200,7 +209,7 @@ cdef class Connection(Sender):
     cdef int parse(self, bytes data) except -1:
         while True:
             try:
-                self.parser.feed_data(data)
+                feed_data(self.parser, data)
                 return 0
             except HttpParserUpgrade as upgrade:
                 # Java's client offers h2c on every request, and the parser then skips the body. Decline the
@@ -239,9 +248,8 @@ cdef class Connection(Sender):
                 break
             done += 1
             if data is not CONTINUE:
-                is_last = reply.is_last or (
-                    self.listener.is_draining and done == len(self.replies) and self.reading != IN_HEAD
-                )
+                self.listener.answers += 1
+                is_last = reply.is_last or done == len(self.replies) and self.is_let_go()
             self.write(data.replace(b"\r\n", b"\r\nConnection: close\r\n", 1) if is_last else data)
         del self.replies[:done]
         if is_last or self.reading == FINISHED and not self.replies:
@@ -250,6 +258,12 @@ cdef class Connection(Sender):
             self.is_read_paused = False
             self.transport.resume_reading()
         return 0
+
+    cdef inline bint is_let_go(self) noexcept:
+        if self.listener.surplus > 0 and self.reading == BETWEEN_REQUESTS:
+            self.listener.surplus -= 1
+            return True
+        return self.listener.is_draining and self.reading != IN_HEAD
 
     cdef int linger(self) except -1:
         """Closing on unread input sends a reset, which can destroy the answer. So half-close, and read on a while."""

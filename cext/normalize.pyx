@@ -2,13 +2,16 @@
 
 cimport cython
 from libc.math cimport rint
-from libc.stdint cimport int64_t, uint16_t, uint64_t
+from libc.stdint cimport int64_t, uint8_t, uint16_t, uint64_t
+from libc.string cimport memcmp
 
 from .buffer cimport Buffer, Cursor, Span, cursor_over, put, span_of
 from .digest cimport hash_bytes, mix
 from .limits cimport MAX_LINKED_ID_BYTES, MAX_LIST_ITEMS, MAX_STRING_BYTES, MAX_TAGS_BYTES, MAX_URL_BYTES
 from .rules cimport hash_caseless, hash_string, settle_hardware, settle_rest
-from .scanner cimport accept, fail, has_more, peek, scan_name, scan_number, scan_string, scan_word, skip_value
+from .scanner cimport (
+    accept, fail, has_more, peek, scan_name, scan_number, scan_string, scan_word, skip_plain, skip_value,
+)
 from .signals cimport (
     BOOLEAN, CASELESS, HARDWARE, LINKED_ID, LIST, NUMBER, STRING, TAGS, URL, Extent, at, columns, field_name,
     find_field, signal_count,
@@ -16,9 +19,38 @@ from .signals cimport (
 
 from .errors import malformed, too_large
 
+cdef struct Tally:
+    uint64_t order  # 1 if the order of the items does not count
+    uint64_t total
+    uint64_t sketch
+    int count
+
 
 cdef wrong_type(int field, expected):
     return malformed("signal_invalid", f"{field_name(field)} must be {expected}")
+
+
+cdef inline void add(Tally* tally, uint64_t item) noexcept:
+    tally.total = tally.total * tally.order + item
+    tally.sketch ^= 1ULL << (item >> 58)
+    tally.count += 1
+
+
+cdef void tally_plain_items(Cursor* json, uint64_t seed, Tally* tally) noexcept:
+    """Most of a request is `"item",` in ASCII with no space or escape. This takes a run of those, in registers."""
+    cdef Tally sum = tally[0]
+    cdef const uint8_t* here = json.at
+    cdef const uint8_t* end = json.end
+    cdef const uint8_t* stop
+    while here < end and here[0] == c'"':
+        here += 1
+        stop = skip_plain(here, end)
+        if end - stop < 2 or memcmp(stop, b'",', 2) or stop - here > MAX_STRING_BYTES:
+            here -= 1
+            break
+        add(&sum, hash_bytes(seed, here, stop - here))
+        here = stop + 2
+    json.at, tally[0] = here, sum
 
 
 cdef Normalizer normalizer_for(uint64_t seed):
@@ -29,6 +61,8 @@ cdef Normalizer normalizer_for(uint64_t seed):
 
 
 @cython.final
+@cython.no_gc
+@cython.freelist(256)
 cdef class Normalizer:
     cdef int read_record(self, Span record) except -1:
         """After the first record, the hardware tier is final."""
@@ -103,30 +137,28 @@ cdef class Normalizer:
         return 0
 
     cdef int _read_list(self, Cursor* json, int signal) except -1:
-        cdef bint ordered = columns[signal].type == LIST, caseless = columns[signal].rule == CASELESS
-        cdef uint64_t item, total = 0, sketch = 0, seed = self.seed
-        cdef int count = 0
+        cdef bint caseless = columns[signal].rule == CASELESS
+        cdef Tally tally = Tally(0x9E3779B97F4A7C15ULL if columns[signal].type == LIST else 1, 0, 0, 0)
         cdef Span text
         if not accept(json, c"["):
             raise wrong_type(signal, "a list of strings")
         cdef bint more = not accept(json, c"]")
         while more:
+            if not caseless:
+                tally_plain_items(json, self.seed, &tally)
             if peek(json) != c'"':
                 raise wrong_type(signal, "a list of strings")
             scan_string(json, &text)
-            count += 1
             if text.size > MAX_STRING_BYTES:
                 raise too_large(f"an item of {field_name(signal)}", MAX_STRING_BYTES)
-            if count > MAX_LIST_ITEMS:
+            add(&tally, hash_caseless(self.seed, text) if caseless else hash_bytes(self.seed, text.data, text.size))
+            if tally.count > MAX_LIST_ITEMS:
                 raise too_large(field_name(signal), MAX_LIST_ITEMS, "items")
-            item = hash_caseless(seed, text) if caseless else hash_bytes(seed, text.data, text.size)
-            total = (total * 0x9E3779B97F4A7C15ULL if ordered else total) + item
-            sketch ^= 1ULL << (item >> 58)
             more = has_more(json, c"]")
-        self.signals.value[signal] = mix(seed, total)
-        self.signals.ordinal[signal] = count
+        self.signals.value[signal] = mix(self.seed, tally.total)
+        self.signals.ordinal[signal] = tally.count
         if signal == at.fonts:
-            self.signals.font_sketch = sketch
+            self.signals.font_sketch = tally.sketch
         return 0
 
     cdef int _read_context(self, Cursor* json, int field) except -1:

@@ -22,7 +22,7 @@ from .profile cimport Stamp
 from .resolve cimport DONE
 from .serialize cimport finish_json, put_cookie, put_result, put_status, put_timing, refusal_response
 from .system cimport fill_random, monotonic_ns, wall_ms
-from .token cimport NEW_MATCH
+from .token cimport NEW_MATCH, token_fault
 
 import base64
 import logging
@@ -110,6 +110,8 @@ cdef class Identification(Resolution):
         except Exception as error:
             self.abandon()
             return self.on_failure(error)
+        self.is_first_contact = self.envelope.header.kind == FIRST_CONTACT
+        self.envelope = None  # the next request reuses its memory while that is still in the cache
         self.normalizer.finish()
         hash_rest(&self.normalizer.signals, self.site.seed, &self.address, &self.visit.hashes)
         self._lap(HASH)
@@ -138,7 +140,7 @@ cdef class Identification(Resolution):
             self.has_token = True
             self.envelope.key = self.token.key
         else:
-            raise Refusal(401, "token_invalid", "the token is unreadable, expired or another site's; start afresh")
+            raise Refusal(401, "token_invalid", f"{token_fault(self.envelope.credential)}; start afresh")
         return 0
 
     cdef bint _open_cookie(self) except -1:
@@ -175,7 +177,7 @@ cdef class Identification(Resolution):
 
     cdef Span _issue_token(self) except *:
         cdef Keyring keyring = self.pipeline.keyring
-        cdef bint is_due = self.envelope.header.kind == FIRST_CONTACT or self.token.key_id != keyring.current
+        cdef bint is_due = self.is_first_contact or self.token.key_id != keyring.current
         sealed.size = 0
         if self.verdict.needs_token or is_due and not self.verdict.replayed:
             self.renew_token()

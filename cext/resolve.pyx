@@ -42,7 +42,7 @@ cdef class Resolution(Waiter):
         if (
             not self.has_token
             or is_other_hardware(self.token.hardware, self.visit.hashes.hardware)
-            or self.site.erased.holds(&self.token.identity.visitor)
+            or self.site.erased.holds(self.site.id, &self.token.identity.visitor)
         ):
             return self._begin_search()
         self._await(READ_OWN_PROFILE)
@@ -192,7 +192,7 @@ cdef class Resolution(Waiter):
         if self.replies[INDEXES] is not None:
             cursor = cursor_over(span_of(<bytes?>self.replies[INDEXES]))
             earlier = take_identity(&cursor)
-            if not self.site.erased.holds(&earlier.visitor):
+            if not self.site.erased.holds(self.site.id, &earlier.visitor):
                 return self._follow(earlier, True)
         search.sighting.hashes = &self.visit.hashes
         search.sighting.device_class = self.normalizer.signals.device_class
@@ -290,7 +290,7 @@ cdef class Resolution(Waiter):
                     store.begin("HEXISTS", &self.key, 1)
                     store.word("x")
                     return store.read(self, self._expect())
-                if not self.replies[2] and not self.site.erased.holds(&winner.visitor):
+                if not self.replies[2] and not self.site.erased.holds(self.site.id, &winner.visitor):
                     return self._follow(winner, winner.lineage == self.request)
         self._await(WRITE)
         if lost:

@@ -32,7 +32,7 @@ cdef class Nodes:
         self.links = [<RedisLink?>links[name] for name in self.ring.names]
 
     cdef inline RedisLink owner(self, const Key* key):
-        return <RedisLink>self.links[self.ring.find(key.text, key.size)]
+        return <RedisLink>self.links[self.ring.find(key.text, key.size) if len(self.links) > 1 else 0]
 
 
 @cython.final

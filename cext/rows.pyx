@@ -1,40 +1,33 @@
 """Packed events read back: where each row ends, and the rows as columns."""
 
-from cpython.bytes cimport PyBytes_FromStringAndSize
 from libc.stdint cimport uint8_t, uint64_t
-from libc.string cimport memcpy
 
-from .buffer cimport Cursor, Span, cursor_over, remaining, span_of, take, take_int
+from .buffer cimport Buffer, Cursor, Span, cursor_over, put, remaining, span_of, take, take_int
 
 from .event import COLUMNS
 
-cdef enum Kind:
-    INTEGER, FLOAT, BYTES
-
-cdef struct Layout:
-    Kind kind
-    int size  # 0 for a string, whose size precedes it
-
-cdef dict LAYOUTS = {
-    "UInt8": (INTEGER, 1), "UInt16": (INTEGER, 2), "UInt32": (INTEGER, 4), "UInt64": (INTEGER, 8),
-    "Enum8": (INTEGER, 1), "Float32": (FLOAT, 4), "FixedString": (BYTES, 20), "String": (BYTES, 0),
+cdef dict SIZES = {
+    "UInt8": 1, "UInt16": 2, "UInt32": 4, "UInt64": 8, "Enum8": 1, "Float32": 4, "FixedString": 20, "String": 0,
 }
 cdef int width = len(COLUMNS)
-cdef Layout[64] layouts
+cdef int[64] sizes  # 0 for a string, whose size precedes it
 for number, (_, sql_type) in enumerate(COLUMNS):
-    layouts[number].kind, layouts[number].size = LAYOUTS[sql_type.partition("(")[0]]
+    sizes[number] = SIZES[sql_type.partition("(")[0]]
 
 
 cdef inline Span take_value(Cursor* cursor, int column) noexcept:
-    cdef uint64_t byte, size = layouts[column].size
+    """As it is packed, a string's size included."""
+    cdef const uint8_t* start = cursor.at
+    cdef uint64_t byte, size = sizes[column]
     cdef int shift = 0
-    while layouts[column].size == 0 and shift < 35:
+    while sizes[column] == 0 and shift < 35:
         byte = take_int(cursor, 1)
         size |= (byte & 0x7F) << shift
         shift += 7
         if byte < 0x80:
             break
-    return Span(take(cursor, size), size)
+    take(cursor, size)
+    return Span(start, cursor.at - start)
 
 
 def split_rows(bytes packed):
@@ -54,26 +47,16 @@ def split_rows(bytes packed):
 
 
 def to_columns(bytes packed):
-    """A list per column, of numbers or bytes."""
+    """The number of rows, and each column's values end to end: ClickHouse's Native format, but for the headings."""
     cdef Cursor cursor = cursor_over(span_of(packed))
-    cdef list columns = [[] for _ in range(width)]
+    cdef list columns = [Buffer() for _ in range(width)]
     cdef Span value
-    cdef uint64_t integer
-    cdef float real
-    cdef int column
+    cdef int column, count = 0
     while remaining(&cursor):
         for column in range(width):
             value = take_value(&cursor, column)
-            if cursor.overrun:
-                raise ValueError("the last row is cut short")
-            if layouts[column].kind == INTEGER:
-                integer = 0
-                memcpy(&integer, value.data, value.size)
-                item = integer
-            elif layouts[column].kind == FLOAT:
-                memcpy(&real, value.data, 4)
-                item = real
-            else:
-                item = PyBytes_FromStringAndSize(<const char*>value.data, value.size)
-            (<list>columns[column]).append(item)
-    return columns
+            put(<Buffer>columns[column], value.data, value.size)
+        count += 1
+    if cursor.overrun:
+        raise ValueError("the last row is cut short")
+    return count, [(<Buffer>each).drain() for each in columns]

@@ -42,7 +42,7 @@ cdef class Search:
             raise unavailable("a newer release of tracio wrote this site's profiles; upgrade this host")
         if state != PRESENT or self.sighting.now_ms - candidate.profile.last_seen_ms > self.site.idle_ms:
             return 0
-        if self.site.erased.holds(&candidate.profile.visitor):
+        if self.site.erased.holds(self.site.id, &candidate.profile.visitor):
             return 0
         self.site.model.compare(&self.sighting, &candidate.profile, &candidate.evidence)
         candidate.log_odds = self.site.model.total(&candidate.evidence)

@@ -44,5 +44,6 @@ cdef class Keyring:
     cdef int seal_token(self, const Token* token, Buffer out) except -1
 
 
+cdef str token_fault(Span sealed)
 cdef int put_identity(Buffer out, const Identity* identity) except -1
 cdef Identity take_identity(Cursor* cursor) noexcept

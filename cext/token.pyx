@@ -28,6 +28,12 @@ cdef inline const CipherKey* as_key(bytes octets) except NULL:
     return <const CipherKey*><const char*>octets
 
 
+cdef str token_fault(Span sealed):
+    if sealed.size and sealed.data[0] > TOKEN_VERSION:
+        return f"the token has format {sealed.data[0]}, from a newer release of tracio"
+    return "the token is unreadable, expired or another site's"
+
+
 cdef int put_identity(Buffer out, const Identity* identity) except -1:
     put(out, identity.visitor.text, VISITOR_BYTES)
     put_int(out, identity.first_seen_ms, 6)
@@ -60,8 +66,7 @@ cdef class Keyring:
         cdef AgreementKey ours = self.agreement_keys.get(key_id)
         if ours is None:
             raise Refusal(409, "key_unknown", "the envelope names an unknown server key; fetch /v1/keys again")
-        derived = ours.agree(site_key, client_point)
-        key[0] = as_key(derived)[0]
+        key[0] = ours.agree(site_key, client_point)
         return 0
 
     cdef bint open_token(self, Span sealed, uint32_t site, int64_t now_ms, Token* token) except -1:

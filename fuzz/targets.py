@@ -96,7 +96,7 @@ def files(data: bytes) -> None:
     with contextlib.suppress(spool.DamagedBatch, OperatorError):
         spool.decode(data)
     rows = split_rows(data)
-    assert len(to_columns(b"".join(rows))[0]) == len(rows)
+    assert to_columns(b"".join(rows))[0] == len(rows)
     if event := EVENT_IDS.parse(data.decode("latin-1")):
         assert EVENT_IDS.format(*event).encode() == data
     with contextlib.suppress(OperatorError):

@@ -57,7 +57,7 @@ def is_listening(port: int) -> bool:
 
 def cpu_seconds(pid: int) -> float:
     fields = Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+    return sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")  # with its finished children, such as Redis's forks
 
 
 def resident_mb(pid: int) -> float:

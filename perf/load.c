@@ -15,11 +15,12 @@
 #include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/random.h>
+#include <sys/socket.h>
 #include <time.h>
 #include <unistd.h>
 
-enum { TEMPLATES = 2000, CREDENTIALS = 256, RECORDS = 3, RECORD_BYTES = 4096, REQUEST_BYTES = 16384, ID_BYTES = 20 };
-enum { SERIALS = 8 };
+enum { TEMPLATES = 2000, CREDENTIALS = 256, RECORDS = 3, RECORD_BYTES = 4096, REQUEST_BYTES = 5000, ID_BYTES = 20 };
+enum { SERIALS = 8, TICK_NS = 1000000 };
 enum kind { WITH_TOKEN, RETURNING, NEW, ENROL };
 enum { OTHER_ID = 1, DEGRADED = 2 };
 
@@ -47,6 +48,16 @@ struct outcome {
     uint16_t status;  /* 0 if the connection failed */
     uint8_t kind, flags;
 };
+struct plan {
+    double rate; /* requests a second; 0 for as fast as the connections allow */
+    long count, stock; /* with a stock, that many are sealed and the connections opened before the clock starts */
+    int port, connections, returning_percent, new_percent;
+    int enrols; /* each request is the first contact of the next visitor, whose token is kept */
+};
+struct request {
+    uint32_t visitor, size;
+    uint8_t bytes[REQUEST_BYTES];
+};
 struct connection {
     int fd, filled;
     long request;
@@ -65,10 +76,12 @@ static uint64_t draw(void) { /* SplitMix64: enough for load, and for nothing els
     return z ^ z >> 31;
 }
 
-static int64_t clock_ns(clockid_t clock) {
+static int64_t to_ns(const struct timespec *time) { return time->tv_sec * 1000000000LL + time->tv_nsec; }
+
+static int64_t now_ns(void) { /* on the clock of the kernel's timestamps */
     struct timespec now;
-    clock_gettime(clock, &now);
-    return now.tv_sec * 1000000000LL + now.tv_nsec;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return to_ns(&now);
 }
 
 static uint8_t *put(uint8_t *out, const void *data, size_t size) { return mempcpy(out, data, size); }
@@ -98,7 +111,7 @@ static int seal(uint8_t *request, enum kind kind, uint32_t serial) {
 
     uint8_t associated[512], *end = put_int(associated, 1, 1);
     end = put_int(put_int(end, kind == WITH_TOKEN ? 2 : 1, 1), kind == WITH_TOKEN ? 0 : crowd->key_id, 4);
-    end = put_int(put_int(put_int(end, draw(), 8), draw(), 8), clock_ns(CLOCK_REALTIME) / 1000000, 8);
+    end = put_int(put_int(put_int(end, draw(), 8), draw(), 8), now_ns() / 1000000, 8);
     end = put(put_int(end, proof_size, 2), proof, proof_size);
     int header_size = end - associated, body_size = header_size;
     end = put(end, crowd->site_key, strlen(crowd->site_key));
@@ -153,18 +166,22 @@ static void keep_token(struct visitor *visitor, const char *text) {
 }
 
 static const char *after(const char *text, const char *mark) {
-    const char *found = strcasestr(text, mark);
+    const char *found = strstr(text, mark);
     return found ? found + strlen(mark) : NULL;
 }
 
 /* Whether the exchange is over, with an answer or without. */
-static int receive(struct connection *connection, struct outcome *outcome) {
+static int receive(struct connection *connection, struct outcome *outcome, int64_t *arrived) {
     char *reply = connection->reply;
-    ssize_t size = read(connection->fd, reply + connection->filled, sizeof connection->reply - 1 - connection->filled);
+    struct iovec room = {reply + connection->filled, sizeof connection->reply - 1 - connection->filled};
+    struct cmsghdr stamp[2];
+    struct msghdr message = {.msg_iov = &room, .msg_iovlen = 1, .msg_control = stamp, .msg_controllen = sizeof stamp};
+    ssize_t size = recvmsg(connection->fd, &message, 0);
     if (size > 0) {
+        if (message.msg_controllen) *arrived = to_ns((struct timespec *)CMSG_DATA(stamp));
         reply[connection->filled += size] = 0;
-        const char *body = strstr(reply, "\r\n\r\n"), *length = after(reply, "content-length:");
-        if (!body || !length || (int)strlen(body + 4) < atoi(length)) return 0;
+        const char *body = strstr(reply, "\r\n\r\n"), *length = strcasestr(reply, "content-length:");
+        if (!body || !length || (int)strlen(body + 4) < atoi(strchr(length, ':') + 1)) return 0;
         outcome->status = atoi(reply + 9);
         const char *id = after(body, "\"visitor_id\":\""), *token = after(body, "\"token\":\"");
         if (id && outcome->kind != NEW) {
@@ -182,57 +199,69 @@ static int receive(struct connection *connection, struct outcome *outcome) {
     return 1;
 }
 
-static int transmit(int poll, struct connection *connection, int port, const uint8_t *request, int size) {
-    if (connection->fd < 0) {
-        struct sockaddr_in address = {AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}, {0}};
-        connection->fd = socket(AF_INET, SOCK_STREAM, 0);
-        setsockopt(connection->fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
-        setsockopt(connection->fd, SOL_SOCKET, SO_SNDTIMEO, &(struct timeval){2, 0}, sizeof(struct timeval));
-        if (connect(connection->fd, (struct sockaddr *)&address, sizeof address) == 0)
-            epoll_ctl(poll, EPOLL_CTL_ADD, connection->fd, &(struct epoll_event){EPOLLIN, {.ptr = connection}});
-    }
+static void dial(int poll, struct connection *connection, int port) {
+    struct sockaddr_in address = {AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}, {0}};
+    connection->fd = socket(AF_INET, SOCK_STREAM, 0);
+    setsockopt(connection->fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+    setsockopt(connection->fd, SOL_SOCKET, SO_TIMESTAMPNS, &(int){1}, sizeof(int));
+    setsockopt(connection->fd, SOL_SOCKET, SO_SNDTIMEO, &(struct timeval){2, 0}, sizeof(struct timeval));
+    if (connect(connection->fd, (struct sockaddr *)&address, sizeof address) == 0)
+        epoll_ctl(poll, EPOLL_CTL_ADD, connection->fd, &(struct epoll_event){EPOLLIN, {.ptr = connection}});
+}
+
+static int transmit(int poll, struct connection *connection, int port, const struct request *request) {
+    if (connection->fd < 0) dial(poll, connection, port);
     connection->filled = connection->reply[0] = 0;
-    if (send(connection->fd, request, size, MSG_NOSIGNAL) == size) return 1;
+    connection->visitor = request->visitor;
+    if (send(connection->fd, request->bytes, request->size, MSG_NOSIGNAL) == request->size) return 1;
     close(connection->fd);
     connection->fd = -1;
     return 0;
 }
 
-/* Sends `count` requests, `rate` a second, or as fast as `width` connections allow if the rate is 0. With
- * `enrol`, each is the first contact of the next visitor, whose token is kept. Gives up after 30 s of silence. */
-void drive(int port, int width, double rate, long count, int returning_percent, int new_percent, int enrol,
-           struct outcome *outcomes) {
-    struct connection *connections = calloc(width, sizeof *connections), **idle = calloc(width, sizeof *idle);
-    int poll = epoll_create1(0), idle_count = width;
-    for (int i = 0; i < width; i++) *(idle[i] = &connections[i]) = (struct connection){.fd = -1, .request = -1};
-    double interval_ns = rate ? 1e9 / rate : 0;
-    int64_t start = clock_ns(CLOCK_MONOTONIC), heard = start, now = start;
+static void prepare(struct request *request, struct outcome *outcome, const struct plan *plan) {
+    if (plan->enrols) request->visitor = crowd->enrolled++;
+    outcome->kind = plan->enrols ? ENROL : choose(plan->returning_percent, plan->new_percent, &request->visitor);
+    request->size = seal(request->bytes, outcome->kind, request->visitor);
+}
 
-    for (long sent = 0; (sent < count || idle_count < width) && now - heard < 30e9;) {
-        while (sent < count && idle_count && start + sent * interval_ns <= now) {
-            uint8_t request[REQUEST_BYTES];
-            struct connection *connection = idle[idle_count - 1];
-            if (enrol) connection->visitor = crowd->enrolled++;
-            outcomes[sent].kind = enrol ? ENROL : choose(returning_percent, new_percent, &connection->visitor);
-            if (transmit(poll, connection, port, request, seal(request, outcomes[sent].kind, connection->visitor))) {
+/* With a rate, this wakes once a tick to send what is due and to read what has come: waking for every request and
+ * answer would take a quarter of the cores. The kernel notes when each answer arrived. Gives up after 30 s of silence. */
+void drive(const struct plan *plan, struct outcome *outcomes) {
+    int width = plan->connections, poll = epoll_create1(0);
+    long taken = 0, returned = width; /* idle[] is a queue, so that the connections take turns */
+    struct connection *connections = calloc(width, sizeof *connections), **idle = calloc(width, sizeof *idle);
+    for (int i = 0; i < width; i++) *(idle[i] = &connections[i]) = (struct connection){.fd = -1, .request = -1};
+    for (int i = 0; i < width && plan->stock; i++) dial(poll, &connections[i], plan->port);
+    struct request *stock = calloc(plan->stock + 1, sizeof *stock);
+    for (long i = 0; i < plan->stock; i++) prepare(&stock[i], &outcomes[i], plan);
+    double interval_ns = plan->rate ? 1e9 / plan->rate : 0;
+    int64_t start = now_ns(), heard = start, now = start;
+
+    for (long sent = 0; (sent < plan->count || returned - taken < width) && now - heard < 30e9;) {
+        for (; sent < plan->count && taken < returned && sent * interval_ns <= now - start; sent++) {
+            struct request *request = &stock[sent < plan->stock ? sent : plan->stock];
+            struct connection *connection = idle[taken % width];
+            if (sent >= plan->stock) prepare(request, &outcomes[sent], plan);
+            if (transmit(poll, connection, plan->port, request)) {
                 connection->request = sent;
-                idle_count--;
+                taken++;
             }
-            sent++;
         }
-        int64_t wait = sent < count && idle_count ? start + sent * interval_ns - clock_ns(CLOCK_MONOTONIC) : 1e8;
-        struct epoll_event events[256];
-        int ready = epoll_pwait2(poll, events, 256, &(struct timespec){0, wait < 0 ? 0 : wait < 1e8 ? wait : 1e8}, NULL);
-        now = clock_ns(CLOCK_MONOTONIC);
+        if (plan->rate) nanosleep(&(struct timespec){0, TICK_NS - (now_ns() - start) % TICK_NS}, NULL);
+        struct epoll_event events[1024];
+        int ready = epoll_wait(poll, events, 1024, plan->rate ? 0 : 100);
+        now = now_ns();
         for (int i = 0; i < ready; i++) {
             struct connection *connection = events[i].data.ptr;
+            int64_t arrived = now;
             if (connection->request < 0) { /* the server closed it while it was idle */
                 close(connection->fd);
                 connection->fd = -1;
-            } else if (receive(connection, &outcomes[connection->request])) {
-                outcomes[connection->request].latency_ms = (now - start - connection->request * interval_ns) / 1e6;
+            } else if (receive(connection, &outcomes[connection->request], &arrived)) {
+                outcomes[connection->request].latency_ms = (arrived - start - connection->request * interval_ns) / 1e6;
                 connection->request = -1;
-                idle[idle_count++] = connection;
+                idle[returned++ % width] = connection;
                 heard = now;
             }
         }
@@ -242,4 +271,5 @@ void drive(int port, int width, double rate, long count, int returning_percent, 
     close(poll);
     free(connections);
     free(idle);
+    free(stock);
 }

@@ -22,7 +22,8 @@ from tracio import envelope
 HERE = Path(__file__).parent
 OUT = HERE / "out"
 CONNECTIONS = 128
-MAX_STOCK = 400_000  # requests sealed ahead of a round of wrk, at 4 KB each
+MAX_STOCK = 400_000  # requests sealed ahead of a round, at 4 KB each
+CYCLED_STOCK = 100_000
 
 # These mirror load.c.
 TEMPLATES, CREDENTIALS, RECORD_BYTES, VISITOR_BYTES, SERIALS = 2000, 256, 4096, 192, 8
@@ -32,6 +33,14 @@ OUTCOME = np.dtype([("latency_ms", "f4"), ("status", "u2"), ("kind", "u1"), ("fl
 _SERIAL = "########"
 
 Outcomes = NDArray[Any]
+
+
+class _Plan(ctypes.Structure):
+    _fields_ = (
+        ("rate", ctypes.c_double),
+        *((name, ctypes.c_long) for name in ("count", "stock")),
+        *((name, ctypes.c_int) for name in ("port", "connections", "returning_percent", "new_percent", "enrols")),
+    )
 
 
 class Workload(NamedTuple):
@@ -105,11 +114,15 @@ class Crowd:
                 credential = envelope.agree(site_key, key["key_id"], base64.urlsafe_b64decode(key["public_key"] + "=="))
                 file.write(credential.value + credential.key)
             file.truncate(file.tell() + size * VISITOR_BYTES)
-        if (self._drive(CONNECTIONS, 0, size, TOKENS, enrol=True)["status"] != 200).any():
+        if (self._drive(_Plan(count=size, port=port, connections=CONNECTIONS, enrols=True))["status"] != 200).any():
             raise RuntimeError("some visitors could not be enrolled")
 
-    def paced(self, workload: Workload, rate: float, seconds: float, connections: int = 1024) -> Outcomes:
-        return self._drive(connections, rate, int(rate * seconds), workload, enrol=False)
+    def paced(
+        self, workload: Workload, rate: float, seconds: float, connections: int = 256, stock: int = 0
+    ) -> Outcomes:
+        """Seals `stock` requests ahead, and any more as it goes."""
+        count = int(rate * seconds)
+        return self._drive(_Plan(rate, count, min(stock, count, MAX_STOCK), self.port, connections, *workload[1:]))
 
     def sample(self) -> bytes:
         """One request with a token, head and all."""
@@ -121,10 +134,11 @@ class Crowd:
     def wrk(self, workload: Workload, seconds: int, stock: int, port: int | None = None) -> WrkResult:
         """Seals `stock` requests ahead, and any more as it goes. Raises unless every answer was a 200.
 
-        With a `port`, the stock goes there instead, over and over.
+        With a `port`, a stock goes there instead, over and over.
         """
         options = ["-t1", f"-c{CONNECTIONS}", f"-d{seconds}s", "--timeout", "10s", "-s", HERE / "wrk.lua"]
-        script = [library_path(), self._path, *workload[1:], min(stock, MAX_STOCK), *(["again"] if port else [])]
+        supply = [CYCLED_STOCK, "again"] if port else [min(stock, MAX_STOCK)]
+        script = [library_path(), self._path, *workload[1:], *supply]
         command = [program("wrk"), *options, f"http://127.0.0.1:{port or self.port}", "--", *script]
         before = _children_cpu_s()
         output = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=True).stdout
@@ -138,11 +152,10 @@ class Crowd:
         if self._library.open_crowd(bytes(self._path)):
             raise OSError(f"cannot map {self._path}")
 
-    def _drive(self, connections: int, rate: float, count: int, workload: Workload, *, enrol: bool) -> Outcomes:
-        outcomes = np.zeros(count, OUTCOME)
+    def _drive(self, plan: _Plan) -> Outcomes:
+        outcomes = np.zeros(plan.count, OUTCOME)
         self._open()
-        pace = ctypes.c_double(rate), ctypes.c_long(count)
-        self._library.drive(self.port, connections, *pace, *workload[1:], enrol, ctypes.c_void_p(outcomes.ctypes.data))
+        self._library.drive(ctypes.byref(plan), ctypes.c_void_p(outcomes.ctypes.data))
         return outcomes
 
 

@@ -18,12 +18,11 @@ from urllib.parse import quote
 from harness import devices
 from harness.server import Tracio
 from tracio._core.event import EventIds
-from tracio.config.control import now_ms
+from tracio.clock import DAY_MS, now_ms
 from tracio.config.settings import Settings
 from tracio.config.vault import Vault
 from tracio.events.database import Database, open_database
 from tracio.events.queries import render_text
-from tracio.profiles.erasure import DAY_MS
 
 DAYS = 30
 WEEK_MS = 7 * DAY_MS

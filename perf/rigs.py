@@ -1,5 +1,6 @@
 """The servers under measurement, each with its crowd and its processes."""
 
+import os
 import sys
 import time
 from collections import Counter
@@ -8,7 +9,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
-from harness.processes import Service, cpu_seconds, eventually, free_port, is_listening
+from harness.processes import Service, cpu_seconds, free_port, is_listening
 from harness.server import Tracio
 from harness.stores import ClickHouse, Redis, query_embedded
 from perf.load import CONNECTIONS, Crowd, Workload, WrkResult
@@ -17,6 +18,7 @@ from tracio._core.histogram import STAGES
 
 FIRST_GUESS_RATE = 40_000
 STOCK_MARGIN = 1.3
+SETTLE_POLLS = 2000
 
 
 class Script(Service):
@@ -50,11 +52,14 @@ class Rig:
         self._best_rates: dict[Workload, float] = {}
 
     def run(self, workload: Workload, seconds: int) -> Round:
+        """Work that outlasts the load, such as the last insert, is added to the round's time, spread over the cores."""
         before = {name: cpu_seconds(pid) for name, pid in self.pids.items()}
         stock = int(STOCK_MARGIN * self._best_rates.get(workload, FIRST_GUESS_RATE) * seconds)
         result = self.crowd.wrk(workload, seconds, stock, self._port)
         self._best_rates[workload] = max(self._best_rates.get(workload, 0), result.rate)
+        busy_s = self._cpu_s()
         self.settle()
+        result = result._replace(seconds=result.seconds + (self._cpu_s() - busy_s) / len(os.sched_getaffinity(0)))
         cpu_s = Counter({"wrk": result.cpu_s})
         for name, pid in self.pids.items():
             cpu_s[name.rstrip(" 0123456789")] += cpu_seconds(pid) - before[name]  # type: ignore[assignment]
@@ -63,10 +68,13 @@ class Rig:
     def settle(self) -> None:
         """Waits for the work that outlasts a round, so that it counts here and disturbs no other."""
         for _ in range(100):
-            before = sum(map(cpu_seconds, self.pids.values()))
+            before = self._cpu_s()
             time.sleep(0.3)
-            if sum(map(cpu_seconds, self.pids.values())) - before < 0.045:
+            if self._cpu_s() - before < 0.045:
                 return
+
+    def _cpu_s(self) -> float:
+        return sum(map(cpu_seconds, self.pids.values()))
 
 
 class TracioRig(Rig):
@@ -82,10 +90,12 @@ class TracioRig(Rig):
         self.settle()
 
     def settle(self) -> None:
-        eventually(
-            lambda: self._answered(metrics := self.server.metrics()) == metrics["tracio_events_written_total"], 120
-        )
-        super().settle()
+        for _ in range(SETTLE_POLLS):
+            metrics = self.server.metrics()
+            if self._answered(metrics) == metrics["tracio_events_written_total"]:
+                return super().settle()
+            time.sleep(0.3)
+        raise RuntimeError("some events were never written")
 
     def run(self, workload: Workload, seconds: int) -> Round:
         """Raises if any request took a shortcut that real traffic would not."""
@@ -98,7 +108,8 @@ class TracioRig(Rig):
             raise RuntimeError(f"wrk counted {result.wrk.requests} answers, and the server {answered}")
         if added["tracio_replayed_total"] or added["tracio_degraded_total"]:
             raise RuntimeError("some requests were replayed or degraded")
-        if abs(1 - matches["token"] - (workload.returning_percent + workload.new_percent) / 100) > 0.02:
+        expected = {"token": 100 - workload.returning_percent - workload.new_percent, "new": workload.new_percent}
+        if any(abs(100 * matches[match] - percent) > 1 for match, percent in expected.items()):
             raise RuntimeError(f"the matches are not those of the workload: {matches}")
         stage_us = {stage: 1e6 * added[f'tracio_stage_seconds_sum{{stage="{stage}"}}'] / answered for stage in STAGES}
         return result._replace(stage_us=stage_us, matches=matches)

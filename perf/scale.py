@@ -27,7 +27,7 @@ def redis_bytes(rig: TracioRig) -> int:
 def compare_sizes(small: TracioRig, large: TracioRig, sizes: tuple[int, int]) -> None:
     rigs = small, large
     memory = [redis_bytes(rig) / size for rig, size in zip(rigs, sizes, strict=True)]
-    rounds = [[rig.run(TOKENS, 8).wrk.rate for rig in rigs] for _ in range(5)]
+    rounds = [[rig.run(TOKENS, 5).wrk.rate for rig in rigs] for _ in range(9)]
     rates = list(map(statistics.median, zip(*rounds, strict=True)))
     rows = [
         [f"{size:,}", f"{used:,.0f}", f"{rate:,.0f}", f"{rate / rates[0]:.2f}"]
@@ -39,9 +39,12 @@ def compare_sizes(small: TracioRig, large: TracioRig, sizes: tuple[int, int]) ->
 def soak(rig: TracioRig, minutes: int) -> None:
     rows = []
     for minute in range(1, minutes + 1):
-        result = rig.crowd.wrk(MIX if minute % 5 == 1 else TOKENS, 60)
-        rows.append([minute, f"{result.rate:,.0f}", resident_mb(rig.pids["worker 0"])])
-    print_table("A long run at peak; each fifth minute is the mix", ["minute", "requests/s", "worker MB"], rows)
+        workload = MIX if minute % 5 == 1 else TOKENS
+        result, metrics = rig.crowd.wrk(workload, 60, stock=0), rig.server.metrics()
+        worker_mb = max(resident_mb(pid) for name, pid in rig.pids.items() if name.startswith("worker"))
+        rows.append([minute, workload.name, f"{result.rate:,.0f}", worker_mb, metrics["tracio_spool_bytes"] / 1e6])
+    header = ["minute", "workload", "requests/s", "largest worker MB", "spool MB"]
+    print_table("A long run at peak, with wrk sealing as it goes", header, rows)
     rig.settle()
     events = rig.stop_and_count()
     (size,) = query_embedded(rig.server.data_dir, "SELECT sum(bytes_on_disk) FROM system.parts WHERE active")

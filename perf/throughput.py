@@ -12,7 +12,7 @@ from harness.stores import ClickHouse
 from perf import latency
 from perf.load import FIRST_CONTACTS, MIX, TOKENS, Workload
 from perf.report import print_table
-from perf.rigs import Rig, Round, TracioRig, ceiling_rig, usual_rig
+from perf.rigs import Round, TracioRig, ceiling_rig, usual_rig
 from tracio._core.histogram import BUDGETS_MS
 
 Results = dict[tuple[str, str], list[Round]]
@@ -28,11 +28,12 @@ def rate(rounds: list[Round]) -> float:
 
 
 def report(results: Results) -> None:
-    ceiling, rows = rate(results["ceiling", TOKENS.name]), []
+    rows = []
     for (name, workload), rounds in results.items():
-        rates, usual = [each.wrk.rate for each in rounds], results.get(("the usual way", workload))
+        rates = [each.wrk.rate for each in rounds]
+        ceiling, usual = rate(results["ceiling", workload]), rate(results["the usual way", workload])
         spread = f"{min(rates):,.0f} to {max(rates):,.0f}"
-        ratios = f"{rate(rounds) / ceiling:.2f}", f"{rate(rounds) / rate(usual):.1f}" if usual else ""
+        ratios = f"{rate(rounds) / ceiling:.2f}", f"{rate(rounds) / usual:.1f}"
         percentiles = medians(
             rounds, lambda each: {"50": each.wrk.p50_ms, "95": each.wrk.p95_ms, "99": each.wrk.p99_ms}
         )
@@ -63,7 +64,7 @@ def report(results: Results) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--visitors", type=int, default=100_000)
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--seconds", type=int, default=5)
     arguments = parser.parse_args()
     with ExitStack() as stack:
@@ -76,14 +77,18 @@ def main() -> None:
         ceiling = ceiling_rig(stack, directory, embedded.crowd)
         print(f"A request is {len(embedded.crowd.sample()):,} bytes", flush=True)
 
-        plan: list[tuple[Rig, Workload]] = [(ceiling, TOKENS)]
-        plan += [(rig, workload) for workload in (TOKENS, MIX, FIRST_CONTACTS) for rig in (embedded, external, usual)]
         results: Results = defaultdict(list)
-        for _ in range(arguments.rounds):
-            for rig, workload in plan:
-                results[rig.name, workload.name].append(rig.run(workload, arguments.seconds))
+
+        def alternate(workload: Workload) -> None:
+            for _ in range(arguments.rounds):
+                for rig in (embedded, ceiling, external, usual):
+                    results[rig.name, workload.name].append(rig.run(workload, arguments.seconds))
+
+        alternate(TOKENS)
+        alternate(MIX)
+        latency.report(embedded, arguments.rounds, arguments.seconds)
+        alternate(FIRST_CONTACTS)  # last, since it doubles the population
         report(results)
-        latency.report(embedded, rate(results[embedded.name, MIX.name]), 2 * arguments.seconds)
 
         answered = external.answered
         stored = clickhouse.query("SELECT count(), uniqExact(visitor_id, timestamp, suffix) FROM external.events")[0]

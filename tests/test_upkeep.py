@@ -37,6 +37,15 @@ def test_after_a_restore_old_tokens_profiles_and_events_work(start, tmp_path, is
     assert {browser.visit().match for browser in browsers} == {"token"}
 
 
+def test_a_backup_holds_the_single_file_of_a_redis_before_version_7(tmp_path):
+    run_tracio("site", "add", "a", "--data-dir", tmp_path / "old")
+    (tmp_path / "old" / "redis").mkdir()
+    (tmp_path / "old" / "redis" / "appendonly.aof").write_bytes(b"*1\r\n$4\r\nPING\r\n")
+    for command, directory in (("backup", "old"), ("restore", "new")):
+        run_tracio(command, tmp_path / "backup.tar.gz", "--data-dir", tmp_path / directory)
+    assert b"PING" in (tmp_path / "new" / "redis" / "appendonly.aof").read_bytes()
+
+
 def archive_of(members):
     buffer = io.BytesIO()
     with tarfile.open(fileobj=buffer, mode="w:gz") as tar:

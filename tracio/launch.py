@@ -13,6 +13,9 @@ from tracio import logs
 from tracio.board import Board
 from tracio.config.settings import Settings
 
+BACKLOG = 8192  # of each listening socket; uvloop overwrites an inherited one
+BACKGROUND_NICENESS = 7  # identification comes first when the cores are short, but the rest must still keep up
+
 
 class Launch(msgspec.Struct, frozen=True):
     """It arrives on standard input, since settings hold secrets and a command line is public."""
@@ -36,4 +39,7 @@ class Launch(msgspec.Struct, frozen=True):
         return Board(self.board_descriptor, self.settings.workers)
 
     def listening_socket(self) -> socket.socket:
-        return socket.socket(fileno=self.socket_descriptor)
+        """Marked as not blocking, or its `dup` would make it block in every process that shares it."""
+        listening = socket.socket(fileno=self.socket_descriptor)
+        listening.setblocking(False)
+        return listening

@@ -32,6 +32,7 @@ def redis_command(directory: Path, socket_path: Path, *, persistent: bool) -> li
         "logfile": directory / "redis.log",
         "save": "",
         "appendonly": "yes" if persistent else "no",
+        "rdbcompression": "no",  # hashes do not compress, and trying is a third of a rewrite
         "auto-aof-rewrite-min-size": "256mb",
         "maxmemory": memory_bytes // 2 if persistent else 0,
         "maxmemory-policy": "noeviction",

@@ -1,6 +1,7 @@
 """Erasure, retention and exactly-once reads, checked in a ClickHouse server's own tables."""
 
 import json
+import shutil
 import sqlite3
 import urllib.request
 import uuid
@@ -11,16 +12,17 @@ import pytest
 from harness.processes import eventually
 from harness.server import Tracio
 from harness.stores import ClickHouse
+from harness.wire import first_contact, post
 from tests.admin.backend import Backend, ids
 from tracio._core.rows import split_rows
-from tracio.config.control import now_ms
+from tracio.clock import DAY_MS, now_ms
 from tracio.config.settings import Settings
 from tracio.events.database import DatabaseError, open_database
 from tracio.events.purge import EVENT_TABLES
 from tracio.events.scrub import Scrubber
 from tracio.events.spool import Batch, Spool
 from tracio.events.store import MAX_FETCHED_ROWS
-from tracio.profiles.erasure import DAY_MS, KEY, Erasure, ErasureLog
+from tracio.profiles.erasure import KEY, Erasure, ErasureLog, announce
 from tracio.profiles.keys import profile_key
 
 
@@ -33,20 +35,61 @@ def spooled(server):
     return [row for name in spool.scan() for row in split_rows(spool.read(name).rows)]
 
 
+def export(backend, linked_id):
+    headers = {"Authorization": f"Bearer {backend.site.secret_key}"}
+    request = urllib.request.Request(f"{backend.server.admin_url}/v4/export?linked_id={linked_id}", headers=headers)
+    with urllib.request.urlopen(request) as response:
+        return [json.loads(line) for line in response]
+
+
 def test_an_account_is_exported_and_erased_with_all_its_devices(backend):
     phone, laptop = backend.visit(1, "100.64.1.1", linked_id="ann"), backend.visit(2, "100.64.1.1")
     kept = backend.visit(3, "100.64.1.1", linked_id="bob")
     backend.patch(laptop, linked_id="ann")
-    headers = {"Authorization": f"Bearer {backend.site.secret_key}"}
-    request = urllib.request.Request(f"{backend.server.admin_url}/v4/export?linked_id=ann", headers=headers)
-    with urllib.request.urlopen(request) as response:
-        assert [json.loads(line)["event_id"] for line in response] == ids(phone, laptop)
+    assert [event["event_id"] for event in export(backend, "ann")] == ids(phone, laptop)
     erased = backend.call("/v4/visitors", "DELETE", linked_id="ann")
     assert erased == {"visitor_ids": sorted([phone.visitor_id, laptop.visitor_id])}
     assert backend.found() == ids(kept)
     assert backend.event(kept)["velocity"]["ip_events"]["1_hour"] == 1
     assert backend.refusal(f"/v4/events/{phone.event_id}").status == 404
     assert backend.visit(1).visitor_id != phone.visitor_id
+
+
+def test_tags_with_line_breaks_cannot_add_a_line_to_an_export(backend):
+    records = [b'{"linked_id": "ann", "tags": {"a":\n{"event_id": "forged"}\r\n}}']
+    post(backend.server, backend.site, b"".join(first_contact(backend.server, backend.site, records)))
+    assert [event["tags"] for event in export(backend, "ann")] == [{"a": {"event_id": "forged"}}]
+
+
+def test_a_full_page_of_the_longest_linked_ids_can_be_searched(backend):
+    results = [backend.visit(linked_id=f"{number:04}" + "é" * 510) for number in range(100)]
+    backend.event(results[-1])
+    assert len(backend.found(limit=100)) == 100
+
+
+def test_a_visitor_of_whom_only_a_token_is_left_is_erased_on_its_own_site_alone(start, tmp_path):
+    server = start(Tracio(tmp_path / "data", workers=1))
+    backend, stranger = Backend(server), Backend(server)
+    visitor_id = backend.visit().visitor_id
+    assert stranger.refusal(f"/v4/visitors/{visitor_id}", "DELETE").status == 404
+    eventually(lambda: not ErasureLog(server.data_dir).unpurged())
+    backend.event(result := backend.visit())
+    assert (result.visitor_id, len(backend.found(visitor_id=visitor_id))) == (visitor_id, 2)
+
+    server.private_redis().delete(profile_key(backend.site_id, visitor_id))
+    server.stop()
+    shutil.rmtree(server.data_dir / "clickhouse")
+    server.start()
+    assert backend.refusal(f"/v4/visitors/{visitor_id}", "DELETE").status == 404
+    assert backend.visit().visitor_id != visitor_id
+
+
+def test_logs_of_equal_length_that_grew_apart_are_merged(new_redis, tmp_path):
+    client, (ours, theirs) = new_redis().client, (Erasure(1, name * 20, now_ms() - DAY_MS) for name in "ab")
+    (log := ErasureLog(tmp_path)).add([ours])
+    announce(client, [theirs])
+    log.exchange(client)
+    assert (set(log.unpurged()), client.zcard(KEY)) == ({ours, theirs}, 2)
 
 
 def test_a_busy_visitor_is_counted_like_a_quiet_one(backend):

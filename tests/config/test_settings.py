@@ -46,6 +46,7 @@ def test_nodes_can_be_written_in_any_natural_way(tmp_path, text):
         ('redis = ["a=http://:hunter2@x"]', "redis://"),
         ('redis = ["a=redis://:hunter2/x@y"]', "percent-encode"),
         ('redis = ["a=redis://x", "a=redis://y"]', "twice"),
+        ('redis = ["a=redis://x?password=hunter2&ssl_ca_certs=ca.pem"]', "TLS needs rediss://"),
         ('clickhouse = "http://u:hunter2@x"', "clickhouse://"),
     ],
 )

@@ -28,10 +28,11 @@ def batch(tmp_path_factory):
 
 
 def test_rows_are_packed_as_the_columns_say(batch):
-    columns = dict(zip(dict(COLUMNS), to_columns(batch.rows), strict=True))
-    assert columns["linked_id"] == [text.encode() for text in LINKED_IDS]
-    assert columns["match"] == [1, 2, 2]
-    assert columns["timezone"] == [devices.laptop()["timezone"].encode()] * 3
+    count, values = to_columns(batch.rows)
+    columns, timezone = dict(zip(dict(COLUMNS), values, strict=True)), devices.laptop()["timezone"].encode()
+    assert (count, columns["match"]) == (3, bytes([1, 2, 2]))
+    assert columns["linked_id"] == b"\0" + b"\xc8\x01" + LINKED_IDS[1].encode() + b"\3\0\t'"
+    assert columns["timezone"] == (bytes([len(timezone)]) + timezone) * 3
 
 
 def test_a_file_cut_at_any_byte_gives_its_whole_rows(batch):

@@ -64,6 +64,16 @@ def test_adding_and_removing_nodes_under_load_changes_no_id_and_fails_no_request
     assert [node["name"] for node in status(start(fresh))["nodes"]] == ["b", "c", "d"]
 
 
+def test_a_setting_readdresses_a_node_but_never_brings_back_one_that_left(start, new_redis, tmp_path):
+    left, kept, heir = new_redis(), new_redis(), new_redis()
+    server = start(Tracio(tmp_path / "data", *flags_for({"a": left, "b": kept}), workers=1))
+    server.cli("ring", "remove", "a")
+    server.cli("ring", "add", f"a={heir.url}")
+    server.flags[-1] = server.flags[-1].replace("127.0.0.1", "localhost")
+    server.restart()
+    assert [node["url"] for node in status(server)["nodes"]] == [heir.url, f"redis://localhost:{kept.port}"]
+
+
 @pytest.mark.parametrize("sequel", ["again", "cancel"])
 def test_a_killed_move_can_be_finished_or_undone(start, new_redis, tmp_path, sequel):
     nodes = {"a": new_redis(), "b": new_redis()}
@@ -115,8 +125,8 @@ def test_a_site_with_its_own_ring_is_untouched_by_a_stalled_shared_one(start, ne
     assert neighbour.visit().degraded
     assert not any(browser.visit().degraded for browser in browsers)
     assert_all_known([*browsers, *enrol(server.url, vip, 5, first=100)])
-    assert [(node["ring"], node["health"]) for node in status(server)["nodes"]] == [
-        ("shared", "stalled"),
+    assert [(node["site"], node["health"]) for node in status(server)["nodes"]] == [
+        (None, "stalled"),
         ("vip", "ok"),
     ]
     shared.thaw()
@@ -130,6 +140,8 @@ def test_profiles_move_off_the_private_redis_and_a_lost_node_can_be_given_up(sta
     browsers = enrol(server.url, server.add_site(), 30)
     for name, node in nodes.items():
         server.cli("ring", "add", f"{name}={node.url}")
+    joining = ["--data-dir", tmp_path / "second", "--secret-file", server.data_dir / "secret"]
+    assert "ring remove local" in run_tracio("serve", *joining, "--port=0", "--admin-port=0", *flags_for(nodes)).stderr
     server.cli("ring", "remove", "local")
     assert_all_known(browsers)
     for arguments, complaint in [

@@ -5,11 +5,12 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from tracio._core.errors import Refusal
-from tracio.admin.arrival import stored_event
+from tracio.admin.arrival import SEARCH_LAG_MS, stored_event, written
 from tracio.admin.inputs import NoParameters, Search, bad, body_of, parameters, updated_fields
 from tracio.admin.office import office_of
 from tracio.admin.present import present
 from tracio.admin.shapes import EventSearch
+from tracio.clock import now_ms
 from tracio.events.store import SiteEvents
 from tracio.events.updates import update
 
@@ -64,4 +65,5 @@ async def search_events(request: Request) -> Response:
             total_hits=len(events.search(filters, search.total_hits)) if search.total_hits else None,
         )
 
+    await written(office, now_ms() - SEARCH_LAG_MS)
     return json_response(await office.scans.run(run))

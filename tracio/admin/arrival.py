@@ -6,13 +6,14 @@ import time
 from tracio._core.errors import Refusal, unavailable
 from tracio._core.limits import BATCH_MS
 from tracio.admin.office import Office
-from tracio.config.control import now_ms
+from tracio.clock import now_ms
 from tracio.events.store import SiteEvents, Stored
 
 ARRIVAL_WAIT_S = 2.0
 FLUSH_MS = BATCH_MS + 25  # by then every worker has spooled what it had
 IN_TRANSIT_MS = 5_000  # an event this young may be in one table and not yet in the next
 RECENT_MS = 60_000  # an event this young may still be in another host's spool
+SEARCH_LAG_MS = 1_000  # a search may miss events this young
 WRITER_POLL_S = 0.005
 STORE_POLL_S = 0.05
 

@@ -21,11 +21,11 @@ from tracio.admin.inputs import VISITOR_ID, bad, body_of
 from tracio.admin.office import office_of
 from tracio.admin.pages import page
 from tracio.admin.present import present
-from tracio.config.control import now_ms
+from tracio.clock import now_ms
 from tracio.events import reports
 from tracio.events.reports import DAY_S, HOUR_S
 from tracio.events.store import Filters, SiteEvents, address_range
-from tracio.profiles.status import SHARED, ring_status
+from tracio.profiles.status import ring_status
 
 PAGE_EVENTS = 30
 
@@ -159,12 +159,12 @@ async def _sharing(request: Request, events: SiteEvents) -> Response:
 async def _health(request: Request, events: SiteEvents) -> Response:
     office = office_of(request)
     nodes, control = await office.redis.run(ring_status, office.registry), office.registry.vault.current()
-    own_ring = events.site.name if events.site.id in control.layout.dedicated else SHARED
+    owner = events.site.name if events.site.id in control.layout.dedicated else None
     return page(
         request,
         "health",
         stages={stage: (metrics.stage_times(office.board, stage), ms / 1000) for stage, ms in BUDGETS_MS.items()},
-        nodes=[node for node in nodes if node.ring == own_ring],
+        nodes=[node for node in nodes if node.site == owner],
         move=control.move,
         board=office.board,
         spool_limit_bytes=office.registry.settings.spool_limit_mb << 20,

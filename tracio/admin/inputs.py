@@ -12,12 +12,17 @@ from msgspec import UNSET, Meta, UnsetType
 from starlette.requests import Request
 
 from tracio._core.errors import Refusal, malformed, too_large
-from tracio._core.limits import MAX_JSON_DEPTH, MAX_LINKED_ID_BYTES, MAX_TAGS_BYTES, MAX_URL_BYTES, REQUEST_TIMEOUT_S
-from tracio.config.control import now_ms
+from tracio._core.limits import (
+    MAX_BODY_BYTES,
+    MAX_JSON_DEPTH,
+    MAX_LINKED_ID_BYTES,
+    MAX_TAGS_BYTES,
+    MAX_URL_BYTES,
+    REQUEST_TIMEOUT_S,
+)
+from tracio.clock import DAY_MS, now_ms
 from tracio.events.store import END_OF_TIME_MS, Filters, address_range
-from tracio.profiles.erasure import DAY_MS
 
-MAX_BODY_BYTES = 131_072
 DEFAULT_SEARCH_DAYS = 7
 VISITOR_ID = re.compile(r"[A-Za-z0-9]{20}")
 SDK_TELEMETRY = "ii"  # Fingerprint's SDKs add their name and version to every call

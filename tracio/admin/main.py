@@ -14,12 +14,11 @@ from tracio.events.database import open_database
 from tracio.events.purge import Purger
 from tracio.events.spool import Spool
 from tracio.events.writer import Writer
-from tracio.launch import Launch
+from tracio.launch import BACKGROUND_NICENESS, Launch
 
 STOP_REQUESTS_S = 3
 STOP_WRITER_S = 5.0
 STOP_PURGER_S = 1.0
-NICENESS = 5  # identification comes first when the cores are short
 
 
 class _Server(uvicorn.Server):
@@ -35,7 +34,7 @@ class _Server(uvicorn.Server):
 
 
 def run(launch: Launch) -> None:
-    os.nice(NICENESS)
+    os.nice(BACKGROUND_NICENESS)
     settings, board = launch.settings, launch.board()
     database = open_database(settings)
     writer = Writer(Spool(settings.directory), database, board)

@@ -13,6 +13,7 @@ from tracio.events.velocity import Counts, velocities
 
 MAX_PARSED_CHARACTERS = 512  # the parser's regular expressions are slow on long text
 FIRST_WINDOWS_11_HINT = 13
+_ONE_LINE = str.maketrans("\r\n", "  ")  # in JSON these are only ever white space, but an export is JSON Lines
 _STORED_SIGNALS = ("screen_width", "screen_height", "gpu_renderer", "timezone", "model", "os_version")
 
 
@@ -35,7 +36,7 @@ def _event(event_id: str, row: Stored, counts: Counts) -> Event:
             first_seen_at=row.first_seen_at or None,
             last_seen_at=row.last_seen_at or None,
         ),
-        tags=msgspec.Raw(row.tags or "{}"),
+        tags=msgspec.Raw(row.tags.translate(_ONE_LINE) or "{}"),
         ip_address=row.ip_address,
         tracio=_reasons(row),
         linked_id=row.linked_id or None,

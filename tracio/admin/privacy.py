@@ -15,7 +15,8 @@ from tracio.admin.inputs import VISITOR_ID, Account, NoParameters, Subject, bad,
 from tracio.admin.office import Office, office_of
 from tracio.admin.present import present
 from tracio.admin.shapes import Erased
-from tracio.config.control import PRIVATE_URL, now_ms
+from tracio.clock import now_ms
+from tracio.config.control import PRIVATE_URL
 from tracio.config.nodes import FAILURES
 from tracio.events.store import Filters, Key
 from tracio.profiles.erasure import Erasure, announce, erase_profile
@@ -28,7 +29,7 @@ WORKERS_FOLLOW_S, HOSTS_FOLLOW_S = 0.2, 0.8  # until they have read the log
 
 
 async def delete_visitor(request: Request) -> Response:
-    """The log is shared by all sites, so an ID enters it only once it is known to be this site's."""
+    """An ID of which nothing is stored gets a 404 and is logged all the same, as its token outlives its data."""
     office, events, visitor_id = (
         office_of(request),
         events_of(request, to_change=True),
@@ -43,6 +44,7 @@ async def delete_visitor(request: Request) -> Response:
         if not await office.lookups.run(events.search, Filters(visitor_id=visitor_id), 1):
             if had_profile is None or not is_up_to_date:
                 raise unavailable("a store is unavailable, so the visitor cannot be found")
+            await _erase(office, events.site.id, [visitor_id])
             raise Refusal(404, "visitor_not_found", "no visitor has this visitor_id")
     await _erase(office, events.site.id, [visitor_id])
     return Response()

@@ -4,7 +4,8 @@ import hmac
 import re
 
 from tracio.admin.office import Access
-from tracio.config.control import Control, now_ms
+from tracio.clock import now_ms
+from tracio.config.control import Control
 
 COOKIE = "tracio_session"
 LIFETIME_S = 12 * 3600

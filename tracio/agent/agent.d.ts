@@ -29,6 +29,8 @@ declare namespace Tracio {
     first_seen_at?: number;
     /** The previous visit, in milliseconds since 1970. */
     last_seen_at?: number | null;
+    /** True if the token alone decided, because the profile store could not be read or written. */
+    degraded?: boolean;
   }
 
   interface DetailedResult extends Result {

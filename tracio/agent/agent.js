@@ -491,7 +491,6 @@
           return call.details ? { ...result, signals: Object.assign({}, ...tiers) } : result;
         } catch (error) {
           if (attempts === MAX_ATTEMPTS) throw error;
-          if (error.code === "replayed") continue; // other tabs overtook this request
           if (error.code === "key_unknown") serverKey = null;
           else if (error.code === "token_invalid") store.clear();
           // A damaged entry shows only as an envelope that the server cannot open.

@@ -4,7 +4,8 @@ import argparse
 
 from tracio._core.limits import TOKEN_LIFETIME_DAYS
 from tracio.cli.options import Commands, add_command, add_group, registry_of
-from tracio.config.control import Control, ServerKey, now_ms
+from tracio.clock import DAY_MS, now_ms
+from tracio.config.control import Control, ServerKey
 from tracio.errors import OperatorError
 
 MAX_KEYS = 500
@@ -25,7 +26,7 @@ def rotate(arguments: argparse.Namespace) -> None:
 
     def introduce(control: Control) -> None:
         # A key is needed until the last token that it sealed has expired, which is counted from its successor's birth.
-        oldest_ms = now_ms() - TOKEN_LIFETIME_DAYS * 86_400_000
+        oldest_ms = now_ms() - TOKEN_LIFETIME_DAYS * DAY_MS
         *earlier, current = control.keys
         needed = [old for old, heir in zip(earlier, control.keys[1:], strict=True) if heir.created_at > oldest_ms]
         if len(needed) >= MAX_KEYS and not arguments.revoke:

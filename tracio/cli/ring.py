@@ -10,7 +10,7 @@ from tracio.cli.options import Commands, add_command, add_group, registry_of
 from tracio.config.control import Control, Layout
 from tracio.config.urls import parse_nodes
 from tracio.errors import OperatorError
-from tracio.profiles.changes import drop_node, with_node, without_node
+from tracio.profiles.changes import NO_RING, drop_node, with_node, without_node
 
 DEFAULT_RATE = 10_000
 REPORT_EVERY_S = 2.0
@@ -43,7 +43,7 @@ def status(arguments: argparse.Namespace) -> None:
     registry = registry_of(arguments)
     nodes, move = ring_status(registry), registry.vault.current().move
     if not nodes:
-        raise OperatorError("there is no ring yet; start `tracio serve` once, or give the right --data-dir or --redis")
+        raise OperatorError(NO_RING)
     if arguments.json:
         print(json.dumps({"nodes": [node._asdict() for node in nodes], "change": move and move.phase}))
         return
@@ -51,10 +51,14 @@ def status(arguments: argparse.Namespace) -> None:
     for node in nodes:
         keys = "-" if node.keys is None else f"{node.keys:,}"
         memory = "-" if node.memory_bytes is None else f"{node.memory_bytes / 1e6:,.1f} MB"
-        rows.append((node.name, node.ring, f"{node.share:.1%}", keys, memory, node.health, node.url))
+        ring = "shared" if node.site is None else f"of {node.site or 'a removed site'}"
+        rows.append((node.name, ring, f"{node.share:.1%}", keys, memory, node.health, node.url))
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         print("  ".join(map(str.ljust, row, widths)).rstrip())
+    for node in nodes:
+        if node.detail:
+            print(f"{node.name}: {node.detail}")
     if move:
         print(f"A change is in its {move.phase} phase. If its command has ended, run `tracio ring resume`.")
 

@@ -2,22 +2,18 @@
 
 import hashlib
 import secrets
-import time
 from enum import StrEnum
-from typing import Self
+from typing import Any, Self
 
 import msgspec
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
+from tracio.clock import now_ms
 from tracio.errors import OperatorError
 
 PRIVATE_NODE = "local"
 PRIVATE_URL = "private"  # stands for the Redis that the supervisor runs in its own data directory
-
-
-def now_ms() -> int:
-    return time.time_ns() // 1_000_000
 
 
 def random_id() -> int:
@@ -77,6 +73,7 @@ class Site(msgspec.Struct):
     truncate_addresses: bool = False
     retention_days: int = 90
     cookie_domain: str = ""
+    extra: dict[str, Any] = {}  # see Control
 
 
 class Layout(msgspec.Struct, frozen=True):
@@ -115,6 +112,8 @@ class Control(msgspec.Struct):
     sites: list[Site] = []
     layout: Layout = Layout()  # empty until a server first starts
     move: Move | None = None
+    # Where later releases put new settings. This one keeps them through its edits, so hosts can be upgraded in turn.
+    extra: dict[str, Any] = {}
 
     @classmethod
     def generate(cls) -> Self:

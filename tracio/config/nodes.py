@@ -2,7 +2,9 @@
 
 import hashlib
 import os
+import secrets
 import tempfile
+import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -20,6 +22,7 @@ from tracio.errors import OperatorError
 from tracio.files import write_atomically
 
 TIMEOUT_S = 1.0
+REPLICATION_S = 0.3
 MAX_SOCKET_PATH_BYTES = 100
 MEMBERS_FILE = "cluster-members"
 FAILURES = (redis.RedisError, RedisClusterException, OSError)
@@ -87,6 +90,16 @@ class Nodes:
             except FAILURES as error:
                 failures[name] = error
         return results, failures
+
+    def share_data(self, url: str, other_url: str, is_cluster: bool) -> bool:
+        """Whether what is written to `url` shows at `other_url`: it is the same server, or its replica."""
+        mark = f"tracio:mark:{secrets.token_hex(8)}"
+        try:
+            self.client(url, is_cluster).set(mark, "", ex=60)
+            time.sleep(REPLICATION_S)
+            return bool(self.client(other_url, is_cluster).exists(mark))
+        except FAILURES:
+            return False
 
     def _connect(self, url: str, is_cluster: bool) -> Client:
         options: dict[str, Any] = {

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Mapping
 from importlib.resources import files
 from typing import TypeVar
 
-from tracio.config.control import PRIVATE_URL, Control
+from tracio.config.control import PRIVATE_NODE, PRIVATE_URL, Control
 from tracio.config.nodes import FAILURES, Client, Nodes
 from tracio.config.settings import Settings
 from tracio.config.urls import redact
@@ -93,6 +93,10 @@ class Registry:
         own = self.vault.current()
         if own.nodes:
             raise OperatorError(f"Redis node {name} belongs to another tracio deployment; give each its own database")
+        if PRIVATE_URL in found.nodes.values():
+            raise OperatorError(
+                f"the ring includes another host's private Redis; run `tracio ring remove {PRIVATE_NODE}` there first"
+            )
         with self.vault.lock():
             self.vault.overwrite(found)
         for site in own.sites:

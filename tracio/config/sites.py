@@ -5,7 +5,8 @@ import secrets
 from collections.abc import Iterable
 from urllib.parse import urlsplit
 
-from tracio.config.control import ApiKey, Control, Site, now_ms, random_id
+from tracio.clock import HOUR_MS, now_ms
+from tracio.config.control import ApiKey, Control, Site, random_id
 from tracio.errors import OperatorError
 
 MAX_SITES = 10_000
@@ -54,7 +55,7 @@ def rotate_key(site: Site, overlap_hours: float, key_id: str | None = None) -> t
     if not 0 <= overlap_hours <= MAX_OVERLAP_HOURS:
         raise OperatorError(f"the overlap is 0 to {MAX_OVERLAP_HOURS} hours")
     old = [find_key(site, key_id)] if key_id else [key for key in site.api_keys if not key.read_only]
-    end = now_ms() + round(overlap_hours * 3_600_000)
+    end = now_ms() + round(overlap_hours * HOUR_MS)
     for key in old:
         key.expires_at = min(key.expires_at or end, end)
     return add_key(site, read_only=any(key.read_only for key in old))

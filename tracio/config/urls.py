@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterable
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 from tracio.errors import OperatorError
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
+_LOGIN_OPTIONS = ("db", "username", "password")
+_TLS_OPTIONS = ("ssl_ca_certs", "ssl_cert_reqs", "ssl_check_hostname", "ssl_certfile", "ssl_keyfile")
 
 
 def redact(url: str) -> str:
@@ -28,6 +30,9 @@ def check_redis_url(url: str) -> None:
     _check(url, ("redis", "rediss", "unix"))
     if not url.startswith("unix") and not re.fullmatch(r"/?[0-9]*", urlsplit(url).path):
         raise OperatorError(f"{redact(url)}: a Redis database is a number")
+    known = _LOGIN_OPTIONS + (_TLS_OPTIONS if url.startswith("rediss") else ())
+    if any(name not in known for name, _ in parse_qsl(urlsplit(url).query, keep_blank_values=True)):
+        raise OperatorError(f"{redact(url)} can have only the options {', '.join(known)}; TLS needs rediss://")
 
 
 def check_clickhouse_url(url: str) -> None:

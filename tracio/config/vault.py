@@ -39,6 +39,7 @@ class Vault:
         self._cached: tuple[object, Control] | None = None
         try:
             self.directory.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._require_owner()
             self._secret = self._given_secret(settings) or self._make_secret()
         except OSError as error:
             raise OperatorError(f"cannot use {error.filename}: {error.strerror}") from None
@@ -89,6 +90,11 @@ class Vault:
 
     def lock(self) -> AbstractContextManager[None]:
         return locked(self.directory / "control.lock")
+
+    def _require_owner(self) -> None:
+        """Whatever root wrote here, the server could no longer read."""
+        if os.geteuid() == 0 and self.path.exists() and (owner := self.path.stat().st_uid):
+            raise OperatorError(f"{self.directory} belongs to another user; run this under `sudo -u '#{owner}'`")
 
     def _given_secret(self, settings: Settings) -> bytes:
         if not settings.secret and not settings.secret_file:

@@ -12,6 +12,7 @@ from tracio.events.queries import Sql, render
 
 SCHEMA_FORMAT = 1
 MODERN_VERSION = 23  # from here on, inserts and their views are de-duplicated by token
+MAX_QUERY_BYTES = 8 << 20  # a page of the longest linked IDs, escaped, is several times the default of 256 KB
 INSERT = f"INSERT INTO events ({', '.join(f'`{name}`' for name, _ in COLUMNS)})"
 
 # The errors by which ClickHouse blames the data: parsing, types, constraints, throwIf. Any other may pass.
@@ -38,6 +39,8 @@ class DatabaseError(Exception):
 class Database(ABC):
     """Any thread may use it: each gets a connection of its own."""
 
+    is_shared: bool  # with other hosts
+
     def __init__(self) -> None:
         self._local = threading.local()
         self._setup = threading.Lock()
@@ -63,6 +66,8 @@ class Database(ABC):
             columns = [(Sql(name), Sql(sql_type)) for name, sql_type in COLUMNS]
             for statement in render("schema", modern=self.is_modern, columns=columns).split(";\n"):
                 self.run(statement)
+            for table in self.run(render("undeduplicated")) if self.is_modern else ():
+                self.run(render("deduplicate", table=Sql(table["name"])))
             if found < SCHEMA_FORMAT:
                 self.run(f"INSERT INTO schema_format SELECT {SCHEMA_FORMAT}")
             self._is_ready = True

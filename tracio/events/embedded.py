@@ -11,7 +11,7 @@ from typing import Any
 
 import chdb
 
-from tracio.events.database import INSERT, Database, DatabaseError, Limits
+from tracio.events.database import INSERT, MAX_QUERY_BYTES, Database, DatabaseError, Limits
 from tracio.events.queries import literal
 
 # The three compile_* settings are off because the JIT cannot run under systemd's MemoryDenyWriteExecute.
@@ -19,7 +19,7 @@ from tracio.events.queries import literal
 _SESSION = (
     "SET output_format_json_quote_64bit_integers = 0, compile_expressions = 0, compile_aggregate_expressions = 0, "
     "compile_sort_description = 0, local_filesystem_read_method = 'pread', use_query_condition_cache = 0, "
-    "output_format_parallel_formatting = 0"
+    f"output_format_parallel_formatting = 0, max_query_size = {MAX_QUERY_BYTES}"
 )
 
 
@@ -37,6 +37,8 @@ def _translated() -> Iterator[None]:
 
 
 class EmbeddedDatabase(Database):
+    is_shared = False
+
     def __init__(self, directory: Path) -> None:
         super().__init__()
         # chdb takes over fatal signals, and a crashed process then lingers instead of being restarted.

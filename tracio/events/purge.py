@@ -7,16 +7,17 @@ import time
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 
-from tracio.config.control import Control, now_ms
+from tracio.clock import DAY_MS, now_ms
+from tracio.config.control import Control
 from tracio.config.nodes import FAILURES
 from tracio.config.registry import Registry
 from tracio.errors import OperatorError
 from tracio.events.database import Database, DatabaseError, Limits
-from tracio.events.removal import delete_keys, is_removal
+from tracio.events.removal import delete_keys
 from tracio.events.scrub import BLANK_SITE
 from tracio.events.writer import Writer
 from tracio.logs import Throttle
-from tracio.profiles.erasure import DAY_MS, Erasure, ErasureLog, erase_profile
+from tracio.profiles.erasure import Erasure, ErasureLog, erase_profile
 
 log = logging.getLogger(__name__)
 
@@ -25,6 +26,7 @@ ROLLUP_TABLES = ("events_hourly", "events_daily")
 MAX_BATCH = 2_000
 SETTLE_MS = 2_000  # by then the workers of this host have stopped using the ID, and flushed what they had
 POLL_S = 0.5
+RETRY_S = 2.0
 MUTATION_POLL_S = 0.1
 # A mutation rewrites whole parts, so the purger rests for a multiple of its work and lets erasures gather.
 REST_PER_WORK = 5
@@ -66,7 +68,7 @@ class Purger(threading.Thread):
                 return
             except (DatabaseError, OperatorError, OSError, sqlite3.Error) as error:
                 self._complain(error)
-                rest_s = POLL_S
+                rest_s = RETRY_S
 
     def _purge_erasures(self) -> None:
         """Redis and ClickHouse each get their turn even if the other is down. What fails stays in the log."""
@@ -89,7 +91,7 @@ class Purger(threading.Thread):
         done = set()
         for each in erasures:
             try:
-                if not is_removal(each):
+                if not each.is_removal:
                     erase_profile(self._registry.nodes, control, each.site_id, each.visitor_id)
                 elif failures := delete_keys(self._registry.nodes, control, each.site_id):
                     raise next(iter(failures.values()))
@@ -99,8 +101,11 @@ class Purger(threading.Thread):
         return done if control.move is None else set()  # a move may still copy what it read earlier
 
     def _purge_events(self, erasures: list[Erasure]) -> None:
-        visitor_ids = [each.visitor_id for each in erasures if not is_removal(each)]
-        site_ids = [each.site_id for each in erasures if is_removal(each)]
+        site_ids = [each.site_id for each in erasures if each.is_removal]
+        visitor_ids = defaultdict(list)
+        for each in erasures:
+            if not each.is_removal:
+                visitor_ids[each.site_id].append(each.visitor_id)
         for table in EVENT_TABLES:
             self._mutate(table, visitor_ids=visitor_ids)
             self._mutate(table, site_ids=site_ids)
@@ -121,13 +126,13 @@ class Purger(threading.Thread):
     def _mutate(
         self,
         table: str,
-        visitor_ids: Collection[str] = (),
         site_ids: Collection[int] = (),
-        candidate_ids: Collection[str] = (),
+        visitor_ids: Mapping[int, list[str]] | None = None,  # by site, like candidate_ids
+        candidate_ids: Mapping[int, list[str]] | None = None,
         expiries: Mapping[int, list[int]] | None = None,
     ) -> None:
         """Returns once no such row is left. An old server cannot be asked to wait for a mutation, so this polls."""
-        doomed = {"visitor_ids": visitor_ids, "site_ids": site_ids, "candidate_ids": candidate_ids}
+        doomed = {"site_ids": site_ids, "visitor_ids": visitor_ids or {}, "candidate_ids": candidate_ids or {}}
         values = {**doomed, "expiries": expiries or {}}
         while any(values.values()) and self._database.query("doomed", _PROBE, table=table, **values):
             if not self._is_mutating(table):
@@ -139,7 +144,11 @@ class Purger(threading.Thread):
                     break
 
     def _is_mutating(self, table: str) -> bool:
-        return bool(self._database.query("mutations", table=table))
+        """ClickHouse retries a failing mutation for ever, so that raises."""
+        mutations = self._database.query("mutations", table=table)
+        for failure in filter(None, (each["failure"] for each in mutations)):
+            raise DatabaseError(f"a mutation of {table} keeps failing: {failure}")
+        return bool(mutations)
 
     def _complain(self, error: Exception) -> None:
         if self._complaints.is_due():

@@ -5,21 +5,17 @@ A site that is merely missing from the control document is never purged: that co
 
 from itertools import islice
 
-from tracio.config.control import Control, now_ms
+from tracio.clock import now_ms
+from tracio.config.control import Control
 from tracio.config.nodes import Client, Nodes
 from tracio.profiles.erasure import Erasure
 from tracio.profiles.keys import PATTERN
 
 KEYS_PER_ROUND = 1_000
-_MARK = "site:"  # in place of a visitor ID, which has no colon
 
 
 def removal_of(site_id: int) -> Erasure:
-    return Erasure(site_id, f"{_MARK}{site_id:08x}", now_ms())
-
-
-def is_removal(erasure: Erasure) -> bool:
-    return erasure.visitor_id.startswith(_MARK)
+    return Erasure(site_id, "", now_ms())
 
 
 def delete_keys(nodes: Nodes, control: Control, site_id: int) -> dict[str, Exception]:

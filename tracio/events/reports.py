@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import NamedTuple
 
-from tracio.config.control import now_ms
+from tracio.clock import now_ms
 from tracio.events.queries import Sql
 from tracio.events.store import SCAN, SiteEvents
 

@@ -7,7 +7,6 @@ from pathlib import Path
 from tracio._core.event import COLUMNS
 from tracio._core.rows import split_rows
 from tracio.errors import OperatorError
-from tracio.events.removal import is_removal
 from tracio.events.spool import Batch, DamagedBatch, Spool, decode, encode
 from tracio.files import version_of, write_atomically
 from tracio.profiles.erasure import ErasureLog, index_path
@@ -15,7 +14,7 @@ from tracio.profiles.erasure import ErasureLog, index_path
 BLANK_SITE = 0  # no site has this ID
 REMEMBER_S = 600  # after the purge, for a row that a stalled worker hands in late
 
-_SITE, _VISITOR, _TIME = slice(0, 4), slice(4, 24), slice(24, 32)
+_SITE, _VISITOR, _TIME = slice(0, 4), slice(0, 24), slice(24, 32)
 _WIDTHS = {"UInt8": 1, "UInt16": 2, "UInt32": 4, "UInt64": 8, "Float32": 4, "String": 1}
 _BLANK_REST = b"".join(b"\x01" if kind.startswith("Enum8") else bytes(_WIDTHS[kind]) for _, kind in COLUMNS[3:])
 
@@ -28,7 +27,7 @@ class Scrubber:
         self._log = ErasureLog(spool.path.parent)
         self._index = index_path(spool.path.parent)
         self._version: object = None
-        self._doomed: dict[bytes, float] = {}  # a row's visitor or site, and until when to look for it
+        self._doomed: dict[bytes, float] = {}  # how a row starts, and until when to look for it
         self._clean: set[str] = set()
 
     def scrub(self, names: Collection[str], planned: Collection[str]) -> int:
@@ -45,10 +44,7 @@ class Scrubber:
         version = version_of(self._index)
         if version == self._version:
             return
-        marks = [
-            each.site_id.to_bytes(4, "little") if is_removal(each) else each.visitor_id.encode()
-            for each in self._log.unpurged()
-        ]
+        marks = [each.site_id.to_bytes(4, "little") + each.visitor_id.encode() for each in self._log.unpurged()]
         self._doomed |= dict.fromkeys(marks, time.monotonic() + REMEMBER_S)
         self._clean = set()
         for path in self._spool.rejected.glob("*.batch"):

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from clickhouse_driver import Client, errors
+from clickhouse_driver import errors
 from clickhouse_driver.util.helpers import parse_url
 
-from tracio._core.rows import to_columns
-from tracio.events.database import INSERT, Database, DatabaseError, Limits
+from tracio.events.database import INSERT, MAX_QUERY_BYTES, Database, DatabaseError, Limits
+from tracio.events.native import Client
 
 CONNECT_TIMEOUT_S = 3
 REPLY_TIMEOUT_S = 30
@@ -27,6 +27,8 @@ def _translated(client: Client) -> Iterator[None]:
 
 
 class ServerDatabase(Database):
+    is_shared = True
+
     def __init__(self, url: str) -> None:
         super().__init__()
         self._host, options = parse_url(url)
@@ -45,17 +47,17 @@ class ServerDatabase(Database):
                 client.execute(f"CREATE DATABASE IF NOT EXISTS `{name}`")
 
     def run(self, sql: str, limits: Limits | None = None) -> list[dict[str, Any]]:
-        client = self._client()
+        client, settings = self._client(), {"max_query_size": MAX_QUERY_BYTES, **(limits or {})}
         with _translated(client):
-            rows, columns = client.execute(sql, with_column_types=True, settings=dict(limits or {}))
+            rows, columns = client.execute(sql, with_column_types=True, settings=settings)
         self.rows_read += client.last_query.progress.rows
         return [{name: value for (name, _), value in zip(columns, row, strict=True)} for row in rows]
 
     def insert(self, rows: bytes, token: str) -> None:
         self.prepare()
-        client, settings = self._client(), {"strings_as_bytes": True, **self.insert_settings(token)}
+        client = self._client()
         with _translated(client):
-            client.execute(f"{INSERT} VALUES", to_columns(rows), columnar=True, settings=settings)
+            client.execute(f"{INSERT} VALUES", [rows], settings=self.insert_settings(token))
 
     def close(self) -> None:
         while self._clients:
@@ -65,4 +67,5 @@ class ServerDatabase(Database):
         if not hasattr(self._local, "client"):
             self._local.client = Client(self._host, **self._options)
             self._clients.append(self._local.client)
-        return self._local.client
+        client: Client = self._local.client
+        return client

@@ -10,14 +10,13 @@ from typing import Any, NamedTuple
 import msgspec
 
 from tracio._core.event import EventIds
-from tracio.config.control import Site, now_ms
+from tracio.clock import DAY_MS, HOUR_MS, now_ms
+from tracio.config.control import Site
 from tracio.events.database import Database, Limits
 from tracio.events.queries import Sql
-from tracio.events.removal import is_removal
 from tracio.events.together import together
-from tracio.profiles.erasure import DAY_MS, ErasureLog
+from tracio.profiles.erasure import ErasureLog
 
-HOUR_MS = 3_600_000
 WINDOWS_MS = (300_000, HOUR_MS, DAY_MS)  # of velocity
 MAX_FETCHED_ROWS = 500  # to be counted in Python
 END_OF_TIME_MS = 2**16 * DAY_MS - 1  # the last day that `event_addresses` can number
@@ -50,7 +49,6 @@ class Stored(msgspec.Struct):
     confidence: float
     first_seen_at: int
     last_seen_at: int
-    lineage: int
     joined: str
     degraded: int
     replayed: int
@@ -135,7 +133,7 @@ class SiteEvents:
         return Key(*parsed) if parsed else None
 
     def is_gone(self, key: Key) -> bool:
-        return key.timestamp < self.oldest_ms or bool(self._erasures.among([key.visitor_id]))
+        return key.timestamp < self.oldest_ms or bool(self._erased([key.visitor_id]))
 
     def read(self, keys: Sequence[Key]) -> list[Stored]:
         """Those of `keys` that exist, in their order.
@@ -151,7 +149,7 @@ class SiteEvents:
         for update in self.updates(keys) if self.nearby_updates is None else self.nearby_updates:
             if event := found.get(key_of(update)):
                 event.updates[update["field"]], event.version = update["value"], update["version"]
-        erased = self._erasures.among({name for e in found.values() for name in (e.visitor_id, e.candidate_id) if name})
+        erased = self._erased({name for e in found.values() for name in (e.visitor_id, e.candidate_id) if name})
         for event in found.values():
             if event.candidate_id in erased:
                 event.candidate_id = ""
@@ -180,7 +178,7 @@ class SiteEvents:
                 order = {"oldest_first": oldest_first, "after": after, "limit": wanted}
                 rows = self.query("search", SCAN, filters=filters, start=start, end=end, **order)
                 keys = [key_of(row) for row in rows]
-                erased = self._erasures.among({key.visitor_id for key in keys})
+                erased = self._erased({key.visitor_id for key in keys})
                 found |= dict.fromkeys(key for key in keys if key.visitor_id not in erased)
                 if len(keys) < wanted:
                     break
@@ -191,9 +189,12 @@ class SiteEvents:
         everything = {"filters": Filters(linked_id=linked_id), "start": 0, "end": END_OF_TIME_MS}
         return sorted(row["visitor_id"] for row in self.query("linked_visitors", SCAN, **everything, limit=limit))
 
+    def _erased(self, visitor_ids: Collection[str]) -> set[str]:
+        return self._erasures.among(self.site.id, visitor_ids)
+
     @cached_property
     def _being_erased(self) -> list[str]:
-        pending = (each for each in self._erasures.unpurged() if each.site_id == self.site.id and not is_removal(each))
+        pending = (each for each in self._erasures.unpurged() if each.site_id == self.site.id and not each.is_removal)
         return [each.visitor_id for each in pending][-MAX_HIDDEN_FROM_COUNTS:]
 
     def _search_history(self, filters: Filters) -> set[Key] | None:
@@ -201,7 +202,7 @@ class SiteEvents:
         visitor_id, start, end = filters.visitor_id, filters.start, min(filters.end, END_OF_TIME_MS)
         if not visitor_id or filters != Filters(visitor_id=visitor_id, start=start, end=filters.end):
             return None
-        if self._erasures.among([visitor_id]):
+        if self._erased([visitor_id]):
             return set()
         scope = {"column": Sql("visitor_id"), "subjects": [visitor_id], "start": start - max(WINDOWS_MS), "end": end}
         rows = self.query("activity", LOOKUP, **scope, limit=MAX_FETCHED_ROWS)

@@ -8,11 +8,11 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
+from tracio.clock import DAY_MS
 from tracio.events.database import DatabaseError
 from tracio.events.queries import Sql
 from tracio.events.store import LOOKUP, MAX_FETCHED_ROWS, WINDOWS_MS, Key, SiteEvents, Stored, address_range, key_of
 from tracio.events.together import together
-from tracio.profiles.erasure import DAY_MS
 
 Counts = dict[str, list[int]]  # by measure, a count for each window
 Row = dict[str, Any]

@@ -8,7 +8,7 @@ import time
 
 from tracio._core.rows import split_rows
 from tracio.board import Board
-from tracio.config.control import now_ms
+from tracio.clock import now_ms
 from tracio.errors import OperatorError
 from tracio.events.database import Database, DatabaseError
 from tracio.events.scrub import Scrubber
@@ -18,13 +18,14 @@ from tracio.logs import Throttle
 
 log = logging.getLogger(__name__)
 
-MAX_INSERT_BYTES = 32 << 20
+MAX_INSERT_BYTES = 48 << 20
 MAX_INSERT_FILES = 2000
 POLL_S = 0.02
 RETRY_S = 1.0
 # An insert has a fixed cost, so the writer rests for a multiple of the last one's time and lets batches gather.
 REST_PER_WORK = 20
-MAX_REST_S = 0.8
+MAX_REST_S = 2.0  # a reader on this host cuts it short
+MAX_SHARED_REST_S = 0.8  # a reader on another host cannot, and waits for two seconds at most
 
 
 class Writer(threading.Thread):
@@ -69,7 +70,8 @@ class Writer(threading.Thread):
                 continue
             if is_last_round:
                 return
-            self._wake.wait(min(max(REST_PER_WORK * (time.monotonic() - started), POLL_S), MAX_REST_S))
+            longest_s = MAX_SHARED_REST_S if self._database.is_shared else MAX_REST_S
+            self._wake.wait(min(max(REST_PER_WORK * (time.monotonic() - started), POLL_S), longest_s))
             self._wake.clear()
 
     def write_some(self) -> bool:

@@ -4,6 +4,7 @@ from tracio.config.control import Control, Layout
 from tracio.errors import OperatorError
 
 MAX_NODES = 256
+NO_RING = "there is no ring yet; start `tracio serve` once, or give the right --data-dir or --redis"
 
 
 def with_node(control: Control, name: str, url: str, site: str | None) -> Layout:
@@ -40,5 +41,5 @@ def _changeable(control: Control) -> Layout:
     if control.layout.is_cluster:
         raise OperatorError("Redis Cluster places keys itself; reshard it with `redis-cli --cluster`")
     if not control.nodes:
-        raise OperatorError("there is no ring yet; start `tracio serve` once, or give the right --data-dir or --redis")
+        raise OperatorError(NO_RING)
     return control.layout

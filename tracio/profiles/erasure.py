@@ -4,6 +4,7 @@ import sqlite3
 from array import array
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
+from importlib.resources import files
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,26 +12,32 @@ from tracio._core.digest import fast_hash
 from tracio._core.limits import TOKEN_LIFETIME_DAYS
 from tracio._core.profile import buckets_of
 from tracio._core.ring import Ring
-from tracio.config.control import Control, now_ms
+from tracio.clock import DAY_MS, now_ms
+from tracio.config.control import Control
 from tracio.config.nodes import Client, Nodes
-from tracio.files import write_atomically
+from tracio.errors import require_format
+from tracio.files import version_of, write_atomically
 from tracio.profiles.keys import bucket_key, profile_key
 
+FORMAT = 1
 KEY = "tracio:erased"
-DAY_MS = 86_400_000
 TOMBSTONE_S = 3600  # speaks for the log until every host has it
-RECENT_MS = 300_000
+OVERLAP_MS = 300_000  # for the clocks of other hosts
 CHUNK = 5_000
 
 
 class Erasure(NamedTuple):
     site_id: int
-    visitor_id: str
+    visitor_id: str  # empty if the whole site is removed
     erased_at: int
+
+    @property
+    def is_removal(self) -> bool:
+        return not self.visitor_id
 
 
 def index_path(directory: Path) -> Path:
-    """The sorted hashes of all erased IDs, which workers map."""
+    """The sorted hashes of all erased IDs, each seeded with its site's ID, which workers map."""
     return directory / "erased.index"
 
 
@@ -40,14 +47,14 @@ class ErasureLog:
     def __init__(self, directory: Path) -> None:
         self._path = directory / "erased.sqlite"
         self._index = index_path(directory)
+        self._exchanged_ms: dict[Client, int] = {}
+        self._counted: tuple[object, int] = None, 0
         self._path.touch(mode=0o600)
         with self._transaction() as db:
-            db.execute(
-                "CREATE TABLE IF NOT EXISTS erased (visitor_id TEXT PRIMARY KEY, site_id INTEGER, erased_at INTEGER,"
-                " is_purged INTEGER DEFAULT 0) WITHOUT ROWID"
-            )
-            db.execute("CREATE INDEX IF NOT EXISTS by_time ON erased (erased_at)")
-            db.execute("CREATE INDEX IF NOT EXISTS unpurged ON erased (erased_at) WHERE NOT is_purged")
+            (found,) = db.execute("PRAGMA user_version").fetchone()
+            require_format(f"the erasure log in {directory}", found, FORMAT)
+            if found < FORMAT:
+                db.executescript((files(__package__) / "erased.sql").read_text())
             if not self._index.exists():
                 self._write_index(db)
 
@@ -59,10 +66,10 @@ class ErasureLog:
             if added.rowcount > 0:
                 self._write_index(db)
 
-    def among(self, visitor_ids: Iterable[str]) -> set[str]:
+    def among(self, site_id: int, visitor_ids: Iterable[str]) -> set[str]:
         with self._transaction() as db:
-            query = "SELECT 1 FROM erased WHERE visitor_id = ?"
-            return {visitor_id for visitor_id in visitor_ids if db.execute(query, (visitor_id,)).fetchone()}
+            query = "SELECT 1 FROM erased WHERE site_id = ? AND visitor_id = ?"
+            return {visitor_id for visitor_id in visitor_ids if db.execute(query, (site_id, visitor_id)).fetchone()}
 
     def unpurged(self) -> list[Erasure]:
         """Those whose stored data this host has not yet seen deleted."""
@@ -70,19 +77,28 @@ class ErasureLog:
 
     def mark_purged(self, erasures: Iterable[Erasure]) -> None:
         with self._transaction() as db:
-            db.executemany("UPDATE erased SET is_purged = 1 WHERE visitor_id = ?", [(e.visitor_id,) for e in erasures])
+            query = "UPDATE erased SET is_purged = 1 WHERE site_id = ? AND visitor_id = ?"
+            db.executemany(query, [(each.site_id, each.visitor_id) for each in erasures])
 
     def exchange(self, client: Client) -> None:
-        """Fetches the node's recent entries; then, only if the counts differ, each side gets all that it lacks."""
-        horizon = (now_ms() // DAY_MS - TOKEN_LIFETIME_DAYS - 1) * DAY_MS
-        self.add(_fetch(client, now_ms() - RECENT_MS))
-        with self._transaction() as db:
-            db.execute("DELETE FROM erased WHERE erased_at < ?", (horizon,))
-            (count,) = db.execute("SELECT count(*) FROM erased").fetchone()
-        if client.zcount(KEY, horizon, "+inf") != count:
+        """Fetches the node's entries since the last time; then, if the counts differ, each side gets all it lacks."""
+        started_ms = now_ms()
+        horizon = (started_ms // DAY_MS - TOKEN_LIFETIME_DAYS - 1) * DAY_MS
+        self.add(_fetch(client, max(self._exchanged_ms.get(client, 0) - OVERLAP_MS, horizon)))
+        if client.zcount(KEY, horizon, "+inf") != self._count(horizon):
             self.add(_fetch(client, horizon))
             announce(client, self._select("1"))
             client.zremrangebyscore(KEY, "-inf", f"({horizon}")
+        self._exchanged_ms[client] = started_ms
+
+    def _count(self, horizon: int) -> int:
+        """Drops what is older than any token. Counting reads the whole log, so it waits for a change."""
+        version = horizon, version_of(self._index)
+        if self._counted[0] != version:
+            with self._transaction() as db:  # the DELETE waits for whoever wrote the index to commit
+                db.execute("DELETE FROM erased WHERE erased_at < ?", (horizon,))
+                self._counted = version, db.execute("SELECT count(*) FROM erased").fetchone()[0]
+        return self._counted[1]
 
     def _select(self, condition: str) -> list[Erasure]:
         with self._transaction() as db:
@@ -90,7 +106,8 @@ class ErasureLog:
             return [Erasure(*row) for row in rows]
 
     def _write_index(self, db: sqlite3.Connection) -> None:
-        hashes = sorted(fast_hash(visitor_id.encode()) for (visitor_id,) in db.execute("SELECT visitor_id FROM erased"))
+        rows = db.execute("SELECT site_id, visitor_id FROM erased")
+        hashes = sorted(fast_hash(visitor_id.encode(), site_id) for site_id, visitor_id in rows)
         write_atomically(self._index, array("Q", hashes).tobytes())
 
     @contextmanager

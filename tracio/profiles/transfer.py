@@ -5,11 +5,12 @@ from importlib.resources import files
 from typing import Any
 
 from tracio._core.limits import BUCKET_VISITORS
+from tracio.clock import DAY_MS
 from tracio.config.nodes import Client
 
 _MERGE_PROFILE = (files(__package__) / "merge_profile.lua").read_text()
 _COUNT = b"#"
-_FALLBACK_TTL_MS = 86_400_000  # for a key caught between its first write and its EXPIRE
+_FALLBACK_TTL_MS = DAY_MS  # for a key caught between its first write and its EXPIRE
 
 
 def copy_keys(keys: Sequence[bytes], source: Client, destination: Client) -> None:

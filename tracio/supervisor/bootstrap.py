@@ -76,11 +76,17 @@ def _reconcile(registry: Registry, control: Control, given: dict[str, str]) -> N
 
 
 def _has_moved(registry: Registry, control: Control, name: str, url: str) -> bool:
-    """A name's new URL counts if it answers, and either holds this deployment's data or replaces a dead one."""
+    """A name's new URL counts if it leads to the same data as the old one, or replaces one that is dead.
+
+    A node that once left the ring may still answer, and an outdated setting must not bring it back.
+    """
     if control.nodes.get(name, url) == url:
         return False
     both = {"old": control.nodes[name], "new": url}
     copies = registry.nodes.on_each(both, control.layout.is_cluster, lambda client: client.get(KEY))[0]
-    if copies.get("new") is not None:
-        return registry.vault.open(copies["new"], f"Redis node {name}").deployment == control.deployment
-    return "new" in copies and "old" not in copies
+    if "new" not in copies:
+        return False
+    if "old" in copies:
+        return registry.nodes.share_data(url, control.nodes[name], control.layout.is_cluster)
+    found = registry.vault.open(copies["new"], f"Redis node {name}") if copies["new"] else control
+    return found.deployment == control.deployment and name in found.nodes

@@ -7,7 +7,9 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
+from tracio.launch import BACKGROUND_NICENESS
 from tracio.redis_server import die_with_parent
 
 log = logging.getLogger(__name__)
@@ -52,6 +54,7 @@ class Child:
     def watch(self) -> None:
         now_ns = time.monotonic_ns()
         if not self.has_ended:
+            self._demote_forks()
             if now_ns - max(self._heartbeat_ns(), self._started_ns) > HUNG_AFTER_S * 1e9:
                 log.error("killing a process that has hung", extra={"child": self.name})
                 self._process.kill()
@@ -75,6 +78,13 @@ class Child:
             self._process.kill()
             self._process.wait()
 
+    def _demote_forks(self) -> None:
+        """Redis forks to rewrite its file, which would take a core from identification for seconds."""
+        pid = self._process.pid
+        with contextlib.suppress(OSError):
+            for fork in Path(f"/proc/{pid}/task/{pid}/children").read_text().split():
+                os.setpriority(os.PRIO_PROCESS, int(fork), BACKGROUND_NICENESS)
+
     def _start(self) -> None:
         self._started_ns = time.monotonic_ns()
         self._process = subprocess.Popen(
@@ -82,7 +92,9 @@ class Child:
             stdin=subprocess.PIPE,
             pass_fds=self._descriptors,
             env={name: value for name, value in os.environ.items() if not name.startswith(("TRACIO_", "NOTIFY_"))},
-            start_new_session=True,  # Ctrl-C is for the supervisor, which stops its children in order
+            # Ctrl-C is for the supervisor, which stops its children in order. A session apiece would do that too,
+            # but Linux then shares the cores equally among them, whatever their niceness.
+            process_group=0,
             preexec_fn=die_with_parent,
         )
         assert self._process.stdin is not None

@@ -8,9 +8,9 @@ import time
 from pathlib import Path
 
 from tracio.errors import OperatorError
+from tracio.launch import BACKLOG
 
 ORPHAN_WAIT_S = 20.0
-BACKLOG = 8192
 
 
 def lock_directory(directory: Path) -> int:

@@ -37,7 +37,7 @@ def back_up(directory: Path, archive: Path) -> None:
         with _writer_frozen(directory):
             for store in ("clickhouse", "spool", "rejected"):
                 _link_tree(directory / store, snapshot / store)
-        _link_redis(directory / "redis" / "appendonlydir", snapshot / "redis" / "appendonlydir")
+        _link_redis(directory / "redis", snapshot / "redis")
         _copy_small_files(directory, snapshot)
         with tempfile.NamedTemporaryFile(dir=archive.absolute().parent, prefix=".backup-") as file:  # mode 0600
             with tarfile.open(fileobj=file, mode="w:gz", compresslevel=1) as tar:
@@ -97,6 +97,10 @@ def _link_tree(source: Path, target: Path) -> None:
 
 def _link_redis(source: Path, target: Path) -> None:
     """Redis reads an append-only file that ends anywhere. A rewrite swaps the set of files, so then try again."""
+    target.mkdir(mode=0o700)
+    if (source / "appendonly.aof").exists():  # before version 7, there is only this one
+        os.link(source / "appendonly.aof", target / "appendonly.aof")
+    source, target = source / "appendonlydir", target / "appendonlydir"
     manifest = source / "appendonly.aof.manifest"
     for _ in range(MAX_REDIS_ATTEMPTS):
         if not manifest.exists():

@@ -27,14 +27,15 @@ from tracio.events.flusher import Flusher
 from tracio.events.spool import Spool
 from tracio.files import version_of
 from tracio.identity.weights import load_weights
-from tracio.launch import Launch
+from tracio.launch import BACKLOG, Launch
 from tracio.profiles.erasure import index_path
+from tracio.worker import balance
 from tracio.worker.pages import Pages
 from tracio.worker.routing import Routing
 
 log = logging.getLogger(__name__)
 
-BACKLOG = 8192
+ACCEPTS_PER_TURN = 8  # uvloop accepts one connection per descriptor and turn, and a busy turn takes milliseconds
 FOLLOW_S = 0.1
 YOUNG_OBJECTS = 50_000  # requests leave no cycles, so the collector need not run for every few in flight
 IDLE_GRACE_S = 0.5  # on stopping, a busy connection gets this long to be told in an answer
@@ -73,13 +74,17 @@ class Worker:
             await self._follow_once()
             chores.append(group.create_task(self._follow()))
             self._flusher.start()
-            server = await loop.create_server(self._listener, sock=listening.dup(), backlog=BACKLOG)
+            servers = [
+                await loop.create_server(self._listener, sock=listening.dup(), backlog=BACKLOG)
+                for _ in range(ACCEPTS_PER_TURN)
+            ]
             self._pages.is_ready = True
             gc.freeze()
             gc.set_threshold(YOUNG_OBJECTS)
             await stopping.wait()
             self._pages.is_ready = False
-            server.close()
+            for server in servers:
+                server.close()
             await self._drain(listening)
             await self._routing.close()
             for chore in chores:
@@ -89,7 +94,6 @@ class Worker:
     async def _drain(self, listening: socket.socket) -> None:
         """Answers every request that has begun, and those of the connections that wait to be accepted."""
         accepted: list[socket.socket] = []
-        listening.setblocking(False)
         with listening, contextlib.suppress(OSError):
             while len(accepted) < BACKLOG:
                 accepted.append(listening.accept()[0])
@@ -103,7 +107,7 @@ class Worker:
             await asyncio.sleep(0.01)
 
     async def _tick(self) -> None:
-        ticks = 0
+        ticks = answers = 0
         while True:
             nodes = self._routing.nodes
             for node in nodes:
@@ -117,6 +121,9 @@ class Worker:
             self._cells.redis_nodes_down = sum(not node.link.is_up for node in nodes)
             if self._pages.is_ready:
                 self._cells.heartbeat_ns = time.monotonic_ns()
+            answers_per_s = (self._listener.answers - answers) * 1000 / REDIS_TICK_MS
+            answers = self._listener.answers
+            self._listener.surplus = balance.surplus(self._cells, self._board.workers, answers_per_s)
             await asyncio.sleep(REDIS_TICK_MS / 1000)
 
     async def _follow(self) -> None:

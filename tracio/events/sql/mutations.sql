@@ -1,1 +1,3 @@
-SELECT 1 AS found FROM system.mutations WHERE database = currentDatabase() AND table = {{ table }} AND NOT is_done LIMIT 1
+SELECT {%+ if modern %}latest_fail_reason{% else %}''{% endif %} AS failure
+FROM system.mutations
+WHERE database = currentDatabase() AND table = {{ table }} AND NOT is_done

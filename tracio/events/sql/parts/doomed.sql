@@ -1,5 +1,5 @@
 0
-{% if visitor_ids %} OR visitor_id IN {{ visitor_ids }}{% endif +%}
+{% for site, ids in visitor_ids.items() %} OR site = {{ site }} AND visitor_id IN {{ ids }}{% endfor +%}
 {% if site_ids %} OR site IN {{ site_ids }}{% endif +%}
 {% for oldest, sites in expiries.items() %} OR site IN {{ sites }} AND timestamp < {{ oldest }}{% endfor +%}
-{% if candidate_ids %} OR candidate_id IN {{ candidate_ids }}{% endif +%}
+{% for site, ids in candidate_ids.items() %} OR site = {{ site }} AND candidate_id IN {{ ids }}{% endfor +%}

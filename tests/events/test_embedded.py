@@ -1,0 +1,47 @@
+"""The modern engine, each time in a process of its own: one that has chdb must never fork."""
+
+import contextlib
+import multiprocessing
+from concurrent.futures import ProcessPoolExecutor
+
+from tracio.config.settings import Settings
+from tracio.events import database as databases
+from tracio.events.database import DatabaseError, open_database
+from tracio.events.purge import Purger
+
+ROW = (
+    (1).to_bytes(4, "little") + b"v" * 20 + bytes(12) + b"\x01" + bytes(28) + b"\x01" + bytes(29) + b"\3::1" + bytes(8)
+)
+
+
+def apart(work, directory):
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(work, Settings(data_dir=str(directory))).result()
+
+
+def retry_after_an_upgrade(settings):
+    modern, databases.MODERN_VERSION = databases.MODERN_VERSION, 999
+    (database := open_database(settings)).prepare()
+    databases.MODERN_VERSION = modern
+    database.recheck()
+    for _ in range(2):
+        database.insert(ROW, "token")
+    return database.run("SELECT count() AS events, (SELECT sum(events) FROM events_daily) AS counted FROM events")
+
+
+def test_tables_from_before_an_upgrade_of_clickhouse_begin_to_deduplicate(tmp_path):
+    assert apart(retry_after_an_upgrade, tmp_path) == [{"events": 1, "counted": 1}]
+
+
+def purge_behind_a_failing_mutation(settings):
+    (database := open_database(settings)).insert(ROW, "token")
+    with contextlib.suppress(DatabaseError):  # chdb waits for the first attempt, and a server does not
+        database.run("ALTER TABLE events DELETE WHERE throwIf(site = 1, 'stuck')")
+    try:
+        Purger(None, database, None, None)._mutate("events", site_ids=[1])
+    except DatabaseError as error:
+        return str(error)
+
+
+def test_a_mutation_that_keeps_failing_is_reported_and_not_waited_for(tmp_path):
+    assert "keeps failing" in apart(purge_behind_a_failing_mutation, tmp_path)

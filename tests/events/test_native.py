@@ -1,0 +1,38 @@
+import io
+from types import SimpleNamespace
+
+import clickhouse_driver
+import pytest
+from clickhouse_driver import defines
+from clickhouse_driver.bufferedwriter import BufferedSocketWriter
+from clickhouse_driver.streams.native import BlockOutputStream
+
+from tracio._core.event import COLUMNS
+from tracio.events.native import Client
+
+
+def sent(client, revision, data):
+    """What the client would write to a server of this protocol revision."""
+    connection, written = client.connection, io.BytesIO()
+    out = BufferedSocketWriter(SimpleNamespace(sendall=written.write), defines.BUFFER_SIZE)
+    connection.server_info = connection.context.server_info = SimpleNamespace(used_revision=revision)
+    connection.fout, connection.block_out = out, BlockOutputStream(out, connection.context)
+    client.receive_profile_events = lambda: None
+    client.make_query_settings({"strings_as_bytes": True})
+    client.send_data(SimpleNamespace(columns_with_types=COLUMNS), data)
+    return written.getvalue()
+
+
+@pytest.mark.parametrize("revision", [54412, defines.CLIENT_REVISION], ids=["18.16", "current"])
+def test_packed_rows_go_out_exactly_as_the_driver_would_send_their_values(revision):
+    """The other tests insert into a real 18.16; this holds the bytes that only newer servers get."""
+    sizes = {"UInt8": 1, "UInt16": 2, "UInt32": 4, "UInt64": 8, "Enum8": 1}
+    samples = {
+        **{kind: (2, (2).to_bytes(size, "little")) for kind, size in sizes.items()},
+        "Float32": (1.0, b"\0\0\x80\x3f"),
+        "FixedString": (b"v" * 20, b"v" * 20),
+        "String": (b"s" * 200, b"\xc8\x01" + b"s" * 200),
+    }
+    values, packed = zip(*(samples[kind.partition("(")[0]] for _, kind in COLUMNS), strict=True)
+    theirs = sent(clickhouse_driver.Client("127.0.0.1"), revision, [list(values) for _ in range(3)])
+    assert sent(Client("127.0.0.1"), revision, [b"".join(packed) * 3]) == theirs

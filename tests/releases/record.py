@@ -1,0 +1,72 @@
+"""Records what this release stores, for every later one to open: `python -m tests.releases.record`, once per release.
+
+Tokens and erasures lapse after 400 days, so theirs are dated ahead. Profiles and events are kept for the longest
+time allowed, ten years. The visitors are simulated, and the keys have never guarded anything.
+"""
+
+import base64
+import json
+import shutil
+import tempfile
+from pathlib import Path
+
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
+from harness import devices
+from harness.processes import eventually, free_port
+from harness.server import Tracio
+from tracio import __version__
+from tracio.clock import DAY_MS, now_ms
+from tracio.config.settings import Settings
+from tracio.config.vault import Vault
+from tracio.profiles.erasure import Erasure, ErasureLog
+
+KEPT_DAYS = 3650
+_ISSUED = slice(41, 47)  # of a token's fields
+
+
+def date_ahead(client, token_key):
+    token = client._token.value
+    prefix, nonce = token[:5], token[5:17]
+    fields = bytearray(AESGCM(token_key).decrypt(nonce, token[17:], prefix))
+    fields[_ISSUED] = (now_ms() + KEPT_DAYS * DAY_MS).to_bytes(6, "little")
+    client._token = client._token._replace(value=token[:17] + AESGCM(token_key).encrypt(nonce, bytes(fields), prefix))
+
+
+def record(data_dir, target):
+    (target / "tracio.toml").write_text(f"format = 1\nidle_days = {KEPT_DAYS}\nrate_limit = 600\n")
+    with Tracio(data_dir, "--config", target / "tracio.toml", workers=1) as server:
+        site = server.add_site("shop", ["*.example.com"])
+        server.cli("site", "set", "shop", "--retention-days", KEPT_DAYS, "--cookie-domain", "example.com")
+        control = Vault(Settings(data_dir=str(data_dir))).current()
+        visitors, events = [], []
+        for number, device in enumerate([devices.laptop(1), devices.android(2), devices.laptop(3)]):
+            signals, headers, client = devices.in_full(device), devices.behind(number), server.client(site)
+            for _ in range(2):
+                result = client.identify(signals, "añn", {"plan": number}, headers, url="https://www.example.com/")
+            date_ahead(client, control.keys[-1].token_key)
+            bodies = [client.seal(signals), server.client(site).seal(signals)]
+            with_token, without = (base64.b64encode(body).decode() for body in bodies)
+            visitors.append({"id": result.visitor_id, "headers": headers, "token": with_token, "bare": without})
+            events.append(result.event_id)
+        server.api(site, f"/v4/events/{events[0]}", "PATCH", {"suspect": True, "linked_id": "bob"})
+        erased = visitors.pop()
+        ErasureLog(data_dir).add([Erasure(control.site("shop").id, erased["id"], now_ms() + KEPT_DAYS * DAY_MS)])
+        eventually(lambda: not ErasureLog(data_dir).unpurged())
+        stored = [server.event(site, event_id) for event_id in events[:2]]
+        server.cli("keys", "rotate")
+
+    server.flags += ["--clickhouse", f"clickhouse://127.0.0.1:{free_port()}"]  # so that an event stays in the spool
+    with server:
+        spooled = server.client(site).identify(devices.laptop(4), headers=devices.behind(4))
+    server.cli("backup", target / "backup.tar.gz")
+    expected = {"site": site._asdict(), "visitors": visitors, "erased": erased, "events": stored}
+    expected["spooled"] = {"event_id": spooled.event_id, "visitor_id": spooled.visitor_id}
+    (target / "expected.json").write_text(json.dumps(expected, indent=1) + "\n")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        (recorded := Path(scratch) / "recorded").mkdir()
+        record(Path(scratch) / "data", recorded)
+        shutil.copytree(recorded, Path(__file__).with_name(__version__))  # never over an earlier recording

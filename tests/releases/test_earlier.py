@@ -1,0 +1,51 @@
+"""What each release stored opens in this one. If these fail, write a migration: never record a release again."""
+
+import base64
+import json
+from pathlib import Path
+
+import pytest
+
+from harness.server import Site, Tracio
+from harness.wire import post
+from tracio import __version__
+
+RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/expected.json"))
+
+
+def restricted(value, shape):
+    """`value` without the fields that `shape` lacks, since a later release may add some."""
+    if isinstance(shape, dict) and isinstance(value, dict):
+        return {name: restricted(value.get(name), part) for name, part in shape.items()}
+    return value
+
+
+def test_this_release_is_recorded():
+    assert __version__ in [release.name for release in RELEASES]
+
+
+@pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+def test_its_backup_settings_keys_tokens_profiles_erasures_spool_and_events_work(start, tmp_path, release):
+    expected = json.loads((release / "expected.json").read_text())
+    server, site = Tracio(tmp_path / "data", "--config", release / "tracio.toml", workers=1), Site(**expected["site"])
+    server.cli("restore", release / "backup.tar.gz")
+    start(server)
+
+    def visit(visitor, body):
+        return post(server, site, base64.b64decode(visitor[body]), visitor["headers"])
+
+    for event, visitor in zip(expected["events"], expected["visitors"], strict=True):
+        assert restricted(server.event(site, event["event_id"]), event) == event
+        known = visit(visitor, "token").json
+        assert (known["visitor_id"], known["match"]) == (visitor["id"], "token")
+        assert known["last_seen_at"] == event["timestamp"]
+        assert server.event(site, known["event_id"])["tracio"]["changed"] == []
+        found = visit(visitor, "bare")
+        assert (found.json["visitor_id"], found.json["match"]) == (visitor["id"], "hardware")
+        assert "Domain=example.com" in found.headers["Set-Cookie"]
+    assert visit(expected["erased"], "token").json["match"] == "new"
+    spooled = expected["spooled"]
+    assert server.event(site, spooled["event_id"])["identification"]["visitor_id"] == spooled["visitor_id"]
+    linked = server.api(site, "/v4/events?linked_id=bob&start=1")["events"]
+    assert [event["event_id"] for event in linked] == [expected["events"][0]["event_id"]]
+    assert '"level"' not in server.log
