@@ -65,9 +65,9 @@ binary: build
 	$(PIP) --constraint requirements.lock pyinstaller
 	$(BIN)/python packaging/binary.py
 
-# Needs root, for debootstrap and chroot, and about ten minutes.
+# Needs root, for debootstrap, chroot and systemd-nspawn, and about fifteen minutes.
 test-packages: binary .venv/.dev
-	@scripts/need debootstrap=debootstrap
+	@scripts/need debootstrap=debootstrap systemd-container=systemd-nspawn $(STORES)
 	$(BIN)/pytest packaging
 
 lock: .venv/.made

@@ -16,6 +16,11 @@ from tracio.redis_server import find_redis_server
 
 WORK, FOLDER = Path("build/binary"), Path("dist/tracio")
 LAST_BSD_REDIS = (7, 2)
+PREFACE = """tracio is under the MIT licence, in LICENSE. This folder also holds the software below, unmodified.
+Each shared library is a file of its own in _internal/, and can be replaced. Debian publishes the source packages
+named here. chdb-core holds ClickHouse, whose own third-party licences are in its table system.licenses.
+
+"""
 
 
 def redis_to_bundle() -> Path | None:
@@ -42,10 +47,19 @@ def notices(redis: Path | None) -> str:
         texts[f"{name} {package.version}"] = "\n".join(file.read_text() for file in files) or stated
     system_files = [source for _, source, _ in collected if source.startswith(("/lib", "/usr/lib"))]
     for path in [*system_files, *filter(None, [redis])]:
-        found = subprocess.run(["dpkg", "-S", f"*/{Path(path).resolve().name}"], capture_output=True, text=True)
+        pattern = "/".join(["*", *Path(path).resolve().parts[-2:]])  # dpkg may know /usr/lib as /lib
+        found = subprocess.run(["dpkg", "-S", pattern], capture_output=True, text=True)
         for name in re.findall(r"^([a-z0-9.+-]+):", found.stdout, re.MULTILINE):
-            texts[f"{name} (Debian)"] = Path(f"/usr/share/doc/{name}/copyright").read_text()
-    return "\n\n".join(f"{'=' * 80}\n{name}\n{'=' * 80}\n{text}" for name, text in sorted(texts.items()))
+            source = subprocess.check_output(
+                ["dpkg-query", "-Wf", "${source:Package} ${source:Version}", name], text=True
+            )
+            texts[f"{name}, from Debian's source package {source}"] = Path(
+                f"/usr/share/doc/{name}/copyright"
+            ).read_text()
+    for cited in set(re.findall(r"/usr/share/common-licenses/[\w.-]*\w", "".join(texts.values()))):
+        if Path(cited).exists():
+            texts[cited] = Path(cited).read_text()
+    return PREFACE + "\n\n".join(f"{'=' * 80}\n{name}\n{'=' * 80}\n{text}" for name, text in sorted(texts.items()))
 
 
 def main() -> None:

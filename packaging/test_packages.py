@@ -9,11 +9,12 @@ import urllib.request
 from pathlib import Path
 
 import pytest
+from conftest import ARCHIVE, ROOT
 
 from harness.server import Tracio
+from harness.stores import ClickHouse, Redis
 from harness.traffic import enrol
 
-ROOT = Path(__file__).parents[1]
 NOBODY = 65534
 
 
@@ -60,16 +61,18 @@ def lower_bounds():
     return [dependency.replace(">=", "==") for dependency in dependencies]
 
 
-def test_the_binary_in_a_bare_debian_as_an_ordinary_user(tmp_path):
-    root = tmp_path / "root"
-    run("debootstrap", "--variant=minbase", "bookworm", root, stdout=subprocess.DEVNULL)
-    assert not list(root.glob("usr/bin/python*"))
-    with tarfile.open(next((ROOT / "dist").glob("*.tar.gz"))) as archive:
+@pytest.mark.parametrize("stores", ["embedded", "external"])
+def test_the_binary_in_a_bare_debian_as_an_ordinary_user(root, start, tmp_path, stores):
+    with tarfile.open(ARCHIVE) as archive:
         archive.extractall(root / "opt", filter="tar")
+    flags = []
+    if stores == "external":
+        redis, clickhouse = start(Redis(tmp_path / "redis")), start(ClickHouse(tmp_path / "clickhouse"))
+        flags = ["--redis", f"a={redis.url}", "--clickhouse", clickhouse.url("binary")]
     (root / "data").mkdir(0o700)
     os.chown(root / "data", NOBODY, NOBODY)
     enter = f'mount -t proc proc {root}/proc && exec chroot --userspec={NOBODY}:{NOBODY} {root} /opt/tracio/tracio "$@"'
-    server = Tracio(tmp_path / "data", program=["unshare", "--mount", "sh", "-c", enter, "sh"])
+    server = Tracio(tmp_path / "data", *flags, program=["unshare", "--mount", "sh", "-c", enter, "sh"])
     server.data_dir = Path("/data")
     server.environment = {"PATH": "/usr/sbin:/usr/bin", "HOME": "/"}
     do_the_main_job(server)

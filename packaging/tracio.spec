@@ -11,13 +11,18 @@ compiled_imports = [
     *collect_submodules("tracio"),
     *collect_submodules("ua_parser_builtins"),
 ]
+# Optional imports of the dependencies, which a development environment would satisfy.
+unused = [
+    *("Cython", "_pytest", "httpx", "matplotlib", "mypy", "numpy", "orjson", "pandas", "pyarrow", "pydantic"),
+    *("pytest", "readline", "scipy", "setuptools", "tkinter", "yaml"),
+]
 analysis = Analysis(
     ["entry.py"],
     pathex=[".."],
     binaries=[*collect_dynamic_libs("chdb"), *([(redis, ".")] if redis else [])],
     datas=collect_data_files("tracio", excludes=["_core/*"]),
     hiddenimports=compiled_imports,
-    excludes=["Cython", "matplotlib", "mypy", "numpy", "pandas", "pyarrow", "pydantic", "readline", "scipy", "setuptools", "tkinter"],
+    excludes=unused,
 )
 executable = EXE(PYZ(analysis.pure), analysis.scripts, exclude_binaries=True, name="tracio", upx=False)
 COLLECT(executable, analysis.binaries, analysis.datas, name="tracio", upx=False)

@@ -3,8 +3,10 @@
 import json
 import os
 import re
+import signal
 import subprocess
 import sys
+import urllib.request
 from pathlib import Path
 
 from harness import devices
@@ -16,6 +18,20 @@ ROOT = Path(__file__).parents[1]
 
 def blocks(page, language):
     return re.findall(f"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+
+
+def test_the_readmes_first_command_prints_a_demo_page_that_is_served(tmp_path):
+    """Its second, `make test`, is what runs this."""
+    command = blocks("README.md", "sh")[0].partition("#")[0].split()
+    settings = {"TRACIO_DATA_DIR": str(tmp_path), "TRACIO_PORT": "0", "TRACIO_ADMIN_PORT": "0"}
+    environment = {**os.environ, **settings}
+    with subprocess.Popen(command, cwd=ROOT, env=environment, stdout=subprocess.PIPE, process_group=0) as make:
+        try:
+            url = next(line for line in make.stdout if b"demo page" in line).split()[-1].decode()
+            with urllib.request.urlopen(url) as page:
+                assert b"<html" in page.read()
+        finally:
+            os.killpg(make.pid, signal.SIGINT)  # as Ctrl-C does
 
 
 def test_the_readme_adds_a_site_and_reads_an_event(server):

@@ -14,7 +14,6 @@ from tracio.board import Board
 from tracio.config.settings import Settings
 
 BACKLOG = 8192  # of each listening socket; uvloop overwrites an inherited one
-BACKGROUND_NICENESS = 7  # identification comes first when the cores are short, but the rest must still keep up
 
 
 class Launch(msgspec.Struct, frozen=True):

@@ -66,6 +66,17 @@ def test_killed_children_are_restarted_and_a_killed_supervisor_leaves_none(start
     assert browser.visit_privately().visitor_id == browser.visitor_id
 
 
+def test_background_work_yields_to_identification(start, tmp_path):
+    server = start(Tracio(tmp_path / "data", workers=1))
+    children, redis = server.children(), server.private_redis()
+    assert len({os.getsid(pid) for pid in children.values()}) == 1  # niceness counts only within a session
+    assert os.getpriority(os.PRIO_PROCESS, children["office"]) > os.getpriority(os.PRIO_PROCESS, children["worker 0"])
+    redis.config_set("rdb-key-save-delay", 10**6)
+    redis.bgrewriteaof()
+    (fork,) = Path("/proc/{0}/task/{0}/children".format(children["redis-server"])).read_text().split()
+    assert eventually(lambda: os.sched_getscheduler(int(fork)) == os.SCHED_IDLE)
+
+
 def test_keys_and_data_are_for_their_owner_alone(server):
     modes = {path.name: stat.S_IMODE(path.stat().st_mode) for path in server.data_dir.iterdir()}
     assert modes["secret"] == modes["control"] == 0o600

@@ -14,11 +14,12 @@ from tracio.events.database import open_database
 from tracio.events.purge import Purger
 from tracio.events.spool import Spool
 from tracio.events.writer import Writer
-from tracio.launch import BACKGROUND_NICENESS, Launch
+from tracio.launch import Launch
 
 STOP_REQUESTS_S = 3
 STOP_WRITER_S = 5.0
 STOP_PURGER_S = 1.0
+NICENESS = 7  # identification comes first when the cores are short, but the writer must still keep up
 
 
 class _Server(uvicorn.Server):
@@ -34,7 +35,7 @@ class _Server(uvicorn.Server):
 
 
 def run(launch: Launch) -> None:
-    os.nice(BACKGROUND_NICENESS)
+    os.nice(NICENESS)
     settings, board = launch.settings, launch.board()
     database = open_database(settings)
     writer = Writer(Spool(settings.directory), database, board)

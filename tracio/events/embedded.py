@@ -21,6 +21,7 @@ _SESSION = (
     "compile_sort_description = 0, local_filesystem_read_method = 'pread', use_query_condition_cache = 0, "
     f"output_format_parallel_formatting = 0, max_query_size = {MAX_QUERY_BYTES}"
 )
+_ONE_THREAD = {"max_threads": 1, "input_format_parallel_parsing": 0}  # more would take cores from identification
 
 
 def _settings(values: Mapping[str, str | int]) -> str:
@@ -59,7 +60,7 @@ class EmbeddedDatabase(Database):
     def insert(self, rows: bytes, token: str) -> None:
         """From a file in memory. chdb's send_insert reports success when the table refuses the rows, and loses them."""
         self.prepare()
-        settings = _settings(self.insert_settings(token))
+        settings = _settings(self.insert_settings(token) | _ONE_THREAD)
         with os.fdopen(os.memfd_create("tracio-insert"), "wb") as file, _translated():
             file.write(rows)
             file.flush()

@@ -9,7 +9,6 @@ import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from tracio.launch import BACKGROUND_NICENESS
 from tracio.redis_server import die_with_parent
 
 log = logging.getLogger(__name__)
@@ -83,7 +82,7 @@ class Child:
         pid = self._process.pid
         with contextlib.suppress(OSError):
             for fork in Path(f"/proc/{pid}/task/{pid}/children").read_text().split():
-                os.setpriority(os.PRIO_PROCESS, int(fork), BACKGROUND_NICENESS)
+                os.sched_setscheduler(int(fork), os.SCHED_IDLE, os.sched_param(0))
 
     def _start(self) -> None:
         self._started_ns = time.monotonic_ns()
