@@ -19,7 +19,7 @@ def start():
 
 @pytest.fixture(scope="session")
 def debian(tmp_path_factory):
-    directory = tmp_path_factory.mktemp("debian")
+    directory = tmp_path_factory.mktemp("debian") / "root"  # the temporary folder itself is closed to other users
     command = ["debootstrap", "--variant=minbase", "--include=systemd", "bookworm", directory]
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
     assert not list(directory.glob("usr/bin/python*"))
