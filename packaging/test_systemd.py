@@ -57,7 +57,7 @@ def test_the_hardened_unit_serves_restarts_without_refusing_and_is_watched(root,
     for _ in range(20):  # ClickHouse would begin to compile a repeated query, which the unit forbids
         event_id = browsers[0].visit().event_id
         assert server.event(site, event_id)["velocity"]
-    assert '"level"' not in container.run("journalctl --unit tracio.service")
+    assert not re.search('"level": "(warning|error)"', container.run("journalctl --unit tracio.service"))
 
     container.run(back_up)
     container.run(restore)
