@@ -12,11 +12,17 @@ PERCENTS = (50, 95, 99)
 
 
 def measure(rig: TracioRig, share: float, peak: float, seconds: int) -> list[float]:
+    """The rate, the server's CPU per request in µs, and the percentiles."""
+    before = rig.cpu_s()
     outcomes = rig.crowd.paced(MIX, share * peak, seconds, stock=MAX_STOCK)
     if (outcomes["status"] != 200).any():
         raise RuntimeError(f"requests failed at {share:.0%} of the peak")
     rig.settle()
-    return [share * peak, *(percentile(outcomes, percent) for percent in PERCENTS)]
+    return [
+        share * peak,
+        1e6 * (rig.cpu_s() - before) / len(outcomes),
+        *(percentile(outcomes, percent) for percent in PERCENTS),
+    ]
 
 
 def report(rig: TracioRig, rounds: int, seconds: int) -> None:
@@ -28,15 +34,15 @@ def report(rig: TracioRig, rounds: int, seconds: int) -> None:
             measured[share].append(measure(rig, share, peak, seconds))
     low, middle, high = np.percentile(list(measured.values()), [0, 50, 100], axis=1)
     rows = [
-        [f"{share:.0%}", f"{row[0]:,.0f}", *row[1:].tolist(), f"{best[2]:.1f} to {worst[2]:.1f}"]
+        [f"{share:.0%}", f"{row[0]:,.0f}", *row[1:].tolist(), f"{best[3]:.1f} to {worst[3]:.1f}"]
         for share, best, row, worst in zip(measured, low, middle, high, strict=True)
     ]
-    header = ["of peak", "requests/s", *(f"p{percent} ms" for percent in PERCENTS), "spread of p95"]
+    header = ["of peak", "requests/s", "CPU µs each", *(f"p{percent} ms" for percent in PERCENTS), "spread of p95"]
     print_table(f"The mix at a fixed arrival rate ({rig.name}), timed from when each request was due", header, rows)
 
     figure = Figure(figsize=(7, 3.6), layout="constrained")
     axes = figure.subplots()
-    for column, percent in enumerate(PERCENTS, start=1):
+    for column, percent in enumerate(PERCENTS, start=2):
         axes.plot(middle[:, 0], middle[:, column], marker="o", label=f"p{percent}")
         axes.fill_between(middle[:, 0], low[:, column], high[:, column], alpha=0.12)
     axes.set(xlabel="requests a second (80% token, 10% returning, 10% new)", ylabel="latency, ms", yscale="log")

@@ -25,9 +25,9 @@ CONNECTIONS = 128
 MAX_STOCK = 400_000  # requests sealed ahead of a round, at 4 KB each
 CYCLED_STOCK = 100_000
 
-# These mirror load.c.
+# These mirror crowd.h and drive.c.
 TEMPLATES, CREDENTIALS, RECORD_BYTES, VISITOR_BYTES, SERIALS = 2000, 256, 4096, 192, 8
-WITH_TOKEN, RETURNING, NEW = 0, 1, 2
+WITH_TOKEN, RETURNING = 0, 1
 OTHER_ID, DEGRADED = 1, 2
 OUTCOME = np.dtype([("latency_ms", "f4"), ("status", "u2"), ("kind", "u1"), ("flags", "u1")])
 _SERIAL = "########"
@@ -70,7 +70,8 @@ class WrkResult(NamedTuple):
 @cache
 def library_path() -> Path:
     OUT.mkdir(exist_ok=True)
-    subprocess.run(["cc", "-O2", "-shared", "-fPIC", "-o", OUT / "load.so", HERE / "load.c", "-lcrypto"], check=True)
+    sources = HERE / "crowd.c", HERE / "drive.c"
+    subprocess.run(["cc", "-O2", "-shared", "-fPIC", "-o", OUT / "load.so", *sources, "-lcrypto"], check=True)
     return OUT / "load.so"
 
 

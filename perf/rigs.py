@@ -57,9 +57,9 @@ class Rig:
         stock = int(STOCK_MARGIN * self._best_rates.get(workload, FIRST_GUESS_RATE) * seconds)
         result = self.crowd.wrk(workload, seconds, stock, self._port)
         self._best_rates[workload] = max(self._best_rates.get(workload, 0), result.rate)
-        busy_s = self._cpu_s()
+        busy_s = self.cpu_s()
         self.settle()
-        result = result._replace(seconds=result.seconds + (self._cpu_s() - busy_s) / len(os.sched_getaffinity(0)))
+        result = result._replace(seconds=result.seconds + (self.cpu_s() - busy_s) / len(os.sched_getaffinity(0)))
         cpu_s = Counter({"wrk": result.cpu_s})
         for name, pid in self.pids.items():
             cpu_s[name.rstrip(" 0123456789")] += cpu_seconds(pid) - before[name]  # type: ignore[assignment]
@@ -68,12 +68,12 @@ class Rig:
     def settle(self) -> None:
         """Waits for the work that outlasts a round, so that it counts here and disturbs no other."""
         for _ in range(100):
-            before = self._cpu_s()
+            before = self.cpu_s()
             time.sleep(0.3)
-            if self._cpu_s() - before < 0.045:
+            if self.cpu_s() - before < 0.045:
                 return
 
-    def _cpu_s(self) -> float:
+    def cpu_s(self) -> float:
         return sum(map(cpu_seconds, self.pids.values()))
 
 

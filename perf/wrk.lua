@@ -1,4 +1,4 @@
--- wrk's side of perf/load.c. Arguments: the library, the crowd file, the percentages of returning and of new
+-- wrk's side of perf/crowd.c. Arguments: the library, the crowd file, the percentages of returning and of new
 -- visitors, how many requests to seal before the clock starts, and "again" to start over when those run out.
 --
 -- Browsers seal on their own processors, so sealing is kept off the server's cores for as long as memory allows.
