@@ -67,7 +67,6 @@ cdef class Connection(Sender):
     cdef object transport
     cdef object write
     cdef object parser
-    cdef str version
     cdef Address peer
     cdef Reading reading
     cdef long deadline_s
@@ -163,10 +162,9 @@ cdef class Connection(Sender):
             return
         cdef bint keep_alive = should_keep_alive(self.parser)
         self.is_upgrade = should_upgrade(self.parser)
-        if self.version is None or not keep_alive:  # httptools formats it anew each time
-            self.version = self.parser.get_http_version()
-        cdef bint is_old = self.version != "1.1"
-        if head.hosts > 1 or is_old and self.version != "1.0":
+        cdef str version = self.parser.get_http_version()
+        cdef bint is_old = version != "1.1"
+        if head.hosts > 1 or is_old and version != "1.0":
             raise malformed("request_invalid", "the request is not valid HTTP/1.1")
         if head.size > MAX_HEAD_BYTES:
             raise head_too_large()

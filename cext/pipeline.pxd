@@ -45,7 +45,6 @@ cdef class Identification(Resolution):
     cdef Pipeline pipeline
     cdef Reply reply
     cdef Envelope envelope
-    cdef bint is_first_contact
     cdef bint is_admitted
     cdef bint is_in_flight
     cdef int64_t[<int>STAGE_COUNT] stage_ns

@@ -110,8 +110,6 @@ cdef class Identification(Resolution):
         except Exception as error:
             self.abandon()
             return self.on_failure(error)
-        self.is_first_contact = self.envelope.header.kind == FIRST_CONTACT
-        self.envelope = None  # the next request reuses its memory while that is still in the cache
         self.normalizer.finish()
         hash_rest(&self.normalizer.signals, self.site.seed, &self.address, &self.visit.hashes)
         self._lap(HASH)
@@ -177,7 +175,7 @@ cdef class Identification(Resolution):
 
     cdef Span _issue_token(self) except *:
         cdef Keyring keyring = self.pipeline.keyring
-        cdef bint is_due = self.is_first_contact or self.token.key_id != keyring.current
+        cdef bint is_due = self.envelope.header.kind == FIRST_CONTACT or self.token.key_id != keyring.current
         sealed.size = 0
         if self.verdict.needs_token or is_due and not self.verdict.replayed:
             self.renew_token()

@@ -12,6 +12,9 @@ from .signals cimport (
     Signals, System, at, columns,
 )
 
+cdef extern from "<string.h>":
+    void* memmem(const void* text, size_t text_size, const void* part, size_t part_size)
+
 # Browsers move to a zone's current name at different releases.
 cdef tuple RENAMED_ZONES = (
     (b"Africa/Asmera", b"Africa/Asmara"),
@@ -38,11 +41,11 @@ cdef inline bint equals(Span text, const char* word) noexcept:
 
 cdef inline Span after(Span text, const char* part) noexcept:
     """What follows the first `part`; a null span if there is none."""
-    cdef Py_ssize_t start, size = strlen(part)
-    for start in range(text.size - size + 1):  # on texts this short, memmem spends longer on its table
-        if text.data[start] == part[0] and memcmp(text.data + start, part, size) == 0:
-            return Span(text.data + start + size, text.size - start - size)
-    return Span(NULL, 0)
+    cdef const uint8_t* found = <const uint8_t*>memmem(text.data, text.size, part, strlen(part)) if text.size else NULL
+    if found == NULL:
+        return Span(NULL, 0)
+    found += strlen(part)
+    return Span(found, text.data + text.size - found)
 
 
 cdef inline bint contains(Span text, const char* part) noexcept:
@@ -114,10 +117,8 @@ cdef uint64_t hash_gpu(Signals* signals, uint64_t seed, Span text) noexcept:
 
 
 cdef Span current_zone(Span zone) noexcept:
-    cdef Span old
     for names in RENAMED_ZONES:
-        old = span_of(<bytes>(<tuple>names)[0])
-        if old.size == zone.size and memcmp(old.data, zone.data, old.size) == 0:
+        if equals(zone, <bytes>(<tuple>names)[0]):
             return span_of(<bytes>(<tuple>names)[1])
     return zone
 

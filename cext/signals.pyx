@@ -1,7 +1,7 @@
 """tracio.signals, loaded into C arrays."""
 
-from libc.stdint cimport int8_t, uint8_t, uint64_t
-from libc.string cimport memset
+from libc.stdint cimport int8_t, uint8_t
+from libc.string cimport memcmp, memset
 
 from .buffer cimport Span, span_of
 from .digest cimport hash_bytes
@@ -15,17 +15,23 @@ cdef dict fields = {signal.name.encode(): position for position, signal in enume
 fields.update({name.encode(): LINKED_ID + offset for offset, name in enumerate(CONTEXT)})
 
 cdef Span[FIELDS] names  # borrowed from `fields`
-cdef uint64_t[FIELDS] name_hashes
 cdef int8_t[SLOTS] slots  # open addressing; -1 is empty
 
 
+cdef inline uint8_t first_slot(Span name) noexcept:
+    return <uint8_t>hash_bytes(0, name.data, name.size)
+
+
 cdef int find_field(Span name) noexcept:
-    """The position of a signal or context field, or -1. A name made to collide is only another spelling."""
-    cdef uint64_t wanted = hash_bytes(0, name.data, name.size)
-    cdef uint8_t slot = <uint8_t>wanted
-    while slots[slot] >= 0 and name_hashes[slots[slot]] != wanted:
+    """The position of a signal or context field, or -1."""
+    cdef uint8_t slot = first_slot(name)
+    cdef int field
+    while slots[slot] >= 0:
+        field = slots[slot]
+        if names[field].size == name.size and memcmp(names[field].data, name.data, name.size) == 0:
+            return field
         slot += 1
-    return slots[slot]
+    return -1
 
 
 cdef str field_name(int field):
@@ -46,8 +52,7 @@ cdef int load() except -1:
     memset(slots, -1, SLOTS)
     for name, position in fields.items():
         names[position] = span_of(name)
-        name_hashes[position] = hash_bytes(0, name, len(name))
-        slot = <uint8_t>name_hashes[position]
+        slot = first_slot(names[position])
         while slots[slot] >= 0:
             slot += 1
         slots[slot] = position

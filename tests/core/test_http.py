@@ -107,6 +107,7 @@ def test_a_connection_closes_when_asked(server, start):
     [
         (b"\x16\x03\x01 not HTTP\r\n\r\n", (400, "request_invalid")),
         (b"GET /healthz\r\n\r\n", (400, "request_invalid")),
+        (b"GET /healthz HTTP/2.0\r\nConnection: keep-alive\r\n\r\n", (400, "request_invalid")),
         (b"GET /healthz HTTP/1.1\r\nHost: a\r\nHost: b\r\n\r\n", (400, "request_invalid")),
         (b"POST / HTTP/1.1\r\nTransfer-Encoding: gzip, chunked\r\n\r\n", (400, "request_invalid")),
         (b"POST / HTTP/1.1\r\nContent-Length: 1\r\nTransfer-Encoding: chunked\r\n\r\n", (400, "request_invalid")),
