@@ -6,7 +6,7 @@ from .buffer cimport Buffer, Cursor, Span, cursor_over, put, remaining, span_of,
 
 from .event import COLUMNS
 
-cdef dict SIZES = {
+SIZES = {
     "UInt8": 1, "UInt16": 2, "UInt32": 4, "UInt64": 8, "Enum8": 1, "Float32": 4, "FixedString": 20, "String": 0,
 }
 cdef int width = len(COLUMNS)

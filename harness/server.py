@@ -15,6 +15,7 @@ import redis
 from harness.processes import Service, free_port
 from tracio import ApiError, Client
 from tracio.config.nodes import private_socket
+from tracio.supervisor.children import children_of
 
 TRACIO = (sys.executable, "-m", "tracio")
 
@@ -52,8 +53,8 @@ class Tracio(Service):
 
     def children(self) -> dict[str, int]:
         """Process IDs by title, such as "worker 0", "office" or "redis-server"."""
-        pids = Path(f"/proc/{self.process.pid}/task/{self.process.pid}/children").read_text().split()
-        titles = {int(pid): Path(f"/proc/{pid}/cmdline").read_text().strip("\0 ") for pid in pids}
+        pids = children_of(self.process.pid)
+        titles = {pid: Path(f"/proc/{pid}/cmdline").read_text().strip("\0 ") for pid in pids}
         return {"redis-server" if "-server" in t else t.removeprefix("tracio "): pid for pid, t in titles.items()}
 
     def private_redis(self) -> Any:

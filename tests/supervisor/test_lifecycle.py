@@ -15,6 +15,7 @@ from harness.server import TRACIO, Site, Tracio, run_tracio
 from harness.traffic import enrol
 from harness.wire import Wire, exchange, request
 from tracio import Client
+from tracio.supervisor.children import children_of
 
 
 def is_running(pid):
@@ -73,8 +74,8 @@ def test_background_work_yields_to_identification(start, tmp_path):
     assert os.getpriority(os.PRIO_PROCESS, children["office"]) > os.getpriority(os.PRIO_PROCESS, children["worker 0"])
     redis.config_set("rdb-key-save-delay", 10**6)
     redis.bgrewriteaof()
-    (fork,) = Path("/proc/{0}/task/{0}/children".format(children["redis-server"])).read_text().split()
-    assert eventually(lambda: os.sched_getscheduler(int(fork)) == os.SCHED_IDLE)
+    (fork,) = children_of(children["redis-server"])
+    assert eventually(lambda: os.sched_getscheduler(fork) == os.SCHED_IDLE)
 
 
 def test_keys_and_data_are_for_their_owner_alone(server):

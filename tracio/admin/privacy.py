@@ -38,15 +38,15 @@ async def delete_visitor(request: Request) -> Response:
     parameters(request, NoParameters)
     if not VISITOR_ID.fullmatch(visitor_id):
         raise bad("visitor_id", "must be 20 letters and digits")
-    had_profile = await office.redis.run(_erase_profile, office, events.site.id, visitor_id)
+    is_known = had_profile = await office.redis.run(_erase_profile, office, events.site.id, visitor_id)
     if not had_profile:
         is_up_to_date = await written(office, now_ms())
-        if not await office.lookups.run(events.search, Filters(visitor_id=visitor_id), 1):
-            if had_profile is None or not is_up_to_date:
-                raise unavailable("a store is unavailable, so the visitor cannot be found")
-            await _erase(office, events.site.id, [visitor_id])
-            raise Refusal(404, "visitor_not_found", "no visitor has this visitor_id")
+        is_known = bool(await office.lookups.run(events.search, Filters(visitor_id=visitor_id), 1))
+        if not is_known and (had_profile is None or not is_up_to_date):
+            raise unavailable("a store is unavailable, so the visitor cannot be found")
     await _erase(office, events.site.id, [visitor_id])
+    if not is_known:
+        raise Refusal(404, "visitor_not_found", "no visitor has this visitor_id")
     return Response()
 
 

@@ -1,6 +1,6 @@
 """clickhouse-driver, taught to insert packed events.
 
-The driver wants a Python object for every value, which costs ten times what rearranging the bytes does.
+The driver wants a Python object for every value, which more than doubles the writer's cost per event.
 """
 
 from typing import Any

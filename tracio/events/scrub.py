@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from tracio._core.event import COLUMNS
-from tracio._core.rows import split_rows
+from tracio._core.rows import SIZES, split_rows
 from tracio.errors import OperatorError
 from tracio.events.spool import Batch, DamagedBatch, Spool, decode, encode
 from tracio.files import version_of, write_atomically
@@ -15,8 +15,7 @@ BLANK_SITE = 0  # no site has this ID
 REMEMBER_S = 600  # after the purge, for a row that a stalled worker hands in late
 
 _SITE, _VISITOR, _TIME = slice(0, 4), slice(0, 24), slice(24, 32)
-_WIDTHS = {"UInt8": 1, "UInt16": 2, "UInt32": 4, "UInt64": 8, "Float32": 4, "String": 1}
-_BLANK_REST = b"".join(b"\x01" if kind.startswith("Enum8") else bytes(_WIDTHS[kind]) for _, kind in COLUMNS[3:])
+_BLANK_REST = b"".join(b"\x01" if kind.startswith("Enum8") else bytes(SIZES[kind] or 1) for _, kind in COLUMNS[3:])
 
 
 class Scrubber:

@@ -24,6 +24,10 @@ def own_command(role: str) -> list[str]:
     return [sys.executable, *([] if getattr(sys, "frozen", False) else ["-P", "-m", "tracio"]), role]
 
 
+def children_of(pid: int) -> list[int]:
+    return [int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+
+
 class Child:
     def __init__(
         self,
@@ -53,7 +57,6 @@ class Child:
     def watch(self) -> None:
         now_ns = time.monotonic_ns()
         if not self.has_ended:
-            self._demote_forks()
             if now_ns - max(self._heartbeat_ns(), self._started_ns) > HUNG_AFTER_S * 1e9:
                 log.error("killing a process that has hung", extra={"child": self.name})
                 self._process.kill()
@@ -77,13 +80,6 @@ class Child:
             self._process.kill()
             self._process.wait()
 
-    def _demote_forks(self) -> None:
-        """Redis forks to rewrite its file, which would take a core from identification for seconds."""
-        pid = self._process.pid
-        with contextlib.suppress(OSError):
-            for fork in Path(f"/proc/{pid}/task/{pid}/children").read_text().split():
-                os.sched_setscheduler(int(fork), os.SCHED_IDLE, os.sched_param(0))
-
     def _start(self) -> None:
         self._started_ns = time.monotonic_ns()
         self._process = subprocess.Popen(
@@ -99,3 +95,12 @@ class Child:
         assert self._process.stdin is not None
         with contextlib.suppress(BrokenPipeError), self._process.stdin as pipe:
             pipe.write(self._message)
+
+
+class RedisChild(Child):
+    def watch(self) -> None:
+        """Redis forks to rewrite its file, which would take a core from identification for seconds."""
+        super().watch()
+        with contextlib.suppress(OSError):
+            for fork in () if self.has_ended else children_of(self._process.pid):
+                os.sched_setscheduler(fork, os.SCHED_IDLE, os.sched_param(0))

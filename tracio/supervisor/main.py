@@ -24,7 +24,7 @@ from tracio.profiles.leases import LEASE_S
 from tracio.redis_server import redis_command
 from tracio.supervisor import claims, systemd
 from tracio.supervisor.bootstrap import DEMO_SITE, bootstrap
-from tracio.supervisor.children import Child, own_command
+from tracio.supervisor.children import Child, RedisChild, own_command
 from tracio.supervisor.sync import Sync
 
 log = logging.getLogger(__name__)
@@ -75,7 +75,7 @@ class Supervisor:
         directory = self._settings.directory / "redis"
         directory.mkdir(mode=0o700, exist_ok=True)
         command = redis_command(directory, private_socket(self._settings.directory), persistent=True)
-        self._adopt([Child(f"redis-server (its log is {directory / 'redis.log'})", command, [self._lock])])
+        self._adopt([RedisChild(f"redis-server (its log is {directory / 'redis.log'})", command, [self._lock])])
         private = {"private": PRIVATE_URL}
         self._wait_until(lambda: bool(self._registry.nodes.on_each(private, False, lambda client: client.ping())[0]))
 

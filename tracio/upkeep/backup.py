@@ -19,6 +19,7 @@ from pathlib import Path, PurePosixPath
 
 from tracio import __version__
 from tracio.errors import OperatorError, require_format
+from tracio.supervisor.children import children_of
 from tracio.supervisor.claims import running_server
 
 FORMAT = 1
@@ -69,8 +70,8 @@ def restore(archive: Path, directory: Path) -> None:
 def _writer_frozen(directory: Path) -> Iterator[None]:
     """Pauses the back office while its files are linked. Workers go on, and their events wait in the spool."""
     server = running_server(directory)
-    children = Path(f"/proc/{server}/task/{server}/children").read_text().split() if server else []
-    offices = [int(pid) for pid in children if b"office" in Path(f"/proc/{pid}/cmdline").read_bytes()]
+    children = children_of(server) if server else []
+    offices = [pid for pid in children if b"office" in Path(f"/proc/{pid}/cmdline").read_bytes()]
     try:
         for pid in offices:
             os.kill(pid, signal.SIGSTOP)
