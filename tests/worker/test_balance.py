@@ -31,6 +31,19 @@ def test_only_a_busy_worker_with_more_than_its_share_lets_go(own, other, other_a
     assert surplus(mine, [mine, theirs], answers_per_s) == expected
 
 
+@pytest.mark.parametrize("workers", [1, 2, 3])
+def test_workers_keep_to_a_core_each_only_if_they_are_as_many_as_the_cores(start, tmp_path, workers):
+    allowed = os.sched_getaffinity(0)
+    cores = sorted(allowed)[:2]
+    os.sched_setaffinity(0, cores)
+    try:
+        children = start(Tracio(tmp_path / "data", workers=workers)).children()
+    finally:
+        os.sched_setaffinity(0, allowed)
+    expected = [{core} for core in cores] if workers == len(cores) else [set(cores)] * workers
+    assert [os.sched_getaffinity(children[f"worker {index}"]) for index in range(workers)] == expected
+
+
 def test_a_worker_that_took_every_connection_ends_some_after_an_answer(start, tmp_path):
     server = start(Tracio(tmp_path / "data"))
     absent = server.children()["worker 1"]

@@ -45,6 +45,7 @@ DRAIN_S = 5.0
 class Worker:
     def __init__(self, launch: Launch) -> None:
         self._settings = settings = launch.settings
+        self._index = launch.index
         self._board = board = launch.board()
         self._cells, meters = board.workers[launch.index], board.meters[launch.index]
         self._vault = Vault(settings)
@@ -74,6 +75,7 @@ class Worker:
             await self._follow_once()
             chores.append(group.create_task(self._follow()))
             self._flusher.start()
+            balance.keep_to_a_core(self._index, self._settings.workers)
             servers = [
                 await loop.create_server(self._listener, sock=listening.dup(), backlog=BACKLOG)
                 for _ in range(ACCEPTS_PER_TURN)
