@@ -23,8 +23,8 @@ cdef struct Shortlist:
     Listed[<int>INDEXES * BUCKET_VISITORS] entries
 
 cdef int read_bucket(Store store, uint32_t site, uint64_t bucket, Waiter waiter, int tag) except -1
-cdef int64_t decode_bucket(int index, list reply, Shortlist* shortlist) except -1
-cdef Census decode_census(list reply) except *
+cdef int64_t decode_bucket(int index, object reply, Shortlist* shortlist) except -1
+cdef Census decode_census(object reply) except *
 cdef void rank(Shortlist* shortlist) noexcept
 
 cdef int count_in(Store store, uint32_t site, uint64_t bucket, int change) except -1

@@ -5,13 +5,15 @@ negated so that it always sorts first and trimming by rank spares it. So every u
 needs no read before it and no script.
 """
 
-from libc.stdint cimport int64_t, uint32_t, uint64_t
+from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport atoll, qsort
 from libc.string cimport memcmp, memcpy
 
+from .buffer cimport Cursor, Span, remaining
 from .commands cimport BUCKET_KEY, Key, Store, Waiter, hashed_key
 from .hashing cimport HARDWARE_INDEX, SOFTWARE_INDEX
 from .limits cimport MAX_CANDIDATES
+from .resp cimport elements_of, take_string
 from .token cimport VISITOR_BYTES
 
 # A visitor is a long shot if it is only in a bucket of one tier, or only among the latest of a large crowd. A few
@@ -19,6 +21,10 @@ from .token cimport VISITOR_BYTES
 cdef float CROWD_RARITY = 1.0 / 40
 cdef enum:
     LONG_SHOTS = 2
+
+cdef struct Member:
+    Span name
+    int64_t score
 
 
 cdef inline int begin(Store store, const char* name, uint32_t site, uint64_t bucket, int arguments) except -1:
@@ -34,7 +40,7 @@ cdef int read_bucket(Store store, uint32_t site, uint64_t bucket, Waiter waiter,
     return store.read(waiter, tag)
 
 
-cdef void add(Shortlist* shortlist, int index, const char* visitor, float rarity, int64_t listed_s) noexcept:
+cdef void add(Shortlist* shortlist, int index, const uint8_t* visitor, float rarity, int64_t listed_s) noexcept:
     cdef Listed* entry = shortlist.entries
     cdef Listed* end = entry + shortlist.size
     while entry < end and memcmp(entry.visitor.text, visitor, VISITOR_BYTES):
@@ -50,23 +56,41 @@ cdef void add(Shortlist* shortlist, int index, const char* visitor, float rarity
     entry.listed_s = max(entry.listed_s, listed_s)
 
 
-cdef int64_t decode_bucket(int index, list reply, Shortlist* shortlist) except -1:
+cdef inline Member take_member(Cursor* elements) except *:
+    cdef Member member
+    member.name = take_string(elements)
+    member.score = atoll(<const char*>take_string(elements).data)
+    return member
+
+
+cdef int64_t decode_bucket(int index, object reply, Shortlist* shortlist) except -1:
     """Adds the bucket's visitors to the shortlist, and returns its count."""
-    cdef int i, first = 0
+    cdef Cursor elements = elements_of(reply)
+    cdef Member[BUCKET_VISITORS + 1] visitors
     cdef int64_t count = 0
-    if len(reply) >= 2 and len(<bytes?>reply[0]) == 1:
-        count = -atoll(<bytes?>reply[1])
-        first = 2
-    count = max(count, (len(reply) - first) // 2)
-    for i in range(first, len(reply) - 1, 2):
-        if len(<bytes?>reply[i]) == VISITOR_BYTES:
-            add(shortlist, index, <bytes>reply[i], 1.0 / count, atoll(<bytes?>reply[i + 1]))
+    cdef int i, listed = 0
+    while remaining(&elements) and listed <= BUCKET_VISITORS:
+        visitors[listed] = take_member(&elements)
+        if visitors[listed].name.size == 1:
+            count = -visitors[listed].score
+        listed += visitors[listed].name.size == VISITOR_BYTES
+    count = max(count, listed)
+    for i in range(listed):
+        add(shortlist, index, visitors[i].name.data, 1.0 / count, visitors[i].score)
     return count
 
 
-cdef Census decode_census(list reply) except *:
-    scores = dict(zip(reply[::2], reply[1::2]))
-    return Census(-int(scores.get(b"#", 0)), -1000 * int(scores.get(b"@", 0)))
+cdef Census decode_census(object reply) except *:
+    cdef Cursor elements = elements_of(reply)
+    cdef Census census = Census(0, 0)
+    cdef Member member
+    while remaining(&elements):
+        member = take_member(&elements)
+        if member.name.data[0] == c"#":
+            census.population = -member.score
+        elif member.name.data[0] == c"@":
+            census.since_ms = -1000 * member.score
+    return census
 
 
 cdef int by_promise(const void* first, const void* second) noexcept nogil:

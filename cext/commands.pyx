@@ -59,7 +59,7 @@ cdef inline int put_argument(Buffer out, const void* data, Py_ssize_t size) exce
 
 cdef class Waiter:
     cdef int on_reply(self, int tag, object reply) except -1:
-        """Called once per command, never from within the call that sent it. A failure is an exception object."""
+        """Called once per command, never from within the call that sent it. resp.pyx says what `reply` is."""
         raise NotImplementedError
 
 

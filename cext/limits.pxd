@@ -45,6 +45,7 @@ cpdef enum:
     REDIS_TICK_MS = 50
     REDIS_DEADLINE_MS = 500
     MAX_REDIS_PENDING = 65536  # commands per connection; a power of two
+    MAX_REDIS_REPLY_BYTES = 16777216  # the largest is a cluster's table of slots
     MAX_REDIRECTS = 5
     REDIS_FULL_PERCENT = 80  # of maxmemory: new visitors are refused, so that known ones keep their room
 

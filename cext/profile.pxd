@@ -58,5 +58,5 @@ cdef struct Profile:
     uint32_t returner
     int fields  # those that Redis holds
 
-cdef State decode_profile(list reply, Profile* profile) except *
+cdef State decode_profile(object reply, Profile* profile) except *
 cdef int build_hset(Store store, const Key* key, const Profile* profile, int fields) except -1

@@ -11,9 +11,12 @@ No value may pass 64 bytes: Redis would turn the hash into a form three times th
 
 from libc.string cimport memset
 
-from .buffer cimport Buffer, Cursor, cursor_over, put, put_int, remaining, span_of, take_int, take_into
+from .buffer cimport Buffer, Cursor, cursor_over, put, put_int, remaining, take_int, take_into
+from .resp cimport elements_of, take_string
 from .signals cimport HARDWARE, SOFTWARE, TIERS, tier_members, tier_size
 from .token cimport VISITOR_BYTES
+
+import hiredis
 
 cdef enum:
     PROFILE_VERSION = 1
@@ -113,15 +116,15 @@ cdef inline int bit_of(char name) noexcept:
     return -1
 
 
-cdef State decode_profile(list reply, Profile* profile) except *:
+cdef State decode_profile(object reply, Profile* profile) except *:
     """Reads the reply to HGETALL. A late write can recreate part of a deleted hash: that counts as absent."""
-    cdef Cursor cursor
+    cdef Cursor cursor, elements = elements_of(reply)
     cdef char name
-    cdef int i, bit
+    cdef int bit
     memset(profile, 0, sizeof(Profile))
-    for i in range(0, len(reply) - 1, 2):
-        name = span_of(<bytes?>reply[i]).data[0]
-        cursor = cursor_over(span_of(<bytes?>reply[i + 1]))
+    while remaining(&elements):
+        name = take_string(&elements).data[0]
+        cursor = cursor_over(take_string(&elements))
         if name == c"x":
             return ERASED
         bit = bit_of(name)
@@ -183,7 +186,8 @@ def buckets_of(dict fields):
     """The hashes of the buckets that list the visitor whose Redis hash this is."""
     cdef Profile profile
     cdef int i
-    if decode_profile([part for item in fields.items() if item[0] != b"x" for part in item], &profile) != PRESENT:
+    parts = tuple([part for item in fields.items() if item[0] != b"x" for part in item])
+    if not parts or decode_profile(hiredis.pack_command(parts), &profile) != PRESENT:
         return set()
     return {
         *[profile.history.bucket[i] for i in range(<int>NETWORK_INDEX)],

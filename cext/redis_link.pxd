@@ -23,10 +23,9 @@ cdef class RedisLink(Sender):
     cdef Outbox outbox
     cdef Meters meters
     cdef object transport
-    cdef object reader
-    cdef object next_reply
     cdef object closed
     cdef Buffer unsent
+    cdef Buffer unread  # the start of a reply
     cdef Pending* pending  # a ring of MAX_REDIS_PENDING
     cdef int64_t sent
     cdef int64_t answered

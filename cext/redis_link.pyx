@@ -3,18 +3,19 @@
 cimport cython
 from cpython.ref cimport Py_DECREF, Py_INCREF
 from libc.stdlib cimport calloc, free
+from libc.string cimport memmove
 
-from .buffer cimport put, span_of
+from .buffer cimport put, reserve, span_of
 from .commands cimport is_error
 from .histogram cimport REDIS_COMMANDS, REDIS_DISCONNECTS, REDIS_ERRORS
 from .limits cimport MAX_REDIS_PENDING, REDIS_DEADLINE_MS, REDIS_TICK_MS
+from .resp cimport reply_object, reply_size
 
 import hiredis
 
 cdef enum:
     VISITORS_PER_MEMORY_CHECK = 64
 
-cdef object INCOMPLETE = object()
 cdef object DOWN = ConnectionError("the Redis node is not connected")
 cdef object BUSY = ConnectionError("too many commands are waiting for the Redis node")
 
@@ -23,6 +24,13 @@ cdef class FutureWaiter(Waiter):
     cdef object future
 
     cdef int on_reply(self, int tag, object reply) except -1:
+        if isinstance(reply, bytes):
+            reader = hiredis.Reader()
+            reader.feed(reply)
+            try:
+                reply = reader.gets()
+            except hiredis.ProtocolError as error:
+                reply = error
         if not self.future.done():
             self.future.set_result(reply)
         return 0
@@ -36,6 +44,7 @@ cdef class RedisLink(Sender):
         self.outbox = outbox
         self.meters = meters
         self.unsent = Buffer()
+        self.unread = Buffer()
         self.refused = []
         self.has_room = True
         self.pending = <Pending*>calloc(MAX_REDIS_PENDING, sizeof(Pending))
@@ -126,19 +135,23 @@ cdef class RedisLink(Sender):
     def connection_made(self, transport):
         self.transport = transport
         self.closed = self.outbox.loop.create_future()
-        self.reader = hiredis.Reader(notEnoughData=INCOMPLETE)
-        self.next_reply = self.reader.gets
 
-    def data_received(self, data):
+    def data_received(self, bytes data not None):
         """An exception here, such as a protocol error, makes the transport close the connection."""
-        self.reader.feed(data)
-        while True:
-            reply = self.next_reply()
-            if reply is INCOMPLETE:
-                return
+        cdef Span rest = span_of(data)
+        if self.unread.size:
+            put(self.unread, rest.data, rest.size)
+            rest = Span(self.unread.data, self.unread.size)
+        cdef Py_ssize_t size = reply_size(rest)
+        while size:
+            reply = reply_object(Span(rest.data, size))
             if self.answered == self.sent:
                 raise ConnectionError(f"Redis said, unasked: {reply}")
             self._deliver(reply)
+            rest = Span(rest.data + size, rest.size - size)
+            size = reply_size(rest)
+        self.unread.size = 0
+        memmove(reserve(self.unread, rest.size), rest.data, rest.size)  # if `rest` lies in it, it need not grow
 
     def eof_received(self):
         return False
@@ -152,7 +165,7 @@ cdef class RedisLink(Sender):
     def connection_lost(self, error):
         self.is_up = False
         self.transport = None
-        self.unsent.size = 0
+        self.unsent.size = self.unread.size = 0
         self.meters.cells[<int>REDIS_DISCONNECTS] += 1
         while self.answered < self.sent:
             self._deliver(DOWN)

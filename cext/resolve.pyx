@@ -9,12 +9,13 @@ The first read of either path leaves in `begin`, while the rest of the request m
 from libc.string cimport memcmp, memset
 
 from .buckets cimport CENSUS_BUCKET, rank, read_bucket
-from .buffer cimport Buffer, Cursor, cursor_over, put_int, span_of, take_int
+from .buffer cimport Buffer, Cursor, put_int, take_int
 from .commands cimport CLAIM_KEY, REQUEST_KEY, Store, hashed_key, is_error, profile_key
 from .hashing cimport HARDWARE_INDEX, INDEXES, is_other_hardware
 from .learn cimport Lesson, is_replay, learn, lifetime_s
 from .limits cimport BUCKET_VISITORS, CLAIM_WINDOW_MS, FIRST_CONTACT_WINDOW_S
 from .profile cimport ERASED, TOO_NEW, State, build_hset, decode_profile
+from .resp cimport integer_of, string_of
 from .signals cimport HARDWARE, at, signal_count
 from .system cimport DAY_MS, fill_random
 from .token cimport (
@@ -87,7 +88,7 @@ cdef class Resolution(Waiter):
     cdef int on_reply(self, int tag, object reply) except -1:
         if tag == UNAWAITED_WRITE:
             # More new fields than expected: the hash was deleted meanwhile, and this write has recreated part of it.
-            return self._expire() if not is_error(reply) and reply > self.fields_added else 0
+            return self._expire() if not is_error(reply) and integer_of(reply) > self.fields_added else 0
         self.replies[tag] = reply
         self.awaited -= 1
         return self._advance()
@@ -190,7 +191,7 @@ cdef class Resolution(Waiter):
         cdef Identity earlier
         cdef int i
         if self.replies[INDEXES] is not None:
-            cursor = cursor_over(span_of(<bytes?>self.replies[INDEXES]))
+            cursor = string_of(self.replies[INDEXES])
             earlier = take_identity(&cursor)
             if not self.site.erased.holds(self.site.id, &earlier.visitor):
                 return self._follow(earlier, True)
@@ -282,7 +283,7 @@ cdef class Resolution(Waiter):
             store.begin("GET", &self.key, 0)
             return store.read(self, self._expect())
         if lost and self.replies[1] is not None:
-            cursor = cursor_over(span_of(<bytes?>self.replies[1]))
+            cursor = string_of(self.replies[1])
             winner = take_identity(&cursor)
             if abs(self.visit.now_ms - <int64_t>take_int(&cursor, 6)) <= CLAIM_WINDOW_MS:
                 if len(self.replies) == 2:
@@ -290,7 +291,7 @@ cdef class Resolution(Waiter):
                     store.begin("HEXISTS", &self.key, 1)
                     store.word("x")
                     return store.read(self, self._expect())
-                if not self.replies[2] and not self.site.erased.holds(self.site.id, &winner.visitor):
+                if not integer_of(self.replies[2]) and not self.site.erased.holds(self.site.id, &winner.visitor):
                     return self._follow(winner, winner.lineage == self.request)
         self._await(WRITE)
         if lost:

@@ -24,9 +24,9 @@ cdef class Search:
     cdef double probability
     cdef bint crowded
 
-    cdef int add_bucket(self, int index, list reply) except -1
-    cdef int add_census(self, list reply) except -1
-    cdef int add_profile(self, list reply) except -1
+    cdef int add_bucket(self, int index, object reply) except -1
+    cdef int add_census(self, object reply) except -1
+    cdef int add_profile(self, object reply) except -1
     cdef void judge(self) noexcept
     cdef bint links(self) noexcept
     cdef int put_reasons(self, Buffer out) except -1

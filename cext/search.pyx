@@ -21,11 +21,11 @@ cdef double MAX_PROBABILITY = 0.999
 
 @cython.final
 cdef class Search:
-    cdef int add_bucket(self, int index, list reply) except -1:
+    cdef int add_bucket(self, int index, object reply) except -1:
         self.sighting.counts[index] = decode_bucket(index, reply, &self.shortlist)
         return 0
 
-    cdef int add_census(self, list reply) except -1:
+    cdef int add_census(self, object reply) except -1:
         """`reply` is None once the site is grown: its census is then no longer taken."""
         cdef Census* census = &self.site.census
         if reply is not None:
@@ -35,7 +35,7 @@ cdef class Search:
         self.sighting.site_age_ms = self.sighting.now_ms - census.since_ms if census.since_ms else 0
         return 0
 
-    cdef int add_profile(self, list reply) except -1:
+    cdef int add_profile(self, object reply) except -1:
         cdef Candidate* candidate = &self.candidates[self.size]
         cdef State state = decode_profile(reply, &candidate.profile)
         if state == TOO_NEW:

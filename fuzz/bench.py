@@ -75,17 +75,20 @@ class Bench:
         self._link.open()
         connection: Any = self._listener()
         connection.connection_made(client)
-        for packet in packets:
-            connection.data_received(packet)
-            self._outbox.flush()
-            while redis.written:
-                commands, redis.written = redis.written, b""
-                self._link.data_received(b"".join(map(answer, _names(commands))))
+        try:
+            for packet in packets:
+                connection.data_received(packet)
                 self._outbox.flush()
-        connection.eof_received()
-        self._outbox.flush()
-        connection.connection_lost(None)
-        self._link.connection_lost(None)
+                while redis.written:
+                    commands, redis.written = redis.written, b""
+                    for name in _names(commands):
+                        self._link.data_received(answer(name))
+                    self._outbox.flush()
+            connection.eof_received()
+            self._outbox.flush()
+        finally:
+            connection.connection_lost(None)
+            self._link.connection_lost(None)
         return client.written
 
 

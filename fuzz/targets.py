@@ -4,11 +4,13 @@ import base64
 import contextlib
 import io
 import json
+import logging
 import sys
 from collections.abc import Callable
 from pathlib import Path
 
 import atheris
+import hiredis
 
 from fuzz.bench import KEY, Bench
 from harness import devices
@@ -91,6 +93,15 @@ def replies(data: bytes) -> None:
     serve([post(TOKEN if source.ConsumeBool() else FIRST)], answer)
 
 
+def frames(data: bytes) -> None:
+    """Any bytes from Redis. The link may hang up on them, and a request may fail, but nothing worse."""
+    size = data[0] + 1 if data else 1
+    packets = (data[at : at + size] for at in range(1, len(data), size))
+    with contextlib.suppress(hiredis.ProtocolError, ConnectionError):
+        BENCH.serve([post(TOKEN if size % 2 else FIRST)], lambda _: next(packets, b""))
+    BENCH.batcher.take(True)
+
+
 def files(data: bytes) -> None:
     """Spool files, packed rows, event IDs and recorded visits."""
     with contextlib.suppress(spool.DamagedBatch, OperatorError):
@@ -113,6 +124,7 @@ SEEDS = {
         b"Transfer-Encoding: chunked\r\n\r\n1\r\n\1\r\n0\r\nA: b\r\n\r\n",
     ],
     replies: [bytes(range(256)) * 8],
+    frames: [b"\x03" + b"*0\r\n" * 5, b"\x08*2\r\n$1\r\ni\r\n$2\r\n\1a\r\n:1\r\n-ERR a\r\n$-1\r\n+OK\r\n"],
     files: [
         ROWS,
         spool.encode(spool.Batch(ROWS, 1)),
@@ -125,5 +137,6 @@ if __name__ == "__main__":
     target = next(each for each in SEEDS if each.__name__ == sys.argv[1])
     for number, seed in enumerate(SEEDS[target]):
         (Path(sys.argv[2]) / f"seed-{number}").write_bytes(seed)
+    logging.disable(logging.ERROR if target is frames else logging.NOTSET)
     atheris.Setup(sys.argv[:1] + sys.argv[2:], target)
     atheris.Fuzz()
