@@ -1,7 +1,8 @@
 """A first contact's key: ECDH on P-256, then HKDF-SHA256. Through `cryptography` it costs a third more."""
 
 cimport cython
-from libc.stdint cimport uint8_t
+from libc.stdint cimport uint8_t, uint32_t
+from libc.string cimport memset
 
 from .aead cimport KEY_BYTES
 from .buffer cimport span_of
@@ -13,6 +14,7 @@ cdef enum:
     P256 = 415  # OpenSSL's NID_X9_62_prime256v1
     UNCOMPRESSED = 4
     POINT_BYTES = 65
+    HASH_BLOCK_BYTES = 64
     CONSTANT_TIME = 4  # BN_FLG_CONSTTIME
 
 ctypedef void* (*NewGroup)(int curve) noexcept
@@ -25,18 +27,18 @@ ctypedef int (*ReadPoint)(void* group, void* point, const uint8_t* data, size_t 
 ctypedef int (*Multiply)(void* group, void* product, void* base_scalar, void* point, void* scalar, void*) noexcept
 ctypedef size_t (*WritePoint)(void* group, void* point, int form, uint8_t* out, size_t size, void* context) noexcept
 ctypedef void (*ClearErrors)() noexcept
-ctypedef int (*StartMac)(void* mac, const uint8_t* key, int size, void* digest, void* engine) noexcept
-ctypedef int (*FeedMac)(void* mac, const uint8_t* data, size_t size) noexcept
-ctypedef int (*EndMac)(void* mac, uint8_t* out, unsigned* size) noexcept
+ctypedef int (*StartHash)(void* state) noexcept
+ctypedef int (*FeedHash)(void* state, const uint8_t* data, size_t size) noexcept
+ctypedef int (*EndHash)(uint8_t* digest, void* state) noexcept
 
 cdef ReadPoint read_point = <ReadPoint>symbol("EC_POINT_oct2point")  # refuses a point that is not on the curve
 cdef Multiply multiply = <Multiply>symbol("EC_POINT_mul")
 cdef WritePoint write_point = <WritePoint>symbol("EC_POINT_point2oct")
 cdef ClearErrors clear_errors = <ClearErrors>symbol("ERR_clear_error")
 cdef FreeNumber free_number = <FreeNumber>symbol("BN_clear_free")
-cdef StartMac start_mac = <StartMac>symbol("HMAC_Init_ex")
-cdef FeedMac feed_mac = <FeedMac>symbol("HMAC_Update")
-cdef EndMac end_mac = <EndMac>symbol("HMAC_Final")
+cdef StartHash start_hash = <StartHash>symbol("SHA256_Init")
+cdef FeedHash feed_hash = <FeedHash>symbol("SHA256_Update")
+cdef EndHash end_hash = <EndHash>symbol("SHA256_Final")
 
 cdef void* group = (<NewGroup>symbol("EC_GROUP_new_by_curve_name"))(P256)
 cdef void* context = (<NewContext>symbol("BN_CTX_new"))()
@@ -46,19 +48,30 @@ if context == NULL or theirs == NULL or product == NULL:
     raise ImportError("OpenSSL refuses the curve P-256")
 
 cdef CipherKey no_salt
-cdef void* mac = (<NewContext>symbol("HMAC_CTX_new"))()
-if mac == NULL or start_mac(mac, no_salt.octets, KEY_BYTES, (<NewContext>symbol("EVP_sha256"))(), NULL) != 1:
-    raise ImportError("OpenSSL refuses HMAC-SHA256")
+
+
+cdef CipherKey hash_after_key(const CipherKey* key, uint8_t pad, Span message) except *:
+    cdef uint32_t[28] state  # a SHA256_CTX
+    cdef uint8_t[HASH_BLOCK_BYTES] block
+    cdef CipherKey digest
+    cdef int i
+    memset(block, pad, HASH_BLOCK_BYTES)
+    for i in range(KEY_BYTES):
+        block[i] ^= key.octets[i]
+    if (
+        start_hash(state) != 1
+        or feed_hash(state, block, HASH_BLOCK_BYTES) != 1
+        or feed_hash(state, message.data, message.size) != 1
+        or end_hash(digest.octets, state) != 1
+    ):
+        raise RuntimeError("OpenSSL refuses SHA-256")
+    return digest
 
 
 cdef CipherKey hmac(CipherKey key, Span message) except *:
-    if (
-        start_mac(mac, key.octets, KEY_BYTES, NULL, NULL) != 1
-        or feed_mac(mac, message.data, message.size) != 1
-        or end_mac(mac, key.octets, NULL) != 1
-    ):
-        raise RuntimeError("OpenSSL refuses HMAC-SHA256")
-    return key
+    """RFC 2104. OpenSSL's own spends most of its time allocating."""
+    cdef CipherKey inner = hash_after_key(&key, 0x36, message)
+    return hash_after_key(&key, 0x5C, Span(&inner.octets[0], KEY_BYTES))
 
 
 @cython.final
