@@ -162,7 +162,8 @@ cdef class Connection(Sender):
             return
         cdef bint keep_alive = should_keep_alive(self.parser)
         self.is_upgrade = should_upgrade(self.parser)
-        cdef str version = self.parser.get_http_version()
+        # Asking for the version formats a string. Only 1.1 keeps a connection alive without saying so.
+        cdef str version = "1.1" if keep_alive and not head.names_connection else self.parser.get_http_version()
         cdef bint is_old = version != "1.1"
         if head.hosts > 1 or is_old and version != "1.0":
             raise malformed("request_invalid", "the request is not valid HTTP/1.1")

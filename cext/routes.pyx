@@ -58,6 +58,7 @@ cdef class Head:
         self.method = self.target = self.origin = self.cookies = self.forwarded_for = None
         self.if_none_match = self.accept_encoding = b""
         self.content_length = self.is_chunked = self.expects_continue = self.hosts = self.headers = self.size = 0
+        self.names_connection = False
 
     cdef int add_header(self, bytes name, bytes value) except -1:
         self.headers += 1
@@ -74,6 +75,8 @@ cdef class Head:
             self.origin = value
         elif is_named(name, "x-forwarded-for", 15):
             self.forwarded_for = value if self.forwarded_for is None else self.forwarded_for + b"," + value
+        elif is_named(name, "connection", 10) or is_named(name, "proxy-connection", 16):
+            self.names_connection = True
         elif is_named(name, "cookie", 6):
             self.cookies = value if self.cookies is None else self.cookies + b";" + value
         elif is_named(name, "transfer-encoding", 17):

@@ -95,10 +95,10 @@ def test_a_client_that_half_closes_gets_its_answer(server, site, browser):
         assert wire.is_closed()
 
 
-@pytest.mark.parametrize("start", [b"GET /healthz HTTP/1.0\r\n", b"GET /healthz HTTP/1.1\r\nConnection: close\r\n"])
-def test_a_connection_closes_when_asked(server, start):
+@pytest.mark.parametrize("rest", [b"1.0", b"1.0\r\nConnection: keep-alive", b"1.1\r\nConnection: close"])
+def test_a_connection_closes_when_asked_or_old(server, rest):
     with Wire(server.port) as wire:
-        assert wire.send(start + b"\r\n").read().headers["Connection"] == "close"
+        assert wire.send(b"GET /healthz HTTP/%s\r\n\r\n" % rest).read().headers["Connection"] == "close"
         assert wire.is_closed()
 
 
@@ -107,7 +107,11 @@ def test_a_connection_closes_when_asked(server, start):
     [
         (b"\x16\x03\x01 not HTTP\r\n\r\n", (400, "request_invalid")),
         (b"GET /healthz\r\n\r\n", (400, "request_invalid")),
-        (b"GET /healthz HTTP/2.0\r\nConnection: keep-alive\r\n\r\n", (400, "request_invalid")),
+        *(
+            (b"GET /healthz HTTP/%s\r\n%s\r\n" % (version, header), (400, "request_invalid"))
+            for version in (b"0.9", b"1.2", b"2.0")
+            for header in (b"", b"connection: Keep-Alive\r\n", b"Proxy-Connection: keep-alive\r\n")
+        ),
         (b"GET /healthz HTTP/1.1\r\nHost: a\r\nHost: b\r\n\r\n", (400, "request_invalid")),
         (b"POST / HTTP/1.1\r\nTransfer-Encoding: gzip, chunked\r\n\r\n", (400, "request_invalid")),
         (b"POST / HTTP/1.1\r\nContent-Length: 1\r\nTransfer-Encoding: chunked\r\n\r\n", (400, "request_invalid")),
