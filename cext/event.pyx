@@ -142,6 +142,7 @@ cdef int pack(Buffer out, Resolution resolution, uint32_t suffix) except -1:
     cdef Search search = resolution.search
     cdef bint refused = verdict.match == NEW_MATCH and search.best != NULL
     cdef Address address = resolution.address
+    cdef int[8] texts = [LINKED_ID, TAGS, URL, at.user_agent, at.os_version, at.model, at.gpu_renderer, at.timezone]
     cdef int position
     put_int(out, resolution.site.id, 4)
     put(out, verdict.identity.visitor.text, VISITOR_BYTES)
@@ -171,7 +172,7 @@ cdef int pack(Buffer out, Resolution resolution, uint32_t suffix) except -1:
     field.size = 0
     put_address(field, &address)
     put_string(out, Span(field.data, field.size))
-    for position in (LINKED_ID, TAGS, URL, at.user_agent, at.os_version, at.model, at.gpu_renderer, at.timezone):
+    for position in texts:
         put_string(out, normalizer.text(position))
     return 0
 

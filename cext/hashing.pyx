@@ -48,10 +48,11 @@ cdef void hash_hardware(const Signals* signals, uint64_t seed, Hashes* hashes) n
 cdef void hash_rest(const Signals* signals, uint64_t seed, const Address* address, Hashes* hashes) noexcept:
     cdef Traits* traits = &hashes.traits
     cdef const uint64_t* value = &signals.value[0]
+    cdef int[4] ordered = [at.os_version, at.screen_width, at.screen_height, at.pixel_ratio]
     cdef int signal
     hash_tier(signals, seed, SOFTWARE, traits)
     hash_tier(signals, seed, ENVIRONMENT, traits)
-    for signal in (at.os_version, at.screen_width, at.screen_height, at.pixel_ratio):
+    for signal in ordered:
         traits.mark[signal] = signals.ordinal[signal] if value[signal] else 0
     traits.font_sketch = signals.font_sketch
 

@@ -8,7 +8,7 @@ The first read of either path leaves in `begin`, while the rest of the request m
 
 from libc.string cimport memcmp, memset
 
-from .buckets cimport CENSUS_BUCKET, rank, read_bucket
+from .buckets cimport CENSUS_BUCKET, read_bucket
 from .buffer cimport Buffer, Cursor, put_int, take_int
 from .commands cimport CLAIM_KEY, REQUEST_KEY, Store, hashed_key, is_error, profile_key
 from .hashing cimport HARDWARE_INDEX, INDEXES, is_other_hardware
@@ -190,8 +190,8 @@ cdef class Resolution(Waiter):
         cdef Cursor cursor
         cdef Identity earlier
         cdef int i
-        if self.replies[INDEXES] is not None:
-            cursor = string_of(self.replies[INDEXES])
+        if self.replies[<int>INDEXES] is not None:
+            cursor = string_of(self.replies[<int>INDEXES])
             earlier = take_identity(&cursor)
             if not self.site.erased.holds(self.site.id, &earlier.visitor):
                 return self._follow(earlier, True)
@@ -203,7 +203,7 @@ cdef class Resolution(Waiter):
             search.add_bucket(i, self.replies[i])
             self.visit.roomy |= (2 * search.sighting.counts[i] < BUCKET_VISITORS) << i
         search.add_census(self.replies[INDEXES + 1] if len(self.replies) > INDEXES + 1 else None)
-        rank(&search.shortlist)
+        search.shorten()
         self._await(READ_CANDIDATES)
         for i in range(search.shortlist.size):
             self.key = profile_key(self.site.id, &search.shortlist.entries[i].visitor)

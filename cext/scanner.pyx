@@ -1,6 +1,7 @@
 """The rarer paths of the JSON parser: escapes, non-ASCII text, numbers, and values that nobody reads."""
 
 from cpython.conversion cimport PyOS_string_to_double
+from libc.float cimport DBL_DIG
 from libc.math cimport isfinite
 from libc.stdint cimport uint8_t, uint32_t
 from libc.string cimport memcmp, memcpy, strchr, strlen
@@ -112,9 +113,9 @@ cdef inline bint skip_one(Cursor* json, char mark, char other) noexcept:
     return False
 
 
-cdef double scan_digits(Cursor* json) except -1:
+cdef double scan_digits(Cursor* json, double number) except -1:
+    """Appends them to `number`."""
     cdef const uint8_t* start = json.at
-    cdef double number = 0
     while json.at < json.end and c"0" <= json.at[0] <= c"9":
         number = number * 10 + (json.at[0] - c"0")
         json.at += 1
@@ -127,17 +128,23 @@ cdef int scan_number(Cursor* json, double* number) except -1:
     cdef char[MAX_NUMBER_BYTES + 1] text
     cdef const uint8_t* start = json.at
     cdef int sign = -1 if skip_one(json, c"-", c"-") else 1
-    number[0] = 0 if skip_one(json, c"0", c"0") else sign * scan_digits(json)
-    cdef const uint8_t* whole_end = json.at
+    cdef double digits = 0 if skip_one(json, c"0", c"0") else scan_digits(json, 0)
+    cdef const uint8_t* point = json.at
+    cdef double unit = 1
     if skip_one(json, c".", c"."):
-        scan_digits(json)
+        digits = scan_digits(json, digits)
+        for _ in range(json.at - point - 1):
+            unit *= 10
+    cdef const uint8_t* digits_end = json.at
     if skip_one(json, c"e", c"E"):
         skip_one(json, c"+", c"-")
-        scan_digits(json)
+        scan_digits(json, 0)
     cdef Py_ssize_t size = json.at - start
     if size > MAX_NUMBER_BYTES:
         raise too_large("a number", MAX_NUMBER_BYTES)
-    if json.at != whole_end or size > 15:
+    if json.at == digits_end and size <= DBL_DIG:
+        number[0] = sign * digits / unit  # both are exact, so the quotient is rounded as a full parser would
+    else:
         memcpy(text, start, size)
         text[size] = 0
         number[0] = PyOS_string_to_double(text, NULL, NULL)

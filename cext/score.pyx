@@ -70,9 +70,10 @@ cdef int version_level(int before, int now, int near_releases) noexcept:
 
 cdef bint is_rescaled(const uint16_t* before, const uint16_t* now) noexcept:
     """The same physical pixels: display scaling, and zoom in Firefox, trade the size against the ratio."""
+    cdef int[2] sides = [at.screen_width, at.screen_height]
     cdef int side
     cdef double pixels
-    for side in (at.screen_width, at.screen_height):
+    for side in sides:
         pixels = <double>before[side] * before[at.pixel_ratio]
         if fabs(<double>now[side] * now[at.pixel_ratio] - pixels) >= 0.005 * pixels:
             return False
@@ -84,6 +85,7 @@ cdef void find_levels(const Traits* visit, const Profile* profile, int* level) n
     cdef const uint16_t* now = &visit.mark[0]
     cdef const uint16_t* before = &profile.traits.mark[0]
     cdef uint32_t screen = screen_of(now, at.screen_width, at.screen_height)
+    cdef int[3] drawn = [at.canvas, at.webgl_extensions, at.webgl_parameters]
     cdef int signal
     for signal in range(signal_count):
         level[signal] = UNCOUNTED if not now[signal] or not before[signal] else now[signal] != before[signal]
@@ -95,7 +97,7 @@ cdef void find_levels(const Traits* visit, const Profile* profile, int* level) n
     if other_gpu and was_seen(profile.history.gpus, now[at.gpu_renderer]):
         level[at.gpu_renderer] = NEAR
     level[at.gpu_vendor] = UNCOUNTED
-    for signal in (at.canvas, at.webgl_extensions, at.webgl_parameters):
+    for signal in drawn:
         if other_gpu:
             level[signal] = UNCOUNTED
         elif updated and level[signal] == CHANGED:

@@ -2,7 +2,6 @@ cimport cython
 
 from .buckets cimport Shortlist
 from .buffer cimport Buffer
-from .limits cimport MAX_CANDIDATES
 from .profile cimport Profile
 from .score cimport Evidence, Sighting
 from .site cimport Site
@@ -18,7 +17,7 @@ cdef class Search:
     cdef Site site
     cdef Sighting sighting
     cdef Shortlist shortlist
-    cdef Candidate[MAX_CANDIDATES] candidates
+    cdef Candidate* candidates  # room for the shortlist
     cdef int size
     cdef Candidate* best  # NULL if there is no candidate
     cdef double probability
@@ -26,6 +25,7 @@ cdef class Search:
 
     cdef int add_bucket(self, int index, object reply) except -1
     cdef int add_census(self, object reply) except -1
+    cdef int shorten(self) except -1
     cdef int add_profile(self, object reply) except -1
     cdef void judge(self) noexcept
     cdef bint links(self) noexcept

@@ -1,10 +1,11 @@
 """The search for a visitor who has no token: buckets to candidates, candidates to the best and its probability."""
 
 cimport cython
+from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from libc.math cimport exp, log1p, rint
 from libc.stdint cimport int16_t
 
-from .buckets cimport Census, decode_bucket, decode_census
+from .buckets cimport Census, decode_bucket, decode_census, rank
 from .buffer cimport put_int
 from .profile cimport PRESENT, TOO_NEW, State, decode_profile
 from .score cimport RIVALS, note
@@ -21,6 +22,9 @@ cdef double MAX_PROBABILITY = 0.999
 
 @cython.final
 cdef class Search:
+    def __dealloc__(self):
+        PyMem_Free(self.candidates)
+
     cdef int add_bucket(self, int index, object reply) except -1:
         self.sighting.counts[index] = decode_bucket(index, reply, &self.shortlist)
         return 0
@@ -33,6 +37,14 @@ cdef class Search:
             self.site.is_grown = census.population >= self.site.model.grown_population
         self.sighting.population = census.population
         self.sighting.site_age_ms = self.sighting.now_ms - census.since_ms if census.since_ms else 0
+        return 0
+
+    cdef int shorten(self) except -1:
+        """Call once, after the buckets. Then add the profile of each visitor that is left on the shortlist."""
+        rank(&self.shortlist)
+        self.candidates = <Candidate*>PyMem_Malloc(self.shortlist.size * sizeof(Candidate))
+        if self.candidates == NULL:
+            raise MemoryError
         return 0
 
     cdef int add_profile(self, object reply) except -1:

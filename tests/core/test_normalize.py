@@ -1,6 +1,7 @@
 import json
 import math
 import re
+from decimal import Decimal
 
 import pytest
 from hypothesis import example, given
@@ -103,6 +104,13 @@ def test_a_damaged_record_is_refused_exactly_when_the_reference_refuses_it(docum
     record = json.dumps(document).encode()
     at %= len(record)
     check_against_reference(record[:at] + inserted + record[at + removed :])
+
+
+@given(st.integers(-(10**14), 10**14), st.integers(0, 15))
+def test_a_decimal_is_rounded_like_the_same_number_with_an_exponent(digits, places):
+    digits, places = 10 * digits + 5, places + 1  # at four places, it lies midway between two thousandths
+    plain = f"{Decimal(digits).scaleb(-places):f}"
+    assert normalize([f'{{"cores":{plain}}}'.encode()]) == normalize([f'{{"cores":{digits}e-{places}}}'.encode()])
 
 
 @given(texts, texts)
