@@ -16,11 +16,16 @@ from tracio.errors import OperatorError
 KEY = "tracio:leases"
 LEASE_S = 10
 LAPSED_AFTER_S = LEASE_S + 3
+FORGOTTEN_AFTER_S = 86_400  # so long that its host is not about to renew it
 CONFIRM_TIMEOUT_S = 120
 
 
 def renew(client: Client, host: str, revision: int) -> None:
-    client.hset(KEY, host, f"{revision} {_node_time(client)}")
+    """A host's first lease on a node also clears away those that killed hosts have left there."""
+    if client.hset(KEY, host, f"{revision} {_node_time(client)}"):
+        for other, (_, age_s) in _leases(client).items():
+            if age_s > FORGOTTEN_AFTER_S:
+                release(client, other)
 
 
 def release(client: Client, host: str) -> None:
@@ -49,12 +54,16 @@ def await_hosts(
 
 def _holders(client: Client) -> dict[str, int]:
     """The revision of each host whose lease is live."""
-    now, live = _node_time(client), {}
+    return {host: revision for host, (revision, age_s) in _leases(client).items() if age_s <= LAPSED_AFTER_S}
+
+
+def _leases(client: Client) -> dict[str, tuple[int, int]]:
+    """Each host's revision, and the seconds since it renewed."""
+    now, leases = _node_time(client), {}
     for host, lease in client.hgetall(KEY).items():
         revision, renewed = map(int, lease.split())
-        if now - renewed <= LAPSED_AFTER_S:
-            live[host.decode()] = revision
-    return live
+        leases[host.decode()] = revision, now - renewed
+    return leases
 
 
 def _node_time(client: Client) -> int:
