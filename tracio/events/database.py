@@ -12,6 +12,7 @@ from tracio.events.queries import Sql, render
 
 SCHEMA_FORMAT = 1
 MODERN_VERSION = 23  # from here on, inserts and their views are de-duplicated by token
+DEDUPLICATION_WINDOW = 1000  # inserts whose tokens a table remembers
 MAX_QUERY_BYTES = 8 << 20  # a page of the longest linked IDs, escaped, is several times the default of 256 KB
 INSERT = f"INSERT INTO events ({', '.join(f'`{name}`' for name, _ in COLUMNS)})"
 
@@ -64,10 +65,11 @@ class Database(ABC):
             found = self.run("SELECT max(format) AS found FROM schema_format")[0]["found"]
             require_format("the ClickHouse schema", found, SCHEMA_FORMAT)
             columns = [(Sql(name), Sql(sql_type)) for name, sql_type in COLUMNS]
-            for statement in render("schema", modern=self.is_modern, columns=columns).split(";\n"):
+            schema = render("schema", modern=self.is_modern, columns=columns, window=DEDUPLICATION_WINDOW)
+            for statement in schema.split(";\n"):
                 self.run(statement)
             for table in self.run(render("undeduplicated")) if self.is_modern else ():
-                self.run(render("deduplicate", table=Sql(table["name"])))
+                self.run(render("deduplicate", table=Sql(table["name"]), window=DEDUPLICATION_WINDOW))
             if found < SCHEMA_FORMAT:
                 self.run(f"INSERT INTO schema_format SELECT {SCHEMA_FORMAT}")
             self._is_ready = True

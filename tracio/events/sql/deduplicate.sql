@@ -1,1 +1,1 @@
-ALTER TABLE {{ table }} MODIFY SETTING non_replicated_deduplication_window = 1000
+ALTER TABLE {{ table }} MODIFY SETTING non_replicated_deduplication_window = {{ window }}

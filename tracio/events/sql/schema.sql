@@ -1,5 +1,5 @@
 {# Runs at every start, so each statement is idempotent. One set of columns serves old and modern servers. #}
-{% set deduplicated = (", non_replicated_deduplication_window = 1000" if modern else "") | sql %}
+{% set deduplicated = (", non_replicated_deduplication_window = " ~ window if modern else "") | sql %}
 {# A look-up opens each part and decompresses a block of each column. So blocks are small, and a week that has
    been quiet for a day is merged into one part. #}
 {% set for_lookups = (
