@@ -15,6 +15,7 @@ from harness.stores import ClickHouse, Redis, query_embedded
 from perf.load import CONNECTIONS, Crowd, Workload, WrkResult
 from tracio._core.event import MATCHES
 from tracio._core.histogram import STAGES
+from tracio.supervisor.children import children_of
 
 FIRST_GUESS_RATE = 40_000
 STOCK_MARGIN = 1.3
@@ -70,7 +71,8 @@ class Rig:
         for _ in range(100):
             before = self.cpu_s()
             time.sleep(0.3)
-            if self.cpu_s() - before < 0.045:
+            is_rewriting = "redis-server" in self.pids and children_of(self.pids["redis-server"])
+            if not is_rewriting and self.cpu_s() - before < 0.045:
                 return
 
     def cpu_s(self) -> float:
