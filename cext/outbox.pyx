@@ -1,4 +1,4 @@
-"""One write per socket per turn of the event loop, however many requests the turn served."""
+"""One write per socket per turn of the event loop, however many requests the turn served. A busy link adds more."""
 
 cimport cython
 

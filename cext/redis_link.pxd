@@ -36,4 +36,5 @@ cdef class RedisLink(Sender):
     cdef int send(self, Span command, Waiter waiter, int tag) except -1
     cdef bint admit_visitor(self) except -1
     cdef int _push(self, Span command, Waiter waiter, int tag) except -1
+    cdef int _write(self) except -1
     cdef int _deliver(self, object reply) except -1

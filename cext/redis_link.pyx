@@ -15,6 +15,7 @@ import hiredis
 
 cdef enum:
     VISITORS_PER_MEMORY_CHECK = 64
+    EARLY_WRITE_BYTES = 4096  # in a long turn, Redis starts on these instead of idling until the turn ends
 
 cdef object DOWN = ConnectionError("the Redis node is not connected")
 cdef object BUSY = ConnectionError("too many commands are waiting for the Redis node")
@@ -79,11 +80,17 @@ cdef class RedisLink(Sender):
         self.pending[self.sent % MAX_REDIS_PENDING] = Pending(<PyObject*>waiter, tag, self.ticks)
         self.sent += 1
         self.meters.cells[<int>REDIS_COMMANDS] += 1
+        if self.unsent.size >= EARLY_WRITE_BYTES:
+            self._write()
         return 0 if self.is_queued else self.outbox.enqueue(self, True)
 
-    cdef int flush(self) except -1:
+    cdef int _write(self) except -1:
         if self.unsent.size and self.transport is not None and not self.transport.is_closing():
             self.transport.write(self.unsent.drain())
+        return 0
+
+    cdef int flush(self) except -1:
+        self._write()
         while self.refused:
             refused, self.refused = self.refused, []
             for waiter, tag, error in refused:
