@@ -53,10 +53,12 @@ int seal_request(uint8_t *request, enum kind kind, uint32_t serial) {
     end = put(end, crowd->site_key, strlen(crowd->site_key));
     for (int i = 0; i < RECORDS; i++) body_size += 5 + 12 + records[i].size + 16;
 
+    /* Strangers have networks of their own: an iPhone next door to a regular with the same one is taken for it. */
+    int block = kind == NEW ? 240 : 10;
     uint8_t *out = request + sprintf((char *)request,
         "POST /v1/identify?key=%s HTTP/1.1\r\nHost: localhost\r\nOrigin: https://shop.example\r\n"
-        "X-Forwarded-For: 10.%u.%u.%u\r\nContent-Length: %d\r\n\r\n",
-        crowd->site_key, serial >> 8 & 255, serial & 255, serial >> 16 & 255, body_size);
+        "X-Forwarded-For: %d.%u.%u.%u\r\nContent-Length: %d\r\n\r\n",
+        crowd->site_key, block, serial >> 8 & 255, serial & 255, serial >> 16 & 255, body_size);
     out = put(out, associated, header_size);
     for (int i = 0; i < RECORDS; i++) {
         uint8_t *nonce = put_int(put_int(out, i == RECORDS - 1, 1), records[i].size + 16, 4);
