@@ -81,8 +81,7 @@ class Bench:
                 self._outbox.flush()
                 while redis.written:
                     commands, redis.written = redis.written, b""
-                    for name in _names(commands):
-                        self._link.data_received(answer(name))
+                    self._link.data_received(b"".join(map(answer, _names(commands))))
                     self._outbox.flush()
             connection.eof_received()
             self._outbox.flush()
