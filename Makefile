@@ -11,8 +11,9 @@ BROWSERS := chromium=chromium firefox-esr=firefox-esr webkit2gtk-driver=WebKitWe
 	fonts-dejavu-core nodejs=node npm=npm
 LOAD := wrk=wrk libssl-dev
 VALKEY := .tools/valkey/bin/valkey-server
+ESBUILD := agent/node_modules/.installed
 
-.PHONY: run build test test-valkey lint accuracy perf perf-scale chaos fuzz binary test-packages lock clean
+.PHONY: run build agent test test-valkey lint accuracy perf perf-scale chaos fuzz binary test-packages lock clean
 
 run: build
 	@scripts/need $(REDIS)
@@ -20,7 +21,12 @@ run: build
 
 build: .venv/.built
 
-test: build .venv/.dev
+# The bundle is committed, so that installing needs no Node.
+agent: $(ESBUILD)
+	@scripts/need nodejs=node
+	node agent/build.js
+
+test: build .venv/.dev $(ESBUILD)
 	@scripts/need $(STORES) $(BROWSERS) nginx-light=nginx openssl=openssl curl=curl systemd=systemd-analyze
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(TESTS)
 
@@ -76,7 +82,7 @@ lock: .venv/.made
 		--output-file requirements.lock pyproject.toml
 
 clean:
-	rm -rf .venv .tools build dist cext/*.so perf/out
+	rm -rf .venv .tools build dist cext/*.so perf/out agent/node_modules
 
 .venv/.made:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "tracio needs Python 3.11 or later")'
@@ -98,6 +104,11 @@ clean:
 
 .venv/.dev: .venv/.made requirements.lock
 	$(PIP) --requirement requirements.lock
+	@touch $@
+
+$(ESBUILD): agent/package.json agent/package-lock.json
+	@scripts/need nodejs=node npm=npm
+	cd agent && npm ci --include=dev --ignore-scripts --no-audit --no-fund
 	@touch $@
 
 $(VALKEY):

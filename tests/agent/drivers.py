@@ -40,8 +40,8 @@ def running(command, home, port, log):
     try:
         deadline = time.monotonic() + START_TIMEOUT_S
         while True:
-            with socket.socket() as probe:
-                if probe.connect_ex(("127.0.0.1", port)) == 0:
+            with socket.socket() as client:
+                if client.connect_ex(("127.0.0.1", port)) == 0:
                     break
             assert process.poll() is None and time.monotonic() < deadline, log.read_text()
             time.sleep(0.1)

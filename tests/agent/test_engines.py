@@ -64,7 +64,7 @@ def test_a_strict_content_security_policy_changes_no_signal(tab, strict_shop, an
 @pytest.mark.parametrize("tab", ["chromium", "firefox"], indirect=True)
 def test_the_console_stays_silent(tab, strict_shop, any_site):
     tab.goto(strict_shop)
-    # A web font with a probed name makes the agent use a frame, which the policy must allow too.
+    # A web font with a name that it looks for makes the agent use a frame, which the policy must allow too.
     tab.evaluate("""async () => { document.fonts.add(new FontFace("Roboto", "local(Roboto)")); }""")
     assert signals(tab, any_site)["fonts"]
     assert tab.console() == []

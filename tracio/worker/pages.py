@@ -11,7 +11,7 @@ from typing import NamedTuple
 from tracio._core.errors import Refusal
 from tracio.config.control import ServerKey
 
-KEY_PLACEHOLDER = b"/* server key */ null"
+KEY_PLACEHOLDER = b"/* server key */ null"  # agent/build.js writes it outside the minified code
 
 _JSON = "application/json"
 _SCRIPT = "text/javascript; charset=utf-8"
@@ -52,6 +52,11 @@ class Pages:
     def __init__(self) -> None:
         self.is_ready = False
         self._agent = (files("tracio.agent") / "agent.js").read_bytes()
+        if (found := self._agent.count(KEY_PLACEHOLDER)) != 1:
+            raise RuntimeError(
+                f"agent.js must have one place for the server's key, but has {found}; "
+                "reinstall tracio, or run `make agent` in a checkout"
+            )
         self._pages = dict.fromkeys(("/healthz", "/readyz"), _page(b'{"status":"ok"}', _JSON, "no-store", {}))
         policy = {"Content-Security-Policy": "default-src 'self'"}
         for path, (name, content_type) in _DEMO_FILES.items():

@@ -1,0 +1,56 @@
+import { siteClient } from "./client.js";
+import { TracioError } from "./errors.js";
+import { getOptions, startOptions } from "./options.js";
+import { collectSignals } from "./sources/index.js";
+
+const SOURCE_DEADLINE_MS = 1000;
+const MAX_URL_CHARS = 2000;
+
+async function identify(client, context, call) {
+  const [session, tiers] = await Promise.all([client.openSession(call.signal), collectSignals(call.deadlineMs)]);
+  const result = await client.identify(session, [tiers[0], tiers[1], { ...tiers[2], ...context }], call);
+  return call.details ? { ...result, signals: Object.assign({}, ...tiers) } : result;
+}
+
+export function start(options) {
+  const { publicKey, endpoint } = startOptions(options);
+  // BUILT_IN_KEY comes from the wrapper in build.js. It is null unless a tracio server served this script.
+  const client = siteClient(endpoint, publicKey, BUILT_IN_KEY);
+  let forgotten = 0;
+  let previousCall;
+
+  async function get(options) {
+    const { linkedId, tags, timeoutMs, details } = getOptions(options);
+    if (!globalThis.isSecureContext) {
+      throw new TracioError("insecure_context", "tracio needs a secure context: a page on HTTPS or localhost");
+    }
+    const url = location.href.split("#")[0].slice(0, MAX_URL_CHARS);
+    const context = { linked_id: linkedId ?? undefined, tags: tags ?? undefined, url };
+    const aborter = new AbortController();
+    const generation = forgotten;
+    const call = {
+      details,
+      signal: aborter.signal,
+      deadlineMs: Math.min(SOURCE_DEADLINE_MS, timeoutMs / 2),
+      mayStore: () => generation === forgotten,
+    };
+    let timer;
+    const timeout = new Promise((_, reject) => {
+      timer = setTimeout(() => {
+        reject(new TracioError("timeout", `no answer within ${timeoutMs} ms`));
+        aborter.abort();
+      }, timeoutMs);
+    });
+    // Calls take turns, so that they share one token and their times reach the server in order.
+    const turn = Promise.allSettled([previousCall]).then(() => identify(client, context, call));
+    previousCall = Promise.race([timeout, turn]).finally(() => clearTimeout(timer));
+    return previousCall;
+  }
+
+  function forget() {
+    forgotten++;
+    return client.forget();
+  }
+
+  return { get, forget };
+}

@@ -1,0 +1,2 @@
+export const isWebKit = () => navigator.vendor === "Apple Computer, Inc.";
+export const isAndroid = () => /Android/.test(navigator.userAgent);

@@ -1,0 +1,8 @@
+import { words } from "./words.js";
+
+export const media = (query) => matchMedia(`(${query})`).matches;
+
+/** The feature's first value that matches, or undefined if the browser lacks the feature. */
+export const mediaValue = (feature, values) => words(values).find((value) => media(`${feature}: ${value}`));
+export const mediaFlag = (feature, on, off) =>
+  ({ [on]: true, [off]: false })[mediaValue(feature, `${on} ${off}`)];

@@ -1,0 +1,2 @@
+export const readHints = () =>
+  navigator.userAgentData.getHighEntropyValues(["architecture", "model", "platformVersion"]);

@@ -1,0 +1,1 @@
+export const readPlugins = () => Array.from(navigator.plugins, (plugin) => plugin.name);

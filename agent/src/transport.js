@@ -1,0 +1,44 @@
+import { attempt } from "./attempt.js";
+import { TracioError } from "./errors.js";
+
+const POST = { method: "POST", credentials: "include" };
+
+async function request(url, options, expectedField) {
+  let response, text;
+  try {
+    response = await fetch(url, options);
+    text = await response.text();
+  } catch {
+    throw new TracioError("network", `${url} is unreachable or blocked`);
+  }
+  const body = attempt(() => JSON.parse(text));
+  if (response.ok && body?.[expectedField]) return { body, headers: response.headers };
+  const { code = "network", message = `${url} did not answer as a tracio server` } = body?.error ?? {};
+  throw new TracioError(code, message, response.status);
+}
+
+function stageTimes(headers) {
+  const stages = (headers.get("Server-Timing") ?? "").matchAll(/(\w+);\s*dur=([\d.]+)/g);
+  return Object.fromEntries(Array.from(stages, ([, stage, ms]) => [stage, Number(ms)]));
+}
+
+/** The server's routes, for one site. */
+export function siteApi(endpoint, publicKey) {
+  const root = endpoint.replace(/\/*$/, "/v1");
+  const siteUrl = (route) => `${root}/${route}?key=${encodeURIComponent(publicKey)}`;
+  return {
+    async serverKey(signal) {
+      return (await request(`${root}/keys`, { signal, cache: "no-cache" }, "public_key")).body;
+    },
+    async identify(envelope, { details, signal }) {
+      const url = siteUrl("identify") + (details ? "&timing=1" : "");
+      const { body, headers } = await request(url, { ...POST, body: envelope, signal }, "event_id");
+      return details ? { ...body, timings: stageTimes(headers) } : body;
+    },
+    forget: () =>
+      fetch(siteUrl("forget"), { ...POST, keepalive: true }).then(
+        (response) => response.ok,
+        () => false,
+      ),
+  };
+}
