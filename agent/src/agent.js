@@ -1,6 +1,7 @@
 import { siteClient } from "./client.js";
 import { TracioError } from "./errors.js";
 import { getOptions, startOptions } from "./options.js";
+import { collectProbes } from "./probes/index.js";
 import { collectSignals } from "./sources/index.js";
 
 const SOURCE_DEADLINE_MS = 1000;
@@ -8,8 +9,9 @@ const MAX_URL_CHARS = 2000;
 
 async function identify(client, context, call) {
   const [session, tiers] = await Promise.all([client.openSession(call.signal), collectSignals(call.deadlineMs)]);
-  const result = await client.identify(session, [tiers[0], tiers[1], { ...tiers[2], ...context }], call);
-  return call.details ? { ...result, signals: Object.assign({}, ...tiers) } : result;
+  const probes = collectProbes();
+  const result = await client.identify(session, [tiers[0], tiers[1], { ...tiers[2], ...context }, probes], call);
+  return call.details ? { ...result, signals: Object.assign({}, ...tiers), probes } : result;
 }
 
 export function start(options) {

@@ -49,6 +49,12 @@ def test_the_signals_are_those_of_the_table(tab, any_site):
         assert found[name], name
 
 
+def test_automation_shows_in_the_probes_and_in_no_signal(tab, any_site):
+    result = get(tab, any_site, details=True)
+    assert result["probes"] == {"webdriver": True}
+    assert result["probes"].keys().isdisjoint(result["signals"])
+
+
 @pytest.fixture
 def strict_shop(pages, server, agent_url):
     policy = f"default-src 'none'; img-src 'self'; script-src {server.url}; connect-src {server.url}; "

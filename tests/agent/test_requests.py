@@ -21,7 +21,7 @@ def test_a_call_is_one_request_with_no_preflight_and_no_third_party(page, server
     assert sent == [("POST", f"{server.url}/v1/identify?key={any_site.public_key}")]
 
 
-def test_each_tier_travels_in_its_own_record(page, any_site):
+def test_each_tier_and_the_probes_travel_in_records_of_their_own(page, any_site):
     page.evaluate(
         """() => {
             window.records = [];
@@ -32,10 +32,12 @@ def test_each_tier_travels_in_its_own_record(page, any_site):
             };
         }"""
     )
-    get(page, any_site)
+    get(page, any_site, linkedId="account", tags={"plan": "trial"})
+    *tiers, probes = page.evaluate("records")
     expected = [{signal.name for signal in SIGNALS if signal.tier == tier} for tier in Tier]
-    expected[-1].add("url")
-    assert [set(record) for record in page.evaluate("records")] == expected
+    expected[-1] |= {"linked_id", "tags", "url"}
+    assert [set(record) for record in tiers] == expected
+    assert probes == {"webdriver": True}
 
 
 def test_the_linked_id_tags_and_url_reach_the_event(open_page, shop, server, any_site):
@@ -47,9 +49,9 @@ def test_the_linked_id_tags_and_url_reach_the_event(open_page, shop, server, any
     assert server.event(any_site, get(open_page(long_url), any_site)["event_id"])["url"] == long_url[:2000]
 
 
-def test_details_add_the_signals_and_stage_times(page, any_site):
+def test_details_add_the_signals_probes_and_stage_times(page, any_site):
     plain, detailed = get(page, any_site), get(page, any_site, details=True)
-    assert set(detailed) - set(plain) >= {"signals", "timings"}
+    assert set(detailed) - set(plain) == {"signals", "probes", "timings"}
     assert list(detailed["timings"]) == ["decrypt", "normalize", "hash", "resolve", "serialize"]
 
 

@@ -1,4 +1,4 @@
-"""Sources that fail, lie or drift."""
+"""Sources and probes that fail, lie or drift."""
 
 import pytest
 
@@ -102,3 +102,15 @@ def test_a_second_call_sees_a_changed_environment(page, any_site):
     after = get(page, any_site, details=True)["signals"]
     assert (before["dark_mode"], after["dark_mode"]) == (False, True)
     assert "forced_colors" in set(after["accessibility"]) - set(before["accessibility"])
+
+
+@pytest.mark.parametrize(
+    ("getter", "expected"),
+    [("return false", False), ("return 'true'", None), ("return undefined", None), ("throw new Error()", None)],
+)
+def test_the_webdriver_probe_is_a_boolean_or_unknown_and_changes_no_signal(getter, expected, page, any_site):
+    usual = signals(page, any_site)
+    override(page, "navigator", webdriver=getter)
+    result = get(page, any_site, details=True)
+    assert result["probes"]["webdriver"] is expected
+    assert result["signals"] == usual

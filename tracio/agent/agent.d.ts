@@ -14,7 +14,7 @@ declare namespace Tracio {
     tags?: Record<string, unknown> | null;
     /** The limit on the whole call. The default is 10,000. */
     timeoutMs?: number;
-    /** Adds `signals` and `timings` to the result. */
+    /** Adds `signals`, `probes` and `timings` to the result. */
     details?: boolean;
   }
 
@@ -36,6 +36,8 @@ declare namespace Tracio {
   interface DetailedResult extends Result {
     /** What was sent. Null means unknown. */
     signals: Record<string, string | number | boolean | string[] | null>;
+    /** The evidence about risk that was sent. Null means unknown. */
+    probes: { webdriver: boolean | null };
     /** The server's milliseconds in each stage. */
     timings: Partial<Record<"decrypt" | "normalize" | "hash" | "resolve" | "serialize", number>>;
   }
