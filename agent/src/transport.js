@@ -1,7 +1,8 @@
 import { attempt } from "./attempt.js";
 import { TracioError } from "./errors.js";
 
-const POST = { method: "POST", credentials: "include" };
+// Firewalls refuse a POST without a type that they know. This one needs no preflight.
+const POST = { method: "POST", credentials: "include", headers: { "Content-Type": "text/plain" } };
 
 async function request(url, options, expectedField) {
   let response, text;

@@ -1,6 +1,8 @@
 """What must hold in Chromium, Firefox and WebKit alike."""
 
 import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
@@ -53,6 +55,35 @@ def test_automation_shows_in_the_probes_and_in_no_signal(tab, any_site):
     result = get(tab, any_site, details=True)
     assert result["probes"] == {"webdriver": True}
     assert result["probes"].keys().isdisjoint(result["signals"])
+
+
+@pytest.fixture
+def listener():
+    """An endpoint of another origin, and the method, path and type of each request that reaches it."""
+    heard = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            heard.append((self.command, self.path.partition("?")[0], self.headers["Content-Type"]))
+            self.send_response(204)
+            self.end_headers()
+
+        do_OPTIONS = do_POST
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as http:
+        threading.Thread(target=http.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{http.server_port}", heard
+        http.shutdown()
+
+
+def test_posts_are_plain_text_and_need_no_preflight(tab, listener, any_site):
+    endpoint, heard = listener
+    get(tab, any_site, endpoint)
+    tab.evaluate(
+        "(options) => Tracio.start(options).forget()", {"publicKey": any_site.public_key, "endpoint": endpoint}
+    )
+    assert heard == [("POST", "/v1/identify", "text/plain"), ("POST", "/v1/forget", "text/plain")]
 
 
 @pytest.fixture
