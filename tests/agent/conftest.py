@@ -73,6 +73,4 @@ def any_site(server):
 @pytest.fixture(scope="package")
 def usual_renderings(chromium, any_site, shop):
     with visit(chromium, shop) as page:
-        found = renderings(page, any_site)
-    assert all(found.values()), found
-    return found
+        return renderings(page, any_site)

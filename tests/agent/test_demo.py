@@ -4,24 +4,28 @@ import re
 
 from playwright.sync_api import expect
 
+from tests.agent.calls import SLOW_TIMERS
 from tracio.signals import SIGNALS
 
 expect.set_options(timeout=15_000)
 
 
 def test_the_demo_shows_the_visitor_and_recognises_it_without_the_token(open_page, server, site):
-    page = open_page(f"{server.url}/demo?key={site.public_key}")
+    page = open_page("about:blank")
+    page.add_init_script(SLOW_TIMERS)
+    page.goto(f"{server.url}/demo?key={site.public_key}")
     expect(page.locator("#match")).to_have_text("new")
     expect(page.locator("#confidence")).to_have_text(re.compile(r"^\d+\.\d%$"))
     expect(page.locator("#timings th")).to_have_text(["decrypt", "normalize", "hash", "resolve", "serialize"])
     expect(page.locator("#signals dt")).to_have_count(len(SIGNALS))
+    assert set(page.locator("#signals dt").all_text_contents()) == {signal.name for signal in SIGNALS}
     visitor_id = page.inner_text("#visitor-id")
     assert re.fullmatch(r"[A-Za-z0-9]{20}", visitor_id)
 
     page.click("#again")
     expect(page.locator("#match")).to_have_text("token")
     page.click("#forget")
-    expect(page.locator("#match")).not_to_have_text("token")
+    expect(page.locator("#match")).to_have_text("hardware")
     expect(page.locator("#visitor-id")).to_have_text(visitor_id)
     assert [message.text for message in page.console_messages() if "favicon" not in message.location["url"]] == []
 
@@ -31,4 +35,5 @@ def test_the_demo_asks_for_a_missing_key(open_page, server):
 
 
 def test_the_demo_shows_a_refusal(open_page, server):
-    expect(open_page(f"{server.url}/demo?key=unknown").get_by_role("alert")).to_be_visible()
+    alert = open_page(f"{server.url}/demo?key=unknown").get_by_role("alert")
+    expect(alert).to_have_text("no site has this public key (public_api_key_not_found)")

@@ -6,7 +6,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from tests.agent.calls import get, renderings, signals
+from harness.processes import eventually
+from tests.agent.calls import SLOW_TIMERS, get, renderings, signals
 from tracio.signals import SIGNALS, Type
 
 HOSTILE_STYLE = """<style>
@@ -104,24 +105,32 @@ def test_the_console_stays_silent(tab, strict_shop, any_site):
     # A web font with a name that it looks for makes the agent use a frame, which the policy must allow too.
     tab.evaluate("""async () => { document.fonts.add(new FontFace("Roboto", "local(Roboto)")); }""")
     assert signals(tab, any_site)["fonts"]
-    assert tab.console() == []
 
-    # A violation does show, so the silence above is the agent's.
-    tab.evaluate("async () => { await fetch('/').catch(() => {}); await new Promise((r) => setTimeout(r, 500)); }")
-    assert tab.console() != []
+    # Messages arrive late. Once this violation has shown, any of the agent's would have too.
+    tab.evaluate("async () => { await fetch('/on-purpose').catch(() => {}); }")
+    eventually(lambda: any("/on-purpose" in str(message) for message in tab.console()))
+    assert [message for message in tab.console() if "/on-purpose" not in str(message)] == []
 
 
 def test_hostile_css_and_web_fonts_change_no_rendering(tab, pages, agent_url, any_site):
     usual = renderings(tab, any_site)
     tab.goto(pages.add_page(agent_url, HOSTILE_STYLE))
     assert renderings(tab, any_site) == usual
-    assert signals(tab, any_site)["blockers"] is None
     assert tab.evaluate("async () => document.querySelectorAll('iframe, div, canvas').length") == 0
+
+
+def test_hostile_css_is_not_taken_for_a_blocker(webkit, shop, pages, agent_url, any_site):
+    """In WebKit, because the other two never report blockers on a desktop."""
+    webkit.goto(shop)
+    assert signals(webkit, any_site)["blockers"] == []
+    webkit.goto(pages.add_page(agent_url, HOSTILE_STYLE))
+    assert signals(webkit, any_site)["blockers"] is None
 
 
 def test_it_works_in_a_frame_of_another_origin(tab, pages, agent_url, any_site):
     usual = renderings(tab, any_site)
-    report = f"""<script>onload = () => Tracio.start({{ publicKey: {json.dumps(any_site.public_key)} }})
+    report = f"""<script>{SLOW_TIMERS}
+        onload = () => Tracio.start({{ publicKey: {json.dumps(any_site.public_key)} }})
         .get({{ details: true }}).catch(String).then((result) => parent.postMessage(result, "*"))</script>"""
     framed = tab.evaluate(
         """(src) => new Promise((resolve) => {

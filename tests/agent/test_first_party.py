@@ -10,6 +10,7 @@ from harness import devices
 from harness.processes import eventually, free_port
 from harness.proxies import Nginx, make_certificate
 from harness.wire import Wire, first_record_end, request
+from tests.agent.calls import SLOW_TIMERS
 
 ROOT = Path(__file__).parents[2]
 
@@ -46,6 +47,7 @@ def nginx(server, shop_site, tmp_path_factory):
 @pytest.fixture
 def tab(chromium):
     with chromium.new_context(ignore_https_errors=True) as context:
+        context.add_init_script(SLOW_TIMERS)
         yield context.new_page()
 
 
@@ -55,6 +57,7 @@ def test_the_cookie_carries_the_token_across_subdomains_until_forgotten(tab, ngi
         return tab.evaluate("publicKey => (agent = Tracio.start({ publicKey })).get()", shop_site.public_key)
 
     first = get("www")
+    assert [(cookie["domain"], cookie["httpOnly"]) for cookie in tab.context.cookies()] == [(".shop.test", True)]
     assert tab.evaluate("document.cookie") == ""
     tab.evaluate("localStorage.clear()")
     for host in ("www", "checkout"):
@@ -62,11 +65,12 @@ def test_the_cookie_carries_the_token_across_subdomains_until_forgotten(tab, ngi
         assert (result["visitor_id"], result["match"]) == (first["visitor_id"], "token")
     assert tab.evaluate("agent.forget()") is True
     assert tab.context.cookies() == []
-    assert get("checkout")["match"] != "token"
+    result = get("checkout")
+    assert (result["visitor_id"], result["match"]) == (first["visitor_id"], "hardware")
 
 
 def test_the_readmes_snippet_logs_a_visitor_id(tab, nginx):
-    with tab.expect_console_message() as message:
+    with tab.expect_console_message(lambda message: "favicon" not in message.location["url"]) as message:
         tab.goto(f"https://www.shop.test:{nginx.port}/readme.html")
     assert re.match(r"[A-Za-z0-9]{20} ", message.value.text)
 

@@ -7,7 +7,20 @@ import pytest
 
 from harness.server import Tracio
 from perf.browsers_kit.chromium import CHANGES, CLAIM_WINDOW_S, launch_options, visit
-from tests.agent.calls import RENDERINGS, get, renderings, signals
+from tests.agent.calls import get, renderings, signals
+
+CHANGED_SIGNALS = {
+    "nothing else changed": set(),
+    "browser update": {"user_agent"},
+    "another timezone": {"timezone"},
+    "another language": {"languages", "locale"},
+    "another monitor": {"screen_width", "screen_height"},
+    "zoom": {"pixel_ratio"},
+    "resized window": set(),
+    "dark mode": {"dark_mode"},
+    "reduced motion": {"reduced_motion"},
+    "forced colours": {"accessibility"},
+}
 
 
 @pytest.fixture(scope="module")
@@ -26,8 +39,7 @@ def test_the_id_survives_cleared_storage_and(change, first_visits, chromium, sho
     with visit(chromium, shop, CHANGES[change]) as page:
         after = get(page, site, details=True)
     changed = {name for name, value in after["signals"].items() if value != before["signals"][name]}
-    assert bool(changed) == (change not in ("nothing else changed", "resized window"))
-    assert changed.isdisjoint(RENDERINGS)
+    assert changed == CHANGED_SIGNALS[change]
     assert (after["visitor_id"], after["match"]) == (before["visitor_id"], "hardware")
 
 
@@ -63,8 +75,7 @@ def test_a_firefox_private_window_gets_the_same_id(firefox, shop, site):
         firefox.goto(shop)
         private = get(firefox, site, details=True)
     assert private["signals"]["canvas"] in (None, usual["signals"]["canvas"])
-    assert private["match"] != "token"
-    assert private["visitor_id"] == usual["visitor_id"]
+    assert (private["visitor_id"], private["match"]) == (usual["visitor_id"], "hardware")
 
 
 def test_firefox_zoom_changes_no_rendering(firefox, shop, any_site):

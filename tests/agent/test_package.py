@@ -65,8 +65,12 @@ def test_the_module_fetches_the_servers_key_and_identifies(project, pages, open_
     for name in ("agent.js", "index.mjs"):
         pages.add_file(f"/npm/{name}", (project / "node_modules/tracio-agent" / name).read_text(), "text/javascript")
     page = open_page(pages.add_file("/npm/app.html", "<!doctype html>", "text/html"))
+    requested = []
+    page.on("request", lambda request: requested.append(request.url))
     result = page.evaluate(
         "async (options) => (await import('/npm/index.mjs')).start(options).get()",
         {"publicKey": site.public_key, "endpoint": server.url},
     )
     assert result["match"] == "new"
+    to_server = [url.removeprefix(server.url) for url in requested if url.startswith(f"{server.url}/")]
+    assert to_server == ["/v1/keys", f"/v1/identify?key={site.public_key}"]

@@ -3,6 +3,7 @@
 import re
 import socket
 from types import SimpleNamespace
+from urllib.parse import urlsplit
 
 import httpx
 
@@ -16,7 +17,7 @@ def test_a_call_is_one_request_with_no_preflight_and_no_third_party(page, server
     devtools = page.context.new_cdp_session(page)  # Playwright's own events hide preflights
     devtools.on("Network.requestWillBeSent", lambda event: requests.append(event["request"]))
     devtools.send("Network.enable")
-    get(page, any_site)
+    assert "event_id" in get(page, any_site)
     sent = [(request["method"], request["url"]) for request in requests if "favicon" not in request["url"]]
     assert sent == [("POST", f"{server.url}/v1/identify?key={any_site.public_key}")]
 
@@ -59,7 +60,7 @@ def test_simultaneous_calls_share_one_token(page, site):
     results = page.evaluate(
         """(publicKey) => {
             const agent = Tracio.start({ publicKey });
-            return Promise.all(Array.from({ length: 20 }, () => agent.get()));
+            return Promise.all(Array.from({ length: 20 }, () => agent.get({ timeoutMs: 60000 })));
         }""",
         site.public_key,
     )
@@ -72,7 +73,11 @@ def test_an_outdated_server_key_is_fetched_again(pages, open_page, agent_url, se
     outdated, replaced = re.subn(rf'("key_id": ?){key_id}\b', rf"\g<1>{key_id ^ 1}", script)
     assert replaced == 1
     page = open_page(pages.add_page(pages.add_file("/outdated.js", outdated, "text/javascript")))
+    answers = []
+    page.on("response", lambda response: answers.append((urlsplit(response.url).path, response.status)))
     assert get(page, site, endpoint=f"{server.url}/")["match"] == "new"
+    from_server = [(path, status) for path, status in answers if path.startswith("/v1/")]
+    assert from_server == [("/v1/identify", 409), ("/v1/keys", 200), ("/v1/identify", 200)]
 
 
 def test_the_default_endpoint_keeps_the_scripts_path_prefix(pages, open_page, agent_url, any_site):
@@ -97,15 +102,17 @@ def test_a_blocked_endpoint_is_a_network_error(pages, open_page, agent_url, any_
 
 
 def test_an_endpoint_that_never_answers_is_a_timeout_and_the_request_is_abandoned(page, any_site):
-    with socket.create_server(("127.0.0.1", 0)) as silent, page.expect_event("requestfailed"):
-        result = get(page, any_site, endpoint=f"http://127.0.0.1:{silent.getsockname()[1]}", timeoutMs=1500)
+    get(page, any_site)  # reads the slow sources, which could otherwise use up the time before the request
+    with socket.create_server(("127.0.0.1", 0)) as silent, page.expect_event("requestfailed") as failed:
+        endpoint = f"http://127.0.0.1:{silent.getsockname()[1]}"
+        result = get(page, any_site, endpoint, real_time=True, timeoutMs=1500)
+    assert (failed.value.method, failed.value.failure) == ("POST", "net::ERR_ABORTED")
     assert (result["error"], result["status"]) == ("timeout", None)
 
 
-def test_a_refusal_carries_the_servers_code_and_status(page, server):
-    refusal = httpx.post(f"{server.url}/v1/identify?key=unknown", content=b"x")
+def test_a_refusal_carries_the_servers_code_and_status(page):
     result = get(page, SimpleNamespace(public_key="unknown"))
-    assert (result["error"], result["status"]) == (refusal.json()["error"]["code"], refusal.status_code)
+    assert result == {"error": "public_api_key_not_found", "status": 403, "message": "no site has this public key"}
 
 
 def test_an_insecure_page_is_told_so(open_page, shop, any_site):

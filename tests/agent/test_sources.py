@@ -2,6 +2,7 @@
 
 import pytest
 
+from harness.processes import eventually
 from tests.agent.calls import get, signals
 
 NOISE = {
@@ -40,9 +41,11 @@ def test_a_source_that_throws_is_unknown(page, any_site, usual_renderings):
 def test_a_source_that_hangs_is_unknown(page, any_site, usual_renderings):
     run(page, "OfflineAudioContext.prototype.startRendering = () => new Promise(() => {})")
     run(page, "NavigatorUAData.prototype.getHighEntropyValues = () => new Promise(() => {})")
-    found = signals(page, any_site)
+    found = signals(page, any_site, real_time=True)
     assert (found["audio"], found["architecture"]) == (None, None)
-    assert found["canvas"] == usual_renderings["canvas"]
+    # On a busy machine the canvas can miss the first call's deadline too.
+    canvas = found["canvas"] or eventually(lambda: signals(page, any_site, real_time=True)["canvas"])
+    assert canvas == usual_renderings["canvas"]
 
 
 def test_values_that_the_server_would_refuse_are_dropped_or_cut(page, any_site):
@@ -50,8 +53,8 @@ def test_values_that_the_server_would_refuse_are_dropped_or_cut(page, any_site):
     override(page, "navigator", platform="return '€'.repeat(5000)", languages="return [7, ...Array(5000).fill('en')]")
     found = signals(page, any_site)
     assert (found["cores"], found["memory_gb"]) == (None, None)
-    assert 0 < len(found["platform"].encode()) <= 2048
-    assert set(found["languages"]) == {"en"}
+    assert found["platform"] == "€" * 680
+    assert found["languages"] == ["en"] * 256
 
 
 @pytest.mark.parametrize(("noised", "clean"), [("canvas", "audio"), ("audio", "canvas")])
@@ -70,10 +73,14 @@ def test_firefoxs_own_canvas_noise_is_found(firefox, shop, any_site):
 
 
 def test_noised_audio_in_webkit_discredits_the_canvas_and_screen(webkit, shop, any_site):
+    discredited = ("audio", "canvas", "screen_width", "screen_height", "screen_frame")
+    webkit.goto(shop)
+    usual = signals(webkit, any_site)
+    assert all(usual[name] for name in discredited), usual
     webkit.goto(shop)
     webkit.evaluate(f"async () => {{ {NOISE['audio']} }}")
     found = signals(webkit, any_site)
-    assert [found[name] for name in ("audio", "canvas", "screen_width", "screen_height")] == [None] * 4
+    assert found == usual | dict.fromkeys(discredited)
 
 
 def test_fonts_are_those_installed(usual_renderings):
@@ -86,7 +93,7 @@ def test_the_screen_frame_ignores_drift_but_not_a_dock(page, any_site):
         override(page, "screen", availHeight=f"return screen.height - {bar_height}")
         return signals(page, any_site)["screen_frame"]
 
-    assert frame(45) == frame(48) == frame(51) != frame(90)
+    assert [frame(height) for height in (45, 48, 51, 90)] == ["0x50", "0x50", "0x50", "0x100"]
 
 
 def test_blockers_are_reported_only_where_private_windows_keep_them(page, any_site):

@@ -34,12 +34,22 @@ def test_nothing_is_collected_sent_or_stored_before_get(page, any_site):
     assert len(set(page.evaluate("touched"))) == 6
 
 
+def test_the_entry_has_the_name_and_form_that_returning_browsers_hold(page, any_site):
+    get(page, any_site)
+    ((name, text),) = stored(page).items()
+    entry = json.loads(text)
+    assert name == f"tracio:{any_site.public_key}"
+    assert {field: type(value) for field, value in entry.items()} == {"token": str, "key": str, "time": int}
+    assert len(base64.b64decode(entry["key"], validate=True)) == 32
+
+
 def test_forget_removes_one_sites_entry(page, server, any_site):
     get(page, server.add_site("kept"))
     kept = stored(page)
     get(page, any_site)
-    assert len(stored(page)) == 2
-    page.evaluate("(publicKey) => Tracio.start({ publicKey }).forget()", any_site.public_key)
+    assert stored(page).keys() - kept.keys() == {f"tracio:{any_site.public_key}"}
+    assert len(kept) == 1
+    assert page.evaluate("(publicKey) => Tracio.start({ publicKey }).forget()", any_site.public_key) is True
     assert stored(page) == kept
 
 
