@@ -4,16 +4,19 @@ BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-SOURCES := setup.py $(wildcard cext/*.pyx cext/*.pxd)
+SOURCES := setup.py $(wildcard cext/*/*.pyx cext/*/*.pxd)
 REDIS := $(if $(shell command -v valkey-server),,redis-server=redis-server)
 STORES := $(REDIS) clickhouse-server=clickhouse-server
 BROWSERS := chromium=chromium firefox-esr=firefox-esr webkit2gtk-driver=WebKitWebDriver xvfb=Xvfb xauth=xauth \
 	fonts-dejavu-core nodejs=node npm=npm
-LOAD := wrk=wrk libssl-dev
+LOAD := wrk=wrk
+COMMIT_0.1.0 := ab85221
+RELEASES := .tools/releases/0.1.0/built
 VALKEY := .tools/valkey/bin/valkey-server
 ESBUILD := agent/node_modules/.installed
 
-.PHONY: run build agent test test-valkey lint accuracy perf perf-scale chaos fuzz binary test-packages lock clean
+.PHONY: run build agent test test-valkey lint accuracy perf perf-release perf-scale chaos fuzz binary test-packages \
+	lock clean
 
 run: build
 	@scripts/need $(REDIS)
@@ -26,7 +29,7 @@ agent: $(ESBUILD)
 	@scripts/need nodejs=node
 	node agent/build.js
 
-test: build .venv/.dev $(ESBUILD)
+test: build .venv/.dev $(ESBUILD) $(RELEASES)
 	@scripts/need $(STORES) $(BROWSERS) nginx-light=nginx openssl=openssl curl=curl systemd=systemd-analyze
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(TESTS)
 
@@ -38,7 +41,7 @@ test-valkey: build .venv/.dev $(VALKEY)
 lint: build .venv/.dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
-	$(BIN)/cython-lint cext/*.pyx cext/*.pxd
+	$(BIN)/cython-lint cext/*/*.pyx cext/*/*.pxd
 	$(BIN)/mypy
 
 # With VISITS=FILE, and TRUTH=CSV unless its lines name their device, this also scores that file.
@@ -52,6 +55,10 @@ perf: build .venv/.dev
 	$(BIN)/python -m perf.normalize
 	$(BIN)/python -m perf.throughput
 	$(BIN)/python -m perf.queries
+
+perf-release: build .venv/.dev $(RELEASES)
+	@scripts/need $(REDIS) $(LOAD)
+	$(BIN)/python -m perf.release
 
 perf-scale: build .venv/.dev
 	@scripts/need $(REDIS) $(LOAD)
@@ -82,7 +89,7 @@ lock: .venv/.made
 		--output-file requirements.lock pyproject.toml
 
 clean:
-	rm -rf .venv .tools build dist cext/*.so perf/out agent/node_modules
+	rm -rf .venv .tools build dist cext/*/*.so perf/out agent/node_modules
 
 .venv/.made:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "tracio needs Python 3.11 or later")'
@@ -93,6 +100,7 @@ clean:
 	@touch $@
 
 .venv/.installed: .venv/.made pyproject.toml requirements.lock
+	@echo '#include <openssl/core_names.h>' | $(CC) $(CFLAGS) -E - >/dev/null 2>&1 || scripts/need gcc=cc libssl-dev
 	@echo "Installing the dependencies and compiling; the first time takes a couple of minutes."
 	$(PIP) --constraint requirements.lock Cython setuptools
 	$(PIP) --constraint requirements.lock --no-build-isolation --editable .
@@ -109,6 +117,13 @@ clean:
 $(ESBUILD): agent/package.json agent/package-lock.json
 	@scripts/need nodejs=node npm=npm
 	cd agent && npm ci --include=dev --ignore-scripts --no-audit --no-fund
+
+# An earlier release, from the repository's history, for the tests of upgrading.
+.tools/releases/%/built: | .venv/.installed
+	@git cat-file -e $(COMMIT_$*) || { echo "This needs the whole history: git fetch --unshallow" >&2; exit 1; }
+	rm -rf $(@D) && mkdir -p $(@D)
+	git archive $(COMMIT_$*) cext tracio setup.py pyproject.toml README.md LICENSE | tar -xf - -C $(@D)
+	cd $(@D) && python setup.py --quiet build_ext --inplace >/dev/null && rm -rf build
 	@touch $@
 
 $(VALKEY):

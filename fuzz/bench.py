@@ -6,20 +6,21 @@ from typing import Any
 
 import hiredis
 
-from tracio._core.address import TrustedProxies
-from tracio._core.errors import Refusal
-from tracio._core.event import Batcher
-from tracio._core.guards import ErasedVisitors, RateLimiter, RecentRequests
-from tracio._core.histogram import CELLS, Meters
-from tracio._core.http import Listener
-from tracio._core.outbox import Outbox
-from tracio._core.pipeline import Pipeline
-from tracio._core.redis_link import RedisLink
-from tracio._core.router import RingStore
-from tracio._core.routes import Routes
-from tracio._core.score import Model
-from tracio._core.site import Site
-from tracio._core.token import Keyring
+from tracio._core.base.address import TrustedProxies
+from tracio._core.base.errors import Refusal
+from tracio._core.base.meters import CELLS, Meters
+from tracio._core.base.outbox import Outbox
+from tracio._core.crypto.token import Keyring
+from tracio._core.events.batcher import Batcher
+from tracio._core.identity.erased import ErasedVisitors
+from tracio._core.identity.score import Model
+from tracio._core.identity.site import Site
+from tracio._core.redis.connection import RedisConnection
+from tracio._core.redis.stores import RingStore
+from tracio._core.server.dispatch import Dispatcher
+from tracio._core.server.guards import RateLimiter, RecentRequests
+from tracio._core.server.http import Listener
+from tracio._core.server.pipeline import Pipeline
 from tracio.config import control
 from tracio.identity.weights import load_weights
 
@@ -58,21 +59,21 @@ class Bench:
     def __init__(self) -> None:
         self._outbox, self.batcher = Outbox(Sink()), Batcher(lambda: None)
         meters, store = Meters(_cells("q", CELLS)), RingStore()
-        self._link = RedisLink(self._outbox, meters)
-        store.route({"a": self._link})
+        self._to_redis = RedisConnection(self._outbox, meters)
+        store.assign({"a": self._to_redis})
         guards = RateLimiter(_cells("q", 8), 0, 1), RecentRequests(_cells("Q", 8))
         pipeline = Pipeline(self._outbox, meters, self.batcher, *guards)
         pipeline.keyring, pipeline.lease_until_ns = Keyring([KEY]), 2**62
         pipeline.sites = {b"pk": Site(SITE, store, Model(load_weights()), ErasedVisitors(), 90)}
         self._listener = Listener(
-            Routes(pipeline, TrustedProxies(["127.0.0.0/8"]), _no_page, lambda: None, lambda: None)
+            Dispatcher(pipeline, TrustedProxies(["127.0.0.0/8"]), _no_page, lambda: None, lambda: None)
         )
 
     def serve(self, packets: list[bytes], answer: Callable[[bytes], bytes]) -> bytes:
         """What the client gets back. `answer` plays Redis: it gets each command's name, and returns the reply."""
         client, redis = Sink(), Sink()
-        self._link.connection_made(redis)
-        self._link.open()
+        self._to_redis.connection_made(redis)
+        self._to_redis.open()
         connection: Any = self._listener()
         connection.connection_made(client)
         try:
@@ -81,13 +82,13 @@ class Bench:
                 self._outbox.flush()
                 while redis.written:
                     commands, redis.written = redis.written, b""
-                    self._link.data_received(b"".join(map(answer, _names(commands))))
+                    self._to_redis.data_received(b"".join(map(answer, _names(commands))))
                     self._outbox.flush()
             connection.eof_received()
             self._outbox.flush()
         finally:
             connection.connection_lost(None)
-            self._link.connection_lost(None)
+            self._to_redis.connection_lost(None)
         return client.written
 
 

@@ -15,19 +15,21 @@ import hiredis
 from fuzz.bench import KEY, Bench
 from harness import devices
 from tracio import envelope
-from tracio._core.errors import Refusal
-from tracio._core.event import EventIds
-from tracio._core.normalize import normalize
-from tracio._core.rows import split_rows, to_columns
+from tracio._core.base.errors import Refusal
+from tracio._core.events.event_id import EventIds
+from tracio._core.events.row import ROW_FORMAT
+from tracio._core.events.rows import RowFormat
+from tracio._core.signals.normalize import normalize
 from tracio.errors import OperatorError
 
-with atheris.instrument_imports(include=["tracio.events.spool", "tracio.identity.visits"]):
-    from tracio.events import spool
+with atheris.instrument_imports(include=["tracio.events.ingest.batch", "tracio.identity.visits"]):
+    from tracio.events.ingest import batch
     from tracio.identity.visits import read_visits
 
 BENCH = Bench()
 EVENT_IDS = EventIds(bytes(32))
-RECORDS = envelope.to_records(devices.laptop(), linked_id="a", tags={"b": [1.5, None]})
+ARRAYS = RowFormat([("texts", "Array(String)"), ("numbers", "Array(Int16)")])
+RECORDS = envelope.to_records({**devices.laptop(), "webdriver": True}, linked_id="a", tags={"b": [1.5, None]})
 
 
 def empty_redis(command: bytes) -> bytes:
@@ -48,7 +50,7 @@ ROWS = BENCH.batcher.take(True)[0][0][0]
 def serve(packets: list[bytes], answer: Callable[[bytes], bytes]) -> None:
     written = BENCH.serve(packets, answer)
     for rows, count in BENCH.batcher.take(True)[0]:
-        assert len(split_rows(rows)) == count
+        assert len(ROW_FORMAT.split(rows)) == count
     assert b"HTTP/1.1 500 " not in written
 
 
@@ -94,7 +96,7 @@ def replies(data: bytes) -> None:
 
 
 def frames(data: bytes) -> None:
-    """Any bytes from Redis. The link may hang up on them, and a request may fail, but nothing worse."""
+    """Any bytes from Redis. The connection may hang up on them, and a request may fail, but nothing worse."""
     size = data[0] + 1 if data else 1
     packets = (data[at : at + size] for at in range(1, len(data), size))
     with contextlib.suppress(hiredis.ProtocolError, ConnectionError):
@@ -104,10 +106,14 @@ def frames(data: bytes) -> None:
 
 def files(data: bytes) -> None:
     """Spool files, packed rows, event IDs and recorded visits."""
-    with contextlib.suppress(spool.DamagedBatch, OperatorError):
-        spool.decode(data)
-    rows = split_rows(data)
-    assert to_columns(b"".join(rows))[0] == len(rows)
+    with contextlib.suppress(batch.DamagedBatch, OperatorError):
+        batch.decode(data)
+    for row_format in (ROW_FORMAT, ARRAYS):
+        rows = row_format.split(data)
+        assert row_format.to_columns(b"".join(rows))[0] == len(rows)
+    with contextlib.suppress(ValueError):
+        row_format = RowFormat([("column", data.decode("latin-1"))])
+        assert row_format.split(row_format.blank_row()) == [row_format.blank_row()]
     if event := EVENT_IDS.parse(data.decode("latin-1")):
         assert EVENT_IDS.format(*event).encode() == data
     with contextlib.suppress(OperatorError):
@@ -127,7 +133,8 @@ SEEDS = {
     frames: [b"\x03" + b"*0\r\n" * 5, b"\x08*2\r\n$1\r\ni\r\n$2\r\n\1a\r\n:1\r\n-ERR a\r\n$-1\r\n+OK\r\n"],
     files: [
         ROWS,
-        spool.encode(spool.Batch(ROWS, 1)),
+        b"Array(Enum8('a' = 1, 'b' = 2))",
+        batch.encode(batch.Batch(ROWS, 1)),
         ANSWER["event_id"].encode(),
         b'{"time": "2026-01-02T03:04:05Z", "ip": "::1", "storage": 1, "signals": {}}\n',
     ],

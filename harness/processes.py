@@ -22,9 +22,9 @@ _ports = itertools.cycle(range(10_000 + os.getpid() % 100 * 100, 22_000))
 def free_port() -> int:
     while True:
         port = next(_ports)
-        with socket.socket() as probe:
+        with socket.socket() as check:
             try:
-                probe.bind(("127.0.0.1", port))
+                check.bind(("127.0.0.1", port))
             except OSError:
                 continue
         return port
@@ -37,12 +37,12 @@ def program(name: str) -> str:
     return found
 
 
-def eventually(probe: Callable[[], T | None], timeout_s: float = 30.0, tolerate: type[Exception] = OSError) -> T:
-    """The first true result of `probe`."""
+def eventually(check: Callable[[], T | None], timeout_s: float = 30.0, tolerate: type[Exception] = OSError) -> T:
+    """The first true result of `check`."""
     deadline, last = time.monotonic() + timeout_s, None
     while time.monotonic() < deadline:
         try:
-            if result := probe():
+            if result := check():
                 return result
         except tolerate as error:
             last = error
@@ -51,8 +51,8 @@ def eventually(probe: Callable[[], T | None], timeout_s: float = 30.0, tolerate:
 
 
 def is_listening(port: int) -> bool:
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
+    with socket.socket() as check:
+        return check.connect_ex(("127.0.0.1", port)) == 0
 
 
 def cpu_seconds(pid: int) -> float:

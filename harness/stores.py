@@ -97,9 +97,10 @@ class ClickHouse(Service):
     def is_ready(self) -> bool:
         return is_listening(self.port)
 
-    def query(self, sql: str) -> Any:
+    def query(self, *statements: str) -> Any:
+        """The rows of the last."""
         with clickhouse_driver.Client("127.0.0.1", self.port, password=self.PASSWORD) as client:
-            return client.execute(sql)
+            return [client.execute(sql) for sql in statements][-1]
 
     def __exit__(self, *_: object) -> None:
         self.kill()  # a clean stop takes seconds, and the data is thrown away

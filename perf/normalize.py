@@ -7,7 +7,7 @@ import orjson
 
 from perf.load import template
 from perf.report import print_table
-from tracio._core.normalize import check
+from tracio._core.signals.normalize import check
 
 ROUNDS = 15
 

@@ -17,12 +17,13 @@ from urllib.parse import quote
 
 from harness import devices
 from harness.server import Tracio
-from tracio._core.event import EventIds
+from tracio._core.events.event_id import EventIds
 from tracio.clock import DAY_MS, now_ms
 from tracio.config.settings import Settings
 from tracio.config.vault import Vault
-from tracio.events.database import Database, open_database
-from tracio.events.queries import render_text
+from tracio.events.backends.database import Database
+from tracio.events.backends.opening import open_database
+from tracio.sql import render_text
 
 DAYS = 30
 WEEK_MS = 7 * DAY_MS

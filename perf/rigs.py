@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from harness.processes import Service, cpu_seconds, free_port, is_listening
-from harness.server import Tracio
+from harness.server import TRACIO, Tracio
 from harness.stores import ClickHouse, Redis, query_embedded
 from perf.load import CONNECTIONS, Crowd, Workload, WrkResult
-from tracio._core.event import MATCHES
-from tracio._core.histogram import STAGES
+from tracio._core.base.meters import STAGES
+from tracio._core.events.result import MATCHES
 from tracio.supervisor.children import children_of
 
 FIRST_GUESS_RATE = 40_000
@@ -82,9 +82,16 @@ class Rig:
 class TracioRig(Rig):
     """tracio with every setting at its default, but for the stores and the trusted proxy."""
 
-    def __init__(self, stack: ExitStack, directory: Path, visitors: int, clickhouse: ClickHouse | None = None) -> None:
+    def __init__(
+        self,
+        stack: ExitStack,
+        directory: Path,
+        visitors: int,
+        clickhouse: ClickHouse | None = None,
+        program: Sequence[str] = TRACIO,
+    ) -> None:
         flags = ["--clickhouse", clickhouse.url(directory.name)] if clickhouse else []
-        self.server = stack.enter_context(Tracio(directory, *flags, workers=None))
+        self.server = stack.enter_context(Tracio(directory, *flags, workers=None, program=program))
         self.site = self.server.add_site()
         crowd = Crowd(directory / "crowd", self.server.port, self.site.public_key, visitors)
         pids = self.server.children() | ({"clickhouse": clickhouse.process.pid} if clickhouse else {})

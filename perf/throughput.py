@@ -13,7 +13,7 @@ from perf import latency
 from perf.load import FIRST_CONTACTS, MIX, TOKENS, Workload
 from perf.report import print_table
 from perf.rigs import Round, TracioRig, ceiling_rig, usual_rig
-from tracio._core.histogram import BUDGETS_MS
+from tracio._core.base.meters import BUDGETS_MS
 
 Results = dict[tuple[str, str], list[Round]]
 

@@ -13,6 +13,9 @@ def test_importing_tracio_loads_no_server_code_and_starts_nothing():
     threads, *modules = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert threads == "1"
     assert [name for name in modules if name.startswith("tracio.")] == [
+        "tracio._core",
+        "tracio._core.signals",
+        "tracio._core.signals.table",
         "tracio.client",
         "tracio.envelope",
         "tracio.signals",

@@ -3,4 +3,4 @@
 from tracio.client import ApiError, Client, Result
 
 __all__ = ["ApiError", "Client", "Result"]
-__version__ = "0.1.0"
+__version__ = "0.2.0.dev0"

@@ -8,7 +8,7 @@ import mmap
 import os
 from typing import Self
 
-from tracio._core.histogram import CELLS, Meters
+from tracio._core.base.meters import CELLS, Meters
 
 RATE_SLOTS = 1 << 17
 REQUEST_SLOTS = 1 << 14

@@ -12,7 +12,7 @@ from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
-from tracio.signals import CONTEXT, SIGNALS, Tier
+from tracio.signals import CONTEXT, PROBES, SIGNALS, Tier
 
 VERSION = 1
 FIRST_CONTACT, WITH_TOKEN = 1, 2
@@ -39,13 +39,17 @@ def agree(site_key: str, key_id: int, server_point: bytes) -> Credential:
 
 
 def to_records(signals: Mapping[str, Any], **context: Any) -> list[bytes]:
-    """One JSON object per tier. Names that this release does not know go last, for a newer server."""
+    """One JSON object per tier, and one more if there are probes.
+
+    Names that this release does not know go in the last tier, for a newer server.
+    """
     tiers: list[dict[str, Any]] = [{} for _ in Tier]
+    probes = {probe.name: signals[probe.name] for probe in PROBES if probe.name in signals}
     for name, value in signals.items():
-        if name not in CONTEXT:
+        if name not in CONTEXT and name not in probes:
             tiers[_TIERS.get(name, Tier.ENVIRONMENT)][name] = value
     tiers[-1].update({name: value for name, value in context.items() if value is not None})
-    return [json.dumps(tier, separators=(",", ":")).encode() for tier in tiers]
+    return [json.dumps(record, separators=(",", ":")).encode() for record in (*tiers, *([probes] if probes else []))]
 
 
 def seal(site_key: str, credential: Credential, time_ms: int, records: Sequence[bytes]) -> list[bytes]:

@@ -6,10 +6,13 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import fingerprint_server_sdk as sdk
+import httpx
 import pytest
+from jsonschema import Draft202012Validator
 
 from harness import devices
 from tests.admin.backend import HOSTILE, Backend, ids
+from tracio.admin.app import ROUTES
 from tracio.admin.shapes import Event
 
 
@@ -159,13 +162,18 @@ def test_every_error_has_the_same_body(server):
     assert backend.refusal("/v4/events").code == "secret_api_key_not_found"
     with socket.create_connection(("127.0.0.1", server.admin_port)) as connection:
         connection.sendall(b"not http\r\n\r\n")
-        assert json.loads(connection.makefile("rb").read().partition(b"\r\n\r\n")[2])["error"]["code"]
+        assert json.loads(connection.makefile("rb").read().partition(b"\r\n\r\n")[2]) == {
+            "error": {"code": "request_cannot_be_parsed", "message": "the request is not valid HTTP"}
+        }
 
 
 def test_the_openapi_document_and_the_metrics_cover_an_event(server):
     backend, before = Backend(server), server.metrics()
     event, after = backend.event(backend.visit(linked_id="ann")), server.metrics()
-    assert event.keys() <= backend.call("/openapi.json")["components"]["schemas"]["Event"]["properties"].keys()
+    document = backend.call("/openapi.json")
+    Draft202012Validator({**document, "$ref": "#/components/schemas/Event"}).validate(event)
+    described = {(path, method.upper()) for path, operations in document["paths"].items() for method in operations}
+    assert described == {(path, method) for path in ROUTES if path.startswith("/v4/") for method in ROUTES[path]}
     for name in ('tracio_requests_total{outcome="new"}', 'tracio_stage_seconds_bucket{le="+Inf",stage="resolve"}'):
         assert after[name] == before[name] + 1
 
@@ -174,3 +182,18 @@ def test_the_manual_lists_every_field_that_is_absent():
     manual = (Path(__file__).parents[2] / "docs" / "server-api.md").read_text()
     listed = set(re.findall(r"`(\w+)`", manual.partition("never fires")[2].partition("##")[0]))
     assert listed == sdk.Event.model_fields.keys() - set(Event.__struct_fields__)
+
+
+def test_only_these_routes_answer_without_a_key_or_a_session(server):
+    answers = {
+        (method, path): httpx.request(method, server.admin_url + re.sub(r"{\w+}", "x", path), follow_redirects=True)
+        for path in ROUTES
+        for method in ROUTES[path]
+    }
+    for route, answer in answers.items():
+        if route in (("GET", "/metrics"), ("GET", "/openapi.json")):
+            assert answer.status_code == 200
+        elif answer.status_code == 200:
+            assert "Sign in" in answer.text, route
+        else:
+            assert answer.json()["error"]["code"] in ("secret_api_key_required", "secret_api_key_not_found"), route

@@ -14,25 +14,27 @@ from harness.server import Tracio
 from harness.stores import ClickHouse
 from harness.wire import first_contact, post
 from tests.admin.backend import Backend, ids
-from tracio._core.rows import split_rows
+from tracio._core.events.row import ROW_FORMAT
+from tracio._core.redis.keys import key_of_profile
 from tracio.clock import DAY_MS, now_ms
 from tracio.config.settings import Settings
-from tracio.events.database import DatabaseError, open_database
-from tracio.events.purge import EVENT_TABLES
-from tracio.events.scrub import Scrubber
-from tracio.events.spool import Batch, Spool
-from tracio.events.store import MAX_FETCHED_ROWS
-from tracio.profiles.erasure import KEY, Erasure, ErasureLog, announce
-from tracio.profiles.keys import profile_key
+from tracio.events.backends.opening import open_database
+from tracio.events.ingest.batch import Batch
+from tracio.events.ingest.scrub import Scrubber
+from tracio.events.ingest.spool import Spool
+from tracio.events.query.scope import MAX_FETCHED_ROWS
+from tracio.journal.erasures import KEY, Erasure, ErasureLog, announce
+from tracio.schema.tables import Holds, tables_of
+from tracio.schema.catalog import DatabaseError
 
 
 def stored(clickhouse, database, condition):
-    return [clickhouse.query(f"SELECT count() FROM {database}.{t} WHERE {condition}")[0][0] for t in EVENT_TABLES]
+    return [clickhouse.query(f"SELECT count() FROM {database}.{t} WHERE {condition}")[0][0] for t in tables_of(Holds.EVENTS)]
 
 
 def spooled(server):
     spool = Spool(server.data_dir)
-    return [row for name in spool.scan() for row in split_rows(spool.read(name).rows)]
+    return [row for name in spool.scan() for row in spool.read(name).split()]
 
 
 def export(backend, linked_id):
@@ -76,7 +78,7 @@ def test_a_visitor_of_whom_only_a_token_is_left_is_erased_on_its_own_site_alone(
     backend.event(result := backend.visit())
     assert (result.visitor_id, len(backend.found(visitor_id=visitor_id))) == (visitor_id, 2)
 
-    server.private_redis().delete(profile_key(backend.site_id, visitor_id))
+    server.private_redis().delete(key_of_profile(backend.site_id, visitor_id))
     server.stop()
     shutil.rmtree(server.data_dir / "clickhouse")
     server.start()
@@ -133,26 +135,25 @@ def test_an_erasure_during_an_outage_reaches_the_spool_and_later_the_tables(star
     eventually(lambda: all(gone.visitor_id.encode() not in row and b"ann" not in row[40:] for row in spooled(server)))
     assert backend.refusal(f"/v4/events/{kept.event_id}").status == 503
     assert not any(gone.visitor_id.encode() in redis.client.zrange(key, 0, -1) for key in redis.client.keys("tb:*"))
-    redis.client.hset(profile_key(backend.site_id, gone.visitor_id), "late", "write")
+    redis.client.hset(key_of_profile(backend.site_id, gone.visitor_id), "late", "write")
     clickhouse.start()
     eventually(lambda: not ErasureLog(server.data_dir).unpurged())
     assert stored(clickhouse, "outage", its_rows) == [0, 0, 0, 0]
-    assert redis.client.hkeys(profile_key(backend.site_id, gone.visitor_id)) == [b"x"]
+    assert redis.client.hkeys(key_of_profile(backend.site_id, gone.visitor_id)) == [b"x"]
     assert backend.found() == ids(kept)
 
 
 def test_a_retried_insert_keeps_its_shape_when_a_row_is_erased(tmp_path):
     def row(visitor):
-        return (1).to_bytes(4, "little") + visitor * 20 + bytes(range(8)) + bytes(4) + b"\x01" + bytes(67)
+        return (1).to_bytes(4, "little") + visitor * 20 + bytes(range(8)) + ROW_FORMAT.blank_row()[32:]
 
     spool, rows = Spool(tmp_path), [row(b"a"), row(b"b")]
-    assert split_rows(b"".join(rows)) == rows
     for _ in range(2):
         spool.add(Batch(b"".join(rows), 2))
     planned, waiting = spool.scan()
     ErasureLog(tmp_path).add([Erasure(1, "a" * 20, now_ms())])
     assert Scrubber(spool).scrub([planned, waiting], [planned]) == 2
-    blank, untouched = split_rows(spool.read(planned).rows)
+    blank, untouched = spool.read(planned).split()
     assert (blank[:32], untouched) == (bytes(24) + bytes(range(8)), rows[1])
     assert spool.read(waiting) == Batch(rows[1], 1)
 
@@ -167,9 +168,10 @@ def hosts(clickhouse, tmp_path_factory):
 
 def copy_event(clickhouse, name, backend, result, age_ms):
     """Stores an event again, through the views, as if it had happened earlier."""
+    timestamp = backend.event(result)["timestamp"]  # first, since it waits for the schema and the event
     columns = [column for column, *_ in clickhouse.query(f"DESCRIBE {name}.events")]
     selected = ", ".join(f"timestamp - {age_ms}" if column == "timestamp" else f"`{column}`" for column in columns)
-    original = f"site = {backend.site_id} AND timestamp = {backend.event(result)['timestamp']}"
+    original = f"site = {backend.site_id} AND timestamp = {timestamp}"
     clickhouse.query(f"INSERT INTO {name}.events SELECT {selected} FROM {name}.events WHERE {original} LIMIT 1")
 
 

@@ -1,8 +1,8 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tracio._core.digest import sip_hash
-from tracio._core.event import EventIds
+from tracio._core.crypto.siphash import SipHash
+from tracio._core.events.event_id import EventIds
 
 IDS = EventIds(b"k" * 32)
 VISITOR = "Xq3v8LmN0pRs5TuW2yZa"
@@ -10,7 +10,8 @@ events = st.tuples(st.from_regex(r"[A-Za-z0-9]{20}", fullmatch=True), st.integer
 
 
 def test_siphash_gives_the_value_in_its_paper():
-    assert sip_hash(bytes(range(16)), bytes(range(15))) == 0xA129CA6149BE45E5
+    keyed = SipHash(bytes(range(16)))
+    assert [keyed(bytes(range(15))) for _ in range(2)] == [0xA129CA6149BE45E5] * 2
 
 
 @given(events)

@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from harness import devices
+from harness.processes import eventually
 from harness.wire import Wire, exchange, head, post, request
 from tracio._core import limits
 
@@ -206,5 +207,5 @@ def test_thousands_of_slow_senders_block_nobody_and_are_timed_out(server, site, 
     with contextlib.ExitStack() as stack:
         slow = [stack.enter_context(Wire(server.port)).send(head(site, {"Content-Length": 999})) for _ in range(5000)]
         assert browser.identify(SIGNALS).visitor_id == browser.visitor_id
-        assert server.metrics()["tracio_connections"] > 4000
+        eventually(lambda: server.metrics()["tracio_connections"] > 4000)
         assert {wire.read().refusal for wire in slow} == {(408, "request_timeout")}

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from harness import devices
 from tracio._core import limits
-from tracio._core.errors import Refusal
-from tracio._core.normalize import normalize
+from tracio._core.base.errors import Refusal
+from tracio._core.signals.normalize import normalize
 from tracio.envelope import to_records
 from tracio.signals import SIGNALS, Rule, Type
 

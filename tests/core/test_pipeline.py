@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -55,7 +56,7 @@ def test_a_first_visit_gets_an_id_and_a_token_and_the_next_uses_it(server, site,
     assert (event["linked_id"], event["tags"]) == ("user-7", {"plan": "trial"})
     key, _ = profile_of(redis, first.visitor_id)
     assert redis.client.object("encoding", key) == b"listpack"
-    assert all(90 <= redis.client.ttl(key) / 86400 <= 102 for key in redis.stored())
+    assert {redis.client.ttl(key) // 86400 for key in redis.stored()} == {90 + 90 // 8}
 
 
 @pytest.mark.parametrize(("has_token", "command"), [(True, "hgetall"), (False, "zrange")])
@@ -111,12 +112,16 @@ def test_a_tampered_envelope_is_refused_and_stores_nothing(server, site, redis):
         header[:30] + b"\1\0\0" + records[0],  # the point at infinity
         header + first_contact(server, site, [b"{}"])[1],
     ]
-    keys, spooled = redis.stored("t[pbcr]:*"), server.metrics()['tracio_requests_total{outcome="new"}']
+    keys, before = redis.stored("t[pbcr]:*"), server.metrics()
+    refusals = Counter()
     for number, body in enumerate(bodies):
-        assert 400 <= post(server, site, body, devices.behind(number)).refusal[0] < 500
+        refusals[post(server, site, body, devices.behind(number)).refusal] += 1
+    assert refusals == {(400, "envelope_invalid"): len(bodies) - 4, (409, "key_unknown"): 4}  # the key ID's bytes
     assert redis.stored("t[pbcr]:*") <= keys
-    assert server.metrics()['tracio_requests_total{outcome="new"}'] == spooled
-    assert post(server, site, whole).status == 200
+    outcomes = {name: value - before[name] for name, value in server.metrics().items() if "requests_total" in name}
+    assert +Counter(outcomes) == {'tracio_requests_total{outcome="bad_request"}': len(bodies)}
+    assert post(server, site, whole).json["match"] == "new"
+    assert redis.stored("t[pbcr]:*") - keys  # so the check above could have failed
 
 
 @pytest.mark.parametrize(
@@ -239,3 +244,14 @@ def test_a_tombstone_voids_a_claim_before_any_host_has_read_the_erasure_log(serv
     erased = server.client(site).identify(SIGNALS).visitor_id
     redis.client.hset(profile_of(redis, erased)[0], "x", 1)
     assert server.client(site).identify(SIGNALS).visitor_id != erased
+
+
+def test_a_probe_is_stored_on_the_event_and_changes_no_hash(server, site, redis):
+    client = server.client(site)
+    plain = client.identify(SIGNALS)
+    hashes = {name: value for name, value in profile_of(redis, plain.visitor_id)[1].items() if name in b"hser"}
+    assert (len(hashes), "probes" in server.event(site, plain.event_id)["tracio"]) == (4, False)
+    for answer, stored in [(True, {"webdriver": True}), (False, {"webdriver": False}), ("yes", None), (None, None)]:
+        result = client.identify({**SIGNALS, "webdriver": answer})
+        assert server.event(site, result.event_id)["tracio"].get("probes") == stored
+        assert profile_of(redis, plain.visitor_id)[1].items() >= hashes.items()

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tracio._core.ring import Ring
+from tracio._core.redis.ring import Ring
 
 KEYS = [b"tp:0000002a:%020d" % number for number in range(10_000)]
 names = st.lists(st.from_regex(r"[a-z0-9]{1,8}", fullmatch=True), min_size=2, max_size=8, unique=True)

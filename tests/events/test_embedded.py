@@ -4,14 +4,14 @@ import contextlib
 import multiprocessing
 from concurrent.futures import ProcessPoolExecutor
 
+from tracio._core.events.row import ROW_FORMAT
 from tracio.config.settings import Settings
-from tracio.events import database as databases
-from tracio.events.database import DatabaseError, open_database
-from tracio.events.purge import Purger
+from tracio.events.backends.opening import open_database
+from tracio.events.retention.purge import Purger
+from tracio.schema import catalog
+from tracio.schema.catalog import DatabaseError
 
-ROW = (
-    (1).to_bytes(4, "little") + b"v" * 20 + bytes(12) + b"\x01" + bytes(28) + b"\x01" + bytes(29) + b"\3::1" + bytes(8)
-)
+ROW = (1).to_bytes(4, "little") + b"v" * 20 + ROW_FORMAT.blank_row()[24:]
 
 
 def apart(work, directory):
@@ -20,12 +20,12 @@ def apart(work, directory):
 
 
 def retry_after_an_upgrade(settings):
-    modern, databases.MODERN_VERSION = databases.MODERN_VERSION, 999
+    modern, catalog.MODERN_VERSION = catalog.MODERN_VERSION, 999
     (database := open_database(settings)).prepare()
-    databases.MODERN_VERSION = modern
+    catalog.MODERN_VERSION = modern
     database.recheck()
     for _ in range(2):
-        database.insert(ROW, "token")
+        database.insert(ROW_FORMAT, ROW, "token")
     return database.run("SELECT count() AS events, (SELECT sum(events) FROM events_daily) AS counted FROM events")
 
 
@@ -34,7 +34,7 @@ def test_tables_from_before_an_upgrade_of_clickhouse_begin_to_deduplicate(tmp_pa
 
 
 def purge_behind_a_failing_mutation(settings):
-    (database := open_database(settings)).insert(ROW, "token")
+    (database := open_database(settings)).insert(ROW_FORMAT, ROW, "token")
     with contextlib.suppress(DatabaseError):  # chdb waits for the first attempt, and a server does not
         database.run("ALTER TABLE events DELETE WHERE throwIf(site = 1, 'stuck')")
     try:

@@ -1,4 +1,5 @@
 import io
+from importlib import metadata
 from types import SimpleNamespace
 
 import clickhouse_driver
@@ -7,8 +8,8 @@ from clickhouse_driver import defines
 from clickhouse_driver.bufferedwriter import BufferedSocketWriter
 from clickhouse_driver.streams.native import BlockOutputStream
 
-from tracio._core.event import COLUMNS
-from tracio.events.native import Client
+from tracio._core.events.row import COLUMNS, ROW_FORMAT
+from tracio.events.backends.native import Client
 
 
 def sent(client, revision, data):
@@ -29,10 +30,16 @@ def test_packed_rows_go_out_exactly_as_the_driver_would_send_their_values(revisi
     sizes = {"UInt8": 1, "UInt16": 2, "UInt32": 4, "UInt64": 8, "Enum8": 1}
     samples = {
         **{kind: (2, (2).to_bytes(size, "little")) for kind, size in sizes.items()},
+        "Array(UInt8)": ([0, 7], b"\2\0\7"),
+        "Array(Int32)": ([-2], b"\1\xfe\xff\xff\xff"),
         "Float32": (1.0, b"\0\0\x80\x3f"),
         "FixedString": (b"v" * 20, b"v" * 20),
         "String": (b"s" * 200, b"\xc8\x01" + b"s" * 200),
     }
-    values, packed = zip(*(samples[kind.partition("(")[0]] for _, kind in COLUMNS), strict=True)
+    values, packed = zip(*(samples.get(kind) or samples[kind.partition("(")[0]] for _, kind in COLUMNS), strict=True)
     theirs = sent(clickhouse_driver.Client("127.0.0.1"), revision, [list(values) for _ in range(3)])
-    assert sent(Client("127.0.0.1"), revision, [b"".join(packed) * 3]) == theirs
+    assert sent(Client("127.0.0.1"), revision, [(ROW_FORMAT, b"".join(packed) * 3)]) == theirs
+
+
+def test_only_the_driver_that_is_tested_here_can_be_installed():
+    assert f"clickhouse-driver=={clickhouse_driver.__version__}" in metadata.requires("tracio")

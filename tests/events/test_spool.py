@@ -6,10 +6,10 @@ import pytest
 from harness import devices
 from harness.processes import eventually, free_port
 from harness.server import Tracio
-from tracio._core.event import COLUMNS
-from tracio._core.rows import split_rows, to_columns
+from tracio._core.events.row import COLUMNS
 from tracio.errors import OperatorError
-from tracio.events.spool import ABANDONED_AFTER_S, Batch, DamagedBatch, Spool, decode, encode
+from tracio.events.ingest.batch import Batch, DamagedBatch, decode, encode
+from tracio.events.ingest.spool import ABANDONED_AFTER_S, Spool
 
 LINKED_IDS = ["", "é" * 100, "\0\t'"]
 
@@ -28,7 +28,7 @@ def batch(tmp_path_factory):
 
 
 def test_rows_are_packed_as_the_columns_say(batch):
-    count, values = to_columns(batch.rows)
+    count, values = batch.row_format.to_columns(batch.rows)
     columns, timezone = dict(zip(dict(COLUMNS), values, strict=True)), devices.laptop()["timezone"].encode()
     assert (count, columns["match"]) == (3, bytes([1, 2, 2]))
     assert columns["linked_id"] == b"\0" + b"\xc8\x01" + LINKED_IDS[1].encode() + b"\3\0\t'"
@@ -36,7 +36,7 @@ def test_rows_are_packed_as_the_columns_say(batch):
 
 
 def test_a_file_cut_at_any_byte_gives_its_whole_rows(batch):
-    data, rows = encode(batch), split_rows(batch.rows)
+    data, rows = encode(batch), batch.split()
     for size in range(len(data) + 1):
         room = size - (len(data) - len(batch.rows))
         count = sum(len(b"".join(rows[: n + 1])) <= room for n in range(len(rows)))
@@ -48,7 +48,7 @@ def test_damage_and_a_newer_format_are_told_apart(batch):
     with pytest.raises(DamagedBatch):
         decode(data[:-1] + b"?")
     with pytest.raises(OperatorError, match="newer release"):
-        decode(data[:4] + b"\x02" + data[5:])
+        decode(data[:4] + b"\x03" + data[5:])
 
 
 def test_a_half_written_file_is_adopted_only_once_abandoned(batch, tmp_path):

@@ -13,7 +13,7 @@ from harness.proxies import Relay, make_certificate
 from harness.server import Tracio
 from harness.stores import ClickHouse, query_embedded
 from tracio import ApiError
-from tracio.events.spool import Spool
+from tracio.events.ingest.spool import Spool
 
 COUNTS = """SELECT (SELECT count() FROM {0}.events), (SELECT uniqExact(visitor_id, timestamp, suffix) FROM {0}.events),
     (SELECT sum(events) FROM {0}.events_hourly), (SELECT sum(events) FROM {0}.events_daily)"""
@@ -54,7 +54,7 @@ def test_events_wait_out_an_outage_in_the_spool(start, tmp_path, fault):
     eventually(lambda: server.metrics()["tracio_events_spooled_total"] == 510)
     assert server.metrics()["tracio_spool_bytes"] > 0
     if fault == "kill":
-        with pytest.raises(ApiError, match="503"):
+        with pytest.raises(ApiError, match="503 service_unavailable"):
             server.event(site, waiting[0])
     clickhouse.start() if fault == "kill" else clickhouse.thaw()
     written(server, 510)

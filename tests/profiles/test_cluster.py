@@ -33,7 +33,7 @@ def test_keys_go_straight_to_their_slots(server, site, nodes):
     browsers = enrol(server.url, site, 60)
     before = sum(errors(node, "MOVED") for node in nodes[:3])
     assert all(browser.visit_privately().visitor_id == browser.visitor_id for browser in browsers)
-    assert sum(errors(node, "MOVED") for node in nodes[:3]) - before < 60  # health probes, against 2,000 commands
+    assert sum(errors(node, "MOVED") for node in nodes[:3]) - before < 60  # health checks, against 2,000 commands
     assert all(node.stored("tp:*") for node in nodes[:3])
     shown = json.loads(server.cli("ring", "status", "--json"))["nodes"]
     assert [(round(node["share"], 2), node["health"]) for node in shown] == [(0.33, "ok")] * 3

@@ -7,7 +7,7 @@ from harness import devices
 from harness.processes import eventually, free_port
 from harness.server import TRACIO, Tracio, run_tracio
 from harness.traffic import Traffic, enrol
-from tracio._core.ring import Ring
+from tracio._core.redis.ring import Ring
 from tracio.config.nodes import Nodes
 from tracio.profiles.transfer import copy_keys
 

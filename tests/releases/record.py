@@ -19,7 +19,7 @@ from tracio import __version__
 from tracio.clock import DAY_MS, now_ms
 from tracio.config.settings import Settings
 from tracio.config.vault import Vault
-from tracio.profiles.erasure import Erasure, ErasureLog
+from tracio.journal.erasures import Erasure, ErasureLog
 
 KEPT_DAYS = 3650
 _ISSUED = slice(41, 47)  # of a token's fields

@@ -21,7 +21,8 @@ def restricted(value, shape):
 
 
 def test_this_release_is_recorded():
-    assert __version__ in [release.name for release in RELEASES]
+    """A version that is still in development has no data set yet."""
+    assert (__version__ in [release.name for release in RELEASES]) == (".dev" not in __version__)
 
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)

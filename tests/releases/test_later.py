@@ -13,8 +13,8 @@ from tracio.config.registry import Registry
 from tracio.config.settings import Settings
 from tracio.config.sites import add_site
 from tracio.errors import OperatorError
-from tracio.events.database import open_database
-from tracio.profiles.erasure import ErasureLog
+from tracio.events.backends.opening import open_database
+from tracio.journal.erasures import ErasureLog
 
 
 def test_a_token(server, site):

@@ -6,16 +6,20 @@ from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
-from starlette.routing import Mount, Route
+from starlette.routing import Mount
 from starlette.staticfiles import StaticFiles
 
-from tracio._core.errors import Refusal, unavailable
-from tracio.admin import api, dashboard, metrics, openapi, privacy
+from tracio._core.base.errors import Refusal, unavailable
+from tracio.admin import metrics
+from tracio.admin.api import routes as api
+from tracio.admin.api.events import json_response
+from tracio.admin.dashboard import views
+from tracio.admin.guard import Routes, WithoutKey, guarded
 from tracio.admin.office import Office, office_of
 from tracio.admin.shapes import Error, ErrorResponse
 from tracio.errors import OperatorError
-from tracio.events.database import DatabaseError
 from tracio.logs import Throttle
+from tracio.schema.catalog import DatabaseError
 
 log = logging.getLogger(__name__)
 _complaints = Throttle()
@@ -43,13 +47,9 @@ def _refusal_for(error: Exception) -> Refusal:
 async def _refuse(request: Request, error: Exception) -> Response:
     refusal = _refusal_for(error)
     if "text/html" in request.headers.get("accept", "") and getattr(request.state, "is_page", False):
-        return dashboard.error_page(request, refusal)
+        return views.error_page(request, refusal)
     headers = {name: str(value) for name, value in refusal.headers.items()}
-    return api.json_response(ErrorResponse(Error(refusal.code, refusal.message)), refusal.status, headers)
-
-
-async def _event(request: Request) -> Response:
-    return await (api.update_event if request.method == "PATCH" else api.get_event)(request)
+    return json_response(ErrorResponse(Error(refusal.code, refusal.message)), refusal.status, headers)
 
 
 async def _metrics(request: Request) -> Response:
@@ -57,22 +57,11 @@ async def _metrics(request: Request) -> Response:
     return Response(metrics.BoardCollector(office.board, office.database).text(), media_type=metrics.CONTENT_TYPE)
 
 
-async def _openapi(_: Request) -> Response:
-    return api.json_response(openapi.document())
+ROUTES: Routes = {**api.ROUTES, **views.ROUTES, "/metrics": {"GET": WithoutKey(_metrics)}}
 
 
 def make_app(office: Office) -> Starlette:
-    routes = [
-        Route("/v4/events/{event_id}", _event, methods=["GET", "PATCH"]),
-        Route("/v4/events", api.search_events),
-        Route("/v4/visitors/{visitor_id}", privacy.delete_visitor, methods=["DELETE"]),
-        Route("/v4/visitors", privacy.delete_account, methods=["DELETE"]),
-        Route("/v4/export", privacy.export),
-        Route("/openapi.json", _openapi),
-        Route("/metrics", _metrics),
-        *dashboard.ROUTES,
-        Mount("/static", StaticFiles(packages=[(__package__, "static")])),
-    ]
+    routes = [*guarded(ROUTES), Mount("/static", StaticFiles(packages=[("tracio.admin.dashboard", "static")]))]
     errors = (Refusal, HTTPException, ClientDisconnect, DatabaseError, OperatorError, Exception)
     app = Starlette(routes=routes, exception_handlers=dict.fromkeys(errors, _refuse))
     app.router.redirect_slashes = False

@@ -3,11 +3,13 @@
 import asyncio
 import time
 
-from tracio._core.errors import Refusal, unavailable
-from tracio._core.limits import BATCH_MS
+from tracio._core.base.errors import Refusal, unavailable
+from tracio._core.base.limits import BATCH_MS
 from tracio.admin.office import Office
 from tracio.clock import now_ms
-from tracio.events.store import SiteEvents, Stored
+from tracio.events.query.lookup import is_indexed, read_events
+from tracio.events.query.scope import SiteEvents
+from tracio.events.query.stored import Stored
 
 ARRIVAL_WAIT_S = 2.0
 FLUSH_MS = BATCH_MS + 25  # by then every worker has spooled what it had
@@ -40,8 +42,8 @@ async def stored_event(office: Office, events: SiteEvents, event_id: str) -> Sto
     def look(is_last_try: bool) -> Stored | None:
         if events.is_gone(key):
             raise not_found
-        for event in events.read([key]):
-            if is_last_try or now_ms() - key.timestamp > IN_TRANSIT_MS or events.is_indexed(event):
+        for event in read_events(events, [key]):
+            if is_last_try or now_ms() - key.timestamp > IN_TRANSIT_MS or is_indexed(events, event):
                 return event
         return None
 

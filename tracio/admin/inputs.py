@@ -11,8 +11,8 @@ import msgspec
 from msgspec import UNSET, Meta, UnsetType
 from starlette.requests import Request
 
-from tracio._core.errors import Refusal, malformed, too_large
-from tracio._core.limits import (
+from tracio._core.base.errors import Refusal, malformed, too_large
+from tracio._core.base.limits import (
     MAX_BODY_BYTES,
     MAX_JSON_DEPTH,
     MAX_LINKED_ID_BYTES,
@@ -21,7 +21,7 @@ from tracio._core.limits import (
     REQUEST_TIMEOUT_S,
 )
 from tracio.clock import DAY_MS, now_ms
-from tracio.events.store import END_OF_TIME_MS, Filters, address_range
+from tracio.events.query.filters import END_OF_TIME_MS, Filters, address_range
 
 DEFAULT_SEARCH_DAYS = 7
 VISITOR_ID = re.compile(r"[A-Za-z0-9]{20}")

@@ -10,10 +10,10 @@ from tracio.admin.app import make_app
 from tracio.admin.office import Office
 from tracio.admin.protocol import Protocol
 from tracio.config.registry import Registry
-from tracio.events.database import open_database
-from tracio.events.purge import Purger
-from tracio.events.spool import Spool
-from tracio.events.writer import Writer
+from tracio.events.backends.opening import open_database
+from tracio.events.ingest.spool import Spool
+from tracio.events.ingest.writer import Writer
+from tracio.events.retention.purge import Purger
 from tracio.launch import Launch
 
 STOP_REQUESTS_S = 3

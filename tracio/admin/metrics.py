@@ -10,10 +10,10 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
-from tracio._core.event import MATCHES
-from tracio._core.histogram import BOUNDS_S, STAGES
+from tracio._core.base.meters import BOUNDS_S, STAGES
+from tracio._core.events.result import MATCHES
 from tracio.board import Board
-from tracio.events.database import Database
+from tracio.events.backends.database import Database
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 OUTCOMES = (*MATCHES, "bad_request", "rate_limited", "unavailable", "internal_error")

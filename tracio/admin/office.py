@@ -7,14 +7,14 @@ from typing import NamedTuple, ParamSpec, TypeVar
 
 from starlette.requests import Request
 
-from tracio._core.errors import Refusal, unavailable
+from tracio._core.base.errors import Refusal, unavailable
 from tracio.board import Board
 from tracio.config.control import ApiKey, Control, Site
 from tracio.config.registry import Registry
-from tracio.events.database import Database
-from tracio.events.store import SiteEvents
-from tracio.events.writer import Writer
-from tracio.profiles.erasure import ErasureLog
+from tracio.events.backends.database import Database
+from tracio.events.ingest.writer import Writer
+from tracio.events.query.scope import SiteEvents
+from tracio.journal.erasures import ErasureLog
 
 P = ParamSpec("P")
 T = TypeVar("T")

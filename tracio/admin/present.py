@@ -7,9 +7,10 @@ import msgspec
 import ua_parser
 
 from tracio.admin.shapes import BrowserDetails, Confidence, Event, Identification, Reasons, Velocity, Windows
-from tracio.events.reasons import signal_names, term_weights
-from tracio.events.store import SiteEvents, Stored
-from tracio.events.velocity import Counts, velocities
+from tracio.events.query.reasons import probe_answers, signal_names, term_weights
+from tracio.events.query.scope import SiteEvents
+from tracio.events.query.stored import Stored
+from tracio.events.query.velocity import Counts, velocities
 
 MAX_PARSED_CHARACTERS = 512  # the parser's regular expressions are slow on long text
 FIRST_WINDOWS_11_HINT = 13
@@ -65,6 +66,7 @@ def _reasons(row: Stored) -> Reasons:
         changed=signal_names(row.changed),
         weights=term_weights(bytes.fromhex(row.reasons_hex)),
         signals={name: value for name in _STORED_SIGNALS if (value := getattr(row, name))},
+        probes=probe_answers(row.probe_numbers, row.probe_values) or None,
         linked_id_source=source("linked_id", row.linked_id),
         tags_source=source("tags", row.tags),
     )

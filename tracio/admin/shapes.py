@@ -57,6 +57,7 @@ class Reasons(_Shape):
     changed: list[str]
     weights: dict[str, float]
     signals: dict[str, str | int]
+    probes: Annotated[dict[str, bool], Meta(description="the browser's own word")] | None = None
     linked_id_source: Annotated[str, Meta(description="`backend`, or `browser`, which can be forged")] | None = None
     tags_source: str | None = None
 

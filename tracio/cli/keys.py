@@ -2,7 +2,7 @@
 
 import argparse
 
-from tracio._core.limits import TOKEN_LIFETIME_DAYS
+from tracio._core.base.limits import TOKEN_LIFETIME_DAYS
 from tracio.cli.options import Commands, add_command, add_group, registry_of
 from tracio.clock import DAY_MS, now_ms
 from tracio.config.control import Control, ServerKey

@@ -124,8 +124,8 @@ def revoke_key(arguments: argparse.Namespace) -> None:
 
 def remove(arguments: argparse.Namespace) -> None:
     """Remove a site, with its profiles and its events."""
-    from tracio.events.removal import delete_keys, removal_of
-    from tracio.profiles.erasure import ErasureLog, announce
+    from tracio.journal.erasures import ErasureLog, announce
+    from tracio.profiles.removal import delete_keys, removal_of
 
     registry = registry_of(arguments)
     site = registry.latest().site(arguments.name)

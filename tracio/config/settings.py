@@ -12,9 +12,9 @@ import msgspec
 from msgspec import Meta
 
 from tracio.config.urls import check_clickhouse_url, check_redis_url, parse_nodes
-from tracio.errors import OperatorError, require_format
+from tracio.errors import OperatorError
+from tracio.schema.formats import Format
 
-FILE_FORMAT = 1
 Port = Annotated[int, Meta(ge=0, le=65535)]
 
 
@@ -102,10 +102,10 @@ def _read_file(path: Path) -> dict[str, Any]:
     except ValueError as error:
         raise OperatorError(f"{path} is not valid TOML in UTF-8: {error}") from None
     values = {name.replace("-", "_"): value for name, value in document.items()}
-    found = values.pop("format", FILE_FORMAT)
+    found = values.pop("format", 1)
     if not isinstance(found, int):
         raise OperatorError(f"{path}: format must be a whole number")
-    require_format(str(path), found, FILE_FORMAT)
+    Format.SETTINGS_FILE.require(found, path)
     if isinstance(values.get("redis"), dict):
         values["redis"] = [f"{name}={url}" for name, url in values["redis"].items()]
     return values

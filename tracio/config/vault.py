@@ -13,10 +13,10 @@ from cryptography.hazmat.primitives.kdf.scrypt import Scrypt
 
 from tracio.config.control import Control
 from tracio.config.settings import Settings
-from tracio.errors import OperatorError, require_format
+from tracio.errors import OperatorError
 from tracio.files import locked, version_of, write_atomically
+from tracio.schema.formats import Format
 
-FORMAT = 1
 HEADER_BYTES = 24  # the format in 4 digits and the revision in 20, in the clear so that Redis can compare them
 MIN_SECRET_LENGTH = 16
 
@@ -45,14 +45,14 @@ class Vault:
             raise OperatorError(f"cannot use {error.filename}: {error.strerror}") from None
 
     def seal(self, control: Control) -> bytes:
-        header, nonce = b"%04d%020d" % (FORMAT, control.revision), os.urandom(12)
+        header, nonce = b"%04d%020d" % (Format.CONTROL_DOCUMENT.version, control.revision), os.urandom(12)
         return header + nonce + _cipher(self._secret).encrypt(nonce, msgspec.json.encode(control), header)
 
     def open(self, sealed: bytes, place: str) -> Control:
         header, nonce, body = sealed[:HEADER_BYTES], sealed[HEADER_BYTES:][:12], sealed[HEADER_BYTES + 12 :]
         if not header.isdigit() or not body:
             raise OperatorError(f"the control document in {place} is damaged; restore it from a backup or another host")
-        require_format(f"the control document in {place}", int(header[:4]), FORMAT)
+        Format.CONTROL_DOCUMENT.require(int(header[:4]), place)
         # A host that made its own secret before it was given the shared one still reads what it wrote then.
         for secret in (self._secret, *([self._read_secret(self._own_secret)] if self._own_secret.exists() else [])):
             try:

@@ -1,1 +1,1 @@
-"""Events on their way from a worker, through the spool, to ClickHouse."""
+"""Events, from a worker to ClickHouse and back."""

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import optimize, sparse, special
 
-from tracio._core.recorded import RecordedVisit
-from tracio._core.score import CLASSES, CONTEXTS, INDEX_NAMES, PLACE_NAMES, TERMS
+from tracio._core.identity.score import CLASSES, CONTEXTS, INDEX_NAMES, PLACE_NAMES, TERMS
+from tracio._core.server.recorded import RecordedVisit
 from tracio.errors import OperatorError
 from tracio.identity.accuracy import is_held_out
 from tracio.identity.priors import prior_of

@@ -6,7 +6,7 @@ Fitting starts here and is pulled back here, so a term that the labelled visits 
 import math
 from typing import NamedTuple
 
-from tracio._core.score import INDEX_NAMES
+from tracio._core.identity.score import INDEX_NAMES
 
 # (agrees, differs) for each signal that says more than the default.
 _SIGNALS = {

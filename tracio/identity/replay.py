@@ -1,13 +1,13 @@
-"""Recorded visits through the production normalizer, resolver and Redis link, on a scratch store."""
+"""Recorded visits through the production normalizer, resolver and Redis connection, on a scratch store."""
 
 from collections.abc import Callable, Iterable
 
-from tracio._core.errors import Refusal
-from tracio._core.guards import ErasedVisitors
-from tracio._core.recorded import RecordedVisit
-from tracio._core.router import RingStore
-from tracio._core.score import Model
-from tracio._core.site import Site
+from tracio._core.base.errors import Refusal
+from tracio._core.identity.erased import ErasedVisitors
+from tracio._core.identity.score import Model
+from tracio._core.identity.site import Site
+from tracio._core.redis.stores import RingStore
+from tracio._core.server.recorded import RecordedVisit
 from tracio.config import control
 from tracio.errors import OperatorError
 from tracio.identity.scratch import scratch_redis
@@ -21,19 +21,19 @@ OnAnswer = Callable[[Visit, bytes, RecordedVisit], object]
 def replay(visits: Iterable[Visit], on_answer: OnAnswer, weights: Weights, idle_days: int = 90) -> None:
     with scratch_redis() as redis:
         store = RingStore()
-        store.route({"scratch": redis.link})
+        store.assign({"scratch": redis.connection})
         site = Site(control.Site(1, "replay", "", bytes(32)), store, Model(weights), ErasedVisitors(), idle_days)
         for number, visit in enumerate(visits, start=1):
             # The browsers' tokens live in the scratch store too, so that this process's memory stays flat.
             storage = visit.storage and f"storage:{visit.storage}"
             try:
                 recorded = RecordedVisit(site, number, visit.signals, visit.ip.encode(), visit.time_ms)
-                recorded.resolve(redis.outcome_of(redis.link.call("GET", storage))[0] if storage else None)
+                recorded.resolve(redis.outcome_of(redis.connection.call("GET", storage))[0] if storage else None)
                 if isinstance(outcome := redis.outcome_of(recorded), Exception):
                     raise outcome
             except Refusal as refusal:
                 raise OperatorError(f"line {visit.line}: {refusal.message}") from None
             answer, token = outcome
             if storage and token:
-                redis.link.call("SET", storage, token)
+                redis.connection.call("SET", storage, token)
             on_answer(visit, answer, recorded)

@@ -1,4 +1,4 @@
-"""A Redis server that lasts for one replay, behind the workers' own link."""
+"""A Redis server that lasts for one replay, behind the workers' own connection."""
 
 import socket
 import subprocess
@@ -10,9 +10,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from tracio._core.histogram import CELLS, Meters
-from tracio._core.outbox import Outbox
-from tracio._core.redis_link import RedisLink
+from tracio._core.base.meters import CELLS, Meters
+from tracio._core.base.outbox import Outbox
+from tracio._core.redis.connection import RedisConnection
 from tracio.config.nodes import private_socket
 from tracio.errors import OperatorError
 from tracio.redis_server import die_with_parent, redis_command
@@ -21,7 +21,7 @@ START_TIMEOUT_S = 10.0
 
 
 class _Promise:
-    """As much of a future as the link uses."""
+    """As much of a future as the connection uses."""
 
     outcome: tuple[Any] | None = None
 
@@ -33,16 +33,16 @@ class _Promise:
 
 
 class ScratchRedis:
-    """Plays the link's event loop and transport with a blocking socket. A replay waits for one thing at a time,
+    """Plays the connection's event loop and transport with a blocking socket. A replay waits for one thing at a time,
     and an event loop's turns would cost it more than the resolver does."""
 
-    def __init__(self, connection: socket.socket) -> None:
-        self._receive, self.write = connection.recv, connection.sendall
+    def __init__(self, wire: socket.socket) -> None:
+        self._receive, self.write = wire.recv, wire.sendall
         self._outbox = Outbox(self)
-        self.link = RedisLink(self._outbox, Meters(memoryview(array("q", [0] * CELLS))))
-        self.link.connection_made(self)
-        self.link.open()
-        self.link.is_writable = True
+        self.connection = RedisConnection(self._outbox, Meters(memoryview(array("q", [0] * CELLS))))
+        self.connection.connection_made(self)
+        self.connection.open()
+        self.connection.is_writable = True
 
     def outcome_of(self, pending: Any) -> Any:
         """Talks to Redis until `pending` has an outcome. Writes that nobody awaits leave with the next read."""
@@ -50,7 +50,7 @@ class ScratchRedis:
             self._outbox.flush()
             if not (data := self._receive(65536)):
                 raise OperatorError("the scratch redis-server ended; it may have run out of memory")
-            self.link.data_received(data)
+            self.connection.data_received(data)
         return pending.outcome
 
     def create_future(self) -> _Promise:
@@ -65,7 +65,7 @@ class ScratchRedis:
 
 @contextmanager
 def scratch_redis() -> Iterator[ScratchRedis]:
-    with tempfile.TemporaryDirectory(prefix="tracio-") as directory, socket.socket(socket.AF_UNIX) as connection:
+    with tempfile.TemporaryDirectory(prefix="tracio-") as directory, socket.socket(socket.AF_UNIX) as wire:
         path = private_socket(Path(directory))
         command = redis_command(Path(directory), path, persistent=False)
         with subprocess.Popen(
@@ -73,10 +73,10 @@ def scratch_redis() -> Iterator[ScratchRedis]:
         ) as server:
             try:
                 deadline = time.monotonic() + START_TIMEOUT_S
-                while connection.connect_ex(str(path)):
+                while wire.connect_ex(str(path)):
                     if server.poll() is not None or time.monotonic() > deadline:
                         raise OperatorError("the scratch redis-server did not start")
                     time.sleep(0.005)
-                yield ScratchRedis(connection)
+                yield ScratchRedis(wire)
             finally:
                 server.kill()

@@ -6,17 +6,17 @@ from typing import Annotated
 
 import msgspec
 
-from tracio._core.score import CLASSES, CONTEXTS, INDEX_NAMES
-from tracio.errors import OperatorError, require_format
+from tracio._core.identity.score import CLASSES, CONTEXTS, INDEX_NAMES
+from tracio.errors import OperatorError
+from tracio.schema.formats import Format
 
-FORMAT = 1
 MAX_FILE_BYTES = 1 << 20
 
 Weight = Annotated[float, msgspec.Meta(ge=-100, le=100)]
 
 
 class Weights(msgspec.Struct, kw_only=True):
-    format: int = FORMAT
+    format: int = Format.WEIGHTS.version
     source: str  # what they were fitted on
     threshold: Annotated[float, msgspec.Meta(gt=0, le=1)]  # for sites that set none
     # A site with fewer visitors than this assumes, in proportion, that buckets hold their usual counts.
@@ -29,7 +29,7 @@ class Weights(msgspec.Struct, kw_only=True):
 
 
 class _Versioned(msgspec.Struct):
-    format: int = FORMAT
+    format: int = Format.WEIGHTS.version
 
 
 def load_weights(path: str = "") -> Weights:
@@ -37,7 +37,7 @@ def load_weights(path: str = "") -> Weights:
     try:
         with (Path(path) if path else files(__package__) / "weights.json").open("rb") as file:
             text = file.read(MAX_FILE_BYTES).removeprefix(b"\xef\xbb\xbf")
-        require_format(path, msgspec.json.decode(text, type=_Versioned).format, FORMAT)
+        Format.WEIGHTS.require(msgspec.json.decode(text, type=_Versioned).format, path)
         weights = msgspec.json.decode(text, type=Weights)
     except OSError as error:
         raise OperatorError(f"cannot read the weights in {path}: {error.strerror}") from None

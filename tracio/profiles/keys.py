@@ -1,19 +1,22 @@
-"""Redis key names as Python needs them. cext/commands.pyx builds the same on the hot path."""
+"""Finding a site's keys among all that a Redis node holds."""
 
 import re
 
-PATTERN = "t[pbcr]:????????:*"  # every key that belongs to a site
-_KEY = re.compile(rb"t[pbcr]:([0-9a-f]{8}):")
+from tracio._core.redis.kinds import KeyKind
+
+_START = f"t[{''.join(kind.value for kind in KeyKind)}]:"
+_KEY = re.compile(f"{_START}([0-9a-f]{{8}}):".encode())
 
 
-def profile_key(site_id: int, visitor_id: str) -> bytes:
-    return f"tp:{site_id:08x}:{visitor_id}".encode()
-
-
-def bucket_key(site_id: int, bucket: int) -> bytes:
-    return f"tb:{site_id:08x}:{bucket:016x}".encode()
+def pattern(site_id: int | None = None) -> str:
+    """For SCAN: every key of the site, or of any site."""
+    return f"{_START}{'?' * 8 if site_id is None else f'{site_id:08x}'}:*"
 
 
 def site_of(key: bytes) -> int | None:
     found = _KEY.match(key)
     return int(found[1], 16) if found else None
+
+
+def kind_of(key: bytes) -> KeyKind:
+    return KeyKind(chr(key[1]))

@@ -7,14 +7,14 @@ from functools import cache, partial
 
 import msgspec
 
-from tracio._core.ring import Ring
+from tracio._core.redis.ring import Ring
 from tracio.config.control import Control, Layout, Move, Phase
 from tracio.config.nodes import FAILURES, Client, Nodes
 from tracio.config.registry import KEY, Registry
 from tracio.config.urls import redact
 from tracio.errors import OperatorError
 from tracio.profiles import leases
-from tracio.profiles.keys import PATTERN, site_of
+from tracio.profiles.keys import pattern, site_of
 from tracio.profiles.transfer import copy_keys
 
 SCAN_KEYS = 100  # small, since Redis serves nobody else during a step
@@ -84,7 +84,7 @@ class Mover:
                 if self._nodes.client(member_url).exists(mark):
                     raise OperatorError(f"{redact(url)} is the node {member} by another address")
             ours = {site.id for site in control.sites}
-            for key in client.scan_iter(PATTERN, count=1000):
+            for key in client.scan_iter(pattern(), count=1000):
                 if site_of(key) in ours:
                     client.unlink(key)
         except FAILURES as error:
@@ -117,7 +117,7 @@ class Mover:
             bookmark = _bookmark(client, move)
             cursor = client.get(bookmark)
             while cursor not in (0, b"0"):
-                cursor, keys = client.scan(cursor or 0, match=PATTERN, count=SCAN_KEYS)
+                cursor, keys = client.scan(cursor or 0, match=pattern(), count=SCAN_KEYS)
                 yield name, [key for key in keys if site_of(key) is not None]
                 client.set(bookmark, cursor, ex=CURSOR_TTL_S)
                 seen += len(keys)

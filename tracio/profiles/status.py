@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import redis
 
-from tracio._core.limits import REDIS_FULL_PERCENT
-from tracio._core.ring import Ring
+from tracio._core.base.limits import REDIS_FULL_PERCENT
+from tracio._core.redis.ring import Ring
 from tracio.config.control import Control
 from tracio.config.nodes import Client
 from tracio.config.registry import Registry

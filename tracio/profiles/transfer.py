@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from importlib.resources import files
-from typing import Any
+from typing import Any, assert_never
 
-from tracio._core.limits import BUCKET_VISITORS
+from tracio._core.base.limits import BUCKET_VISITORS
+from tracio._core.redis.kinds import KeyKind
 from tracio.clock import DAY_MS
 from tracio.config.nodes import Client
+from tracio.profiles.keys import kind_of
 
 _MERGE_PROFILE = (files(__package__) / "merge_profile.lua").read_text()
 _COUNT = b"#"
@@ -16,28 +18,37 @@ _FALLBACK_TTL_MS = DAY_MS  # for a key caught between its first write and its EX
 def copy_keys(keys: Sequence[bytes], source: Client, destination: Client) -> None:
     reads = source.pipeline(transaction=False)
     for key in keys:
-        if key.startswith(b"tp"):
-            reads.hgetall(key)
-        elif key.startswith(b"tb"):
-            reads.zrange(key, 0, -1, withscores=True)
-        else:
-            reads.get(key)
+        _read(reads, key)
         reads.pttl(key)
     replies = reads.execute()
-
-    merge_profile = destination.register_script(_MERGE_PROFILE)
     writes = destination.pipeline(transaction=False)
+    merge_profile = destination.register_script(_MERGE_PROFILE)
     for key, value, ttl_ms in zip(keys, replies[::2], replies[1::2], strict=True):
         if not value or ttl_ms == -2:  # it expired meanwhile
             continue
         ttl_ms = ttl_ms if ttl_ms > 0 else _FALLBACK_TTL_MS
-        if key.startswith(b"tp"):
-            merge_profile([key], [ttl_ms, *(part for item in value.items() for part in item)], writes)
-        elif key.startswith(b"tb"):
-            _merge_bucket(writes, key, dict(value), ttl_ms)
-        else:
-            writes.set(key, value, px=ttl_ms, nx=True)
+        match kind := kind_of(key):
+            case KeyKind.PROFILE:
+                merge_profile([key], [ttl_ms, *(part for item in value.items() for part in item)], writes)
+            case KeyKind.BUCKET:
+                _merge_bucket(writes, key, dict(value), ttl_ms)
+            case KeyKind.CLAIM | KeyKind.REQUEST:
+                writes.set(key, value, px=ttl_ms, nx=True)
+            case _:
+                assert_never(kind)
     writes.execute()
+
+
+def _read(reads: Client, key: bytes) -> None:
+    match kind := kind_of(key):
+        case KeyKind.PROFILE:
+            reads.hgetall(key)
+        case KeyKind.BUCKET:
+            reads.zrange(key, 0, -1, withscores=True)
+        case KeyKind.CLAIM | KeyKind.REQUEST:
+            reads.get(key)
+        case _:
+            assert_never(kind)
 
 
 def _merge_bucket(writes: Client, key: bytes, members: dict[bytes, Any], ttl_ms: int) -> None:

@@ -12,9 +12,9 @@ from tracio.config.nodes import Client, remember_members
 from tracio.config.registry import KEY, Registry, publish
 from tracio.config.vault import HEADER_BYTES
 from tracio.errors import OperatorError
+from tracio.journal.erasures import ErasureLog
 from tracio.logs import Throttle
 from tracio.profiles import leases
-from tracio.profiles.erasure import ErasureLog
 
 log = logging.getLogger(__name__)
 

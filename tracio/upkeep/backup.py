@@ -18,11 +18,11 @@ from contextlib import closing, contextmanager
 from pathlib import Path, PurePosixPath
 
 from tracio import __version__
-from tracio.errors import OperatorError, require_format
+from tracio.errors import OperatorError
+from tracio.schema.formats import Format
 from tracio.supervisor.children import children_of
 from tracio.supervisor.claims import running_server
 
-FORMAT = 1
 MANIFEST = "backup.json"
 MAX_REDIS_ATTEMPTS = 10
 FREEZE_TIMEOUT_S = 10.0
@@ -119,7 +119,7 @@ def _link_redis(source: Path, target: Path) -> None:
 
 def _copy_small_files(directory: Path, snapshot: Path) -> None:
     """Last, so that the keys and erasures cover everything else in the snapshot."""
-    (snapshot / MANIFEST).write_text(json.dumps({"format": FORMAT, "tracio": __version__}))
+    (snapshot / MANIFEST).write_text(json.dumps({"format": Format.BACKUP.version, "tracio": __version__}))
     for name in ("control", "secret"):
         if (directory / name).exists():
             shutil.copy(directory / name, snapshot)
@@ -137,7 +137,7 @@ def _unpack(tar: tarfile.TarFile, target: Path) -> None:
             raise ValueError(f"it holds {member.name!r}")
         path, contents = target / name, tar.extractfile(member) if member.isfile() else None
         if contents and number == 0:
-            require_format("this backup", int(json.loads(contents.read(4096))["format"]), FORMAT)
+            Format.BACKUP.require(int(json.loads(contents.read(4096))["format"]))
         elif contents:
             with open(path, "xb", opener=lambda file, flags: os.open(file, flags, 0o600)) as file:
                 shutil.copyfileobj(contents, file)

@@ -7,17 +7,18 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from tracio._core.event import COLUMNS
-from tracio._core.limits import MAX_CONNECTIONS, REDIS_FULL_PERCENT
+from tracio._core.base.limits import MAX_CONNECTIONS, REDIS_FULL_PERCENT
+from tracio._core.events.row import COLUMNS
 from tracio.config.control import PRIVATE_URL
 from tracio.config.registry import Registry
 from tracio.config.settings import Settings
 from tracio.config.urls import redact
 from tracio.errors import OperatorError
-from tracio.events.database import MODERN_VERSION, DatabaseError, open_database
+from tracio.events.backends.opening import open_database
 from tracio.identity.weights import load_weights
 from tracio.profiles.status import ring_nodes
 from tracio.redis_server import find_redis_server
+from tracio.schema.catalog import MODERN_VERSION, DatabaseError
 from tracio.supervisor.claims import running_server
 
 OLDEST_REDIS = (6, 2)  # ring changes use ZADD's GT and LT

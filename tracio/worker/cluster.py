@@ -4,10 +4,10 @@ import asyncio
 import contextlib
 from collections.abc import Callable
 
-from tracio._core.redis_link import RedisLink
-from tracio._core.router import ClusterStore
+from tracio._core.redis.connection import RedisConnection
+from tracio._core.redis.stores import ClusterStore
 from tracio.config.urls import at_address
-from tracio.worker.links import Node
+from tracio.worker.nodes import Node
 
 REFRESH_S = 0.5
 
@@ -21,7 +21,7 @@ class Cluster:
         for address in members:
             self._member(address)
         self._tasks: set[asyncio.Future[object]] = set()
-        self.store = ClusterStore(self._seed.link, self._connect)
+        self.store = ClusterStore(self._seed.connection, self._connect)
         self._refresher = asyncio.create_task(self._keep_fresh())
 
     @property
@@ -34,7 +34,7 @@ class Cluster:
     async def refresh(self) -> None:
         for node in self.nodes:
             await node.tried.wait()
-            slots = await node.link.call("CLUSTER", "SLOTS") if node.link.is_up else None
+            slots = await node.connection.call("CLUSTER", "SLOTS") if node.connection.is_up else None
             if isinstance(slots, list) and slots:
                 break
         else:
@@ -45,9 +45,9 @@ class Cluster:
             async with asyncio.timeout(REFRESH_S):
                 for member in members.values():
                     await member.tried.wait()
-        self.store.assign([(first, last, members[addresses[0]].link) for first, last, addresses in ranges])
+        self.store.assign([(first, last, members[addresses[0]].connection) for first, last, addresses in ranges])
         for address in self._members.keys() - members.keys():
-            if self._members[address].tried.is_set() and not self._members[address].link.is_up:
+            if self._members[address].tried.is_set() and not self._members[address].connection.is_up:
                 await self._members.pop(address).close()
 
     async def _keep_fresh(self) -> None:
@@ -61,12 +61,12 @@ class Cluster:
             self._members[address] = self._open_node(at_address(self._url, address))
         return self._members[address]
 
-    def _connect(self, address: str, then: Callable[[RedisLink], None]) -> None:
+    def _connect(self, address: str, then: Callable[[RedisConnection], None]) -> None:
         node = self._member(address)
         if node.tried.is_set():
-            then(node.link)
+            then(node.connection)
             return
         task: asyncio.Future[object] = asyncio.ensure_future(node.tried.wait())
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
-        task.add_done_callback(lambda _: then(node.link))
+        task.add_done_callback(lambda _: then(node.connection))

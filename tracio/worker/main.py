@@ -11,27 +11,28 @@ import time
 
 import uvloop
 
-from tracio._core.address import TrustedProxies
-from tracio._core.guards import ErasedVisitors, RateLimiter, RecentRequests
-from tracio._core.http import Listener
-from tracio._core.limits import REDIS_TICK_MS
-from tracio._core.outbox import Outbox
-from tracio._core.pipeline import Pipeline
-from tracio._core.routes import Routes
-from tracio._core.score import Model
-from tracio._core.site import Site
-from tracio._core.token import Keyring
+from tracio._core.base.address import TrustedProxies
+from tracio._core.base.limits import REDIS_TICK_MS
+from tracio._core.base.outbox import Outbox
+from tracio._core.crypto.token import Keyring
+from tracio._core.identity.erased import ErasedVisitors
+from tracio._core.identity.score import Model
+from tracio._core.identity.site import Site
+from tracio._core.server.dispatch import Dispatcher
+from tracio._core.server.guards import RateLimiter, RecentRequests
+from tracio._core.server.http import Listener
+from tracio._core.server.pipeline import Pipeline
 from tracio.config.control import Control
 from tracio.config.vault import Vault
-from tracio.events.flusher import Flusher
-from tracio.events.spool import Spool
+from tracio.events.ingest.flusher import Flusher
+from tracio.events.ingest.spool import Spool
 from tracio.files import version_of
 from tracio.identity.weights import load_weights
+from tracio.journal.erasures import index_path
 from tracio.launch import BACKLOG, Launch
-from tracio.profiles.erasure import index_path
 from tracio.worker import balance
 from tracio.worker.pages import Pages
-from tracio.worker.routing import Routing
+from tracio.worker.stores import SiteStores
 
 log = logging.getLogger(__name__)
 
@@ -52,7 +53,7 @@ class Worker:
         self._model = Model(load_weights(settings.weights))
         self._flusher = Flusher(Spool(settings.directory), settings.spool_limit_mb << 20, board, self._cells)
         outbox = Outbox(asyncio.get_running_loop())
-        self._routing = Routing(settings.directory, outbox, meters)
+        self._stores = SiteStores(settings.directory, outbox, meters)
         self._pages = Pages()
         self._pipeline = Pipeline(
             outbox,
@@ -62,7 +63,7 @@ class Worker:
             RecentRequests(board.request_slots),
         )
         proxies = TrustedProxies(settings.trusted_networks)
-        self._listener = Listener(Routes(self._pipeline, proxies, self._pages, self._refresh, self._warn_of_proxy))
+        self._listener = Listener(Dispatcher(self._pipeline, proxies, self._pages, self._refresh, self._warn_of_proxy))
         self._applied: Control | None = None
         self._erased = ErasedVisitors()
         self._erased_version: object = None
@@ -88,7 +89,7 @@ class Worker:
             for server in servers:
                 server.close()
             await self._drain(listening)
-            await self._routing.close()
+            await self._stores.close()
             for chore in chores:
                 chore.cancel()
         self._flusher.stop(DRAIN_S)
@@ -111,16 +112,16 @@ class Worker:
     async def _tick(self) -> None:
         ticks = answers = 0
         while True:
-            nodes = self._routing.nodes
+            nodes = self._stores.nodes
             for node in nodes:
-                node.link.tick()
+                node.connection.tick()
             ticks += 1
             if ticks % (1000 // REDIS_TICK_MS) == 0:
                 self._listener.tick()
             self._pipeline.lease_until_ns = self._board.host.lease_until_ns
             self._cells.connections = len(self._listener.connections)
             self._cells.in_flight = self._pipeline.in_flight
-            self._cells.redis_nodes_down = sum(not node.link.is_up for node in nodes)
+            self._cells.redis_nodes_down = sum(not node.connection.is_up for node in nodes)
             if self._pages.is_ready:
                 self._cells.heartbeat_ns = time.monotonic_ns()
             answers_per_s = (self._listener.answers - answers) * 1000 / REDIS_TICK_MS
@@ -138,17 +139,17 @@ class Worker:
         self._follow_erasures()
         control = self._vault.current()
         if self._applied is None or control.revision != self._cells.revision:
-            await self._routing.connect(control)
+            await self._stores.connect(control)
             self._refresh()
             if self._applied is control:
-                await self._routing.settle(control)
+                await self._stores.settle(control)
                 self._cells.revision = control.revision
 
     def _refresh(self) -> None:
         control = self._vault.current()
-        if control is self._applied or not self._routing.reaches(control):
+        if control is self._applied or not self._stores.reaches(control):
             return
-        stores = self._routing.route(control)
+        stores = self._stores.assign(control)
         self._pipeline.keyring = Keyring(control.keys)
         self._pipeline.sites = {
             site.public_key.encode(): Site(site, stores[site.id], self._model, self._erased, self._settings.idle_days)

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from importlib.resources import files
 from typing import NamedTuple
 
-from tracio._core.errors import Refusal
+from tracio._core.base.errors import Refusal
 from tracio.config.control import ServerKey
 
 KEY_PLACEHOLDER = b"/* server key */ null"  # agent/build.js writes it outside the minified code

@@ -1,0 +1,1 @@
+"""What every other folder builds on: limits, errors, buffers, addresses, clocks and counters."""

@@ -1,0 +1,56 @@
+# Every bound on the request path. docs/security.md lists them for users.
+
+cpdef enum:
+    # HTTP
+    MAX_HEAD_BYTES = 65536
+    MAX_HEADERS = 128
+    MAX_BODY_BYTES = 131072
+    MAX_WIRE_BYTES = 1048576  # a request with its chunk framing and trailers
+    MAX_ORIGIN_BYTES = 300
+    MAX_CONNECTIONS = 16384  # per worker
+    MAX_PIPELINED = 1024
+    PAUSE_PIPELINED = 32  # reading stops here until answers have left
+    MAX_IN_FLIGHT = 2048  # whole requests that wait for Redis, per worker
+    REQUEST_TIMEOUT_S = 10
+    IDLE_TIMEOUT_S = 75  # above the 60 s for which proxies keep an idle connection
+    LINGER_TIMEOUT_S = 2
+
+    # The envelope and its JSON
+    MAX_CREDENTIAL_BYTES = 512
+    MAX_RECORDS = 8
+    MAX_RECORD_BYTES = 65536
+    MAX_JSON_DEPTH = 16
+    MAX_NUMBER_BYTES = 64
+    MAX_STRING_BYTES = 2048
+    MAX_URL_BYTES = 8192
+    MAX_LINKED_ID_BYTES = 1024
+    MAX_TAGS_BYTES = 16384
+    MAX_LIST_ITEMS = 1024
+    MAX_SIGNALS = 64  # an event has a bit for each
+    MAX_PROBES = 64
+
+    # Resolution
+    BUCKET_VISITORS = 8
+    MAX_CANDIDATES = 10
+    PROFILE_NETWORKS = 4
+    PROFILE_LINEAGES = 4
+    LINEAGE_REQUESTS = 4
+    CLAIM_WINDOW_MS = 5000
+    FIRST_CONTACT_WINDOW_S = 600
+    SITTING_MS = 3600000
+    CROWD_DAYS = 30
+    TOKEN_LIFETIME_DAYS = 400
+
+    # Redis
+    VIRTUAL_NODES = 150
+    REDIS_TICK_MS = 50
+    REDIS_DEADLINE_MS = 500
+    MAX_REDIS_PENDING = 65536  # commands per connection; a power of two
+    MAX_REDIS_REPLY_BYTES = 16777216  # the largest is a cluster's table of slots
+    MAX_REDIRECTS = 5
+    REDIS_FULL_PERCENT = 80  # of maxmemory: new visitors are refused, so that known ones keep their room
+
+    # Events
+    BATCH_EVENTS = 1000
+    BATCH_MS = 100
+    MAX_QUEUED_BYTES = 67108864  # cut batches that wait for the disk, per worker

@@ -1,0 +1,17 @@
+cimport cython
+
+
+cdef class Sender:
+    cdef bint is_queued
+
+    cdef int flush(self) except -1
+
+
+@cython.final
+cdef class Outbox:
+    cdef object loop
+    cdef list to_redis
+    cdef list to_clients
+    cdef bint is_scheduled
+
+    cdef int enqueue(self, Sender sender, bint is_to_redis) except -1

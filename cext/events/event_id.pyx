@@ -1,0 +1,73 @@
+"""An event's ID: the time, a dot, and in base64 the visitor and suffix, masked, and their signature.
+
+The mask comes from the signature, as in SIV, so a site that hides results shows the browser nothing here.
+"""
+
+cimport cython
+from libc.string cimport memcpy
+
+from ..base.buffer cimport put_base64, put_decimal, put_int
+from ..base.visitor cimport VISITOR_BYTES
+
+import base64
+import hmac
+import re
+from hashlib import blake2b
+
+cdef enum:
+    SEALED_BYTES = VISITOR_BYTES + 4  # the visitor and the suffix
+
+cdef object EVENT_ID = re.compile(r"([1-9][0-9]{0,14})\.([A-Za-z0-9_-]{43})")
+
+
+@cython.final
+cdef class EventIds:
+    """A site's event IDs, to and from (visitor_id, timestamp, suffix)."""
+
+    def __init__(self, bytes hash_key not None):
+        keys = blake2b(b"event IDs", key=hash_key, digest_size=32).digest()
+        self.sign, self.stream = SipHash(keys[:16]), SipHash(keys[16:])
+
+    cdef int put(self, Buffer out, const VisitorId* visitor, int64_t time_ms, uint32_t suffix) except -1:
+        cdef uint8_t[SEALED_BYTES + 8] body
+        memcpy(body, visitor.text, VISITOR_BYTES)
+        memcpy(&body[VISITOR_BYTES], &suffix, 4)
+        memcpy(&body[SEALED_BYTES], &time_ms, 8)
+        cdef uint64_t signature = self.sign.of(body, sizeof(body))
+        memcpy(&body[SEALED_BYTES], &signature, 8)
+        self._mask(signature, time_ms, body)
+        put_decimal(out, time_ms)
+        put_int(out, c".", 1)
+        return put_base64(out, body, sizeof(body))
+
+    cdef int _mask(self, uint64_t signature, int64_t time_ms, uint8_t* sealed) except -1:
+        cdef uint64_t[3] mask
+        cdef uint64_t[2] block = [signature, 0]
+        cdef int i
+        for i in range(3):
+            block[1] = <uint64_t>time_ms << 2 | i
+            mask[i] = self.stream.of(block, sizeof(block))
+        for i in range(SEALED_BYTES):
+            sealed[i] ^= (<uint8_t*>mask)[i]
+        return 0
+
+    def format(self, str visitor_id, int64_t timestamp, uint32_t suffix):
+        cdef Buffer out = Buffer()
+        cdef bytes visitor = visitor_id.encode("latin-1")
+        if len(visitor) != VISITOR_BYTES:
+            raise ValueError("a visitor ID is 20 letters and digits")
+        self.put(out, <const VisitorId*><const char*>visitor, timestamp, suffix)
+        return out.drain().decode()
+
+    def parse(self, str event_id):
+        """None unless this site issued the ID, spelled exactly so."""
+        found = EVENT_ID.fullmatch(event_id)
+        if found is None:
+            return None
+        timestamp = int(found[1])
+        cdef bytearray body = bytearray(base64.urlsafe_b64decode(found[2] + "="))
+        self._mask(int.from_bytes(body[SEALED_BYTES:], "little"), timestamp, body)
+        visitor_id = body[:VISITOR_BYTES].decode("latin-1")
+        suffix = int.from_bytes(body[VISITOR_BYTES:SEALED_BYTES], "little")
+        genuine = hmac.compare_digest(self.format(visitor_id, timestamp, suffix), event_id)
+        return (visitor_id, timestamp, suffix) if genuine else None

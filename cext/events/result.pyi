@@ -1,0 +1,1 @@
+MATCHES: tuple[str, ...]

@@ -1,0 +1,120 @@
+"""Packed rows read back, under the columns of whichever release wrote them."""
+
+cimport cython
+from libc.stdint cimport uint8_t, uint64_t
+
+from ..base.buffer cimport Buffer, Cursor, cursor_over, put, put_int, remaining, span_of, take, take_int
+
+import re
+
+# Names and types come from files and go into SQL, so nothing else may pass.
+cdef object NAME = re.compile(r"[a-z][a-z0-9_]{0,63}")
+cdef object TYPE = re.compile(
+    r"(?:U?Int|Float(?=32|64))(?P<bits>8|16|32|64)"
+    r"|FixedString\((?P<bytes>[1-9][0-9]{0,2})\)"
+    r"|(?P<enum>Enum8\('\w+' = 1(?:, '\w+' = [0-9]{1,3})*\))"
+    r"|String",
+    re.ASCII,
+)
+
+
+cdef Shape shape_of(str sql_type) except *:
+    cdef bint is_array = sql_type.startswith("Array(") and sql_type.endswith(")")
+    found = TYPE.fullmatch(sql_type.removeprefix("Array(").removesuffix(")") if is_array else sql_type)
+    if found is None:
+        raise ValueError(f"a row cannot hold the type {sql_type[:100]!r}")
+    return Shape(1 if found["enum"] else int(found["bits"] or 0) // 8 or int(found["bytes"] or 0), is_array)
+
+
+cdef inline uint64_t take_length(Cursor* cursor) noexcept:
+    cdef uint64_t byte, length = 0
+    cdef int shift
+    for shift in range(0, 35, 7):
+        byte = take_int(cursor, 1)
+        length |= (byte & 0x7F) << shift
+        if byte < 0x80:
+            break
+    return length
+
+
+cdef inline void skip_items(Cursor* cursor, int width, uint64_t count) noexcept:
+    if width:
+        take(cursor, width * count)
+        return
+    while count and not cursor.overrun:
+        take(cursor, take_length(cursor))
+        count -= 1
+
+
+@cython.final
+cdef class RowFormat:
+    """Columns as (name, ClickHouse's type): numbers, strings, enums that start at 1, and arrays of those."""
+
+    cdef readonly tuple columns
+    cdef Shape[MAX_COLUMNS] shapes
+    cdef int size
+
+    def __init__(self, columns):
+        self.columns = tuple([(name, sql_type) for name, sql_type in columns])
+        if not 0 < len(self.columns) == len(dict(self.columns)) <= MAX_COLUMNS:
+            raise ValueError(f"a row has 1 to {MAX_COLUMNS} columns, each named once")
+        self.size = 0
+        for name, sql_type in self.columns:
+            if not NAME.fullmatch(name):
+                raise ValueError(f"{name[:100]!r} is not a column's name")
+            self.shapes[self.size] = shape_of(sql_type)
+            self.size += 1
+
+    def __eq__(self, other):
+        return isinstance(other, RowFormat) and self.columns == other.columns
+
+    def __hash__(self):
+        return hash(self.columns)
+
+    def split(self, bytes packed not None):
+        """The whole rows at the start of `packed`."""
+        cdef Cursor cursor = cursor_over(span_of(packed))
+        cdef const uint8_t* start
+        cdef Shape shape
+        rows = []
+        while remaining(&cursor):
+            start = cursor.at
+            for shape in self.shapes[:self.size]:
+                skip_items(&cursor, shape.width, take_length(&cursor) if shape.is_array else 1)
+            if cursor.overrun:
+                break
+            rows.append(start[:cursor.at - start])
+        return rows
+
+    def to_columns(self, bytes packed not None):
+        """The number of rows, and each column as ClickHouse's Native format has it.
+
+        That is its values end to end. Before those, a column of arrays has each row's running count of items.
+        """
+        cdef Cursor cursor = cursor_over(span_of(packed))
+        cdef list counts = [Buffer() for _ in range(self.size)], values = [Buffer() for _ in range(self.size)]
+        cdef uint64_t[MAX_COLUMNS] totals
+        cdef const uint8_t* start
+        cdef uint64_t items
+        cdef int i, rows = 0
+        while remaining(&cursor):
+            for i in range(self.size):
+                items = 1
+                if self.shapes[i].is_array:
+                    items = take_length(&cursor)
+                    totals[i] = totals[i] + items if rows else items
+                    put_int(<Buffer>counts[i], totals[i], 8)
+                start = cursor.at
+                skip_items(&cursor, self.shapes[i].width, items)
+                put(<Buffer>values[i], start, cursor.at - start)
+            rows += 1
+        if cursor.overrun:
+            raise ValueError("the last row is cut short")
+        return rows, [(<Buffer>counts[i]).drain() + (<Buffer>values[i]).drain() for i in range(self.size)]
+
+    def blank_row(self):
+        """Zeros, empty strings and empty arrays, and an enum's first value."""
+        return b"".join([
+            b"\1" if sql_type.startswith("Enum8") else bytes(not self.shapes[i].is_array and self.shapes[i].width or 1)
+            for i, (_, sql_type) in enumerate(self.columns)
+        ])

@@ -1,0 +1,1 @@
+"""Which visitor a visit is: profiles, buckets, the search, scoring and learning."""

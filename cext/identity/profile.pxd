@@ -1,0 +1,63 @@
+from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+
+from ..base.limits cimport LINEAGE_REQUESTS, PROFILE_LINEAGES, PROFILE_NETWORKS
+from ..base.visitor cimport VisitorId
+from ..redis.commands cimport Store
+from ..redis.keys cimport Key
+from ..signals.hashing cimport NETWORK_INDEX, Traits
+
+cdef enum:
+    EARLIER = 2  # screens, GPUs and timezones that a profile remembers besides the latest
+
+# One bit per field of the Redis hash. The tiers' bits are 1 << tier, and a lineage's FIRST_LINEAGE << slot.
+cdef enum Field:
+    IDENTITY = 8
+    HISTORY = 16
+    NETWORKS = 32
+    ACTIVITY = 64
+    FIRST_LINEAGE = 128
+
+cdef enum State:
+    ABSENT, PRESENT, ERASED, TOO_NEW
+
+cdef struct Network:
+    uint64_t bucket
+    uint32_t subscriber
+    uint8_t visits  # 0 is an empty entry
+
+cdef struct Stamp:
+    int64_t client_ms
+    uint32_t random
+
+cdef struct Lineage:
+    uint64_t id  # 0 is an empty slot
+    uint32_t last_visit  # the profile's count of visits at that time
+    int count
+    Stamp[LINEAGE_REQUESTS] requests
+
+cdef struct History:
+    uint64_t[<int>NETWORK_INDEX] bucket
+    uint32_t[EARLIER] screens
+    uint32_t[EARLIER] gpus
+    uint32_t[EARLIER] timezones
+
+cdef struct Profile:
+    VisitorId visitor
+    int64_t first_seen_ms
+    Traits traits
+    History history
+    Network[PROFILE_NETWORKS] networks
+    Lineage[PROFILE_LINEAGES] lineages
+    # The activity field
+    int64_t last_seen_ms
+    int64_t renewed_ms  # when the expiry of the profile and its buckets was last pushed back
+    int64_t crowd_until_ms
+    uint32_t visits
+    uint16_t storages
+    uint16_t confidence  # of the latest match made without a token
+    uint32_t last_return  # the visit at which a lineage last came back after another's visit
+    uint32_t returner
+    int fields  # those that Redis holds
+
+cdef State decode_profile(object reply, Profile* profile) except *
+cdef int build_hset(Store store, const Key* key, const Profile* profile, int fields) except -1

@@ -1,0 +1,194 @@
+"""A profile as Redis holds it: a hash of short binary fields.
+
+    i  format version, visitor ID, first seen       r  its buckets; earlier screens, GPUs and timezones
+    h  hardware tier: its hash and marks            n  recent networks
+    s  software tier                                t  last seen, counts, confidence, twin detection
+    e  environment tier                             0 to 3  a lineage and its latest requests
+    x  present only on an erased visitor's tombstone
+
+No value may pass 64 bytes: Redis would turn the hash into a form three times the size, for good.
+"""
+
+from libc.string cimport memset
+
+from ..base.buffer cimport Buffer, Cursor, put, put_int, remaining, take_int, take_into
+from ..base.visitor cimport VISITOR_BYTES
+from ..redis.replies cimport cursor_in, pairs_of, string_of
+from ..signals.fields cimport HARDWARE, SOFTWARE, TIERS, tier_members, tier_size
+
+cdef enum:
+    PROFILE_VERSION = 1
+    FIELD_COUNT = 7 + PROFILE_LINEAGES
+
+cdef const char* NAMES = b"hseirnt0123"  # in the order of their bits
+cdef Buffer value = Buffer()
+
+
+cdef void take_tier(Cursor* cursor, int tier, Traits* traits) noexcept:
+    cdef int i
+    traits.tier[tier] = take_int(cursor, 8)
+    if tier == HARDWARE:
+        traits.browser_version = take_int(cursor, 2)
+    elif tier == SOFTWARE:
+        traits.font_sketch = take_int(cursor, 8)
+    for i in range(tier_size[tier]):
+        traits.mark[tier_members[tier][i]] = take_int(cursor, 2)
+
+
+cdef int put_tier(int tier, const Traits* traits) except -1:
+    cdef int i
+    put_int(value, traits.tier[tier], 8)
+    if tier == HARDWARE:
+        put_int(value, traits.browser_version, 2)
+    elif tier == SOFTWARE:
+        put_int(value, traits.font_sketch, 8)
+    for i in range(tier_size[tier]):
+        put_int(value, traits.mark[tier_members[tier][i]], 2)
+    return 0
+
+
+cdef void take_networks(Cursor* cursor, Network* networks) noexcept:
+    cdef int i
+    for i in range(PROFILE_NETWORKS):
+        networks[i].bucket = take_int(cursor, 8)
+        networks[i].subscriber = take_int(cursor, 4)
+        networks[i].visits = take_int(cursor, 1)
+
+
+cdef int put_networks(const Network* networks) except -1:
+    cdef int i
+    for i in range(PROFILE_NETWORKS):
+        if networks[i].visits:
+            put_int(value, networks[i].bucket, 8)
+            put_int(value, networks[i].subscriber, 4)
+            put_int(value, networks[i].visits, 1)
+    return 0
+
+
+cdef void take_activity(Cursor* cursor, Profile* profile) noexcept:
+    profile.last_seen_ms = take_int(cursor, 6)
+    profile.renewed_ms = take_int(cursor, 6)
+    profile.crowd_until_ms = take_int(cursor, 6)
+    profile.visits = take_int(cursor, 4)
+    profile.storages = take_int(cursor, 2)
+    profile.confidence = take_int(cursor, 2)
+    profile.last_return = take_int(cursor, 4)
+    profile.returner = take_int(cursor, 4)
+
+
+cdef int put_activity(const Profile* profile) except -1:
+    put_int(value, profile.last_seen_ms, 6)
+    put_int(value, profile.renewed_ms, 6)
+    put_int(value, profile.crowd_until_ms, 6)
+    put_int(value, profile.visits, 4)
+    put_int(value, profile.storages, 2)
+    put_int(value, profile.confidence, 2)
+    put_int(value, profile.last_return, 4)
+    return put_int(value, profile.returner, 4)
+
+
+cdef void take_lineage(Cursor* cursor, Lineage* lineage) noexcept:
+    lineage.id = take_int(cursor, 8)
+    lineage.last_visit = take_int(cursor, 4)
+    while remaining(cursor) and lineage.count < LINEAGE_REQUESTS:
+        lineage.requests[lineage.count].client_ms = take_int(cursor, 8)
+        lineage.requests[lineage.count].random = take_int(cursor, 4)
+        lineage.count += 1
+
+
+cdef int put_lineage(const Lineage* lineage) except -1:
+    cdef int i
+    put_int(value, lineage.id, 8)
+    put_int(value, lineage.last_visit, 4)
+    for i in range(lineage.count):
+        put_int(value, lineage.requests[i].client_ms, 8)
+        put_int(value, lineage.requests[i].random, 4)
+    return 0
+
+
+cdef inline int bit_of(char name) noexcept:
+    cdef int bit
+    for bit in range(FIELD_COUNT):
+        if NAMES[bit] == name:
+            return bit
+    return -1
+
+
+cdef State decode_profile(object reply, Profile* profile) except *:
+    """Reads the reply to HGETALL. A late write can recreate part of a deleted hash: that counts as absent."""
+    cdef list pairs = pairs_of(reply)
+    cdef Cursor cursor
+    cdef Py_ssize_t i
+    cdef char name
+    cdef int bit
+    memset(profile, 0, sizeof(Profile))
+    for i in range(0, len(pairs), 2):
+        name = string_of(pairs[i]).data[0]
+        cursor = cursor_in(pairs[i + 1])
+        if name == c"x":
+            return ERASED
+        bit = bit_of(name)
+        if bit < 0:
+            continue
+        profile.fields |= 1 << bit
+        if bit < TIERS:
+            take_tier(&cursor, bit, &profile.traits)
+        elif 1 << bit == IDENTITY:
+            if take_int(&cursor, 1) > PROFILE_VERSION:
+                return TOO_NEW
+            take_into(&cursor, profile.visitor.text, VISITOR_BYTES)
+            profile.first_seen_ms = take_int(&cursor, 6)
+        elif 1 << bit == HISTORY:
+            take_into(&cursor, &profile.history, sizeof(History))
+        elif 1 << bit == NETWORKS:
+            take_networks(&cursor, profile.networks)
+        elif 1 << bit == ACTIVITY:
+            take_activity(&cursor, profile)
+        else:
+            take_lineage(&cursor, &profile.lineages[name - c"0"])
+    if profile.fields & IDENTITY:
+        return PRESENT
+    memset(profile, 0, sizeof(Profile))
+    return ABSENT
+
+
+cdef int put_field(const Profile* profile, int bit) except -1:
+    if bit < TIERS:
+        return put_tier(bit, &profile.traits)
+    if 1 << bit == IDENTITY:
+        put_int(value, PROFILE_VERSION, 1)
+        put(value, profile.visitor.text, VISITOR_BYTES)
+        return put_int(value, profile.first_seen_ms, 6)
+    if 1 << bit == HISTORY:
+        return put(value, &profile.history, sizeof(History))
+    if 1 << bit == NETWORKS:
+        return put_networks(profile.networks)
+    if 1 << bit == ACTIVITY:
+        return put_activity(profile)
+    return put_lineage(&profile.lineages[NAMES[bit] - c"0"])
+
+
+cdef int build_hset(Store store, const Key* key, const Profile* profile, int fields) except -1:
+    cdef int bit, count = 0
+    for bit in range(FIELD_COUNT):
+        count += fields >> bit & 1
+    store.begin("HSET", key, 2 * count)
+    for bit in range(FIELD_COUNT):
+        if fields >> bit & 1:
+            value.size = 0
+            put_field(profile, bit)
+            store.argument(&NAMES[bit], 1)
+            store.argument(value.data, value.size)
+    return 0
+
+
+def buckets_of(dict fields):
+    """The hashes of the buckets that list the visitor whose Redis hash this is."""
+    cdef Profile profile
+    cdef int i
+    if decode_profile([part for item in fields.items() if item[0] != b"x" for part in item], &profile) != PRESENT:
+        return set()
+    return {
+        *[profile.history.bucket[i] for i in range(<int>NETWORK_INDEX)],
+        *[profile.networks[i].bucket for i in range(PROFILE_NETWORKS)],
+    } - {0}

@@ -1,0 +1,75 @@
+cimport cython
+from libc.stdint cimport uint16_t, uint64_t
+
+from ..base.visitor cimport Identity, Match, VisitorId
+from ..crypto.token cimport Token
+from ..events.result cimport Result
+from ..redis.commands cimport Waiter
+from ..redis.keys cimport Key
+from .learn cimport Visit
+from .profile cimport Profile
+from .search cimport Search
+from .site cimport Site
+
+cdef enum Step:
+    UNSTARTED, READ_OWN_PROFILE, READ_BUCKETS, READ_CANDIDATES, CLAIM, WRITE, DONE
+
+
+cdef class Caller:
+    cdef int admit_search(self) except -1
+    cdef bint is_repeat(self) noexcept
+    cdef int draw(self, void* target, Py_ssize_t size) except -1
+    cdef int on_resolved(self) except -1
+    cdef int on_failure(self, object error) except -1
+
+
+@cython.final
+cdef class Resolution(Waiter):
+    # The caller fills these in.
+    cdef Visit visit
+    cdef uint64_t request  # a keyed hash of the envelope's random bytes; 0 if replays are not looked for
+    cdef bint has_token
+    cdef Token token
+    cdef bint offline  # this worker may be routing by an outdated ring, so it must not use Redis
+
+    # What it gets back, besides the result.
+    cdef bint needs_token
+    cdef Search search  # None if the token decided
+
+    cdef Caller caller  # None once the step is DONE
+    cdef Site site
+    cdef Result result
+    cdef Identity identity
+    cdef Step step
+    cdef int awaited
+    cdef bint whole
+    cdef list replies
+    cdef Key key
+    cdef int fields_added
+
+    cdef int begin(self) except -1
+    cdef int complete(self) except -1
+    cdef Caller abandon(self)
+    cdef void renew_token(self) noexcept
+
+    cdef int _await(self, Step step) except -1
+    cdef int _expect(self) except -1
+    cdef int _advance(self) except -1
+    cdef int _use_token(self) except -1
+    cdef int _begin_search(self) except -1
+    cdef int _read_other_buckets(self) except -1
+    cdef int _read_candidates(self) except -1
+    cdef VisitorId _new_visitor(self) except *
+    cdef int _claim(self) except -1
+    cdef int _settle_claim(self) except -1
+    cdef int _put_claim(self, bint only_if_absent) except -1
+    cdef int _follow(self, Identity identity, bint replayed) except -1
+    cdef int _remember_request(self) except -1
+    cdef int _write(self, Profile* profile, bint by_token) except -1
+    cdef int _expire(self) except -1
+    cdef void _set_match(self, Match match, uint16_t confidence) noexcept
+    cdef void _compare(self, const Profile* profile) noexcept
+    cdef int _finish(self) except -1
+
+
+cdef Resolution resolution_for(Caller caller, Site site, Result result)

@@ -1,0 +1,386 @@
+"""Stage 4: which visitor this is. A state machine with no I/O: commands go to a Store and replies come back.
+
+    with a token      READ_OWN_PROFILE ─► the result, and a write that nobody waits for
+    without one       READ_BUCKETS ─► READ_CANDIDATES ─► CLAIM ─► WRITE ─► the result
+
+The first read of either path leaves in `begin`, while the rest of the request may still be on the wire.
+"""
+
+cimport cython
+from libc.stdint cimport int64_t
+from libc.string cimport memcmp, memset
+
+from ..base.buffer cimport Buffer, Cursor, put_int, take_int
+from ..base.limits cimport BUCKET_VISITORS, CLAIM_WINDOW_MS, FIRST_CONTACT_WINDOW_S
+from ..base.system cimport DAY_MS, fill_random
+from ..base.visitor cimport CERTAIN, HARDWARE_MATCH, NEW_MATCH, SOFTWARE_MATCH, TOKEN_MATCH, VISITOR_BYTES
+from ..crypto.token cimport HARDWARE_MARKS, put_identity, take_identity
+from ..redis.commands cimport Store
+from ..redis.keys cimport CLAIM_KEY, REQUEST_KEY, hashed_key, profile_key
+from ..redis.replies cimport cursor_in, is_error
+from ..signals.fields cimport HARDWARE, at, signal_count
+from ..signals.hashing cimport HARDWARE_INDEX, INDEXES, is_other_hardware
+from .buckets cimport CENSUS_BUCKET, read_bucket
+from .learn cimport Lesson, is_replay, learn, lifetime_s
+from .profile cimport ERASED, TOO_NEW, State, build_hset, decode_profile
+
+from ..base.errors import unavailable
+
+cdef enum:
+    UNAWAITED_WRITE = -1
+    RACE_CONFIDENCE = 9900  # the same signals from the same address within the claim's window
+
+cdef extern from *:
+    int popcount "__builtin_popcount"(unsigned word)
+
+cdef const char* ALPHABET = b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
+cdef Buffer record = Buffer()
+
+
+cdef class Caller:
+    """Whoever wants a visit resolved: a request, or a replay of recorded visits."""
+
+    cdef int admit_search(self) except -1:
+        """May raise a Refusal."""
+        return 0
+
+    cdef bint is_repeat(self) noexcept:
+        """Whether this host has just seen the same request."""
+        return False
+
+    cdef int draw(self, void* target, Py_ssize_t size) except -1:
+        return fill_random(target, size)
+
+    cdef int on_resolved(self) except -1:
+        raise NotImplementedError
+
+    cdef int on_failure(self, object error) except -1:
+        raise NotImplementedError
+
+
+cdef Resolution resolution_for(Caller caller, Site site, Result result):
+    cdef Resolution resolution = Resolution.__new__(Resolution)
+    resolution.caller = caller
+    resolution.site = site
+    resolution.result = result
+    return resolution
+
+
+@cython.final
+cdef class Resolution(Waiter):
+    cdef int begin(self) except -1:
+        """Call once the hardware tier is hashed."""
+        cdef Store store = self.site.store
+        if (
+            not self.has_token
+            or is_other_hardware(self.token.hardware, self.visit.hashes.hardware)
+            or self.site.erased.holds(self.site.id, &self.token.identity.visitor)
+        ):
+            return self._begin_search()
+        self._await(READ_OWN_PROFILE)
+        self.key = profile_key(self.site.id, &self.token.identity.visitor)
+        if not self.offline:
+            store.begin("HGETALL", &self.key, 0)
+            store.read(self, self._expect())
+        return 0
+
+    cdef int complete(self) except -1:
+        """Call once everything is hashed. The caller then gets exactly one of `on_resolved` and `on_failure`."""
+        self.whole = True
+        if self.step == READ_BUCKETS:
+            self._read_other_buckets()
+        return self._advance()
+
+    cdef Caller abandon(self):
+        """Ends the work and lets go of the caller, so that the two are no cycle of references."""
+        caller, self.caller, self.step = self.caller, None, DONE
+        return caller
+
+    cdef void renew_token(self) noexcept:
+        """Makes `token` the one that the result earns. Its key stays."""
+        self.token.site = self.site.id
+        self.token.identity = self.identity
+        self.token.issued_ms = self.visit.now_ms
+        self.token.hardware = self.visit.hashes.hardware
+
+    cdef int on_reply(self, int tag, object reply) except -1:
+        if tag == UNAWAITED_WRITE:
+            # More new fields than expected: the hash was deleted meanwhile, and this write has recreated part of it.
+            return self._expire() if not is_error(reply) and reply > self.fields_added else 0
+        self.replies[tag] = reply
+        self.awaited -= 1
+        return self._advance()
+
+    cdef int _await(self, Step step) except -1:
+        self.step = step
+        self.replies = []
+        return 0
+
+    cdef int _expect(self) except -1:
+        """The tag for one more reply that this step needs."""
+        self.awaited += 1
+        self.replies.append(None)
+        return len(self.replies) - 1
+
+    cdef int _advance(self) except -1:
+        cdef Caller caller = self.caller
+        try:
+            while self.whole and not self.awaited and self.step != DONE:
+                if self.step == READ_OWN_PROFILE:
+                    self._use_token()
+                    continue
+                for reply in self.replies:
+                    if is_error(reply):
+                        if self.step == WRITE:  # or a retry would adopt an ID that has no profile
+                            self.key = hashed_key(CLAIM_KEY, self.site.id, self.visit.hashes.everything)
+                            self.site.store.begin("DEL", &self.key, 0)
+                            self.site.store.write(None, 0)
+                        raise unavailable("the profile store is unavailable")
+                if self.step == READ_BUCKETS:
+                    self._read_candidates()
+                elif self.step == READ_CANDIDATES:
+                    self._claim()
+                elif self.step == CLAIM:
+                    self._settle_claim()
+                else:
+                    self._remember_request()
+                    self._finish()
+        except Exception as error:
+            caller.on_failure(error)
+            self.abandon()
+        return 0
+
+    cdef int _use_token(self) except -1:
+        cdef Result result = self.result
+        cdef Profile profile
+        cdef bint unread = self.offline or is_error(self.replies[0])
+        cdef State state = TOO_NEW if unread else decode_profile(self.replies[0], &profile)
+        cdef int i
+        if state == ERASED:
+            self._begin_search()
+            return self._read_other_buckets()
+        self.identity = self.token.identity
+        self._set_match(TOKEN_MATCH, self.identity.confidence)
+        self.needs_token = self.visit.now_ms - self.token.issued_ms >= DAY_MS
+        for i in range(HARDWARE_MARKS):
+            if self.visit.hashes.hardware[i] and self.visit.hashes.hardware[i] != self.token.hardware[i]:
+                self.needs_token = True
+            else:
+                self.visit.hashes.hardware[i] = self.token.hardware[i]
+        result.replayed = self.caller.is_repeat()
+        result.degraded = state == TOO_NEW or not self.site.store.is_writable(&self.key)
+        if state != TOO_NEW:
+            self._compare(&profile)
+            result.replayed |= is_replay(&profile, self.identity.lineage, self.visit.stamp)
+            if not result.replayed:
+                self._write(&profile, True)
+        return self._finish()
+
+    cdef int _begin_search(self) except -1:
+        self.caller.admit_search()
+        if self.offline:
+            raise unavailable("this host has lost touch with the profile store")
+        self.search = Search.__new__(Search)
+        self.search.site = self.site
+        self._await(READ_BUCKETS)
+        cdef uint64_t bucket = self.visit.hashes.bucket[<int>HARDWARE_INDEX]
+        return read_bucket(self.site.store, self.site.id, bucket, self, self._expect())
+
+    cdef int _read_other_buckets(self) except -1:
+        """The replies are then: a bucket per index, this request's record, and a young site's census."""
+        cdef Store store = self.site.store
+        cdef int index
+        for index in range(HARDWARE_INDEX + 1, <int>INDEXES):
+            read_bucket(store, self.site.id, self.visit.hashes.bucket[index], self, self._expect())
+        if self.request:
+            self.key = hashed_key(REQUEST_KEY, self.site.id, self.request)
+            store.begin("GET", &self.key, 0)
+            store.read(self, self._expect())
+        else:
+            self.replies.append(None)
+        if not self.site.is_grown:
+            read_bucket(store, self.site.id, CENSUS_BUCKET, self, self._expect())
+        return 0
+
+    cdef int _read_candidates(self) except -1:
+        cdef Search search = self.search
+        cdef Store store = self.site.store
+        cdef Cursor cursor
+        cdef Identity earlier
+        cdef int i
+        if self.replies[<int>INDEXES] is not None:
+            cursor = cursor_in(self.replies[<int>INDEXES])
+            earlier = take_identity(&cursor)
+            if not self.site.erased.holds(self.site.id, &earlier.visitor):
+                return self._follow(earlier, True)
+        search.sighting.hashes = &self.visit.hashes
+        search.sighting.now_ms = self.visit.now_ms
+        for i in range(<int>INDEXES):
+            search.add_bucket(i, self.replies[i])
+            self.visit.roomy |= (2 * search.sighting.counts[i] < BUCKET_VISITORS) << i
+        search.add_census(self.replies[INDEXES + 1] if len(self.replies) > INDEXES + 1 else None)
+        search.shorten()
+        self._await(READ_CANDIDATES)
+        for i in range(search.shortlist.size):
+            self.key = profile_key(self.site.id, &search.shortlist.entries[i].visitor)
+            store.begin("HGETALL", &self.key, 0)
+            store.read(self, self._expect())
+        return 0
+
+    cdef VisitorId _new_visitor(self) except *:
+        cdef VisitorId visitor
+        cdef int i
+        for i in range(VISITOR_BYTES):
+            visitor.text[i] = 255
+            while visitor.text[i] >= 4 * 62:  # a larger byte would favour the first few characters
+                self.caller.draw(&visitor.text[i], 1)
+            visitor.text[i] = ALPHABET[visitor.text[i] % 62]
+        return visitor
+
+    cdef int _claim(self) except -1:
+        """Decides, and offers the decision to any request that is racing this one."""
+        cdef Search search = self.search
+        cdef Result result = self.result
+        cdef Identity* identity = &self.identity
+        cdef const Profile* matched = NULL
+        for reply in self.replies:
+            search.add_profile(reply)
+        search.judge()
+        if search.is_match():
+            matched = &search.best.profile
+            self._compare(matched)
+            identity.visitor, identity.first_seen_ms = matched.visitor, matched.first_seen_ms
+            identity.confidence = <uint16_t>(CERTAIN * search.probability + 0.5)
+            is_same_hardware = matched.traits.tier[<int>HARDWARE] == self.visit.hashes.traits.tier[<int>HARDWARE]
+            self._set_match(HARDWARE_MATCH if is_same_hardware else SOFTWARE_MATCH, identity.confidence)
+        elif self.site.store.has_room():
+            identity.visitor, identity.first_seen_ms = self._new_visitor(), self.visit.now_ms
+            identity.confidence = CERTAIN
+            self._set_match(NEW_MATCH, <uint16_t>(CERTAIN * (1 - search.probability) + 0.5))
+        else:
+            raise unavailable("the profile store has no room for new visitors")
+        identity.joined = <Match>result.match
+        identity.lineage = self.request
+        if not self.request:
+            self.caller.draw(&identity.lineage, 8)
+        self.needs_token = True
+        if matched != NULL and is_replay(matched, identity.lineage, self.visit.stamp):
+            result.replayed = True
+            return self._finish()
+        self._await(CLAIM)
+        return self._put_claim(True)
+
+    cdef int _put_claim(self, bint only_if_absent) except -1:
+        cdef Store store = self.site.store
+        record.size = 0
+        put_identity(record, &self.identity)
+        put_int(record, self.visit.now_ms, 6)
+        self.key = hashed_key(CLAIM_KEY, self.site.id, self.visit.hashes.everything)
+        store.begin("SET", &self.key, 3 + only_if_absent)
+        store.argument(record.data, record.size)
+        store.word("PX")
+        store.integer(CLAIM_WINDOW_MS)
+        if only_if_absent:
+            store.word("NX")
+        return store.write(self, self._expect())
+
+    cdef int _settle_claim(self) except -1:
+        """A lost claim takes two more replies: the winner, and whether the winner has since been erased."""
+        cdef Store store = self.site.store
+        cdef Profile blank
+        cdef Cursor cursor
+        cdef Identity winner
+        cdef bint lost = self.replies[0] is None
+        if lost and len(self.replies) == 1:
+            store.begin("GET", &self.key, 0)
+            return store.read(self, self._expect())
+        if lost and self.replies[1] is not None:
+            cursor = cursor_in(self.replies[1])
+            winner = take_identity(&cursor)
+            if abs(self.visit.now_ms - <int64_t>take_int(&cursor, 6)) <= CLAIM_WINDOW_MS:
+                if len(self.replies) == 2:
+                    self.key = profile_key(self.site.id, &winner.visitor)
+                    store.begin("HEXISTS", &self.key, 1)
+                    store.word("x")
+                    return store.read(self, self._expect())
+                if not self.replies[2] and not self.site.erased.holds(self.site.id, &winner.visitor):
+                    return self._follow(winner, winner.lineage == self.request)
+        self._await(WRITE)
+        if lost:
+            self._put_claim(False)
+        if self.result.match != NEW_MATCH:
+            return self._write(&self.search.best.profile, False)
+        memset(&blank, 0, sizeof(Profile))
+        return self._write(&blank, False)
+
+    cdef int _follow(self, Identity identity, bint replayed) except -1:
+        """Takes the decision of the request that this one copies or lost the race to. That one writes the profile."""
+        cdef Result result = self.result
+        if memcmp(identity.visitor.text, self.identity.visitor.text, VISITOR_BYTES):
+            result.last_seen_at = result.agreed = result.changed = 0
+            self.search = None
+        if identity.joined == NEW_MATCH:
+            identity.joined = HARDWARE_MATCH
+            identity.confidence = RACE_CONFIDENCE
+            result.last_seen_at = identity.first_seen_ms
+        self.identity = identity
+        self._set_match(identity.joined, identity.confidence)
+        result.replayed = replayed
+        self.needs_token = True
+        if not replayed:
+            self._remember_request()
+        return self._finish()
+
+    cdef int _remember_request(self) except -1:
+        cdef Store store = self.site.store
+        if not self.request:
+            return 0
+        record.size = 0
+        put_identity(record, &self.identity)
+        cdef Key key = hashed_key(REQUEST_KEY, self.site.id, self.request)
+        store.begin("SET", &key, 3)
+        store.argument(record.data, record.size)
+        store.word("EX")
+        store.integer(FIRST_CONTACT_WINDOW_S)
+        return store.write(None, 0)
+
+    cdef int _write(self, Profile* profile, bint by_token) except -1:
+        cdef Store store = self.site.store
+        cdef Lesson lesson = learn(self.site, profile, &self.visit, &self.identity, by_token)
+        self.fields_added = popcount(lesson.fields & ~profile.fields)
+        self.key = profile_key(self.site.id, &profile.visitor)
+        build_hset(store, &self.key, profile, lesson.fields)
+        store.write(self, UNAWAITED_WRITE if by_token else self._expect())
+        return self._expire() if lesson.renew or not by_token or store.is_moving else 0
+
+    cdef int _expire(self) except -1:
+        self.site.store.begin("EXPIRE", &self.key, 1)
+        self.site.store.integer(lifetime_s(self.site))
+        return self.site.store.write(None, 0)
+
+    cdef void _set_match(self, Match match, uint16_t confidence) noexcept:
+        self.result.match = match
+        self.result.confidence = <float>confidence / CERTAIN
+
+    cdef void _compare(self, const Profile* profile) noexcept:
+        cdef const uint16_t* before = &profile.traits.mark[0]
+        cdef const uint16_t* now = &self.visit.hashes.traits.mark[0]
+        cdef uint64_t known = 0, changed = 0
+        cdef int signal
+        for signal in range(signal_count):
+            known |= <uint64_t>((before[signal] != 0) & (now[signal] != 0)) << signal
+            changed |= <uint64_t>(before[signal] != now[signal]) << signal
+        if profile.traits.browser_version != self.visit.hashes.traits.browser_version:
+            changed |= 1ULL << at.user_agent
+        self.result.agreed = known & ~changed
+        self.result.changed = known & changed
+        self.result.last_seen_at = profile.last_seen_ms
+
+    cdef int _finish(self) except -1:
+        cdef Result result = self.result
+        result.visitor_id, result.first_seen_at = self.identity.visitor, self.identity.first_seen_ms
+        result.lineage, result.joined = self.identity.lineage, self.identity.joined
+        if self.search is not None:
+            self.search.report(result)
+        self.needs_token &= not result.replayed
+        return self.abandon().on_resolved()

@@ -1,0 +1,224 @@
+"""How likely a visit is to come from a stored visitor: a logistic model whose terms are its explanation."""
+
+cimport cython
+from libc.math cimport fabs, log, log1p, pow
+from libc.stdint cimport int64_t, uint16_t, uint32_t, uint64_t
+
+from ..base.limits cimport PROFILE_NETWORKS, SITTING_MS
+from ..base.system cimport DAY_MS
+from ..signals.fields cimport UNIFORM_CLASS, DeviceClass, at, is_handheld, signal_count
+from ..signals.hashing cimport NETWORK_INDEX, Traits
+from ..signals.quirks cimport MAJOR_SHIFT
+from .profile cimport EARLIER, Network
+
+from ..signals.table import SIGNALS
+
+cdef extern from *:
+    int popcount "__builtin_popcountll"(uint64_t word)
+
+cdef enum:
+    UNCOUNTED = -1
+    NEAR_FONTS = 2
+    NEAR_RELEASES = 2
+    NEAR_SYSTEMS = 12  # one update took Windows from 15 to 19, and macOS from 15 to 26
+    STOCK_FONTS = 6
+    STOCK_CAUTION = 40
+    # Times count only within these, so that weights are not stretched past their data.
+    SHORTEST_DAYS = 10
+    LONGEST_DAYS = 90
+
+CLASSES = ("pc", "mac", "safari", "android", "uniform")
+PLACE_NAMES = ("same_address", "same_range", "other_network")
+CONTEXTS = tuple([f"{device_class}/{place}" for device_class in CLASSES for place in PLACE_NAMES])
+INDEX_NAMES = ("hardware", "software", "setup", "exact")
+TERMS = {
+    **{
+        LEVELS * position + level: f"{signal.name}.{name}"
+        for position, signal in enumerate(SIGNALS)
+        for level, name in enumerate(("same", "changed", "near", "older"))
+    },
+    **dict(enumerate((
+        "visitor.prior", "visitor.rivals",
+        "network.same_address", "network.same_range", "network.other", "network.visits", "network.crowd",
+        "network.alone", "network.settled",
+        "visitor.absence", "visitor.long_absence", "visitor.absence_without_update", "visitor.age", "visitor.visits",
+        "visitor.storages", "fonts.count", "site.youth", "phone_screen.changed",
+        *[
+            f"{index}_index.{name}"
+            for index in INDEX_NAMES
+            for name in ("shared", "alone", "crowd", "crowd_of_others")
+        ],
+    ), start=<int>PRIOR)),
+}
+
+
+cdef bint was_seen(const uint32_t* earlier, uint32_t value) noexcept:
+    cdef int i
+    for i in range(EARLIER):
+        if earlier[i] == value:
+            return True
+    return False
+
+
+cdef int version_level(int before, int now, int near_releases) noexcept:
+    if not before or not now:
+        return UNCOUNTED
+    if now <= before:
+        return SAME if now == before else OLDER
+    return NEAR if (now >> MAJOR_SHIFT) - (before >> MAJOR_SHIFT) <= near_releases else CHANGED
+
+
+cdef bint is_rescaled(const uint16_t* before, const uint16_t* now) noexcept:
+    """The same physical pixels: display scaling, and zoom in Firefox, trade the size against the ratio."""
+    cdef int[2] sides = [at.screen_width, at.screen_height]
+    cdef int side
+    cdef double pixels
+    for side in sides:
+        pixels = <double>before[side] * before[at.pixel_ratio]
+        if fabs(<double>now[side] * now[at.pixel_ratio] - pixels) >= 0.005 * pixels:
+            return False
+    return True
+
+
+cdef void find_levels(const Traits* visit, const Profile* profile, int* level) noexcept:
+    """NEAR is a change with an everyday cause. Signals that move together count once."""
+    cdef const uint16_t* now = &visit.mark[0]
+    cdef const uint16_t* before = &profile.traits.mark[0]
+    cdef uint32_t screen = screen_of(now, at.screen_width, at.screen_height)
+    cdef int[3] drawn = [at.canvas, at.webgl_extensions, at.webgl_parameters]
+    cdef int signal
+    for signal in range(signal_count):
+        level[signal] = UNCOUNTED if not now[signal] or not before[signal] else now[signal] != before[signal]
+    level[at.user_agent] = version_level(profile.traits.browser_version, visit.browser_version, NEAR_RELEASES)
+    level[at.os_version] = version_level(before[at.os_version], now[at.os_version], NEAR_SYSTEMS)
+
+    cdef bint other_gpu = level[at.gpu_renderer] == CHANGED
+    cdef bint updated = level[at.user_agent] > SAME or level[at.os_version] > SAME
+    if other_gpu and was_seen(profile.history.gpus, now[at.gpu_renderer]):
+        level[at.gpu_renderer] = NEAR
+    level[at.gpu_vendor] = UNCOUNTED
+    for signal in drawn:
+        if other_gpu:
+            level[signal] = UNCOUNTED
+        elif updated and level[signal] == CHANGED:
+            level[signal] = NEAR
+    if updated and level[at.audio] == CHANGED:
+        level[at.audio] = NEAR
+
+    if level[at.fonts] == CHANGED and popcount(visit.font_sketch ^ profile.traits.font_sketch) <= NEAR_FONTS:
+        level[at.fonts] = NEAR
+    if level[at.timezone] == CHANGED and was_seen(profile.history.timezones, now[at.timezone]):
+        level[at.timezone] = NEAR
+    if level[at.languages] == CHANGED:
+        level[at.locale] = UNCOUNTED
+
+    if level[at.screen_width] == CHANGED or level[at.screen_height] == CHANGED:
+        level[at.screen_width] = (
+            NEAR if was_seen(profile.history.screens, screen) or is_rescaled(before, now) else CHANGED
+        )
+        level[at.pixel_ratio] = level[at.screen_frame] = UNCOUNTED
+    level[at.screen_height] = UNCOUNTED
+
+
+cdef Place compare_networks(const Sighting* sighting, const Profile* profile, Evidence* evidence) noexcept:
+    cdef int64_t count = sighting.counts[<int>NETWORK_INDEX]
+    cdef const Network* network
+    cdef Place place = OTHER_NETWORK
+    cdef int i, known = 0
+    for i in range(PROFILE_NETWORKS):
+        network = &profile.networks[i]
+        if not network.visits:
+            continue
+        known += 1
+        if network.subscriber == sighting.hashes.subscriber:
+            place = SAME_ADDRESS
+            note(evidence, ADDRESS_VISITS, log(network.visits))
+            break
+        if network.bucket == sighting.hashes.bucket[<int>NETWORK_INDEX]:
+            place = SAME_RANGE
+    note(evidence, ON_SAME_ADDRESS + <int>place, 1)
+    note(evidence, SETTLED, log(min(max(<double>profile.visits / max(known, 1), 1), 32)))
+    if place != OTHER_NETWORK:
+        note(evidence, NETWORK_CROWD, log(max(count, 1)))
+        note(evidence, NETWORK_ALONE, count <= 1)
+    return place
+
+
+cdef inline double days(int64_t duration_ms) noexcept:
+    return min(<double>max(duration_ms, 0) / DAY_MS, LONGEST_DAYS)
+
+
+@cython.final
+cdef class Model:
+    def __init__(self, weights):
+        self.grown_population = weights.grown_population
+        self.threshold = weights.threshold
+        for row, context in enumerate(CONTEXTS):
+            for term, name in TERMS.items():
+                self.weights[row][term] = weights.terms[context].get(name, 0.0)
+        for row, device_class in enumerate(CLASSES):
+            for index, name in enumerate(INDEX_NAMES):
+                self.usual_counts[row][index] = weights.usual_counts[device_class][name]
+
+    cdef void compare(self, const Sighting* sighting, const Profile* profile, Evidence* evidence) noexcept:
+        cdef DeviceClass device_class = sighting.hashes.device_class
+        cdef int[MAX_SIGNALS] level
+        cdef double absence = days(sighting.now_ms - profile.last_seen_ms)
+        cdef int signal
+        evidence.size = evidence.agreed = 0
+        note(evidence, PRIOR, 1)
+        find_levels(&sighting.hashes.traits, profile, level)
+        for signal in range(signal_count):
+            if level[signal] != UNCOUNTED:
+                note(evidence, LEVELS * signal + level[signal], 1)
+                evidence.agreed += level[signal] == SAME
+        if level[at.fonts] == SAME or level[at.fonts] == NEAR:
+            note(evidence, FONT_COUNT, log1p(min(sighting.hashes.font_count, 32)))
+        # A phone's screen is part of its model. Safari's private tabs misreport it, but they also noise the audio.
+        if is_handheld(device_class) and level[at.screen_width] == CHANGED and level[at.audio] != CHANGED:
+            note(evidence, OTHER_PHONE_SCREEN, 1)
+        evidence.context = <int>PLACES * <int>device_class + compare_networks(sighting, profile, evidence)
+        self._compare_buckets(sighting, profile, evidence)
+        note(evidence, ABSENCE, log1p(absence))
+        note(evidence, LONG_ABSENCE, absence / 30)
+        note(evidence, ABSENCE_WITHOUT_UPDATE, absence / 30 if level[at.user_agent] == SAME else 0)
+        note(evidence, AGE, log1p(days(profile.last_seen_ms - profile.first_seen_ms)))
+        note(evidence, VISITS, log(min(max(profile.visits, 1), 32)))
+        note(evidence, STORAGES, log(min(max(profile.storages, 1), 4)))
+
+    cdef double total(self, const Evidence* evidence) noexcept:
+        """The log-odds."""
+        cdef const float* weights = self.weights[evidence.context]
+        cdef double total = 0
+        cdef int i
+        for i in range(evidence.size):
+            total += weights[evidence.term[i]] * evidence.amount[i]
+        return total
+
+    cdef void _compare_buckets(self, const Sighting* sighting, const Profile* profile, Evidence* evidence) noexcept:
+        """What matters is how often lookalikes arrive: a bucket's count, over the time in which it was counted.
+
+        A young site has not met its lookalikes yet. It assumes the usual counts for the visitors that it lacks of
+        a grown site, and the time that meeting them would take. For a device with only its stock fonts, which is
+        like all others of its model, a very young site assumes far more on other addresses: an iPhone is common
+        before the first one arrives.
+        """
+        cdef double grown = min(<double>max(sighting.population, 1) / self.grown_population, 1)
+        cdef double counted_days = min(max(max(days(sighting.site_age_ms), 1) / grown, SHORTEST_DAYS), LONGEST_DAYS)
+        cdef bint is_away = evidence.context % <int>PLACES != SAME_ADDRESS
+        cdef bint is_stock = sighting.hashes.font_count <= STOCK_FONTS or sighting.hashes.device_class == UNIFORM_CLASS
+        cdef double caution = STOCK_CAUTION * pow(1 - grown, 8) if is_away and is_stock else 0
+        cdef double usual, others
+        cdef int index, first
+        cdef bint shared
+        # A new site is still meeting each office's twins, but a return within the same sitting is not one of them.
+        if is_away or sighting.now_ms - profile.last_seen_ms >= SITTING_MS:
+            note(evidence, SITE_YOUTH, log(LONGEST_DAYS / counted_days))
+        for index in range(<int>NETWORK_INDEX):
+            first = FIRST_INDEX_TERM + INDEX_TERMS * index
+            shared = profile.history.bucket[index] == sighting.hashes.bucket[index]
+            usual = self.usual_counts[<int>sighting.hashes.device_class][index]
+            others = max(sighting.counts[index] - shared, 0) + (1 - grown) * usual + caution * max(usual, 1)
+            note(evidence, first + SHARED, shared)
+            note(evidence, first + ALONE, max(1 - others, 0))
+            note(evidence, first + (CROWD if shared else CROWD_OF_OTHERS), log1p(others))

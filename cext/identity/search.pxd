@@ -1,0 +1,32 @@
+cimport cython
+
+from ..events.result cimport Result
+from .buckets cimport Shortlist
+from .profile cimport Profile
+from .score cimport Evidence, Sighting
+from .site cimport Site
+
+cdef struct Candidate:
+    Profile profile
+    Evidence evidence
+    double log_odds
+
+
+@cython.final
+cdef class Search:
+    cdef Site site
+    cdef Sighting sighting
+    cdef Shortlist shortlist
+    cdef Candidate* candidates  # room for the shortlist
+    cdef int size
+    cdef Candidate* best  # NULL if there is no candidate
+    cdef double probability
+    cdef bint crowded
+
+    cdef int add_bucket(self, int index, object reply) except -1
+    cdef int add_census(self, object reply) except -1
+    cdef int shorten(self) except -1
+    cdef int add_profile(self, object reply) except -1
+    cdef void judge(self) noexcept
+    cdef bint is_match(self) noexcept
+    cdef int report(self, Result result) except -1

@@ -1,0 +1,20 @@
+from typing import Protocol
+
+from ..redis.commands import Store
+from .erased import ErasedVisitors
+from .score import Model
+
+class SiteSettings(Protocol):
+    id: int
+    public_key: str
+    hash_key: bytes
+    origins: list[str]
+    threshold: float | None
+    hide_result: bool
+    truncate_addresses: bool
+    cookie_domain: str
+
+class Site:
+    def __init__(
+        self, site: SiteSettings, store: Store, model: Model, erased: ErasedVisitors, idle_days: int
+    ) -> None: ...

@@ -1,1 +1,0 @@
-cdef void* symbol(const char* name) except NULL

@@ -1,0 +1,1 @@
+"""Redis on the request path: keys, commands, the ring, and pipelined connections."""

@@ -1,0 +1,24 @@
+from libc.stdint cimport int64_t
+
+from ..base.buffer cimport Buffer
+from .keys cimport Key
+
+
+cdef class Waiter:
+    cdef int on_reply(self, int tag, object reply) except -1
+
+
+cdef class Store:
+    cdef Buffer command
+    cdef Key key
+    cdef bint is_moving  # some writes also go to a second node, which may not hold the key yet
+
+    cdef int begin(self, const char* name, const Key* key, int arguments) except -1
+    cdef int argument(self, const void* data, Py_ssize_t size) except -1
+    cdef int word(self, const char* text) except -1
+    cdef int integer(self, int64_t number) except -1
+
+    cdef int read(self, Waiter waiter, int tag) except -1
+    cdef int write(self, Waiter waiter, int tag) except -1
+    cdef bint is_writable(self, const Key* key) except -1
+    cdef bint has_room(self) except -1

@@ -1,0 +1,57 @@
+"""Redis keys by their kind, site and subject."""
+
+from libc.string cimport memcpy
+
+from ..base.visitor cimport VISITOR_BYTES
+
+from .kinds import KeyKind
+
+cdef enum:
+    PREFIX_BYTES = 12
+
+cdef const char* HEX = b"0123456789abcdef"
+cdef char PROFILE_KEY = ord(KeyKind.PROFILE.value)
+BUCKET_KEY = ord(KeyKind.BUCKET.value)
+CLAIM_KEY = ord(KeyKind.CLAIM.value)
+REQUEST_KEY = ord(KeyKind.REQUEST.value)
+
+
+cdef inline void write_hex(uint8_t* target, uint64_t number, int size) noexcept:
+    cdef int i
+    for i in range(size):
+        target[size - 1 - i] = HEX[number >> 4 * i & 15]
+
+
+cdef inline Key key_prefix(char kind, uint32_t site, int rest) noexcept:
+    cdef Key key
+    key.text[0] = c"t"
+    key.text[1] = kind
+    key.text[2] = key.text[PREFIX_BYTES - 1] = c":"
+    write_hex(&key.text[3], site, 8)
+    key.size = PREFIX_BYTES + rest
+    return key
+
+
+cdef Key profile_key(uint32_t site, const VisitorId* visitor) noexcept:
+    cdef Key key = key_prefix(PROFILE_KEY, site, VISITOR_BYTES)
+    memcpy(&key.text[PREFIX_BYTES], visitor.text, VISITOR_BYTES)
+    return key
+
+
+cdef Key hashed_key(char kind, uint32_t site, uint64_t value) noexcept:
+    cdef Key key = key_prefix(kind, site, 16)
+    write_hex(&key.text[PREFIX_BYTES], value, 16)
+    return key
+
+
+def key_of_profile(uint32_t site, str visitor_id not None):
+    cdef bytes visitor = visitor_id.encode()
+    if len(visitor) != VISITOR_BYTES:
+        raise ValueError("a visitor ID is 20 letters and digits")
+    cdef Key key = profile_key(site, <const VisitorId*><const char*>visitor)
+    return key.text[:key.size]
+
+
+def key_of_hash(kind, uint32_t site, uint64_t value):
+    cdef Key key = hashed_key(ord(kind.value), site, value)
+    return key.text[:key.size]

@@ -1,0 +1,110 @@
+"""Stage 5: a result or a refusal to the bytes of an HTTP response."""
+
+from libc.math cimport lrintf
+
+from ..base.buffer cimport put, put_base64, put_bytes, put_decimal, put_int, put_text, span_of
+from ..base.limits cimport TOKEN_LIFETIME_DAYS
+from ..base.visitor cimport CERTAIN, NEW_MATCH, VISITOR_BYTES
+
+import json
+from http import HTTPStatus
+
+from ..base.meters import STAGES
+from ..events.result import MATCHES
+
+cdef tuple MATCH_NAMES = tuple([name.encode() for name in ("", *MATCHES)])
+
+
+cdef int put_fraction(Buffer out, int64_t number, int64_t unit) except -1:
+    """`number / unit`, where the unit is a power of ten."""
+    put_decimal(out, number // unit)
+    put_int(out, c".", 1)
+    while True:
+        number = number % unit * 10
+        put_int(out, c"0" + number // unit, 1)
+        if number % unit == 0:
+            return 0
+
+
+cdef int put_visitor(Buffer out, Result result) except -1:
+    put_text(out, ',"visitor_id":"')
+    put(out, result.visitor_id.text, VISITOR_BYTES)
+    put_text(out, '","visitor_found":')
+    put_text(out, b"false" if result.match == NEW_MATCH else b"true")
+    put_text(out, ',"confidence":')
+    put_fraction(out, lrintf(result.confidence * CERTAIN), CERTAIN)
+    put_text(out, ',"match":"')
+    put_bytes(out, <bytes>MATCH_NAMES[result.match])
+    put_text(out, '","first_seen_at":')
+    put_decimal(out, result.first_seen_at)
+    put_text(out, ',"last_seen_at":')
+    if result.last_seen_at:
+        put_decimal(out, result.last_seen_at)
+    else:
+        put_text(out, "null")
+    return put_text(out, ',"degraded":true') if result.degraded else 0
+
+
+cdef int put_result(Buffer out, Site site, Result result, Span token) except -1:
+    put_text(out, '{"event_id":"')
+    site.event_ids.put(out, &result.visitor_id, result.timestamp, result.suffix)
+    put_int(out, c'"', 1)
+    if not site.hide_result:
+        put_visitor(out, result)
+    if token.size:
+        put_text(out, ',"token":"')
+        put_base64(out, token.data, token.size)
+        put_int(out, c'"', 1)
+    return put_int(out, c"}", 1)
+
+
+cdef int put_status(Buffer out, int status, bytes origin) except -1:
+    """The status line, and leave for `origin` to read the answer."""
+    if status == 200:
+        put_text(out, "HTTP/1.1 200 OK\r\n")
+    else:
+        put_bytes(out, f"HTTP/1.1 {status} {HTTPStatus(status).phrase}\r\n".encode())
+    if origin is not None:
+        put_text(out, "Access-Control-Allow-Origin: ")
+        put_bytes(out, origin)
+        put_text(out, "\r\nAccess-Control-Allow-Credentials: true\r\nVary: Origin\r\n")
+    return 0
+
+
+cdef int put_cookie(Buffer out, Site site, Span token) except -1:
+    """If the site keeps tokens in a cookie. An empty token removes it."""
+    if site.cookie_prefix is None:
+        return 0
+    put_text(out, "Set-Cookie: ")
+    put_bytes(out, site.cookie_prefix)
+    put_base64(out, token.data, token.size)
+    put_bytes(out, site.cookie_attributes)
+    put_text(out, "; Max-Age=")
+    put_decimal(out, TOKEN_LIFETIME_DAYS * 86400 if token.size else 0)
+    return put_text(out, "\r\n")
+
+
+cdef int put_timing(Buffer out, const int64_t* stage_ns) except -1:
+    cdef int stage
+    put_text(out, "Access-Control-Expose-Headers: Server-Timing\r\nServer-Timing: ")
+    for stage, name in enumerate(STAGES):
+        put_bytes(out, f"{', ' if stage else ''}{name};dur=".encode())
+        put_fraction(out, stage_ns[stage], 1000000)
+    return put_text(out, "\r\n")
+
+
+cdef bytes finish_json(Buffer head, Span body):
+    put_text(head, "Content-Type: application/json\r\nContent-Length: ")
+    put_decimal(head, body.size)
+    put_text(head, "\r\n\r\n")
+    put(head, body.data, body.size)
+    return head.drain()
+
+
+cdef bytes refusal_response(object refusal, bytes origin):
+    cdef Buffer head = Buffer()
+    cdef bytes body = json.dumps({"error": {"code": refusal.code, "message": refusal.message}}).encode()
+    put_status(head, refusal.status, origin)
+    for name, value in refusal.headers.items():
+        put_bytes(head, f"{name}: {value}\r\n".encode())
+    return finish_json(head, span_of(body))

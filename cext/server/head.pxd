@@ -1,0 +1,23 @@
+cimport cython
+
+
+# The parts of a request's head that matter. A connection reuses one.
+@cython.final
+cdef class Head:
+    cdef bytes method
+    cdef bytes target
+    cdef bytes origin
+    cdef bytes cookies
+    cdef bytes forwarded_for
+    cdef bytes if_none_match
+    cdef bytes accept_encoding
+    cdef long long content_length
+    cdef bint is_chunked
+    cdef bint expects_continue
+    cdef bint names_connection
+    cdef int hosts
+    cdef int headers
+    cdef Py_ssize_t size
+
+    cdef void clear(self) noexcept
+    cdef int add_header(self, bytes name, bytes value) except -1

@@ -1,0 +1,60 @@
+"""The headers that matter, picked out of a request as they arrive."""
+
+cimport cython
+from libc.stdlib cimport strtoll
+
+from ..base.limits cimport MAX_HEAD_BYTES, MAX_HEADERS, MAX_ORIGIN_BYTES
+
+from ..base.errors import Refusal, malformed
+
+cdef extern from "<strings.h>":
+    int strcasecmp(const char* first, const char* second)
+
+
+def head_too_large():
+    message = f"the request's head is over the limit of {MAX_HEAD_BYTES} bytes or {MAX_HEADERS} headers"
+    return Refusal(431, "headers_too_large", message)
+
+
+cdef inline bint is_named(bytes name, const char* lowercase, Py_ssize_t size) noexcept:
+    return len(name) == size and strcasecmp(name, lowercase) == 0
+
+
+@cython.final
+cdef class Head:
+    cdef void clear(self) noexcept:
+        self.method = self.target = self.origin = self.cookies = self.forwarded_for = None
+        self.if_none_match = self.accept_encoding = b""
+        self.content_length = self.is_chunked = self.expects_continue = self.hosts = self.headers = self.size = 0
+        self.names_connection = False
+
+    cdef int add_header(self, bytes name, bytes value) except -1:
+        self.headers += 1
+        self.size += len(name) + len(value) + 4
+        if self.size > MAX_HEAD_BYTES or self.headers > MAX_HEADERS:
+            raise head_too_large()
+        if is_named(name, "host", 4):
+            self.hosts += 1
+        elif is_named(name, "content-length", 14):
+            self.content_length = strtoll(value, NULL, 10)
+        elif is_named(name, "origin", 6):
+            if self.origin is not None or len(value) > MAX_ORIGIN_BYTES:
+                raise malformed("request_invalid", "the Origin header is repeated or too long")
+            self.origin = value
+        elif is_named(name, "x-forwarded-for", 15):
+            self.forwarded_for = value if self.forwarded_for is None else self.forwarded_for + b"," + value
+        elif is_named(name, "connection", 10) or is_named(name, "proxy-connection", 16):
+            self.names_connection = True
+        elif is_named(name, "cookie", 6):
+            self.cookies = value if self.cookies is None else self.cookies + b";" + value
+        elif is_named(name, "transfer-encoding", 17):
+            if value.strip().lower() != b"chunked":
+                raise malformed("request_invalid", "the only transfer encoding understood is chunked")
+            self.is_chunked = True
+        elif is_named(name, "expect", 6):
+            self.expects_continue = value.strip().lower() == b"100-continue"
+        elif is_named(name, "if-none-match", 13):
+            self.if_none_match = value
+        elif is_named(name, "accept-encoding", 15):
+            self.accept_encoding = value
+        return 0

@@ -1,0 +1,315 @@
+"""The public port's asyncio protocol: HTTP/1.1 by httptools, with the bounds that httptools lacks."""
+
+cimport cython
+
+from ..base.address cimport Address, parse_address
+from ..base.buffer cimport span_of
+from ..base.limits cimport (
+    IDLE_TIMEOUT_S, LINGER_TIMEOUT_S, MAX_BODY_BYTES, MAX_CONNECTIONS, MAX_HEAD_BYTES, MAX_PIPELINED, MAX_WIRE_BYTES,
+    PAUSE_PIPELINED, REQUEST_TIMEOUT_S,
+)
+from ..base.outbox cimport Outbox, Sender
+from .dispatch cimport Dispatcher
+from .head cimport Head
+from .pipeline cimport Identification, Reply
+
+from httptools import HttpParserCallbackError, HttpParserError, HttpParserUpgrade, HttpRequestParser
+
+from ..base.errors import Refusal, malformed, too_large, unavailable
+from .head import head_too_large
+
+cdef enum Reading:
+    BETWEEN_REQUESTS, IN_HEAD, IN_BODY, FINISHED
+
+cdef bytes CONTINUE = b"HTTP/1.1 100 Continue\r\n\r\n"
+
+# Looked up once, not on every request.
+cdef object feed_data = HttpRequestParser.feed_data, get_method = HttpRequestParser.get_method
+cdef object should_keep_alive = HttpRequestParser.should_keep_alive, should_upgrade = HttpRequestParser.should_upgrade
+
+
+@cython.final
+cdef class Listener:
+    """The protocol factory. It keeps the connections' clock: call `tick` every second."""
+
+    cdef Dispatcher dispatcher
+    cdef readonly set connections
+    cdef long now_s
+    cdef bint is_draining
+    cdef public int surplus  # this many connections close after their next answer, to come back to another worker
+    cdef readonly long answers
+
+    def __init__(self, Dispatcher dispatcher not None):
+        self.dispatcher = dispatcher
+        self.connections = set()
+
+    def __call__(self):
+        return Connection(self)
+
+    def tick(self):
+        self.now_s += 1
+        for connection in [each for each in self.connections if (<Connection>each).deadline_s < self.now_s]:
+            (<Connection>connection).time_out()
+
+    def drain(self):
+        """From now on, each connection closes after its next answer."""
+        self.is_draining = True
+
+    def close_idle(self):
+        for connection in list(self.connections):
+            if (<Connection>connection).reading in (BETWEEN_REQUESTS, FINISHED):
+                (<Connection>connection).close_when_answered()
+
+
+@cython.final
+cdef class Connection(Sender):
+    cdef Listener listener
+    cdef Outbox outbox
+    cdef object transport
+    cdef object write
+    cdef object parser
+    cdef Address peer
+    cdef Reading reading
+    cdef long deadline_s
+    cdef list replies  # in the order of the requests
+    cdef bint is_read_paused, is_write_paused, is_lingering, peer_is_done
+
+    # The request being read
+    cdef Head head
+    cdef Reply reply
+    cdef Identification identification
+    cdef Py_ssize_t wire_bytes, body_bytes
+    cdef bint is_upgrade
+
+    def __init__(self, Listener listener):
+        self.listener = listener
+        self.outbox = listener.dispatcher.pipeline.outbox
+        self.head = Head()
+        self.replies = []
+
+    # asyncio's callbacks
+
+    def connection_made(self, transport):
+        self.transport = transport
+        self.write = transport.write
+        self.parser = HttpRequestParser(self)
+        peer = transport.get_extra_info("peername")
+        parse_address(span_of(peer[0].encode() if isinstance(peer, tuple) else b"::1"), &self.peer)
+        self.wait(REQUEST_TIMEOUT_S)
+        self.listener.connections.add(self)
+        if len(self.listener.connections) > MAX_CONNECTIONS:
+            self.give_up(unavailable("the server has too many connections"))
+
+    def data_received(self, bytes data):
+        if self.reading == FINISHED:
+            return
+        self.wire_bytes += len(data)  # a header or trailer that never ends fires no callback
+        try:
+            self.parse(data)
+            if self.reading == IN_BODY and self.wire_bytes > MAX_WIRE_BYTES:
+                raise too_large("the request", MAX_WIRE_BYTES)
+            if self.reading < IN_BODY and self.wire_bytes > MAX_HEAD_BYTES:
+                raise head_too_large()
+        except Refusal as refusal:
+            self.give_up(refusal)
+        except HttpParserCallbackError as error:
+            self.give_up(error.__context__)
+        except HttpParserError:
+            self.give_up(malformed("request_invalid", "the request is not valid HTTP/1.1"))
+        if len(self.replies) >= PAUSE_PIPELINED and not self.is_read_paused:
+            self.is_read_paused = True
+            self.transport.pause_reading()
+
+    def eof_received(self):
+        self.peer_is_done = True
+        if self.reading == IN_HEAD or self.reading == IN_BODY:
+            self.give_up(malformed("request_invalid", "the connection ended in the middle of a request"))
+        self.close_when_answered()
+        return True  # a client that half-closes still gets its answers
+
+    def pause_writing(self):
+        self.is_write_paused = True
+
+    def resume_writing(self):
+        self.is_write_paused = False
+        self.outbox.enqueue(self, False)
+
+    def connection_lost(self, error):
+        self.stop_reading()
+        self.listener.connections.discard(self)
+        self.replies.clear()
+        self.transport = self.write = self.parser = None  # the parser refers back to this object
+
+    # httptools' callbacks
+
+    def on_message_begin(self):
+        if self.reading == BETWEEN_REQUESTS:
+            self.reading = IN_HEAD
+            self.head.clear()
+            self.wait(REQUEST_TIMEOUT_S)
+
+    def on_url(self, bytes piece):
+        if self.reading == IN_HEAD:
+            self.head.target = piece if self.head.target is None else self.head.target + piece
+            self.head.size += len(piece)
+
+    def on_header(self, bytes name, bytes value):
+        if self.reading == IN_HEAD:  # trailers come this way too
+            self.head.add_header(name, value)
+
+    def on_headers_complete(self):
+        cdef Head head = self.head
+        if self.reading != IN_HEAD:
+            return
+        cdef bint keep_alive = should_keep_alive(self.parser)
+        self.is_upgrade = should_upgrade(self.parser)
+        # Asking for the version formats a string. Only 1.1 keeps a connection alive without saying so.
+        cdef str version = "1.1" if keep_alive and not head.names_connection else self.parser.get_http_version()
+        cdef bint is_old = version != "1.1"
+        if head.hosts > 1 or is_old and version != "1.0":
+            raise malformed("request_invalid", "the request is not valid HTTP/1.1")
+        if head.size > MAX_HEAD_BYTES:
+            raise head_too_large()
+        if head.content_length > MAX_BODY_BYTES:
+            raise too_large("the body", MAX_BODY_BYTES)
+        if len(self.replies) >= MAX_PIPELINED:
+            raise Refusal(429, "too_many_requests", f"over {MAX_PIPELINED} requests are pipelined", {"Retry-After": 1})
+        head.method = get_method(self.parser)
+        self.reading = IN_BODY
+        self.body_bytes = 0
+        self.reply = self.new_reply(None)
+        self.reply.is_last = is_old or not keep_alive
+        self.identification = self.listener.dispatcher.dispatch(head, &self.peer, self.reply)
+        if head.expects_continue and not is_old:
+            if self.identification is None:
+                self.reply.is_last = True  # the body may or may not follow, so nothing after it can be trusted
+            else:
+                self.replies.append(self.new_reply(CONTINUE))
+        self.replies.append(self.reply)
+        if self.identification is None or head.expects_continue:
+            self.outbox.enqueue(self, False)
+
+    def on_body(self, bytes chunk):
+        self.body_bytes += len(chunk)
+        if self.body_bytes > MAX_BODY_BYTES:
+            raise too_large("the body", MAX_BODY_BYTES)
+        if self.identification is not None:
+            self.identification.feed(span_of(chunk))
+
+    def on_message_complete(self):
+        if self.reading != IN_BODY or self.is_upgrade:
+            return
+        self.reading = FINISHED if self.reply.is_last else BETWEEN_REQUESTS
+        self.wire_bytes = 0
+        self.wait(IDLE_TIMEOUT_S)
+        identification, self.identification, self.reply = self.identification, None, None
+        if identification is not None:
+            identification.end()
+
+    cdef int parse(self, bytes data) except -1:
+        while True:
+            try:
+                feed_data(self.parser, data)
+                return 0
+            except HttpParserUpgrade as upgrade:
+                # Java's client offers h2c on every request, and the parser then skips the body. Decline the
+                # offer: give a new parser a head with the same framing, which the callbacks ignore mid-request.
+                if self.reading != IN_BODY:
+                    return 0
+                framing = (
+                    b"Transfer-Encoding: chunked"
+                    if self.head.is_chunked
+                    else b"Content-Length: %d" % self.head.content_length
+                )
+                data = b"POST / HTTP/1.1\r\n" + framing + b"\r\n\r\n" + data[upgrade.args[0]:]
+                self.is_upgrade = False
+                self.parser = HttpRequestParser(self)
+
+    cdef inline Reply new_reply(self, bytes data):
+        cdef Reply reply = Reply.__new__(Reply)
+        reply.connection = self
+        reply.data = data
+        return reply
+
+    cdef inline void wait(self, int seconds) noexcept:
+        self.deadline_s = self.listener.now_s + seconds
+
+    cdef int flush(self) except -1:
+        cdef Reply reply
+        cdef bytes data
+        cdef Py_ssize_t done = 0
+        cdef bint is_last = False
+        if self.transport is None or self.is_lingering or self.transport.is_closing():
+            return 0
+        while done < len(self.replies) and not self.is_write_paused and not is_last:
+            reply = <Reply>self.replies[done]
+            data = reply.data
+            if data is None:
+                break
+            done += 1
+            if data is not CONTINUE:
+                self.listener.answers += 1
+                is_last = reply.is_last or done == len(self.replies) and self.is_let_go()
+            self.write(data.replace(b"\r\n", b"\r\nConnection: close\r\n", 1) if is_last else data)
+        del self.replies[:done]
+        if is_last or self.reading == FINISHED and not self.replies:
+            return self.linger()
+        if self.is_read_paused and len(self.replies) < PAUSE_PIPELINED:
+            self.is_read_paused = False
+            self.transport.resume_reading()
+        return 0
+
+    cdef inline bint is_let_go(self) noexcept:
+        if self.listener.surplus > 0 and self.reading == BETWEEN_REQUESTS:
+            self.listener.surplus -= 1
+            return True
+        return self.listener.is_draining and self.reading != IN_HEAD
+
+    cdef int linger(self) except -1:
+        """Closing on unread input sends a reset, which can destroy the answer. So half-close, and read on a while."""
+        self.stop_reading()
+        self.replies.clear()
+        self.is_lingering = True
+        self.wait(LINGER_TIMEOUT_S)
+        if self.peer_is_done:
+            self.transport.close()
+        elif not self.transport.is_closing():
+            self.transport.resume_reading()
+            self.transport.write_eof()
+        return 0
+
+    cdef int stop_reading(self) except -1:
+        self.reading = FINISHED
+        if self.identification is not None:
+            self.identification.abandon()
+        self.identification = self.reply = None
+        return 0
+
+    cdef int give_up(self, error) except -1:
+        """Answers what came before, then says why the connection cannot go on."""
+        if self.reading == FINISHED:
+            return 0
+        if self.reading != IN_BODY:
+            self.reply = self.new_reply(None)
+            self.replies.append(self.reply)
+        if self.reply.data is None:
+            origin = None if self.identification is None else self.identification.origin
+            self.reply.data = self.listener.dispatcher.pipeline.refuse(error, origin)
+        self.reply.is_last = True
+        self.stop_reading()
+        self.wait(LINGER_TIMEOUT_S)
+        return self.outbox.enqueue(self, False)
+
+    cdef int close_when_answered(self) except -1:
+        self.stop_reading()
+        if self.replies:
+            return self.outbox.enqueue(self, False)
+        self.transport.close()
+        return 0
+
+    cdef int time_out(self) except -1:
+        if (self.reading == IN_HEAD or self.reading == IN_BODY) and not self.is_write_paused:
+            message = f"the request did not arrive within {REQUEST_TIMEOUT_S} seconds"
+            return self.give_up(Refusal(408, "request_timeout", message))
+        self.transport.abort()  # close() would wait for a peer that never reads
+        return 0

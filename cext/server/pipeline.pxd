@@ -1,0 +1,76 @@
+cimport cython
+from libc.stdint cimport int64_t
+
+from ..base.address cimport Address
+from ..base.buffer cimport Span
+from ..base.meters cimport STAGE_COUNT, Meters
+from ..base.outbox cimport Outbox, Sender
+from ..crypto.envelope cimport Envelope
+from ..crypto.token cimport Keyring
+from ..events.batcher cimport Batcher
+from ..events.result cimport Result
+from ..identity.resolve cimport Caller, Resolution
+from ..identity.site cimport Site
+from ..signals.normalize cimport Normalizer
+from .guards cimport RateLimiter, RecentRequests
+
+
+@cython.final
+cdef class Pipeline:
+    cdef public dict sites  # by public key
+    cdef public Keyring keyring
+    cdef public int64_t lease_until_ns
+    cdef readonly int in_flight
+    cdef Outbox outbox
+    cdef Meters meters
+    cdef Batcher batcher
+    cdef RateLimiter limiter
+    cdef RecentRequests recent
+
+    cdef bytes refuse(self, object error, bytes origin)
+
+
+# A response's place in its connection's queue.
+@cython.final
+cdef class Reply:
+    cdef bytes data  # None until it is ready
+    cdef bint is_last
+    cdef Sender connection
+
+
+@cython.final
+cdef class Identification(Caller):
+    cdef bytes origin
+    cdef bytes cookies
+    cdef bint wants_timing
+
+    cdef Pipeline pipeline
+    cdef Reply reply
+    cdef Site site
+    cdef Address address
+
+    # The stages, and the record that they fill
+    cdef Envelope envelope
+    cdef Normalizer normalizer
+    cdef Resolution resolution
+    cdef Result result
+
+    cdef bint is_admitted
+    cdef bint is_in_flight
+    cdef int64_t[<int>STAGE_COUNT] stage_ns
+    cdef int64_t lap_ns
+
+    cdef int feed(self, Span chunk) except -1
+    cdef int end(self) except -1
+
+    cdef int abandon(self) except -1
+    cdef inline void _lap(self, int stage) noexcept
+    cdef int _unlock(self) except -1
+    cdef bint _open_cookie(self) except -1
+    cdef int _read_record(self) except -1
+    cdef int _report_request(self) except -1
+    cdef Span _issue_token(self) except *
+    cdef int _answer(self, bytes response) except -1
+
+
+cdef Identification identification_for(Pipeline pipeline, Site site, const Address* client, Reply reply)

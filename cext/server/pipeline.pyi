@@ -1,0 +1,16 @@
+from ..base.meters import Meters
+from ..base.outbox import Outbox
+from ..crypto.token import Keyring
+from ..events.batcher import Batcher
+from ..identity.site import Site
+from .guards import RateLimiter, RecentRequests
+
+class Pipeline:
+    sites: dict[bytes, Site]
+    keyring: Keyring
+    lease_until_ns: int
+    def __init__(
+        self, outbox: Outbox, meters: Meters, batcher: Batcher, limiter: RateLimiter, recent: RecentRequests
+    ) -> None: ...
+    @property
+    def in_flight(self) -> int: ...

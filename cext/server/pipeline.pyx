@@ -1,0 +1,233 @@
+"""One request through the five stages.
+
+    body chunk ─► decrypt ─► first record ─► normalize ─► hash ─► resolve: the first read leaves
+    body chunk ─► decrypt ─► other records ─► normalize
+    end of body ─► hash ─► resolve ─► (Redis replies) ─► serialize ─► the response and the event
+"""
+
+cimport cython
+
+from ..base.address cimport put_address, range_of
+from ..base.buffer cimport Buffer, Cursor, cursor_over, span_of
+from ..base.limits cimport MAX_IN_FLIGHT
+from ..base.meters cimport (
+    BAD_REQUEST, DECRYPT, DEGRADED, HASH, INTERNAL_ERROR, NORMALIZE, RATE_LIMITED, REPLAYED, RESOLVE, SERIALIZE,
+    UNAVAILABLE,
+)
+from ..base.system cimport fill_random, monotonic_ns, wall_ms
+from ..base.visitor cimport NEW_MATCH
+from ..crypto.envelope cimport FIRST_CONTACT, HEADER, NOTHING, Header, Part, envelope_for
+from ..crypto.token cimport Token, token_fault
+from ..events.result cimport new_result, text_since
+from ..identity.profile cimport Stamp
+from ..identity.resolve cimport DONE, resolution_for
+from ..signals.hashing cimport hash_hardware, hash_rest
+from ..signals.normalize cimport normalizer_for
+from .answer cimport finish_json, put_cookie, put_result, put_status, put_timing, refusal_response
+
+import base64
+import logging
+
+from ..base.errors import Refusal, unavailable
+
+cdef object log = logging.getLogger("tracio.pipeline")
+cdef Buffer head = Buffer(), body = Buffer(), sealed = Buffer()
+
+
+@cython.final
+cdef class Pipeline:
+    """What a worker's requests share."""
+
+    def __init__(self, Outbox outbox, Meters meters, Batcher batcher, RateLimiter limiter, RecentRequests recent):
+        self.sites = {}
+        self.outbox = outbox
+        self.meters = meters
+        self.batcher = batcher
+        self.limiter = limiter
+        self.recent = recent
+
+    cdef bytes refuse(self, object error, bytes origin):
+        if not isinstance(error, Refusal):
+            log.error("a request failed", exc_info=error)
+            error = Refusal(500, "failed", "the server failed; its log has the cause")
+        cdef int status = error.status
+        self.meters.cells[
+            <int>(
+                UNAVAILABLE if status == 503
+                else INTERNAL_ERROR if status == 500
+                else RATE_LIMITED if status == 429
+                else BAD_REQUEST
+            )
+        ] += 1
+        return refusal_response(error, origin)
+
+
+@cython.final
+@cython.freelist(256)
+cdef class Reply:
+    pass
+
+
+cdef Identification identification_for(Pipeline pipeline, Site site, const Address* client, Reply reply):
+    if pipeline.in_flight >= MAX_IN_FLIGHT:
+        raise unavailable("the server is overloaded")
+    cdef Identification identification = Identification.__new__(Identification)
+    identification.pipeline = pipeline
+    identification.site = site
+    identification.address = client[0]
+    identification.reply = reply
+    identification.envelope = envelope_for(site.public_key)
+    identification.result = new_result()
+    identification.normalizer = normalizer_for(site.seed, identification.result)
+    identification.resolution = resolution_for(identification, site, identification.result)
+    return identification
+
+
+@cython.final
+cdef class Identification(Caller):
+    cdef int feed(self, Span chunk) except -1:
+        cdef Cursor cursor = cursor_over(chunk)
+        cdef Part part
+        if self.resolution.step == DONE:
+            return 0
+        self.lap_ns = monotonic_ns()
+        try:
+            while True:
+                part = self.envelope.advance(&cursor)
+                if part == NOTHING:
+                    return 0
+                if part == HEADER:
+                    self._unlock()
+                else:
+                    self._read_record()
+        except Exception as error:
+            self.abandon()
+            return self.on_failure(error)
+
+    cdef int end(self) except -1:
+        if self.resolution.step == DONE:
+            return 0
+        self.lap_ns = monotonic_ns()
+        try:
+            self.envelope.finish()
+            self.normalizer.finish()
+            self._report_request()
+        except Exception as error:
+            self.abandon()
+            return self.on_failure(error)
+        hash_rest(&self.normalizer.signals, self.site.seed, &self.address, &self.resolution.visit.hashes)
+        self._lap(HASH)
+        self.resolution.visit.now_ms = self.result.timestamp
+        self.is_in_flight = True
+        self.pipeline.in_flight += 1
+        return self.resolution.complete()
+
+    cdef int abandon(self) except -1:
+        self.resolution.abandon()
+        return 0
+
+    cdef inline void _lap(self, int stage) noexcept:
+        cdef int64_t now_ns = monotonic_ns()
+        self.stage_ns[stage] += now_ns - self.lap_ns
+        self.lap_ns = now_ns
+
+    cdef int _unlock(self) except -1:
+        cdef Keyring keyring = self.pipeline.keyring
+        cdef Resolution resolution = self.resolution
+        cdef const Header* header = &self.envelope.header
+        cdef Token* token = &resolution.token
+        resolution.request = self.site.event_ids.sign.of(header.random, sizeof(header.random)) | 1
+        resolution.visit.stamp = Stamp(header.client_ms, resolution.request >> 32)
+        if header.kind == FIRST_CONTACT:
+            self.admit_search()  # before the agreement, the dearest step of all
+            keyring.agree(header.key_id, self.site.public_key, self.envelope.credential, &self.envelope.key)
+            resolution.has_token = self._open_cookie()
+            token.key = self.envelope.key
+        elif keyring.open_token(self.envelope.credential, self.site.id, wall_ms(), token):
+            resolution.has_token = True
+            self.envelope.key = token.key
+        else:
+            raise Refusal(401, "token_invalid", f"{token_fault(self.envelope.credential)}; start afresh")
+        return 0
+
+    cdef bint _open_cookie(self) except -1:
+        """The token in the site's cookie stands in for the one that script storage has lost."""
+        if self.cookies is None or self.site.cookie_prefix is None:
+            return False
+        value = self.cookies.partition(self.site.cookie_prefix)[2].partition(b";")[0]
+        try:
+            token = base64.urlsafe_b64decode(value + b"==")
+        except ValueError:
+            return False
+        return self.pipeline.keyring.open_token(span_of(token), self.site.id, wall_ms(), &self.resolution.token)
+
+    cdef int _read_record(self) except -1:
+        self._lap(DECRYPT)
+        self.normalizer.read_record(self.envelope.plaintext)
+        self._lap(NORMALIZE)
+        if self.envelope.records == 1:
+            hash_hardware(&self.normalizer.signals, self.site.seed, &self.resolution.visit.hashes)
+            self._lap(HASH)
+            self.resolution.offline = self.lap_ns > self.pipeline.lease_until_ns
+            self.resolution.begin()
+            self._lap(RESOLVE)
+        return 0
+
+    cdef int _report_request(self) except -1:
+        cdef Result result = self.result
+        cdef Address stored = range_of(&self.address) if self.site.truncate_addresses else self.address
+        cdef Py_ssize_t start = result.texts.size
+        put_address(result.texts, &stored)
+        result.ip_address = text_since(result, start)
+        result.site, result.timestamp = self.site.id, wall_ms()
+        return fill_random(&result.suffix, sizeof(result.suffix))
+
+    cdef int admit_search(self) except -1:
+        if not self.is_admitted:
+            self.is_admitted = True
+            self.pipeline.limiter.admit(&self.address, self.lap_ns)
+        return 0
+
+    cdef bint is_repeat(self) noexcept:
+        return self.pipeline.recent.is_repeat(self.resolution.request)
+
+    cdef Span _issue_token(self) except *:
+        cdef Keyring keyring = self.pipeline.keyring
+        cdef bint is_due = self.envelope.header.kind == FIRST_CONTACT or self.resolution.token.key_id != keyring.current
+        sealed.size = 0
+        if self.resolution.needs_token or is_due and not self.result.replayed:
+            self.resolution.renew_token()
+            keyring.seal_token(&self.resolution.token, sealed)
+        return Span(sealed.data, sealed.size)
+
+    cdef int on_resolved(self) except -1:
+        cdef Meters meters = self.pipeline.meters
+        cdef int stage
+        self._lap(RESOLVE)
+        cdef Span token = self._issue_token()
+        head.size = body.size = 0
+        put_result(body, self.site, self.result, token)
+        put_status(head, 200, self.origin)
+        if token.size:
+            put_cookie(head, self.site, token)
+        self._lap(SERIALIZE)
+        if self.wants_timing and not self.site.hide_result:  # the times would tell a token from a search
+            put_timing(head, self.stage_ns)
+        self._answer(finish_json(head, Span(body.data, body.size)))
+
+        for stage in range(<int>STAGE_COUNT):
+            meters.observe(stage, self.stage_ns[stage])
+        meters.cells[self.result.match - NEW_MATCH] += 1
+        meters.cells[<int>DEGRADED] += self.result.degraded
+        meters.cells[<int>REPLAYED] += self.result.replayed
+        return self.pipeline.batcher.add(self.result)
+
+    cdef int on_failure(self, object error) except -1:
+        return self._answer(self.pipeline.refuse(error, self.origin))
+
+    cdef int _answer(self, bytes response) except -1:
+        self.pipeline.in_flight -= self.is_in_flight
+        self.is_in_flight = False
+        if self.reply.data is None:
+            self.reply.data = response
+        return self.pipeline.outbox.enqueue(self.reply.connection, False)

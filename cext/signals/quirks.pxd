@@ -1,0 +1,13 @@
+from libc.stdint cimport uint64_t
+
+from ..base.buffer cimport Span
+from .fields cimport Signals
+
+# A version as an ordinal: nine bits of major number, four of minor, three of patch.
+cdef enum:
+    MAJOR_SHIFT = 7
+
+cdef uint64_t hash_caseless(uint64_t seed, Span text) noexcept
+cdef uint64_t hash_string(Signals* signals, int signal, uint64_t seed, Span text) noexcept
+cdef void settle_hardware(Signals* signals, uint64_t seed, Span user_agent, Span platform) noexcept
+cdef void settle_rest(Signals* signals) noexcept

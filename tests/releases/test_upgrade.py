@@ -1,0 +1,140 @@
+"""The released code itself, before this release on one data directory and beside it on shared stores."""
+
+import json
+import subprocess
+import uuid
+
+import httpx
+import pytest
+from playwright.sync_api import sync_playwright
+
+from harness import devices
+from harness.processes import eventually, free_port
+from harness.releases import release_program, release_python
+from harness.server import Tracio
+from harness.stores import query_embedded
+from harness.traffic import enrol
+from harness.wire import post
+from perf.browsers_kit.chromium import launch_options, visit
+from perf.browsers_kit.pages import Pages
+from tests.agent.calls import get
+from tracio import ApiError
+
+RELEASE = "0.1.0"
+PROBED = {**devices.in_full(devices.laptop(7)), "webdriver": True}
+COUNTS = "SELECT count(), uniqExact(suffix), (SELECT sum(events) FROM {0}.events_daily) FROM {0}.events"
+
+
+def released(data_dir, *flags):
+    server = Tracio(data_dir, *flags, workers=1, program=release_program(RELEASE))
+    assert subprocess.check_output([*server.program, "--version"], text=True) == f"tracio {RELEASE}\n"
+    return server
+
+
+def upgrade(server, *flags):
+    """The same ports and data, under this release."""
+    server.program, server.flags = Tracio(server.data_dir).program, [*server.flags[:4], *flags]
+    return server
+
+
+@pytest.mark.parametrize("store", ["embedded", "server"])
+def test_events_left_in_its_spool_join_those_in_its_tables(start, tmp_path, request, store):
+    name = f"t{uuid.uuid4().hex}"
+    flags = ["--clickhouse", request.getfixturevalue("clickhouse").url(name)] if store == "server" else []
+    with released(tmp_path / "data", *flags) as server:
+        site = server.add_site()
+        browsers = enrol(server.url, site, 10)
+        stored = server.event(site, browsers[0].visit().event_id)
+    server.flags += ["--clickhouse", f"clickhouse://127.0.0.1:{free_port()}"]
+    with server:
+        spooled = [browser.visit() for browser in browsers * 10]
+    assert {path.read_bytes()[4] for path in (server.data_dir / "spool").glob("*.batch")} == {1}
+
+    start(upgrade(server, *flags))
+    probed = server.client(site).identify(PROBED)
+    assert server.event(site, probed.event_id)["tracio"]["probes"] == {"webdriver": True}
+    assert server.event(site, stored["event_id"]) == stored
+    page = server.api(site, f"/v4/events?limit=100&end={probed.first_seen_at - 1}")["events"]
+    assert {
+        event["event_id"]: (event["identification"]["visitor_id"], event["tracio"]["signals"]["timezone"])
+        for event in page
+    } == {
+        result.event_id: (result.visitor_id, devices.laptop(number % 10)["timezone"])
+        for number, result in enumerate(spooled)
+    }
+    assert all(browser.visit().visitor_id == browser.visitor_id for browser in browsers)
+    assert all(browser.visit_privately().visitor_id == browser.visitor_id for browser in browsers)
+    server.stop()
+    if store == "server":
+        assert request.getfixturevalue("clickhouse").query(COUNTS.format(name)) == [(132,) * 3]
+    else:
+        assert query_embedded(server.data_dir, COUNTS.format("tracio")) == (132,) * 3
+
+
+def test_its_hosts_and_this_releases_share_the_stores(start, tmp_path, clickhouse, new_redis):
+    flags = "--redis", f"a={new_redis().url}", "--clickhouse", clickhouse.url(f"t{uuid.uuid4().hex}")
+    old = start(released(tmp_path / "old", *flags))
+    site = old.add_site()
+    old.event(site, old.client(site).identify({}).event_id)
+    new = start(Tracio(tmp_path / "new", *flags, "--secret-file", old.data_dir / "secret", workers=1))
+    new.event(site, new.client(site).identify({}).event_id)
+    old.restart()  # on the migrated tables
+
+    for number, (one, other) in enumerate([(old, new), (new, old)]):
+        site, signals = one.add_site(), PROBED | {"cores": 20 + number}
+        eventually(lambda site=site, other=other: other.client(site).identify({}), tolerate=ApiError)
+        client = one.client(site)
+        visitor_id, body = client.identify(signals).visitor_id, client.seal(signals)
+        original = post(other, site, body).json
+        assert (original["visitor_id"], original["match"]) == (visitor_id, "token")
+        assert one.event(site, original["event_id"])["tracio"]["changed"] == []
+        assert other.event(site, post(one, site, body).json["event_id"])["replayed"] is True
+        assert other.client(site).identify(signals).visitor_id == visitor_id
+
+        one.api(site, f"/v4/visitors/{visitor_id}", "DELETE")
+        eventually(lambda s=site, o=other, v=visitor_id: not o.api(s, f"/v4/events?visitor_id={v}")["events"])
+        assert post(other, site, client.seal(signals)).json["visitor_id"] != visitor_id
+
+    browsers = enrol(old.url, site, 20, first=100)
+    new.cli("ring", "add", f"b={new_redis().url}")
+    old.cli("ring", "remove", "a")
+    assert all(browser.visit_privately().visitor_id == browser.visitor_id for browser in browsers)
+    assert '"error"' not in old.log + new.log
+
+
+def test_its_client_keeps_its_visitor_through_the_upgrade(start, tmp_path):
+    script = """import json, sys, tracio
+client = tracio.Client(*sys.argv[1:])
+for line in sys.stdin:
+    result = client.identify(json.loads(line))
+    print(tracio.__version__, result.match, result.visitor_id, flush=True)"""
+    server = start(released(tmp_path / "data"))
+    command = [*release_python(RELEASE), "-c", script, server.url, server.add_site().public_key]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as client:
+
+        def identify():
+            print(json.dumps(PROBED), file=client.stdin, flush=True)
+            return client.stdout.readline().split()
+
+        version, match, visitor_id = identify()
+        assert (version, match) == (RELEASE, "new")
+        upgrade(server).restart()
+        assert identify() == [RELEASE, "token", visitor_id]
+
+
+def test_its_cached_agent_and_then_this_one_keep_a_browsers_visitor(start, tmp_path):
+    server, pages = start(released(tmp_path / "data")), start(Pages())
+    site = server.add_site()
+    cached = pages.add_file("/cached.js", httpx.get(f"{server.url}/v1/agent.js").text, "text/javascript")
+    browser = start(start(sync_playwright()).chromium.launch(**launch_options()))
+    page = start(visit(browser, pages.add_page(cached)))
+    first = get(page, site, server.url)
+    upgrade(server).restart()
+    later = [get(page, site, server.url)]
+    page.goto(pages.add_page(f"{server.url}/v1/agent.js"))
+    later.append(get(page, site))
+    assert [(each["match"], each["visitor_id"]) for each in later] == [("token", first["visitor_id"])] * 2
+    events = [server.event(site, each["event_id"])["tracio"] for each in (first, *later)]
+    assert [(event["changed"], event.get("probes")) for event in events] == [([], None)] * 2 + [
+        ([], {"webdriver": True})
+    ]

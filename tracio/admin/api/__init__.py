@@ -1,0 +1,1 @@
+"""The server API, shaped as Fingerprint's version 4."""

@@ -1,0 +1,57 @@
+"""The routes that read and update events, shaped as in Fingerprint's Server API v4."""
+
+import msgspec
+from starlette.requests import Request
+from starlette.responses import Response
+
+from tracio.admin.arrival import SEARCH_LAG_MS, stored_event, written
+from tracio.admin.inputs import NoParameters, Search, bad, body_of, parameters, updated_fields
+from tracio.admin.office import office_of
+from tracio.admin.present import present
+from tracio.admin.shapes import EventSearch
+from tracio.clock import now_ms
+from tracio.events.query.lookup import read_events
+from tracio.events.query.scope import SiteEvents
+from tracio.events.query.search import find_events
+from tracio.events.query.updates import update
+
+
+def json_response(body: object, status: int = 200, headers: dict[str, str] | None = None) -> Response:
+    return Response(
+        msgspec.json.encode(body), status, {"Cache-Control": "no-store", **(headers or {})}, "application/json"
+    )
+
+
+async def get_event(request: Request, events: SiteEvents) -> Response:
+    office = office_of(request)
+    parameters(request, NoParameters)
+    event = await stored_event(office, events, request.path_params["event_id"])
+    return json_response((await office.lookups.run(present, events, [event]))[0])
+
+
+async def update_event(request: Request, events: SiteEvents) -> Response:
+    office = office_of(request)
+    parameters(request, NoParameters)
+    fields = updated_fields(await body_of(request))
+    event = await stored_event(office, events, request.path_params["event_id"])
+    await office.lookups.run(update, events, event, fields)
+    return Response()
+
+
+async def search_events(request: Request, events: SiteEvents) -> Response:
+    office, search = office_of(request), parameters(request, Search)
+    filters, after = search.filters(), None
+    if search.pagination_key and (after := events.parse(search.pagination_key)) is None:
+        raise bad("pagination_key", "is not one that this site was given")
+
+    def run() -> EventSearch:
+        keys = find_events(events, filters, search.limit + 1, search.reverse, after)
+        page = keys[: search.limit]
+        return EventSearch(
+            events=present(events, read_events(events, page)),
+            pagination_key=events.ids.format(*page[-1]) if len(keys) > len(page) else None,
+            total_hits=len(find_events(events, filters, search.total_hits)) if search.total_hits else None,
+        )
+
+    await written(office, now_ms() - SEARCH_LAG_MS)
+    return json_response(await office.scans.run(run))

@@ -1,0 +1,119 @@
+"""The routes that answer privacy requests: erasure and export, by visitor or by linked ID."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator
+
+import msgspec
+from starlette.requests import Request
+from starlette.responses import Response, StreamingResponse
+
+from tracio._core.base.errors import Refusal, unavailable
+from tracio.admin.api.events import json_response
+from tracio.admin.arrival import written
+from tracio.admin.inputs import VISITOR_ID, Account, NoParameters, Subject, bad, parameters
+from tracio.admin.office import Office, office_of
+from tracio.admin.present import present
+from tracio.admin.shapes import Erased
+from tracio.clock import now_ms
+from tracio.config.control import PRIVATE_URL
+from tracio.config.nodes import FAILURES
+from tracio.events.query.filters import Filters
+from tracio.events.query.lookup import read_events
+from tracio.events.query.scope import SiteEvents
+from tracio.events.query.search import find_events, visitors_of
+from tracio.events.query.stored import Key
+from tracio.journal.erasures import Erasure, announce
+from tracio.profiles.erasure import erase_profile
+
+log = logging.getLogger(__name__)
+
+MAX_VISITORS_PER_ERASURE = 1_000
+EXPORT_PAGE = 500
+WORKERS_FOLLOW_S, HOSTS_FOLLOW_S = 0.2, 0.8  # until they have read the log
+
+
+async def delete_visitor(request: Request, events: SiteEvents) -> Response:
+    """An ID of which nothing is stored gets a 404 and is logged all the same, as its token outlives its data."""
+    office, visitor_id = office_of(request), request.path_params["visitor_id"]
+    parameters(request, NoParameters)
+    if not VISITOR_ID.fullmatch(visitor_id):
+        raise bad("visitor_id", "must be 20 letters and digits")
+    is_known = had_profile = await office.redis.run(_erase_profile, office, events.site.id, visitor_id)
+    if not had_profile:
+        is_up_to_date = await written(office, now_ms())
+        is_known = bool(await office.lookups.run(find_events, events, Filters(visitor_id=visitor_id), 1))
+        if not is_known and (had_profile is None or not is_up_to_date):
+            raise unavailable("a store is unavailable, so the visitor cannot be found")
+    await _erase(office, events.site.id, [visitor_id])
+    if not is_known:
+        raise Refusal(404, "visitor_not_found", "no visitor has this visitor_id")
+    return Response()
+
+
+async def delete_account(request: Request, events: SiteEvents) -> Response:
+    office, account = office_of(request), parameters(request, Account)
+    await _catch_up(office)
+    visitor_ids = await office.scans.run(visitors_of, events, account.linked_id, MAX_VISITORS_PER_ERASURE + 1)
+    if len(visitor_ids) > MAX_VISITORS_PER_ERASURE:
+        raise bad(
+            "linked_id", f"has over {MAX_VISITORS_PER_ERASURE} visitors, so it is no one person's; erase each by ID"
+        )
+    if visitor_ids:
+        await _erase(office, events.site.id, visitor_ids)
+    return json_response(Erased(visitor_ids))
+
+
+async def export(request: Request, events: SiteEvents) -> Response:
+    office, subject = office_of(request), parameters(request, Subject)
+    if not subject.visitor_id and not subject.linked_id:
+        raise bad("visitor_id or linked_id", "is required")
+    filters = Filters(visitor_id=subject.visitor_id, linked_id=subject.linked_id)
+
+    def page(after: Key | None) -> tuple[bytes, Key | None]:
+        keys = find_events(events, filters, EXPORT_PAGE, True, after)
+        text = msgspec.json.Encoder().encode_lines(present(events, read_events(events, keys), with_velocity=False))
+        return text, keys[-1] if len(keys) == EXPORT_PAGE else None
+
+    async def pages(text: bytes, after: Key | None) -> AsyncIterator[bytes]:
+        yield text
+        while after:
+            text, after = await office.scans.run(page, after)
+            yield text
+
+    await _catch_up(office)
+    first = await office.scans.run(page, None)  # before the status is sent, so that an outage is a 503
+    return StreamingResponse(pages(*first), headers={"Cache-Control": "no-store"}, media_type="application/x-ndjson")
+
+
+async def _catch_up(office: Office) -> None:
+    if not await written(office, now_ms()):
+        raise unavailable("events still wait for the store, so the answer would be incomplete")
+
+
+async def _erase(office: Office, site_id: int, visitor_ids: list[str]) -> None:
+    """Waits for the workers too: a new visitor's claim outlives its profile, and only the log stops that one."""
+    await office.redis.run(_record, office, site_id, visitor_ids)
+    is_lone_host = PRIVATE_URL in office.registry.vault.current().nodes.values()
+    await asyncio.sleep(WORKERS_FOLLOW_S if is_lone_host else HOSTS_FOLLOW_S)
+
+
+def _record(office: Office, site_id: int, visitor_ids: list[str]) -> None:
+    """Once it is in this host's log, an erasure is sure to be finished; the rest only makes that sooner."""
+    erasures = [Erasure(site_id, visitor_id, now_ms()) for visitor_id in visitor_ids]
+    office.erasures.add(erasures)
+    office.writer.hurry()
+    control = office.registry.vault.current()
+    office.registry.nodes.on_each(control.nodes, control.layout.is_cluster, lambda client: announce(client, erasures))
+    for visitor_id in visitor_ids:
+        if _erase_profile(office, site_id, visitor_id) is None:
+            break  # each try could take a timeout; the purger has the time
+    log.info("erased visitors", extra={"site": site_id, "visitors": len(erasures)})
+
+
+def _erase_profile(office: Office, site_id: int, visitor_id: str) -> bool | None:
+    """Whether there was one; None if Redis could not tell."""
+    try:
+        return erase_profile(office.registry.nodes, office.registry.vault.current(), site_id, visitor_id)
+    except FAILURES:
+        return None

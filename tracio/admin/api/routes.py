@@ -1,0 +1,21 @@
+"""The server API's routes."""
+
+from starlette.requests import Request
+from starlette.responses import Response
+
+from tracio.admin.api import events, openapi, privacy
+from tracio.admin.guard import Routes, WithoutKey
+
+
+async def _openapi(_: Request) -> Response:
+    return events.json_response(openapi.document())
+
+
+ROUTES: Routes = {
+    "/v4/events/{event_id}": {"GET": events.get_event, "PATCH": events.update_event},
+    "/v4/events": {"GET": events.search_events},
+    "/v4/visitors/{visitor_id}": {"DELETE": privacy.delete_visitor},
+    "/v4/visitors": {"DELETE": privacy.delete_account},
+    "/v4/export": {"GET": privacy.export},
+    "/openapi.json": {"GET": WithoutKey(_openapi)},
+}

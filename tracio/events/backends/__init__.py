@@ -1,0 +1,1 @@
+"""The two builds of ClickHouse, embedded and a server, behind one interface."""

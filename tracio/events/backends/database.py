@@ -1,0 +1,82 @@
+"""What the writer and the API need of ClickHouse, whichever build it is."""
+
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any
+
+import jinja2
+
+from tracio._core.events.rows import RowFormat
+from tracio.schema.catalog import Catalog
+from tracio.schema.migrate import migrate, plan
+
+MAX_QUERY_BYTES = 8 << 20  # a page of the longest linked IDs, escaped, is several times the default of 256 KB
+
+Limits = Mapping[str, int]  # ClickHouse settings
+
+
+def insert_into(row_format: RowFormat) -> str:
+    """The columns that the rows lack take their defaults."""
+    return f"INSERT INTO events ({', '.join(f'`{name}`' for name, _ in row_format.columns)})"
+
+
+class Database(ABC):
+    """Any thread may use it: each gets a connection of its own."""
+
+    is_shared: bool  # with other hosts
+
+    def __init__(self) -> None:
+        self._local = threading.local()
+        self._setup = threading.Lock()
+        self._is_ready = False
+        self.is_modern = False
+        self.rows_read = 0
+
+    def query(self, template: jinja2.Template, limits: Limits | None = None, /, **values: Any) -> list[dict[str, Any]]:
+        """The template can ask whether the server is `modern`."""
+        self.prepare()
+        return self.run(template.render(modern=self.is_modern, **values), limits)
+
+    def prepare(self) -> list[str]:
+        """Runs the migrations that are left, once the server can be reached. Returns their statements."""
+        with self._setup:
+            if self._is_ready:
+                return []
+            self.create_database()
+            catalog = Catalog(self)
+            self.is_modern = catalog.is_modern
+            statements = migrate(self, catalog)
+            self._is_ready = True
+            return statements
+
+    def plan(self) -> list[str]:
+        """The statements that `prepare` would run. Changes nothing."""
+        return plan(Catalog(self))
+
+    def recheck(self) -> None:
+        """After a failure, the server may come back empty or upgraded."""
+        self._is_ready = False
+
+    def insert_settings(self, token: str) -> dict[str, str | int]:
+        if not self.is_modern:
+            return {}
+        return {
+            "insert_deduplication_token": token,
+            "deduplicate_blocks_in_dependent_materialized_views": 1,
+            "async_insert": 0,
+        }
+
+    @abstractmethod
+    def create_database(self) -> None: ...
+
+    @abstractmethod
+    def run(self, sql: str, limits: Limits | None = None) -> list[dict[str, Any]]:
+        """Raises DatabaseError. Select binary columns through hex(). Only a SELECT takes limits."""
+
+    @abstractmethod
+    def insert(self, row_format: RowFormat, rows: bytes, token: str) -> None:
+        """A modern server ignores an insert whose token it has seen, so a retry must bring the same rows."""
+
+    @abstractmethod
+    def close(self) -> None: ...

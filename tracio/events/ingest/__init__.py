@@ -1,0 +1,1 @@
+"""Events on their way from a worker, through the spool, to ClickHouse."""

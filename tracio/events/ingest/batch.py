@@ -1,0 +1,83 @@
+"""A batch of events, and its form as a spool file: a header, the columns' names and types, then rows in RowBinary.
+
+A file names its own columns, so any later release can insert it. In format 1 they were fixed, and left out.
+"""
+
+import json
+import struct
+import zlib
+from collections.abc import Sequence
+from functools import lru_cache
+from importlib.resources import files
+from typing import NamedTuple, Self
+
+from tracio._core.events.row import ROW_FORMAT
+from tracio._core.events.rows import RowFormat
+from tracio.schema.formats import Format
+
+_MAGIC = b"TRSP"
+_HEADER = struct.Struct("<4sHIII")  # magic, format, rows, bytes after the header, their CRC-32
+_VERSION = Format.SPOOL_FILE.version
+_COLUMNS_OF_FORMAT_1 = (files(__package__) / "format1.json").read_bytes()
+
+
+class Batch(NamedTuple):
+    rows: bytes
+    size: int  # in events
+    row_format: RowFormat = ROW_FORMAT
+
+    @classmethod
+    def of(cls, rows: Sequence[bytes], row_format: RowFormat) -> Self:
+        return cls(b"".join(rows), len(rows), row_format)
+
+    def split(self) -> list[bytes]:
+        return self.row_format.split(self.rows)
+
+
+class DamagedBatch(Exception):
+    pass
+
+
+def encode(batch: Batch) -> bytes:
+    body = _column_line(batch.row_format) + batch.rows
+    return _HEADER.pack(_MAGIC, _VERSION, batch.size, len(body), _checksum(body, _VERSION)) + body
+
+
+def decode(data: bytes) -> Batch:
+    """A file that was cut short gives its whole rows."""
+    if len(data) < _HEADER.size:
+        return Batch(b"", 0)
+    magic, version, count, size, checksum = _HEADER.unpack_from(data)
+    body = data[_HEADER.size :][:size]
+    if magic != _MAGIC:
+        raise DamagedBatch("it has no header")
+    Format.SPOOL_FILE.require(version)
+    is_whole = len(body) == size
+    if is_whole and _checksum(body, version) != checksum:
+        raise DamagedBatch("its checksum is wrong")
+    columns, newline, rows = (_COLUMNS_OF_FORMAT_1, b"\n", body) if version == 1 else body.partition(b"\n")
+    if not newline and not is_whole:
+        return Batch(b"", 0)
+    row_format = _row_format(columns)
+    return Batch(rows, count, row_format) if is_whole else Batch.of(row_format.split(rows), row_format)
+
+
+def _checksum(body: bytes, version: int) -> int:
+    """From format 2 on it covers the version too."""
+    return zlib.crc32(body, version if version > 1 else 0)
+
+
+@lru_cache(maxsize=16)
+def _column_line(row_format: RowFormat) -> bytes:
+    return json.dumps(dict(row_format.columns), separators=(",", ":")).encode() + b"\n"
+
+
+@lru_cache(maxsize=16)
+def _row_format(column_line: bytes) -> RowFormat:
+    try:
+        row_format = RowFormat(json.loads(column_line).items())
+    except (ValueError, TypeError, AttributeError, RecursionError) as error:
+        raise DamagedBatch(f"its columns cannot be read: {error}") from None
+    if row_format.columns[:3] != ROW_FORMAT.columns[:3]:
+        raise DamagedBatch("its rows do not begin with the site, the visitor and the time")
+    return row_format

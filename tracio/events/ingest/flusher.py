@@ -1,0 +1,61 @@
+"""A worker's flush thread: cuts batches and writes them to the spool, so that no disk is on the response path."""
+
+import logging
+import threading
+import time
+from itertools import starmap
+
+from tracio._core.base.limits import BATCH_MS
+from tracio._core.events.batcher import Batcher
+from tracio.board import Board, WorkerCells
+from tracio.events.ingest.batch import Batch
+from tracio.events.ingest.spool import Spool
+from tracio.logs import Throttle
+
+log = logging.getLogger(__name__)
+
+
+class Flusher(threading.Thread):
+    def __init__(self, spool: Spool, limit_bytes: int, board: Board, cells: WorkerCells) -> None:
+        super().__init__(name="flush", daemon=True)
+        self._spool = spool
+        self._limit_bytes = limit_bytes
+        self._board = board
+        self._cells = cells
+        self._wake = threading.Event()
+        self._is_stopping = False
+        self._complaints = Throttle()
+        self.batcher = Batcher(self._wake.set)
+
+    def run(self) -> None:
+        cut_at = time.monotonic() + BATCH_MS / 1000
+        while not self._is_stopping:
+            self._wake.wait(cut_at - time.monotonic())
+            self._wake.clear()
+            self._flush(unfinished=time.monotonic() >= cut_at)
+            cut_at = time.monotonic() + BATCH_MS / 1000
+        self._flush(unfinished=True)
+
+    def stop(self, timeout_s: float) -> None:
+        self._is_stopping = True
+        self._wake.set()
+        self.join(timeout_s)
+
+    def _flush(self, unfinished: bool) -> None:
+        batches, overflowed = self.batcher.take(unfinished)
+        if overflowed:
+            self._drop(overflowed, "the disk is too slow")
+        for batch in starmap(Batch, batches):
+            if self._board.spool_bytes + len(batch.rows) > self._limit_bytes:
+                self._drop(batch.size, "the spool is at its limit")
+                continue
+            try:
+                self._cells.spooled_bytes += self._spool.add(batch)
+                self._cells.events_spooled += batch.size
+            except OSError as error:
+                self._drop(batch.size, str(error))
+
+    def _drop(self, count: int, reason: str) -> None:
+        self._cells.events_dropped += count
+        if self._complaints.is_due():
+            log.error("dropping events", extra={"reason": reason, "dropped": self._cells.events_dropped})

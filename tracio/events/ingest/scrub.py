@@ -1,0 +1,74 @@
+"""Takes erased visitors and removed sites out of the files that wait for ClickHouse."""
+
+import time
+from collections.abc import Collection, Iterable
+from pathlib import Path
+
+from tracio.errors import OperatorError
+from tracio.events.ingest.batch import Batch, DamagedBatch, decode, encode
+from tracio.events.ingest.spool import Spool
+from tracio.files import version_of, write_atomically
+from tracio.journal.erasures import ErasureLog, index_path
+
+BLANK_SITE = 0  # no site has this ID
+REMEMBER_S = 600  # after the purge, for a row that a stalled worker hands in late
+
+_SITE, _VISITOR, _TIME = slice(0, 4), slice(0, 24), slice(24, 32)
+
+
+class Scrubber:
+    """Belongs to the writer's thread. While nothing is being erased, it reads no file."""
+
+    def __init__(self, spool: Spool) -> None:
+        self._spool = spool
+        self._log = ErasureLog(spool.path.parent)
+        self._index = index_path(spool.path.parent)
+        self._version: object = None
+        self._doomed: dict[bytes, float] = {}  # how a row starts, and until when to look for it
+        self._clean: set[str] = set()
+
+    def scrub(self, names: Collection[str], planned: Collection[str]) -> int:
+        """Returns the number of events taken out. `planned` are the files of an insert that may have succeeded."""
+        self._follow_log()
+        if not self._doomed:
+            return 0
+        taken = sum(self._scrub(self._spool.path / name, name in planned) for name in names if name not in self._clean)
+        self._clean = set(names)
+        self._doomed = {mark: until for mark, until in self._doomed.items() if until > time.monotonic()}
+        return taken
+
+    def _follow_log(self) -> None:
+        version = version_of(self._index)
+        if version == self._version:
+            return
+        marks = [each.site_id.to_bytes(4, "little") + each.visitor_id.encode() for each in self._log.unpurged()]
+        self._doomed |= dict.fromkeys(marks, time.monotonic() + REMEMBER_S)
+        self._clean = set()
+        for path in self._spool.rejected.glob("*.batch"):
+            self._scrub_rejected(path, marks)
+        self._version = version
+
+    def _scrub(self, path: Path, is_planned: bool) -> int:
+        """A retried insert is recognised only if it splits into the same blocks, so there a blank row stands in."""
+        try:
+            batch = decode(path.read_bytes())
+        except (DamagedBatch, OperatorError):
+            return 0  # the writer reports it
+        rows, blank = batch.split(), batch.row_format.blank_row()
+        doomed = {row for row in rows if row[_VISITOR] in self._doomed or row[_SITE] in self._doomed}
+        if doomed:
+            kept = [_blanked(row, blank) if row in doomed else row for row in rows if is_planned or row not in doomed]
+            write_atomically(path, encode(Batch.of(kept, batch.row_format)), durable=False)
+        return len(doomed)
+
+    def _scrub_rejected(self, path: Path, marks: Iterable[bytes]) -> None:
+        """A damaged file cannot be taken apart, so one that names an erased visitor goes whole."""
+        self._scrub(path, is_planned=False)
+        data = path.read_bytes()
+        if any(mark in data for mark in marks if len(mark) > _SITE.stop):
+            path.unlink()
+
+
+def _blanked(row: bytes, blank: bytes) -> bytes:
+    """Nothing is left but the time, which decides the partition."""
+    return blank[: _TIME.start] + row[_TIME] + blank[_TIME.stop :]

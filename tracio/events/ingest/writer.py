@@ -1,0 +1,180 @@
+"""The writer: spool files to ClickHouse, each event once."""
+
+import json
+import logging
+import secrets
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from tracio.board import Board
+from tracio.clock import now_ms
+from tracio.errors import OperatorError
+from tracio.events.backends.database import Database
+from tracio.events.ingest.batch import Batch, DamagedBatch, encode
+from tracio.events.ingest.scrub import Scrubber
+from tracio.events.ingest.spool import Spool
+from tracio.files import write_atomically
+from tracio.logs import Throttle
+from tracio.schema.catalog import DatabaseError
+
+log = logging.getLogger(__name__)
+
+MAX_INSERT_BYTES = 48 << 20
+MAX_INSERT_FILES = 2000
+POLL_S = 0.02
+RETRY_S = 1.0
+# An insert has a fixed cost, so the writer rests for a multiple of the last one's time and lets batches gather.
+REST_PER_WORK = 20
+MAX_REST_S = 2.0  # a reader on this host cuts it short
+MAX_SHARED_REST_S = 0.8  # a reader on another host cannot, and waits for two seconds at most
+
+
+class Writer(threading.Thread):
+    """One insert at a time. Its files and its token are on disk first, so that a retry resends exactly the same."""
+
+    def __init__(self, spool: Spool, database: Database, board: Board) -> None:
+        super().__init__(name="writer", daemon=True)
+        self._spool = spool
+        self._database = database
+        self._board = board
+        self._plan_path = spool.path / "insert.json"
+        self._wake = threading.Event()
+        self._stopping = threading.Event()
+        self._complaints = Throttle()
+        self._is_failing = False
+        self._scrubber = Scrubber(spool)
+        self.written_until_ms = 0  # ClickHouse has every batch that was spooled before this
+
+    def hurry(self) -> None:
+        """Someone is waiting for an event: cut the rest short."""
+        self._wake.set()
+
+    def stop(self, timeout_s: float) -> None:
+        """Writes what is left, if ClickHouse takes it in time. Anything else waits in the spool for the next start."""
+        self._stopping.set()
+        self._wake.set()
+        self.join(timeout_s)
+
+    def run(self) -> None:
+        while True:
+            is_last_round = self._stopping.is_set()
+            started = time.monotonic()
+            try:
+                backlog = self.write_some()
+            except (DatabaseError, OperatorError, OSError) as error:
+                self._report(error)
+                if is_last_round:
+                    return
+                self._stopping.wait(RETRY_S)
+                continue
+            if backlog:
+                continue
+            if is_last_round:
+                return
+            longest_s = MAX_SHARED_REST_S if self._database.is_shared else MAX_REST_S
+            self._wake.wait(min(max(REST_PER_WORK * (time.monotonic() - started), POLL_S), longest_s))
+            self._wake.clear()
+
+    def write_some(self) -> bool:
+        """One insert. Returns whether more was already waiting."""
+        added, scanned_ms = self._board.total("spooled_bytes"), now_ms()
+        waiting = self._spool.scan()
+        self._board.host.spool_base_bytes = sum(waiting.values()) - added
+        resumed = self._resume(waiting)
+        self._board.host.events_erased += self._scrubber.scrub(waiting, resumed[1] if resumed else ())
+        self._database.prepare()
+        if not waiting:
+            self.written_until_ms = scanned_ms
+            return False
+        token, names = resumed or self._plan(waiting)
+        for number, batch in enumerate(_by_row_format(map(self._read, names))):
+            self._insert(batch, f"{token}.{number}" if number else token)
+        for name in names:
+            (self._spool.path / name).unlink()
+            self._board.host.spool_base_bytes -= waiting[name]
+        self._plan_path.unlink(missing_ok=True)
+        self._board.host.last_insert_ms = now_ms()
+        left = waiting.keys() - names
+        self.written_until_ms = min(_spooled_ms(min(left)), scanned_ms) if left else scanned_ms
+        if self._is_failing:
+            self._is_failing = False
+            log.info("ClickHouse takes events again")
+        return len(names) < len(waiting)
+
+    def _resume(self, waiting: dict[str, int]) -> tuple[str, list[str]] | None:
+        """The insert that was under way, if any. Files are deleted only after it, so a missing one means it is done."""
+        try:
+            token, names = json.loads(self._plan_path.read_bytes())
+        except (FileNotFoundError, ValueError):
+            return None
+        if all(name in waiting for name in names):
+            return token, names
+        for name in waiting.keys() & names:
+            (self._spool.path / name).unlink()
+            del waiting[name]
+        return None
+
+    def _plan(self, waiting: dict[str, int]) -> tuple[str, list[str]]:
+        names, total = [], 0
+        for name, size in waiting.items():
+            names.append(name)
+            total += size
+            if total >= MAX_INSERT_BYTES or len(names) == MAX_INSERT_FILES:
+                break
+        plan = secrets.token_hex(16), names
+        try:
+            write_atomically(self._plan_path, json.dumps(plan).encode(), durable=False)
+        except OSError:
+            # On a full disk only draining makes room. One file, with its name as the token, needs no record.
+            return names[0], names[:1]
+        return plan
+
+    def _read(self, name: str) -> Batch:
+        try:
+            return self._spool.read(name)
+        except DamagedBatch as error:
+            path = self._spool.set_aside(name, (self._spool.path / name).read_bytes())
+            log.error("set a damaged spool file aside", extra={"file": path, "reason": str(error)})
+            return Batch(b"", 0)
+
+    def _insert(self, batch: Batch, token: str) -> None:
+        """Halves a batch that ClickHouse rejects until the event at fault is alone."""
+        try:
+            self._database.insert(batch.row_format, batch.rows, token)
+            self._board.host.events_written += batch.size
+        except DatabaseError as error:
+            if not error.blames_data:
+                raise
+            if batch.size == 1:
+                path = self._spool.set_aside(f"{token}.batch", encode(batch))
+                self._board.host.events_rejected += 1
+                log.error("set aside an event that ClickHouse rejects", extra={"file": path, "reason": str(error)})
+                return
+            rows = batch.split()
+            for side, half in enumerate((rows[: len(rows) // 2], rows[len(rows) // 2 :])):
+                self._insert(Batch.of(half, batch.row_format), f"{token}-{side}")
+
+    def _report(self, error: Exception) -> None:
+        self._is_failing = True
+        self._board.host.insert_failures += 1
+        self._database.recheck()
+        if self._complaints.is_due():
+            log.error("cannot write to ClickHouse; events wait in the spool", extra={"reason": str(error)})
+
+
+def _by_row_format(batches: Iterable[Batch]) -> Iterator[Batch]:
+    """One batch for each release's columns, in an order that a retry repeats."""
+    groups = defaultdict(list)
+    for batch in batches:
+        if batch.size:
+            groups[batch.row_format].append(batch)
+    for row_format, group in groups.items():
+        yield Batch(b"".join(batch.rows for batch in group), sum(batch.size for batch in group), row_format)
+
+
+def _spooled_ms(name: str) -> int:
+    """A file that someone else has named counts as old."""
+    time_ns = name.partition("-")[0]
+    return int(time_ns) // 10**6 if time_ns.isdecimal() else 0

@@ -1,0 +1,1 @@
+"""Reading a site's events, and what a backend sets on them."""

@@ -1,0 +1,35 @@
+"""What a search asks for."""
+
+import ipaddress
+from dataclasses import dataclass
+
+from tracio.clock import DAY_MS
+
+END_OF_TIME_MS = 2**16 * DAY_MS - 1  # the last day that `event_addresses` can number
+
+
+@dataclass(frozen=True, kw_only=True)
+class Filters:
+    start: int = 0
+    end: int = END_OF_TIME_MS
+    visitor_id: str | None = None
+    candidate_id: str | None = None
+    linked_id: str | None = None
+    addresses: tuple[bytes, bytes] | None = None  # the first and the last
+    url: str | None = None
+    origin: str | None = None
+    suspect: bool | None = None
+
+    @property
+    def is_narrow(self) -> bool:
+        """Whether an index leads straight to the events."""
+        is_one_address = self.addresses is not None and self.addresses[0] == self.addresses[1]
+        is_address_alone = is_one_address and not (self.candidate_id or self.url or self.origin)
+        return bool(self.visitor_id or self.linked_id) or (is_address_alone and self.suspect is None)
+
+
+def address_range(text: str) -> tuple[bytes, bytes]:
+    """The ends of an address or a CIDR range, as `event_addresses` holds them. Raises ValueError."""
+    network = ipaddress.ip_network(text, strict=False)
+    prefix = bytes(10) + b"\xff\xff" if network.version == 4 else b""
+    return prefix + network.network_address.packed, prefix + network.broadcast_address.packed

@@ -1,0 +1,59 @@
+"""Events by their keys, with what backends have set on them."""
+
+from collections.abc import Collection, Sequence
+from operator import itemgetter
+from typing import Any
+
+import msgspec
+
+from tracio.events.query.filters import address_range
+from tracio.events.query.scope import LOOKUP, MAX_FETCHED_ROWS, WINDOWS_MS, SiteEvents
+from tracio.events.query.stored import Key, Stored, key_of
+from tracio.events.query.together import together
+
+_by_version = itemgetter("version", "value")
+
+
+def read_events(events: SiteEvents, keys: Sequence[Key]) -> list[Stored]:
+    """Those of `keys` that exist, in their order.
+
+    One query serves both their own updates and, in `nearby_updates`, those that their velocity needs, if few.
+    """
+    if not keys:
+        return []
+    rows, events.nearby_updates = together(
+        lambda: _rows_near(events, keys, "events"), lambda: _updates_before(events, keys)
+    )
+    found = {event.key: event for event in msgspec.convert(rows, list[Stored])}
+    for update in updates_of(events, keys) if events.nearby_updates is None else events.nearby_updates:
+        if event := found.get(key_of(update)):
+            event.updates[update["field"]], event.version = update["value"], update["version"]
+    erased = events.erased({name for e in found.values() for name in (e.visitor_id, e.candidate_id) if name})
+    for event in found.values():
+        if event.candidate_id in erased:
+            event.candidate_id = ""
+    return [found[key] for key in keys if key in found and key.visitor_id not in erased]
+
+
+def updates_of(events: SiteEvents, keys: Collection[Key]) -> list[dict[str, Any]]:
+    """Oldest first."""
+    return sorted((row for row in _rows_near(events, keys, "updates") if key_of(row) in keys), key=_by_version)
+
+
+def is_indexed(events: SiteEvents, event: Stored) -> bool:
+    address, linked_id = address_range(event.ip_address)[0], event.claimed_linked_id
+    rows = events.query("is_indexed", LOOKUP, key=event.key, address=address, linked_id=linked_id)
+    return any(row["is_indexed"] for row in rows)
+
+
+def _updates_before(events: SiteEvents, keys: Collection[Key]) -> list[dict[str, Any]] | None:
+    visitor_ids, times = {key.visitor_id for key in keys}, [key.timestamp for key in keys]
+    span = {"timestamps": None, "start": min(times) - max(WINDOWS_MS), "end": max(times)}
+    rows = events.query("updates", LOOKUP, visitor_ids=visitor_ids, **span, limit=MAX_FETCHED_ROWS)
+    return sorted(rows, key=_by_version) if len(rows) < MAX_FETCHED_ROWS else None
+
+
+def _rows_near(events: SiteEvents, keys: Collection[Key], template: str) -> list[dict[str, Any]]:
+    """Two plain lists use the primary key on every server. They may let in a few rows that were not asked for."""
+    visitor_ids, timestamps = {key.visitor_id for key in keys}, {key.timestamp for key in keys}
+    return events.query(template, LOOKUP, visitor_ids=visitor_ids, timestamps=timestamps)

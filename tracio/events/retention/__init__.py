@@ -1,0 +1,1 @@
+"""Taking erased and expired events off the disks."""

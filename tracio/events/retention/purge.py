@@ -1,0 +1,158 @@
+"""Finishes erasures and applies retention. Reads hide those events at once; this takes them off the disks."""
+
+import logging
+import sqlite3
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+
+from tracio.clock import DAY_MS, now_ms
+from tracio.config.control import Control
+from tracio.config.nodes import FAILURES
+from tracio.config.registry import Registry
+from tracio.errors import OperatorError
+from tracio.events.backends.database import Database, Limits
+from tracio.events.ingest.scrub import BLANK_SITE
+from tracio.events.ingest.writer import Writer
+from tracio.journal.erasures import Erasure, ErasureLog
+from tracio.logs import Throttle
+from tracio.profiles.erasure import erase_profile
+from tracio.profiles.removal import delete_keys
+from tracio.schema.catalog import DatabaseError
+from tracio.schema.tables import Holds, tables_of
+from tracio.sql import template
+
+log = logging.getLogger(__name__)
+
+MAX_BATCH = 2_000
+SETTLE_MS = 2_000  # by then the workers of this host have stopped using the ID, and flushed what they had
+POLL_S = 0.5
+RETRY_S = 2.0
+MUTATION_POLL_S = 0.1
+# A mutation rewrites whole parts, so the purger rests for a multiple of its work and lets erasures gather.
+REST_PER_WORK = 5
+MAX_REST_S = 3600.0
+_CHECK: Limits = {"max_threads": 1, "max_execution_time": 600, "max_memory_usage": 512 << 20}
+
+
+class _Stopping(Exception):
+    pass
+
+
+class Purger(threading.Thread):
+    """Every host purges what its own writer may have inserted. One that comes second finds nothing left to do."""
+
+    def __init__(self, registry: Registry, database: Database, erasures: ErasureLog, writer: Writer) -> None:
+        super().__init__(name="purger", daemon=True)
+        self._registry = registry
+        self._database = database
+        self._erasures = erasures
+        self._writer = writer
+        self._stopping = threading.Event()
+        self._complaints = Throttle()
+        self._first_seen_ms: dict[Erasure, int] = {}
+        self._applied_expiries: object = None
+
+    def stop(self, timeout_s: float) -> None:
+        self._stopping.set()
+        self.join(timeout_s)
+
+    def run(self) -> None:
+        rest_s = POLL_S
+        while not self._stopping.wait(rest_s):
+            started = time.monotonic()
+            try:
+                self._purge_erasures()
+                self._apply_retention()
+                rest_s = min(max(REST_PER_WORK * (time.monotonic() - started), POLL_S), MAX_REST_S)
+            except _Stopping:
+                return
+            except (DatabaseError, OperatorError, OSError, sqlite3.Error) as error:
+                self._complain(error)
+                rest_s = RETRY_S
+
+    def _purge_erasures(self) -> None:
+        """Redis and ClickHouse each get their turn even if the other is down. What fails stays in the log."""
+        control = self._registry.vault.current()
+        self._first_seen_ms = {each: self._first_seen_ms.get(each, now_ms()) for each in self._erasures.unpurged()}
+        settled = {each: ms + SETTLE_MS for each, ms in self._first_seen_ms.items() if ms + SETTLE_MS < now_ms()}
+        batch = list(settled)[:MAX_BATCH]
+        out_of_redis = self._purge_redis(control, batch)
+        written = [each for each in batch if settled[each] < self._writer.written_until_ms]
+        if written:
+            self._purge_events(written)
+        if done := out_of_redis.intersection(written):
+            self._erasures.mark_purged(done)
+            log.info("purged erased data", extra={"erasures": len(done)})
+        for each in set(written) - done:  # it settles anew, so that a dead node holds up no other erasure
+            del self._first_seen_ms[each]
+
+    def _purge_redis(self, control: Control, erasures: list[Erasure]) -> set[Erasure]:
+        """Again, since a visit that raced the erasure, or a ring change, can have brought part of a profile back."""
+        done = set()
+        for each in erasures:
+            try:
+                if not each.is_removal:
+                    erase_profile(self._registry.nodes, control, each.site_id, each.visitor_id)
+                elif failures := delete_keys(self._registry.nodes, control, each.site_id):
+                    raise next(iter(failures.values()))
+                done.add(each)
+            except FAILURES as error:
+                self._complain(error)
+        return done if control.move is None else set()  # a move may still copy what it read earlier
+
+    def _purge_events(self, erasures: list[Erasure]) -> None:
+        site_ids = [each.site_id for each in erasures if each.is_removal]
+        visitor_ids = defaultdict(list)
+        for each in erasures:
+            if not each.is_removal:
+                visitor_ids[each.site_id].append(each.visitor_id)
+        for table in tables_of(Holds.EVENTS):
+            self._mutate(table, visitor_ids=visitor_ids)
+        for table in tables_of(Holds.EVENTS, Holds.COUNTS):
+            self._mutate(table, site_ids=site_ids)
+        self._mutate("events", candidate_ids=visitor_ids)
+
+    def _apply_retention(self) -> None:
+        """Whole days, so that there is work once a day, and when a site's retention changes."""
+        expiries = defaultdict(list, {now_ms() // DAY_MS * DAY_MS: [BLANK_SITE]})
+        for site in self._registry.vault.current().sites:
+            expiries[max(now_ms() // DAY_MS - site.retention_days, 0) * DAY_MS].append(site.id)
+        if expiries != self._applied_expiries:
+            for table in tables_of(Holds.EVENTS):
+                self._mutate(table, expiries=expiries)
+            self._applied_expiries = expiries
+
+    def _mutate(
+        self,
+        table: str,
+        site_ids: Collection[int] = (),
+        visitor_ids: Mapping[int, list[str]] | None = None,  # by site, like candidate_ids
+        candidate_ids: Mapping[int, list[str]] | None = None,
+        expiries: Mapping[int, list[int]] | None = None,
+    ) -> None:
+        """Returns once no such row is left. An old server cannot be asked to wait for a mutation, so this polls."""
+        doomed = {"site_ids": site_ids, "visitor_ids": visitor_ids or {}, "candidate_ids": candidate_ids or {}}
+        values = {**doomed, "expiries": expiries or {}}
+        while any(values.values()) and self._database.query(
+            template(__package__, "doomed"), _CHECK, table=table, **values
+        ):
+            if not self._is_mutating(table):
+                self._database.query(template(__package__, "purge"), table=table, **values)
+            while True:
+                if self._stopping.wait(MUTATION_POLL_S):
+                    raise _Stopping
+                if not self._is_mutating(table):
+                    break
+
+    def _is_mutating(self, table: str) -> bool:
+        """ClickHouse retries a failing mutation for ever, so that raises."""
+        mutations = self._database.query(template(__package__, "mutations"), table=table)
+        for failure in filter(None, (each["failure"] for each in mutations)):
+            raise DatabaseError(f"a mutation of {table} keeps failing: {failure}")
+        return bool(mutations)
+
+    def _complain(self, error: Exception) -> None:
+        if self._complaints.is_due():
+            log.error("cannot purge erased or expired data yet; will retry", extra={"reason": str(error)})

@@ -1,6 +1,0 @@
-SELECT
-    visitor_id, timestamp, suffix, `match`, confidence, first_seen_at, last_seen_at, joined, degraded,
-    replayed, crowd, agreed, changed, candidate_id, candidate_confidence, hex(reasons) AS reasons_hex, screen_width,
-    screen_height, ip_address, linked_id, tags, url, user_agent, os_version, model, gpu_renderer, timezone
-FROM events
-WHERE {%+ include "parts/visible.sql" %} AND visitor_id IN {{ visitor_ids }} AND timestamp IN {{ timestamps }}

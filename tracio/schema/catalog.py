@@ -1,0 +1,61 @@
+"""What a migration sees of a ClickHouse database: a way to run SQL, and what exists there now."""
+
+from functools import cached_property
+from typing import Any, Protocol
+
+from tracio.sql import Sql, template
+
+MODERN_VERSION = 23  # from here on, inserts and their views are de-duplicated by token
+
+# The errors by which ClickHouse blames the data: parsing, types, constraints, throwIf. Any other may pass.
+_DATA_ERROR_CODES = {6, 26, 27, 32, 33, 36, 38, 41, 53, 69, 70, 72, 117, 131, 153, 349, 395, 469, 691}
+_LIMIT_ERROR_CODES = {159, 160, 241}  # too long, too slow, too much memory
+
+
+class DatabaseError(Exception):
+    def __init__(self, message: str, code: int | None = None) -> None:
+        super().__init__(message.partition("Stack trace")[0].strip()[:500])
+        self.code = code
+
+    @property
+    def blames_data(self) -> bool:
+        return self.code in _DATA_ERROR_CODES
+
+    @property
+    def is_over_limit(self) -> bool:
+        return self.code in _LIMIT_ERROR_CODES
+
+
+class Connection(Protocol):
+    def run(self, sql: str) -> list[dict[str, Any]]:
+        """Raises DatabaseError."""
+
+
+class Catalog:
+    """Each fact is read when first asked for and then kept, so take a new Catalog after a change."""
+
+    def __init__(self, connection: Connection, *, exists: bool = True) -> None:
+        """If the database does not exist yet, the connection is to another on its server."""
+        self._run = connection.run
+        self._exists = exists
+
+    @cached_property
+    def is_modern(self) -> bool:
+        return int(self._run("SELECT version() AS version")[0]["version"].split(".")[0]) >= MODERN_VERSION
+
+    @cached_property
+    def engines(self) -> dict[str, str]:
+        """Each table's and view's engine, with its settings."""
+        return {row["name"]: row["engine_full"] for row in self._select("engines")}
+
+    def columns(self, table: str) -> dict[str, str]:
+        """Their types by name; none if there is no such table."""
+        return {row["name"]: row["type"] for row in self._select("columns", table=table)}
+
+    def values(self, table: str, column: str) -> set[int]:
+        """What a bookkeeping table holds."""
+        rows = self._select("values", table=Sql(table), column=Sql(column)) if table in self.engines else []
+        return {row["value"] for row in rows}
+
+    def _select(self, name: str, **values: Any) -> list[dict[str, Any]]:
+        return self._run(template(__package__, name).render(values)) if self._exists else []

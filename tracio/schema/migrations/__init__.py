@@ -1,0 +1,14 @@
+"""The changes to ClickHouse's tables, in order. A file's number is recorded once all its operations are done.
+
+A released migration never changes. Hosts of earlier releases go on using the tables, so a migration only adds.
+"""
+
+from collections.abc import Sequence
+
+from tracio.schema.migrations import m0001_events, m0002_probes
+from tracio.schema.operations import Operation
+
+MIGRATIONS: dict[int, Sequence[Operation]] = {
+    1: m0001_events.OPERATIONS,
+    2: m0002_probes.OPERATIONS,
+}

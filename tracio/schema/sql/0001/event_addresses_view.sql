@@ -1,0 +1,9 @@
+CREATE MATERIALIZED VIEW IF NOT EXISTS event_addresses_view TO event_addresses AS
+SELECT
+    site,
+    toUInt16(intDiv(timestamp, 86400000)) AS day,
+    IPv6StringToNum{% if modern %}OrDefault{% endif %}(if(position(ip_address, ':') > 0, ip_address, concat('::ffff:', ip_address))) AS address,
+    timestamp,
+    suffix,
+    visitor_id
+FROM events

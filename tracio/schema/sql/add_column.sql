@@ -1,0 +1,1 @@
+ALTER TABLE {{ table }} ADD COLUMN {%+ if modern %}IF NOT EXISTS {% endif %}`{{ name }}` {{ type }}

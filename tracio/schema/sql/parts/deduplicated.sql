@@ -1,0 +1,3 @@
+{% if modern %},
+    non_replicated_deduplication_window = {{ window }}
+{%- endif %}

@@ -1,0 +1,1 @@
+SELECT {{ column }} AS value FROM {{ table }}
