@@ -117,6 +117,7 @@ clean:
 $(ESBUILD): agent/package.json agent/package-lock.json
 	@scripts/need nodejs=node npm=npm
 	cd agent && npm ci --include=dev --ignore-scripts --no-audit --no-fund
+	@touch $@
 
 # An earlier release, from the repository's history, for the tests of upgrading.
 .tools/releases/%/built: | .venv/.installed

@@ -3,7 +3,9 @@
 cimport cython
 from libc.stdint cimport uint8_t
 
-from ..base.buffer cimport Buffer, Cursor, Span, cursor_over, put, put_bytes, remaining, reserve, take, take_int, take_into
+from ..base.buffer cimport (
+    Buffer, Cursor, Span, cursor_over, put, put_bytes, remaining, reserve, take, take_int, take_into,
+)
 from ..base.limits cimport MAX_CREDENTIAL_BYTES, MAX_RECORD_BYTES, MAX_RECORDS
 from .aead cimport NONCE_BYTES, TAG_BYTES, unseal
 

@@ -7,7 +7,9 @@ cimport cython
 from libc.stdint cimport int64_t, uint8_t, uint32_t
 from libc.string cimport memset
 
-from ..base.buffer cimport Buffer, Cursor, Span, cursor_over, put, put_int, remaining, reserve, take, take_int, take_into
+from ..base.buffer cimport (
+    Buffer, Cursor, Span, cursor_over, put, put_int, remaining, reserve, take, take_int, take_into,
+)
 from ..base.limits cimport MAX_CREDENTIAL_BYTES, TOKEN_LIFETIME_DAYS
 from ..base.system cimport DAY_MS, fill_random
 from ..base.visitor cimport CERTAIN, NEW_MATCH, SOFTWARE_MATCH, VISITOR_BYTES, Identity, Match

@@ -7,9 +7,9 @@ from ..base.buffer cimport Span, span_of
 from ..base.digest cimport hash_bytes, mix
 from ..base.limits cimport MAX_STRING_BYTES
 from .fields cimport (
-    ANDROID, ANDROID_CLASS, BLINK, CASELESS, CHROME_OS, GECKO, GPU, IPAD, IPHONE, LINUX, MAC, MAC_CLASS,
-    OTHER_SYSTEM, PC_CLASS, SAFARI_CLASS, TIMEZONE, UNIFORM_CLASS, USER_AGENT, VERSION, WEBKIT, WINDOWS, DeviceClass,
-    Signals, System, at, definitions,
+    ANDROID, ANDROID_CLASS, BLINK, CASELESS, CHROME_OS, GECKO, GPU, IPAD, IPHONE, LINUX, MAC, MAC_CLASS, OTHER_SYSTEM,
+    PC_CLASS, SAFARI_CLASS, TIMEZONE, UNIFORM_CLASS, USER_AGENT, VERSION, WEBKIT, WINDOWS, DeviceClass, Signals, System,
+    at, definitions,
 )
 
 cdef extern from "<string.h>":

@@ -19,7 +19,7 @@ HERE = Path(__file__).parent
 MAX_FORM_BYTES = 4096
 MAX_EMAIL_LENGTH = 254
 MAX_ALIASES = 10
-LIKELY = 0.5  # a refused link this probable counts as the same device: a trial is cheap to refuse
+LIKELY = 0.5  # a refused match this probable counts as the same device: a trial is cheap to refuse
 TRIAL_TAKEN = "This device has already had a free trial."
 
 
@@ -52,9 +52,9 @@ class Trials:
             self._call(path, "PATCH", {"linked_id": email})
 
     def _aliases(self, visitor_id: str) -> list[str]:
-        """The visitor, and those that it was nearly linked to when it was new.
+        """The visitor, and those that it was nearly matched to when it was new.
 
-        Alternating two browser profiles looks like two identical devices, after which tracio stops linking that
+        Alternating two browser profiles looks like two identical devices, after which tracio stops matching that
         configuration and hands out new IDs. The first event of each such ID says so, and names the closest visitor.
         """
         aliases = [visitor_id]

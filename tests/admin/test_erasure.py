@@ -24,12 +24,14 @@ from tracio.events.ingest.scrub import Scrubber
 from tracio.events.ingest.spool import Spool
 from tracio.events.query.scope import MAX_FETCHED_ROWS
 from tracio.journal.erasures import KEY, Erasure, ErasureLog, announce
-from tracio.schema.tables import Holds, tables_of
 from tracio.schema.catalog import DatabaseError
+from tracio.schema.tables import Holds, tables_of
 
 
 def stored(clickhouse, database, condition):
-    return [clickhouse.query(f"SELECT count() FROM {database}.{t} WHERE {condition}")[0][0] for t in tables_of(Holds.EVENTS)]
+    return [
+        clickhouse.query(f"SELECT count() FROM {database}.{t} WHERE {condition}")[0][0] for t in tables_of(Holds.EVENTS)
+    ]
 
 
 def spooled(server):

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from harness import devices
 from harness.processes import eventually
 from harness.wire import Wire, exchange, head, post, request
-from tracio._core import limits
+from tracio._core.base import limits
 
 HEALTH = b"GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n"
 SIGNALS = devices.laptop()

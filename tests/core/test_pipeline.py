@@ -13,7 +13,7 @@ from harness.server import Tracio
 from harness.stores import Redis
 from harness.wire import Wire, first_contact, first_record_end, post, request
 from tracio import ApiError
-from tracio._core import limits
+from tracio._core.base import limits
 from tracio.envelope import to_records
 
 SIGNALS = devices.in_full(devices.laptop())
@@ -188,7 +188,7 @@ def test_requests_that_overtake_each_other_are_not_replays(server, site):
     assert not any(server.event(site, answer["event_id"])["replayed"] for answer in answers)
 
 
-def test_an_event_says_why_its_visit_was_linked(server, site):
+def test_an_event_says_why_its_visit_was_matched(server, site):
     first = server.client(site).identify(SIGNALS, headers=devices.behind(2))
     second = server.client(site).identify({**SIGNALS, "timezone": "Asia/Seoul"}, headers=devices.behind(2))
     assert (second.visitor_id, second.match) == (first.visitor_id, "hardware")

@@ -7,7 +7,7 @@ import hiredis
 import pytest
 
 from harness.stores import Redis
-from tracio._core import limits
+from tracio._core.base import limits
 from tracio._core.base.meters import CELLS, Meters
 from tracio._core.base.outbox import Outbox
 from tracio._core.redis.connection import RedisConnection

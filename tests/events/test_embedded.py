@@ -4,14 +4,15 @@ import contextlib
 import multiprocessing
 from concurrent.futures import ProcessPoolExecutor
 
-from tracio._core.events.row import ROW_FORMAT
+from tracio._core.events.rows import RowFormat
 from tracio.config.settings import Settings
 from tracio.events.backends.opening import open_database
 from tracio.events.retention.purge import Purger
 from tracio.schema import catalog
 from tracio.schema.catalog import DatabaseError
 
-ROW = (1).to_bytes(4, "little") + b"v" * 20 + ROW_FORMAT.blank_row()[24:]
+ROW_FORMAT = RowFormat([("site", "UInt32"), ("ip_address", "String")])  # the other columns take their defaults
+ROW = b"\1\0\0\0\3::1"
 
 
 def apart(work, directory):

@@ -162,10 +162,10 @@ def test_a_crowd_is_forgotten_in_time():
     assert set(ids(*((LAPTOP, HOME, storage) for storage in storages))) == {"A"}
 
 
-def test_a_token_never_makes_an_uncertain_link_certain():
-    _, linked, later = run((IPHONE, HOME, "a"), (IPHONE, HOME, "b"), (IPHONE, HOME, "b"))
+def test_a_token_never_makes_an_uncertain_match_certain():
+    _, matched, later = run((IPHONE, HOME, "a"), (IPHONE, HOME, "b"), (IPHONE, HOME, "b"))
     assert later["match"] == "token"
-    assert later["confidence"] == linked["confidence"] < 1
+    assert later["confidence"] == matched["confidence"] < 1
 
 
 def test_the_threshold_trades_splits_for_merges():

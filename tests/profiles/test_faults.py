@@ -14,7 +14,7 @@ from harness.stores import Redis
 from harness.traffic import enrol
 from harness.wire import Wire, exchange, post, request
 from tracio import ApiError
-from tracio._core import limits
+from tracio._core.base import limits
 
 
 @pytest.fixture(scope="module")

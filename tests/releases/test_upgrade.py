@@ -21,7 +21,7 @@ from tests.agent.calls import get
 from tracio import ApiError
 
 RELEASE = "0.1.0"
-PROBED = {**devices.in_full(devices.laptop(7)), "webdriver": True}
+PROBED = {**devices.in_full(devices.laptop(70)), "webdriver": True}
 COUNTS = "SELECT count(), uniqExact(suffix), (SELECT sum(events) FROM {0}.events_daily) FROM {0}.events"
 
 
@@ -76,7 +76,9 @@ def test_its_hosts_and_this_releases_share_the_stores(start, tmp_path, clickhous
     old = start(released(tmp_path / "old", *flags))
     site = old.add_site()
     old.event(site, old.client(site).identify({}).event_id)
-    new = start(Tracio(tmp_path / "new", *flags, "--secret-file", old.data_dir / "secret", workers=1))
+    new = Tracio(tmp_path / "new", *flags, workers=1)
+    new.environment = {"TRACIO_SECRET_FILE": str(old.data_dir / "secret")}
+    start(new)
     new.event(site, new.client(site).identify({}).event_id)
     old.restart()  # on the migrated tables
 

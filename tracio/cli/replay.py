@@ -23,7 +23,7 @@ def register(commands: Commands) -> None:
 def add_recording_command(commands: Commands, name: str, run: Run) -> argparse.ArgumentParser:
     parser = add_command(commands, name, run, ("data_dir", "weights", "idle_days"))
     parser.add_argument("file", metavar="FILE", help="visits as JSON Lines, plain or gzipped; - for standard input")
-    parser.add_argument("--threshold", type=probability, metavar="P", help="link at this confidence or above")
+    parser.add_argument("--threshold", type=probability, metavar="P", help="match at this confidence or above")
     return parser
 
 

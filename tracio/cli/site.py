@@ -56,7 +56,7 @@ def _add_settings(parser: argparse.ArgumentParser) -> None:
         "--origin", dest="origins", action="append", metavar="ORIGIN", help="replaces the list; repeatable"
     )
     origins.add_argument("--any-origin", dest="origins", action="store_const", const=[], help="empties the list")
-    parser.add_argument("--threshold", metavar="P", help="the probability above which a visit is linked, or `default`")
+    parser.add_argument("--threshold", metavar="P", help="the probability above which a visit is matched, or `default`")
     parser.add_argument("--retention-days", metavar="DAYS", help="how long events are kept")
     parser.add_argument("--hide-result", action=switch, help="tell the browser only the event_id")
     parser.add_argument("--truncate-addresses", action=switch, help="store only an address's /24 or /48")

@@ -19,8 +19,8 @@ class Figures(NamedTuple):
     visits: int
     recognised: float  # of those by a known device, the share that got one of its own IDs
     merged: float  # the share that got another device's ID
-    precision: float  # of the links made, the share that was right
-    calibration: float  # the mean gap between a link's confidence and the precision at that confidence
+    precision: float  # of the matches made, the share that was right
+    calibration: float  # the mean gap between a match's confidence and the precision at that confidence
 
 
 def labelled(visits: Iterable[Visit], truth: IO[bytes] | None) -> Iterator[Visit]:
@@ -70,7 +70,7 @@ class Scorecard:
         self._gaps: defaultdict[str, defaultdict[int, float]] = defaultdict(lambda: defaultdict(float))
 
     def add(self, visit: Visit, visitor_id: str, confidence: float, *, counts: bool = True) -> None:
-        was_linked, is_return = visitor_id in self.owners, visit.device in self._devices
+        was_matched, is_return = visitor_id in self.owners, visit.device in self._devices
         is_right = self.owners.setdefault(visitor_id, visit.device) == visit.device
         self._devices.add(visit.device)
         if visit.storage in self._storages:
@@ -78,8 +78,10 @@ class Scorecard:
         if visit.storage is not None:
             self._storages.add(visit.storage)
         for group in {ALL, visit.group or ALL} if counts else ():
-            self._tallies[group].update(visits=1, returns=is_return, links=was_linked, right=was_linked and is_right)
-            if was_linked:
+            self._tallies[group].update(
+                visits=1, returns=is_return, matches=was_matched, right=was_matched and is_right
+            )
+            if was_matched:
                 self._gaps[group][min(int(confidence * 10), 9)] += confidence - is_right
 
     def figures(self) -> dict[str, Figures]:
@@ -87,11 +89,11 @@ class Scorecard:
 
     def _figures(self, group: str) -> Figures:
         tally = self._tallies[group]
-        links = max(tally["links"], 1)
+        matches = max(tally["matches"], 1)
         return Figures(
             visits=tally["visits"],
             recognised=tally["right"] / max(tally["returns"], 1),
-            merged=(tally["links"] - tally["right"]) / tally["visits"],
-            precision=tally["right"] / links,
-            calibration=sum(map(abs, self._gaps[group].values())) / links,
+            merged=(tally["matches"] - tally["right"]) / tally["visits"],
+            precision=tally["right"] / matches,
+            calibration=sum(map(abs, self._gaps[group].values())) / matches,
         )

@@ -1,7 +1,7 @@
 """Fits the weights to labelled visits.
 
 The production scorer reports each candidate's terms during a replay, and the labels say which candidates were right.
-Who becomes a candidate depends on earlier links, so replay and regression alternate for a few rounds.
+Who becomes a candidate depends on earlier matches, so replay and regression alternate for a few rounds.
 """
 
 import json
