@@ -55,6 +55,7 @@ perf: build .venv/.dev
 	$(BIN)/python -m perf.normalize
 	$(BIN)/python -m perf.throughput
 	$(BIN)/python -m perf.queries
+	$(BIN)/python -m perf.overload
 
 perf-release: build .venv/.dev $(RELEASES)
 	@scripts/need $(REDIS) $(LOAD)

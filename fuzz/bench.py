@@ -6,7 +6,6 @@ from typing import Any
 
 import hiredis
 
-from tracio._core.base.address import TrustedProxies
 from tracio._core.base.errors import Refusal
 from tracio._core.base.meters import CELLS, Meters
 from tracio._core.base.outbox import Outbox
@@ -21,6 +20,7 @@ from tracio._core.server.dispatch import Dispatcher
 from tracio._core.server.guards import RateLimiter, RecentRequests
 from tracio._core.server.http import Listener
 from tracio._core.server.pipeline import Pipeline
+from tracio._core.server.proxies import TrustedProxies
 from tracio.config import control
 from tracio.identity.weights import load_weights
 
@@ -56,7 +56,7 @@ def _cells(code: str, count: int) -> memoryview:
 
 
 class Bench:
-    def __init__(self) -> None:
+    def __init__(self, forwarded_header: str = "X-Forwarded-For") -> None:
         self._outbox, self.batcher = Outbox(Sink()), Batcher(lambda: None)
         meters, store = Meters(_cells("q", CELLS)), RingStore()
         self._to_redis = RedisConnection(self._outbox, meters)
@@ -65,9 +65,8 @@ class Bench:
         pipeline = Pipeline(self._outbox, meters, self.batcher, *guards)
         pipeline.keyring, pipeline.lease_until_ns = Keyring([KEY]), 2**62
         pipeline.sites = {b"pk": Site(SITE, store, Model(load_weights()), ErasedVisitors(), 90)}
-        self._listener = Listener(
-            Dispatcher(pipeline, TrustedProxies(["127.0.0.0/8"]), _no_page, lambda: None, lambda: None)
-        )
+        proxies = TrustedProxies(["127.0.0.0/8"], forwarded_header)
+        self._listener = Listener(Dispatcher(pipeline, proxies, _no_page, lambda: None, lambda: None), 60)
 
     def serve(self, packets: list[bytes], answer: Callable[[bytes], bytes]) -> bytes:
         """What the client gets back. `answer` plays Redis: it gets each command's name, and returns the reply."""

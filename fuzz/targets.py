@@ -26,14 +26,20 @@ with atheris.instrument_imports(include=["tracio.events.ingest.batch", "tracio.i
     from tracio.events.ingest import batch
     from tracio.identity.visits import read_visits
 
-BENCH = Bench()
+BENCH, BEHIND_FORWARDED = Bench(), Bench("Forwarded")
 EVENT_IDS = EventIds(bytes(32))
 ARRAYS = RowFormat([("texts", "Array(String)"), ("numbers", "Array(Int16)")])
 RECORDS = envelope.to_records({**devices.laptop(), "webdriver": True}, linked_id="a", tags={"b": [1.5, None]})
 
 
 def empty_redis(command: bytes) -> bytes:
-    return {b"ZRANGE": b"*0\r\n", b"HGETALL": b"*0\r\n", b"GET": b"$-1\r\n", b"SET": b"+OK\r\n"}.get(command, b":1\r\n")
+    return {
+        b"EVAL": b"$-1\r\n",
+        b"ZRANGE": b"*0\r\n",
+        b"HGETALL": b"*0\r\n",
+        b"GET": b"$-1\r\n",
+        b"SET": b"+OK\r\n",
+    }.get(command, b":1\r\n")
 
 
 def post(credential: envelope.Credential, headers: bytes = b"") -> bytes:
@@ -45,11 +51,13 @@ FIRST = envelope.agree("pk", KEY.id, KEY.public_point())
 ANSWER = json.loads(BENCH.serve([post(FIRST)], empty_redis).partition(b"\r\n\r\n")[2])
 TOKEN = envelope.Credential(envelope.WITH_TOKEN, 0, base64.urlsafe_b64decode(ANSWER["token"] + "=="), FIRST.key)
 ROWS = BENCH.batcher.take(True)[0][0][0]
+LINEAGE = ROW_FORMAT.to_columns(ROWS)[1][list(dict(ROW_FORMAT.columns)).index("lineage")]
+FIELDS = [*(name.encode() for name in "ihserntx0123?"), b"qother0", *[b"q%smine" % LINEAGE[1:3]] * 12]
 
 
-def serve(packets: list[bytes], answer: Callable[[bytes], bytes]) -> None:
-    written = BENCH.serve(packets, answer)
-    for rows, count in BENCH.batcher.take(True)[0]:
+def serve(packets: list[bytes], answer: Callable[[bytes], bytes], bench: Bench = BENCH) -> None:
+    written = bench.serve(packets, answer)
+    for rows, count in bench.batcher.take(True)[0]:
         assert len(ROW_FORMAT.split(rows)) == count
     assert b"HTTP/1.1 500 " not in written
 
@@ -64,11 +72,13 @@ def signals(data: bytes) -> None:
 def requests(data: bytes) -> None:
     """HTTP, forwarded addresses, cookies, the envelope and the token. The first byte sets the size of a packet."""
     size = 7 * data[0] + 1 if data else 1
-    serve([data[at : at + size] for at in range(1, len(data), size)], empty_redis)
+    serve(
+        [data[at : at + size] for at in range(1, len(data), size)], empty_redis, BENCH if size % 2 else BEHIND_FORWARDED
+    )
 
 
 def replies(data: bytes) -> None:
-    """Profiles, buckets and claims with any bytes in them, and then the scoring and learning that follow."""
+    """Profiles, receipts, buckets and claims with any bytes in them, and then the scoring and learning that follow."""
     source = atheris.FuzzedDataProvider(data)
 
     def bulk(value: bytes) -> bytes:
@@ -80,17 +90,19 @@ def replies(data: bytes) -> None:
     def answer(command: bytes) -> bytes:
         count = source.ConsumeIntInRange(0, 12)
         if command == b"HGETALL":
-            pairs = [bulk(source.PickValueInList(list("ihserntx0123?")).encode()) + blob() for _ in range(count)]
+            pairs = [bulk(source.PickValueInList(FIELDS)) + blob() for _ in range(3 * count)]
         elif command == b"ZRANGE":
             members = [source.PickValueInList([b"#", b"@", b"v" * 20, b"w" * 20, b"x" * 3]) for _ in range(count)]
             pairs = [bulk(member) + bulk(b"%d" % source.ConsumeInt(4)) for member in members]
+        elif command == b"EVAL":
+            return source.PickValueInList([b"$-1\r\n", b"-OOM\r\n"]) if count else b"$-1\r\n"
         elif command == b"GET" and count == 1:
             return blob()
         elif command == b"SET" and count in (2, 3):
             return b"-OOM\r\n" if count == 2 else b"$-1\r\n"
         else:
             return empty_redis(command)
-        return b"*%d\r\n%s" % (2 * count, b"".join(pairs))
+        return b"*%d\r\n%s" % (2 * len(pairs), b"".join(pairs))
 
     serve([post(TOKEN if source.ConsumeBool() else FIRST)], answer)
 
@@ -124,7 +136,8 @@ HEADERS = b"Origin: https://a.example.com\r\nX-Forwarded-For: [::1]:80, 127.0.0.
 SEEDS = {
     signals: [json.dumps(devices.anyone(number) | {"url": "é\ud83d\n"}).encode() for number in range(3)] + RECORDS,
     requests: [
-        b"\xff" + post(TOKEN, HEADERS) + post(TOKEN, b"Connection: Upgrade\r\nUpgrade: h2c\r\n"),
+        b"\xfe" + post(TOKEN, HEADERS) + post(TOKEN, b"Connection: Upgrade\r\nUpgrade: h2c\r\n"),
+        b"\xff" + post(TOKEN, b'Forwarded: for=a, For="[::1]:80";host="a,\\"b", for=127.0.0.2\r\n'),
         b"\x02" + post(FIRST, b"Cookie: tracio_00000001=%s\r\n" % ANSWER["token"].encode()),
         b"\x09POST /v1/identify?key=pk&timing=1 HTTP/1.1\r\n"
         b"Transfer-Encoding: chunked\r\n\r\n1\r\n\1\r\n0\r\nA: b\r\n\r\n",

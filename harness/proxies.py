@@ -50,7 +50,7 @@ class Relay:
     def __init__(self, target_port: int) -> None:
         self.port = free_port()
         self.cuts = 0
-        self._target_port = target_port
+        self.target_port = target_port  # of new connections: changing it is as when a host name comes to mean another
         self._trigger: bytes | None = None
         self._listening = socket.create_server(("127.0.0.1", self.port))
 
@@ -69,7 +69,11 @@ class Relay:
         with contextlib.suppress(OSError):
             while True:
                 client = self._listening.accept()[0]
-                server, doomed = socket.create_connection(("127.0.0.1", self._target_port)), threading.Event()
+                try:
+                    server, doomed = socket.create_connection(("127.0.0.1", self.target_port)), threading.Event()
+                except ConnectionRefusedError:
+                    client.close()
+                    continue
                 threading.Thread(target=self._forward, args=(client, server, doomed), daemon=True).start()
                 threading.Thread(target=self._return, args=(server, client, doomed), daemon=True).start()
 

@@ -13,7 +13,7 @@ LAYERS = [
     for name in """
     _core.base _core.crypto _core.events _core.signals _core.redis _core.identity _core.server
     signals envelope client __init__
-    errors clock files logs sql schema config board launch redis_server journal identity profiles
+    errors clock files logs fatal sql schema config board addresses launch redis_server journal identity profiles
     events.backends events.ingest events.query events.retention
     agent worker admin supervisor upkeep cli __main__
     """.split()  # noqa: SIM905

@@ -121,6 +121,8 @@ class Client:
     def _identify(self, records: list[bytes], headers: Mapping[str, str]) -> Result:
         credential = self._credential()
         path = f"/v1/identify?key={quote(self._public_key, safe='')}"
+        if not any(name.lower() == "content-type" for name in headers):
+            headers = {**headers, "Content-Type": "text/plain"}  # firewalls refuse a POST without a known type
         answer = self._request("POST", path, self._seal(credential, records), headers)
         if "token" in answer:
             self._token = envelope.Credential(envelope.WITH_TOKEN, 0, _from_base64(answer["token"]), credential.key)

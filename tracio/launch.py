@@ -9,7 +9,7 @@ from typing import Self
 import msgspec
 from setproctitle import setproctitle
 
-from tracio import logs
+from tracio import fatal, logs
 from tracio.board import Board
 from tracio.config.settings import Settings
 
@@ -30,6 +30,7 @@ class Launch(msgspec.Struct, frozen=True):
         name = f"{role} {launch.index}" if role == "worker" else role
         setproctitle(f"tracio {name}")
         logs.configure(name, launch.settings.log_level)
+        fatal.fail_with_threads()
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # the supervisor decides the order of stopping
         os.umask(0o077)
         return launch

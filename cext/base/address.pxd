@@ -1,4 +1,3 @@
-cimport cython
 from libc.stdint cimport uint8_t, uint64_t
 
 from .buffer cimport Buffer, Span
@@ -12,11 +11,3 @@ cdef uint64_t hash_subscriber(uint64_t seed, const Address* address) noexcept
 cdef uint64_t hash_range(uint64_t seed, const Address* address) noexcept
 cdef Address range_of(const Address* address) noexcept
 cdef int put_address(Buffer out, const Address* address) except -1
-
-
-@cython.final
-cdef class TrustedProxies:
-    cdef list networks
-
-    cdef bint holds(self, const Address* address) noexcept
-    cdef void follow(self, Span forwarded_for, Address* client) noexcept

@@ -1,8 +1,5 @@
-"""Client addresses: reading them, grouping them, and finding the real one behind proxies."""
+"""Client addresses: reading, grouping and writing them."""
 
-import ipaddress
-
-cimport cython
 from libc.stdint cimport uint8_t, uint64_t
 from libc.string cimport memchr, memcmp, memcpy, memset
 
@@ -79,37 +76,3 @@ cdef int put_address(Buffer out, const Address* address) except -1:
         if i < 15:
             put_int(out, c".", 1)
     return 0
-
-
-@cython.final
-cdef class TrustedProxies:
-    def __init__(self, cidrs):
-        self.networks = []  # each a first address and its mask, 32 bytes
-        for network in map(ipaddress.ip_network, cidrs):
-            first, mask = network.network_address.packed, network.netmask.packed
-            if network.version == 4:
-                first, mask = IPV4_PREFIX[:12] + first, b"\xff" * 12 + mask
-            self.networks.append(first + mask)
-
-    cdef bint holds(self, const Address* address) noexcept:
-        cdef const uint8_t* network
-        cdef int i
-        for entry in self.networks:
-            network = <bytes>entry
-            for i in range(16):
-                if address.octets[i] & network[16 + i] != network[i]:
-                    break
-            else:
-                return True
-        return False
-
-    cdef void follow(self, Span forwarded_for, Address* client) noexcept:
-        """Walks the header from its right end while the hop is trusted; the client wrote whatever is left."""
-        cdef Py_ssize_t start, end = forwarded_for.size
-        while end > 0 and self.holds(client):
-            start = end
-            while start > 0 and forwarded_for.data[start - 1] != c",":
-                start -= 1
-            if not parse_address(Span(forwarded_for.data + start, end - start), client):
-                return
-            end = start - 1

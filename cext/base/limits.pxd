@@ -11,8 +11,11 @@ cpdef enum:
     MAX_PIPELINED = 1024
     PAUSE_PIPELINED = 32  # reading stops here until answers have left
     MAX_IN_FLIGHT = 2048  # whole requests that wait for Redis, per worker
-    REQUEST_TIMEOUT_S = 10
-    IDLE_TIMEOUT_S = 75  # above the 60 s for which proxies keep an idle connection
+    MAX_UNFINISHED_BYTES = 67108864  # of all the requests that are still arriving, per worker
+    ORDINARY_REQUEST_BYTES = 8192  # a request this small may go on arriving even then
+    SEND_BUFFER_BYTES = 65536  # in the kernel, per connection
+    REQUEST_TIMEOUT_S = 10  # also for a client to read its answers
+    CROWDED_IDLE_TIMEOUT_S = 10  # in place of the setting, while three quarters of the connections are taken
     LINGER_TIMEOUT_S = 2
 
     # The envelope and its JSON
@@ -34,7 +37,11 @@ cpdef enum:
     MAX_CANDIDATES = 10
     PROFILE_NETWORKS = 4
     PROFILE_LINEAGES = 4
-    LINEAGE_REQUESTS = 4
+    LINEAGE_REQUESTS = 4  # a lineage's latest requests, which are remembered for good
+    OVERTAKING_MS = 30000  # so are all that it sealed this recently, since tabs overtake each other
+    MAX_RECEIPTS = 256  # but no more than this
+    MAX_VISITOR_IN_FLIGHT = 256  # token visits of one visitor that use Redis at once, per worker
+    MAX_CLAIMS = 32  # of browsers with one user agent at one address
     CLAIM_WINDOW_MS = 5000
     FIRST_CONTACT_WINDOW_S = 600
     SITTING_MS = 3600000

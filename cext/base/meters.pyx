@@ -1,4 +1,4 @@
-"""One worker's counters and stage times, in memory that the back office also maps. One writer, so no locks."""
+"""One worker's counters, stage times and latest visits, in memory that its host shares. One writer, so no locks."""
 
 cimport cython
 
@@ -9,10 +9,11 @@ STAGES = ("decrypt", "normalize", "hash", "resolve", "serialize")
 BUDGETS_MS = dict(zip(STAGES, (2, 3, 2, 20, 1)))
 COUNTERS = (
     "new", "token", "hardware", "software", "degraded", "replayed", "bad_request", "rate_limited", "unavailable",
-    "internal_error", "redis_commands", "redis_errors", "redis_disconnects",
+    "internal_error", "redis_commands", "redis_errors", "redis_disconnects", "shed",
 )
 BOUNDS_S = (*[2**power / 1e6 for power in range(BINS - 1)], float("inf"))
-CELLS = COUNTER_COUNT + STAGE_COUNT * (BINS + 1)
+cdef int FIRST_SAMPLE = COUNTER_COUNT + STAGE_COUNT * (BINS + 1)
+CELLS = FIRST_SAMPLE + SAMPLES * sizeof(Sample) // sizeof(int64_t)
 
 
 @cython.final
@@ -22,12 +23,27 @@ cdef class Meters:
             raise ValueError(f"meters need {CELLS} cells")
         self.memory = memory
         self.cells = &memory[0]
+        self.samples = <Sample*>&memory[FIRST_SAMPLE]
 
     cdef void observe(self, int stage, int64_t duration_ns) noexcept:
         cdef int64_t* histogram = self.cells + <int>COUNTER_COUNT + stage * (BINS + 1)
         cdef int64_t micros = duration_ns // 1000
         histogram[min(64 - leading_zeros(micros), BINS - 1) if micros > 0 else 0] += 1
         histogram[BINS] += duration_ns
+
+    cdef void sample(self, const Address* address, int64_t time_ms, uint64_t lineage) noexcept:
+        cdef Sample* oldest = &self.samples[self.sampled % SAMPLES]
+        oldest.address, oldest.time_ms, oldest.lineage = address[0], time_ms, lineage
+        self.sampled += 1
+
+    def latest_visits(self, int64_t since_ms):
+        """The address, as 16 bytes, and the lineage of each."""
+        cdef Sample* visit
+        visits = []
+        for visit in self.samples[:SAMPLES]:
+            if visit.time_ms >= since_ms:
+                visits.append((visit.address.octets[:16], visit.lineage))
+        return visits
 
     def counters(self):
         return {name: self.cells[<int>cell] for cell, name in enumerate(COUNTERS)}

@@ -27,9 +27,10 @@ cdef int64_t decode_bucket(int index, object reply, Shortlist* shortlist) except
 cdef Census decode_census(object reply) except *
 cdef void rank(Shortlist* shortlist) noexcept
 
-cdef int count_in(Store store, uint32_t site, uint64_t bucket, int change) except -1
+cdef int count_in(Store store, uint32_t site, uint64_t bucket) except -1
+cdef int count_out(Store store, uint32_t site, uint64_t bucket) except -1
 cdef int add_to_census(Store store, uint32_t site, int64_t now_ms) except -1
 cdef int list_in(Store store, uint32_t site, uint64_t bucket, const VisitorId* visitor, int64_t now_ms) except -1
 cdef int unlist_from(Store store, uint32_t site, uint64_t bucket, const VisitorId* visitor) except -1
 cdef int trim(Store store, uint32_t site, uint64_t bucket) except -1
-cdef int expire_bucket(Store store, uint32_t site, uint64_t bucket, int64_t seconds) except -1
+cdef int expire_bucket(Store store, uint32_t site, uint64_t bucket, int64_t seconds, Waiter waiter, int tag) except -1

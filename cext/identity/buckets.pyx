@@ -118,9 +118,9 @@ cdef void rank(Shortlist* shortlist) noexcept:
     shortlist.size = kept
 
 
-cdef int count_in(Store store, uint32_t site, uint64_t bucket, int change) except -1:
+cdef int count_in(Store store, uint32_t site, uint64_t bucket) except -1:
     begin(store, "ZINCRBY", site, bucket, 2)
-    store.word(b"-1" if change > 0 else b"1")
+    store.word("-1")
     store.word("#")
     return store.write(None, 0)
 
@@ -133,7 +133,7 @@ cdef int add_to_census(Store store, uint32_t site, int64_t now_ms) except -1:
     store.word(since)
     store.word("@")
     store.write(None, 0)
-    return count_in(store, site, CENSUS_BUCKET, 1)
+    return count_in(store, site, CENSUS_BUCKET)
 
 
 cdef int list_in(Store store, uint32_t site, uint64_t bucket, const VisitorId* visitor, int64_t now_ms) except -1:
@@ -146,9 +146,15 @@ cdef int list_in(Store store, uint32_t site, uint64_t bucket, const VisitorId* v
 cdef int unlist_from(Store store, uint32_t site, uint64_t bucket, const VisitorId* visitor) except -1:
     begin(store, "ZREM", site, bucket, 1)
     store.argument(visitor.text, VISITOR_BYTES)
+    return store.write(None, 0)
+
+
+cdef int count_out(Store store, uint32_t site, uint64_t bucket) except -1:
+    begin(store, "ZINCRBY", site, bucket, 2)
+    store.word("1")
+    store.word("#")
     store.write(None, 0)
-    count_in(store, site, bucket, -1)
-    # With its count at zero the bucket goes, and so does one that the line above has just recreated.
+    # With its count at zero the bucket goes, and so does one that the lines above have just recreated.
     begin(store, "ZREMRANGEBYSCORE", site, bucket, 2)
     store.word("0")
     store.word("1")
@@ -165,7 +171,7 @@ cdef int trim(Store store, uint32_t site, uint64_t bucket) except -1:
     return store.write(None, 0)
 
 
-cdef int expire_bucket(Store store, uint32_t site, uint64_t bucket, int64_t seconds) except -1:
+cdef int expire_bucket(Store store, uint32_t site, uint64_t bucket, int64_t seconds, Waiter waiter, int tag) except -1:
     begin(store, "EXPIRE", site, bucket, 1)
     store.integer(seconds)
-    return store.write(None, 0)
+    return store.write(waiter, tag)

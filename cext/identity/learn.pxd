@@ -1,7 +1,7 @@
 from libc.stdint cimport int64_t, uint64_t
 
 from ..base.visitor cimport Identity
-from ..signals.hashing cimport Hashes
+from ..signals.hashing cimport INDEXES, Hashes
 from .profile cimport Profile, Stamp
 from .site cimport Site
 
@@ -14,8 +14,10 @@ cdef struct Visit:
 # What `learn` did to a profile, for the caller to write.
 cdef struct Lesson:
     int fields
-    bint renew
+    bint is_new  # Redis lacked the profile
+    bint renew  # its expiry, and its buckets', is due to be pushed back
+    int entered  # a bit per index in whose bucket the visitor is new
+    uint64_t[<int>INDEXES] left  # the bucket of each index that must no longer list it, or 0
 
-cdef bint is_replay(const Profile* profile, uint64_t lineage, Stamp stamp) noexcept
 cdef int64_t lifetime_s(Site site) noexcept
-cdef Lesson learn(Site site, Profile* profile, const Visit* visit, const Identity* identity, bint by_token) except *
+cdef Lesson learn(Site site, Profile* profile, const Visit* visit, const Identity* identity, bint by_token) noexcept

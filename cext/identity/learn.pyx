@@ -1,4 +1,4 @@
-"""What a visit teaches a profile, and the index updates that follow from it."""
+"""What a visit teaches a profile."""
 
 from libc.stdint cimport uint16_t, uint32_t
 from libc.string cimport memcmp, memmove, memset
@@ -7,8 +7,9 @@ from ..base.limits cimport CROWD_DAYS, LINEAGE_REQUESTS, PROFILE_LINEAGES, PROFI
 from ..base.system cimport DAY_MS
 from ..signals.fields cimport HARDWARE, SOFTWARE, TIERS, at, tier_members, tier_size
 from ..signals.hashing cimport NETWORK_INDEX, Traits
-from .buckets cimport CENSUS_BUCKET, add_to_census, count_in, expire_bucket, list_in, trim, unlist_from
-from .profile cimport ACTIVITY, EARLIER, FIRST_LINEAGE, HISTORY, IDENTITY, NETWORKS, History, Lineage, Network
+from .profile cimport (
+    ACTIVITY, EARLIER, FIRST_LINEAGE, HISTORY, IDENTITY, NETWORKS, History, Lineage, Network, is_listed_in,
+)
 from .score cimport screen_of
 
 cdef enum:
@@ -18,21 +19,6 @@ cdef enum:
 
 cdef int64_t lifetime_s(Site site) noexcept:
     return (site.idle_ms + site.idle_ms // RENEWALS_PER_IDLE_TIME) // 1000
-
-
-cdef bint is_replay(const Profile* profile, uint64_t lineage, Stamp stamp) noexcept:
-    """A repeat of one of the lineage's latest requests, or older than all of them once some have been forgotten."""
-    cdef const Lineage* known
-    cdef int slot, i, later = 0
-    for slot in range(PROFILE_LINEAGES):
-        known = &profile.lineages[slot]
-        if known.id != lineage:
-            continue
-        for i in range(known.count):
-            if known.requests[i].random == stamp.random and known.requests[i].client_ms == stamp.client_ms:
-                return True
-            later += known.requests[i].client_ms > stamp.client_ms
-    return later == LINEAGE_REQUESTS
 
 
 cdef void push(uint32_t* earlier, uint32_t before, uint32_t now) noexcept:
@@ -109,45 +95,21 @@ cdef int learn_lineage(Profile* profile, const Visit* visit, uint64_t lineage_id
     return FIRST_LINEAGE << slot
 
 
-cdef int enlist(Site site, const Profile* profile, const Visit* visit, int index, bint is_new) except -1:
-    cdef uint64_t bucket = visit.hashes.bucket[index]
-    if is_new:
-        count_in(site.store, site.id, bucket, 1)
-    list_in(site.store, site.id, bucket, &profile.visitor, visit.now_ms)
-    if not visit.roomy >> index & 1:
-        trim(site.store, site.id, bucket)
-    return expire_bucket(site.store, site.id, bucket, lifetime_s(site))
-
-
-cdef int learn_buckets(Site site, Profile* profile, const Visit* visit, bint renew) except -1:
-    cdef uint64_t before, now
+cdef void learn_buckets(Profile* profile, const Visit* visit, Lesson* lesson) noexcept:
     cdef int index
     for index in range(<int>NETWORK_INDEX):
-        before, now = profile.history.bucket[index], visit.hashes.bucket[index]
-        if before and before != now:
-            unlist_from(site.store, site.id, before, &profile.visitor)
-        if renew or before != now:
-            enlist(site, profile, visit, index, before != now)
-        profile.history.bucket[index] = now
-    return 0
+        if profile.history.bucket[index] != visit.hashes.bucket[index]:
+            lesson.entered |= 1 << index
+            lesson.left[index] = profile.history.bucket[index]
+            profile.history.bucket[index] = visit.hashes.bucket[index]
 
 
-cdef bint is_on(const Profile* profile, uint64_t bucket) noexcept:
-    cdef int i
-    for i in range(PROFILE_NETWORKS):
-        if profile.networks[i].bucket == bucket:
-            return True
-    return False
-
-
-cdef int learn_network(Site site, Profile* profile, const Visit* visit, bint renew) except -1:
+cdef int learn_network(Profile* profile, const Visit* visit, Lesson* lesson) noexcept:
     """Keeps the networks newest first. A full list drops the least used, so that home outlasts a week of cafés."""
     cdef Network* networks = profile.networks
     cdef uint64_t bucket = visit.hashes.bucket[<int>NETWORK_INDEX]
     cdef int i, dropped = PROFILE_NETWORKS - 1
-    cdef bint is_new = not is_on(profile, bucket)
-    if renew or is_new:
-        enlist(site, profile, visit, NETWORK_INDEX, is_new)
+    lesson.entered |= (not is_listed_in(profile, bucket)) << <int>NETWORK_INDEX
     for i in reversed(range(PROFILE_NETWORKS)):
         if networks[i].subscriber == visit.hashes.subscriber and networks[i].bucket == bucket:
             if networks[i].visits == ADDRESS_VISITS_COUNTED:
@@ -159,32 +121,31 @@ cdef int learn_network(Site site, Profile* profile, const Visit* visit, bint ren
     cdef uint64_t left = networks[dropped].bucket
     memmove(networks + 1, networks, dropped * sizeof(Network))
     networks[0] = Network(bucket, visit.hashes.subscriber, 1)
-    if left and not is_on(profile, left):  # so the profile names every bucket that lists it, which erasure needs
-        unlist_from(site.store, site.id, left, &profile.visitor)
+    if not is_listed_in(profile, left):
+        lesson.left[<int>NETWORK_INDEX] = left
     return NETWORKS
 
 
-cdef Lesson learn(Site site, Profile* profile, const Visit* visit, const Identity* identity, bint by_token) except *:
-    """Updates `profile`, which is zeroed for a visitor that Redis lacks, and sends the writes for its buckets."""
-    cdef Lesson lesson = Lesson(ACTIVITY, visit.now_ms - profile.renewed_ms >= site.idle_ms // RENEWALS_PER_IDLE_TIME)
+cdef Lesson learn(Site site, Profile* profile, const Visit* visit, const Identity* identity, bint by_token) noexcept:
+    """Updates `profile`, which is zeroed for a visitor that Redis lacks."""
     cdef History history = profile.history
-    if not profile.fields:
+    cdef Lesson lesson
+    memset(&lesson, 0, sizeof(Lesson))
+    lesson.fields, lesson.is_new = ACTIVITY, not profile.fields
+    lesson.renew = lesson.is_new or visit.now_ms - profile.renewed_ms >= site.idle_ms // RENEWALS_PER_IDLE_TIME
+    if lesson.is_new:
         profile.visitor = identity.visitor
         profile.first_seen_ms = identity.first_seen_ms
-        lesson = Lesson(IDENTITY | ACTIVITY, True)
-        if not site.is_grown:
-            add_to_census(site.store, site.id, visit.now_ms)
-        if not site.is_grown or profile.visitor.text[0] == c"0":  # one visitor in 62 keeps it alive; all would heat it
-            expire_bucket(site.store, site.id, CENSUS_BUCKET, lifetime_s(site))
+        lesson.fields |= IDENTITY
     if lesson.renew:
         profile.renewed_ms = visit.now_ms
-    if not by_token or not profile.fields:
+    if not by_token or lesson.is_new:
         profile.confidence = identity.confidence
     lesson.fields |= learn_traits(profile, &visit.hashes.traits)
     lesson.fields |= learn_lineage(profile, visit, identity.lineage)
     profile.last_seen_ms = max(profile.last_seen_ms, visit.now_ms)
-    lesson.fields |= learn_network(site, profile, visit, lesson.renew)
-    learn_buckets(site, profile, visit, lesson.renew)
+    lesson.fields |= learn_network(profile, visit, &lesson)
+    learn_buckets(profile, visit, &lesson)
     if memcmp(&history, &profile.history, sizeof(History)):
         lesson.fields |= HISTORY
     return lesson

@@ -60,4 +60,8 @@ cdef struct Profile:
     int fields  # those that Redis holds
 
 cdef State decode_profile(object reply, Profile* profile) except *
-cdef int build_hset(Store store, const Key* key, const Profile* profile, int fields) except -1
+cdef State decode_fields(object reply, Profile* profile) except *
+cdef bint is_listed_in(const Profile* profile, uint64_t bucket) noexcept
+cdef const Lineage* find_lineage(const Profile* profile, uint64_t lineage) noexcept
+cdef bytes encode_field(const Profile* profile, Field field)
+cdef int build_hset(Store store, const Key* key, const Profile* profile, int fields, int more) except -1

@@ -4,9 +4,10 @@
     h  hardware tier: its hash and marks            n  recent networks
     s  software tier                                t  last seen, counts, confidence, twin detection
     e  environment tier                             0 to 3  a lineage and its latest requests
-    x  present only on an erased visitor's tombstone
+    x  present only on an erased visitor's tombstone  q...  receipts of requests: see receipts.pyx
 
-No value may pass 64 bytes: Redis would turn the hash into a form three times the size, for good.
+A value over 64 bytes makes Redis turn the hash into a form three times the size, for good. Only the receipts of a
+long burst of visits do that.
 """
 
 from libc.string cimport memset
@@ -15,6 +16,9 @@ from ..base.buffer cimport Buffer, Cursor, put, put_int, remaining, take_int, ta
 from ..base.visitor cimport VISITOR_BYTES
 from ..redis.replies cimport cursor_in, pairs_of, string_of
 from ..signals.fields cimport HARDWARE, SOFTWARE, TIERS, tier_members, tier_size
+
+cdef extern from *:
+    int trailing_zeros "__builtin_ctz"(unsigned word)
 
 cdef enum:
     PROFILE_VERSION = 1
@@ -116,6 +120,13 @@ cdef inline int bit_of(char name) noexcept:
 
 cdef State decode_profile(object reply, Profile* profile) except *:
     """Reads the reply to HGETALL. A late write can recreate part of a deleted hash: that counts as absent."""
+    cdef State state = decode_fields(reply, profile)
+    if state == ABSENT:
+        memset(profile, 0, sizeof(Profile))
+    return state
+
+
+cdef State decode_fields(object reply, Profile* profile) except *:
     cdef list pairs = pairs_of(reply)
     cdef Cursor cursor
     cdef Py_ssize_t i
@@ -146,10 +157,27 @@ cdef State decode_profile(object reply, Profile* profile) except *:
             take_activity(&cursor, profile)
         else:
             take_lineage(&cursor, &profile.lineages[name - c"0"])
-    if profile.fields & IDENTITY:
-        return PRESENT
-    memset(profile, 0, sizeof(Profile))
-    return ABSENT
+    return PRESENT if profile.fields & IDENTITY else ABSENT
+
+
+cdef bint is_listed_in(const Profile* profile, uint64_t bucket) noexcept:
+    cdef int i
+    for i in range(<int>NETWORK_INDEX):
+        if profile.history.bucket[i] == bucket:
+            return True
+    for i in range(PROFILE_NETWORKS):
+        if profile.networks[i].bucket == bucket:
+            return True
+    return False
+
+
+cdef const Lineage* find_lineage(const Profile* profile, uint64_t lineage) noexcept:
+    """NULL if the profile has forgotten it, or never knew it."""
+    cdef int slot
+    for slot in range(PROFILE_LINEAGES):
+        if profile.lineages[slot].id == lineage:
+            return &profile.lineages[slot]
+    return NULL
 
 
 cdef int put_field(const Profile* profile, int bit) except -1:
@@ -168,8 +196,15 @@ cdef int put_field(const Profile* profile, int bit) except -1:
     return put_lineage(&profile.lineages[NAMES[bit] - c"0"])
 
 
-cdef int build_hset(Store store, const Key* key, const Profile* profile, int fields) except -1:
-    cdef int bit, count = 0
+cdef bytes encode_field(const Profile* profile, Field field):
+    value.size = 0
+    put_field(profile, trailing_zeros(field))
+    return value.drain()
+
+
+cdef int build_hset(Store store, const Key* key, const Profile* profile, int fields, int more) except -1:
+    """The caller adds `more` fields of its own."""
+    cdef int bit, count = more
     for bit in range(FIELD_COUNT):
         count += fields >> bit & 1
     store.begin("HSET", key, 2 * count)
@@ -182,13 +217,13 @@ cdef int build_hset(Store store, const Key* key, const Profile* profile, int fie
     return 0
 
 
-def buckets_of(dict fields):
-    """The hashes of the buckets that list the visitor whose Redis hash this is."""
+def trail_of(dict fields):
+    """What leads to the visitor whose Redis hash this is: the buckets that list it, and its lineages."""
     cdef Profile profile
     cdef int i
-    if decode_profile([part for item in fields.items() if item[0] != b"x" for part in item], &profile) != PRESENT:
-        return set()
-    return {
+    decode_fields([part for item in fields.items() if item[0] != b"x" for part in item], &profile)
+    buckets = {
         *[profile.history.bucket[i] for i in range(<int>NETWORK_INDEX)],
         *[profile.networks[i].bucket for i in range(PROFILE_NETWORKS)],
-    } - {0}
+    }
+    return buckets - {0}, {profile.lineages[i].id for i in range(PROFILE_LINEAGES)} - {0}

@@ -6,13 +6,14 @@ from ..crypto.token cimport Token
 from ..events.result cimport Result
 from ..redis.commands cimport Waiter
 from ..redis.keys cimport Key
+from .claims cimport Attempt
 from .learn cimport Visit
 from .profile cimport Profile
 from .search cimport Search
 from .site cimport Site
 
 cdef enum Step:
-    UNSTARTED, READ_OWN_PROFILE, READ_BUCKETS, READ_CANDIDATES, CLAIM, WRITE, DONE
+    UNSTARTED, READ_OWN_PROFILE, RELIST, READ_BUCKETS, READ_CANDIDATES, CLAIM, WRITE, DONE
 
 
 cdef class Caller:
@@ -29,6 +30,7 @@ cdef class Resolution(Waiter):
     cdef Visit visit
     cdef uint64_t request  # a keyed hash of the envelope's random bytes; 0 if replays are not looked for
     cdef bint has_token
+    cdef bint is_first_contact  # then the token came in a cookie
     cdef Token token
     cdef bint offline  # this worker may be routing by an outdated ring, so it must not use Redis
 
@@ -46,6 +48,7 @@ cdef class Resolution(Waiter):
     cdef list replies
     cdef Key key
     cdef int fields_added
+    cdef uint16_t* in_flight  # the count that this visit is part of, or NULL
 
     cdef int begin(self) except -1
     cdef int complete(self) except -1
@@ -55,17 +58,20 @@ cdef class Resolution(Waiter):
     cdef int _await(self, Step step) except -1
     cdef int _expect(self) except -1
     cdef int _advance(self) except -1
+    cdef int _read_request(self) except -1
     cdef int _use_token(self) except -1
+    cdef bint _is_replay(self, const Profile* profile) except -1
     cdef int _begin_search(self) except -1
     cdef int _read_other_buckets(self) except -1
     cdef int _read_candidates(self) except -1
     cdef VisitorId _new_visitor(self) except *
     cdef int _claim(self) except -1
     cdef int _settle_claim(self) except -1
-    cdef int _put_claim(self, bint only_if_absent) except -1
+    cdef int _put_claim(self, Attempt attempt) except -1
     cdef int _follow(self, Identity identity, bint replayed) except -1
     cdef int _remember_request(self) except -1
     cdef int _write(self, Profile* profile, bint by_token) except -1
+    cdef int _write_new_visitor(self) except -1
     cdef int _expire(self) except -1
     cdef void _set_match(self, Match match, uint16_t confidence) noexcept
     cdef void _compare(self, const Profile* profile) noexcept

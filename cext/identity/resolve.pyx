@@ -1,33 +1,38 @@
 """Stage 4: which visitor this is. A state machine with no I/O: commands go to a Store and replies come back.
 
     with a token      READ_OWN_PROFILE ─► the result, and a write that nobody waits for
+                                       └► RELIST ─► the result, if the visitor's buckets change
     without one       READ_BUCKETS ─► READ_CANDIDATES ─► CLAIM ─► WRITE ─► the result
 
 The first read of either path leaves in `begin`, while the rest of the request may still be on the wire.
 """
 
 cimport cython
-from libc.stdint cimport int64_t
 from libc.string cimport memcmp, memset
 
-from ..base.buffer cimport Buffer, Cursor, put_int, take_int
-from ..base.limits cimport BUCKET_VISITORS, CLAIM_WINDOW_MS, FIRST_CONTACT_WINDOW_S
+from ..base.buffer cimport Buffer, Cursor
+from ..base.digest cimport hash_bytes
+from ..base.limits cimport BUCKET_VISITORS, FIRST_CONTACT_WINDOW_S, MAX_VISITOR_IN_FLIGHT
 from ..base.system cimport DAY_MS, fill_random
 from ..base.visitor cimport CERTAIN, HARDWARE_MATCH, NEW_MATCH, SOFTWARE_MATCH, TOKEN_MATCH, VISITOR_BYTES
 from ..crypto.token cimport HARDWARE_MARKS, put_identity, take_identity
 from ..redis.commands cimport Store
-from ..redis.keys cimport CLAIM_KEY, REQUEST_KEY, hashed_key, profile_key
+from ..redis.keys cimport REQUEST_KEY, hashed_key, profile_key
 from ..redis.replies cimport cursor_in, is_error
 from ..signals.fields cimport HARDWARE, at, signal_count
-from ..signals.hashing cimport HARDWARE_INDEX, INDEXES, is_other_hardware
+from ..signals.hashing cimport HARDWARE_INDEX, INDEXES, NETWORK_INDEX, is_other_hardware
 from .buckets cimport CENSUS_BUCKET, read_bucket
-from .learn cimport Lesson, is_replay, learn, lifetime_s
-from .profile cimport ERASED, TOO_NEW, State, build_hset, decode_profile
+from .claims cimport IF_ALONE, IF_FIRST, INSIST, build_claim, drop_claims
+from .learn cimport Lesson, learn, lifetime_s
+from .listing cimport enter_buckets, relisting_for
+from .profile cimport ERASED, HISTORY, NETWORKS, TOO_NEW, State, build_hset, decode_profile
+from .receipts cimport LATE, OUTDATED, SEEN, Novelty, Receipts
 
 from ..base.errors import unavailable
 
 cdef enum:
     UNAWAITED_WRITE = -1
+    VISITOR_SLOTS = 4096
     RACE_CONFIDENCE = 9900  # the same signals from the same address within the claim's window
 
 cdef extern from *:
@@ -35,6 +40,9 @@ cdef extern from *:
 
 cdef const char* ALPHABET = b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 cdef Buffer record = Buffer()
+cdef Receipts receipts = Receipts()
+# Each token visit reads the receipts of those that it overlaps, so unchecked their cost would grow with the square.
+cdef uint16_t[VISITOR_SLOTS] visits_in_flight
 
 
 cdef class Caller:
@@ -79,10 +87,14 @@ cdef class Resolution(Waiter):
             return self._begin_search()
         self._await(READ_OWN_PROFILE)
         self.key = profile_key(self.site.id, &self.token.identity.visitor)
-        if not self.offline:
-            store.begin("HGETALL", &self.key, 0)
-            store.read(self, self._expect())
-        return 0
+        cdef uint16_t* in_flight = &visits_in_flight[hash_bytes(0, self.key.text, self.key.size) % VISITOR_SLOTS]
+        if self.offline or in_flight[0] >= MAX_VISITOR_IN_FLIGHT:
+            return 0
+        self.in_flight = in_flight
+        in_flight[0] += 1
+        store.begin("HGETALL", &self.key, 0)
+        store.read(self, self._expect())
+        return self._read_request() if self.is_first_contact else 0
 
     cdef int complete(self) except -1:
         """Call once everything is hashed. The caller then gets exactly one of `on_resolved` and `on_failure`."""
@@ -93,6 +105,9 @@ cdef class Resolution(Waiter):
 
     cdef Caller abandon(self):
         """Ends the work and lets go of the caller, so that the two are no cycle of references."""
+        if self.in_flight != NULL:
+            self.in_flight[0] -= 1
+            self.in_flight = NULL
         caller, self.caller, self.step = self.caller, None, DONE
         return caller
 
@@ -129,12 +144,13 @@ cdef class Resolution(Waiter):
                 if self.step == READ_OWN_PROFILE:
                     self._use_token()
                     continue
+                if self.step == RELIST:
+                    self.result.degraded |= is_error(self.replies[0])
+                    return self._finish()
                 for reply in self.replies:
                     if is_error(reply):
                         if self.step == WRITE:  # or a retry would adopt an ID that has no profile
-                            self.key = hashed_key(CLAIM_KEY, self.site.id, self.visit.hashes.everything)
-                            self.site.store.begin("DEL", &self.key, 0)
-                            self.site.store.write(None, 0)
+                            drop_claims(self.site.store, self.site.id, &self.visit)
                         raise unavailable("the profile store is unavailable")
                 if self.step == READ_BUCKETS:
                     self._read_candidates()
@@ -150,10 +166,15 @@ cdef class Resolution(Waiter):
             self.abandon()
         return 0
 
+    cdef int _read_request(self) except -1:
+        cdef Key key = hashed_key(REQUEST_KEY, self.site.id, self.request)
+        self.site.store.begin("GET", &key, 0)
+        return self.site.store.read(self, self._expect())
+
     cdef int _use_token(self) except -1:
         cdef Result result = self.result
         cdef Profile profile
-        cdef bint unread = self.offline or is_error(self.replies[0])
+        cdef bint unread = not self.replies or is_error(self.replies[0])
         cdef State state = TOO_NEW if unread else decode_profile(self.replies[0], &profile)
         cdef int i
         if state == ERASED:
@@ -169,12 +190,29 @@ cdef class Resolution(Waiter):
                 self.visit.hashes.hardware[i] = self.token.hardware[i]
         result.replayed = self.caller.is_repeat()
         result.degraded = state == TOO_NEW or not self.site.store.is_writable(&self.key)
-        if state != TOO_NEW:
-            self._compare(&profile)
-            result.replayed |= is_replay(&profile, self.identity.lineage, self.visit.stamp)
-            if not result.replayed:
-                self._write(&profile, True)
-        return self._finish()
+        if state == TOO_NEW:
+            return self._finish()
+        self._compare(&profile)
+        result.replayed |= self._is_replay(&profile)
+        if result.replayed:
+            return self._finish()
+        if self.is_first_contact:
+            self._remember_request()
+        self._write(&profile, True)
+        return 0 if self.step == RELIST else self._finish()
+
+    cdef bint _is_replay(self, const Profile* profile) except -1:
+        """A browser that has only its cookie has lost the time of its last request, and its clock may have been set
+        back since. So there an early time starts a new lineage, and a copy is known as a first contact's is."""
+        receipts.load(self.replies[0], profile, self.identity.lineage)
+        cdef Novelty novelty = receipts.judge(self.visit.stamp)
+        if self.is_first_contact and isinstance(self.replies[1], bytes):
+            return True
+        if self.is_first_contact and novelty in (LATE, OUTDATED):
+            self.identity.lineage = self.request
+            receipts.load(self.replies[0], profile, self.identity.lineage)
+            novelty = receipts.judge(self.visit.stamp)
+        return novelty in (SEEN, OUTDATED)
 
     cdef int _begin_search(self) except -1:
         self.caller.admit_search()
@@ -193,9 +231,7 @@ cdef class Resolution(Waiter):
         for index in range(HARDWARE_INDEX + 1, <int>INDEXES):
             read_bucket(store, self.site.id, self.visit.hashes.bucket[index], self, self._expect())
         if self.request:
-            self.key = hashed_key(REQUEST_KEY, self.site.id, self.request)
-            store.begin("GET", &self.key, 0)
-            store.read(self, self._expect())
+            self._read_request()
         else:
             self.replies.append(None)
         if not self.site.is_grown:
@@ -243,8 +279,8 @@ cdef class Resolution(Waiter):
         cdef Result result = self.result
         cdef Identity* identity = &self.identity
         cdef const Profile* matched = NULL
-        for reply in self.replies:
-            search.add_profile(reply)
+        for position, reply in enumerate(self.replies):
+            search.add_profile(position, reply)
         search.judge()
         if search.is_match():
             matched = &search.best.profile
@@ -264,54 +300,42 @@ cdef class Resolution(Waiter):
         if not self.request:
             self.caller.draw(&identity.lineage, 8)
         self.needs_token = True
-        if matched != NULL and is_replay(matched, identity.lineage, self.visit.stamp):
-            result.replayed = True
+        if matched != NULL:
+            receipts.load(self.replies[search.best.position], matched, identity.lineage)
+            result.replayed = receipts.judge(self.visit.stamp) in (SEEN, OUTDATED)
+        if result.replayed:
             return self._finish()
         self._await(CLAIM)
-        return self._put_claim(True)
+        return self._put_claim(IF_ALONE)
 
-    cdef int _put_claim(self, bint only_if_absent) except -1:
-        cdef Store store = self.site.store
-        record.size = 0
-        put_identity(record, &self.identity)
-        put_int(record, self.visit.now_ms, 6)
-        self.key = hashed_key(CLAIM_KEY, self.site.id, self.visit.hashes.everything)
-        store.begin("SET", &self.key, 3 + only_if_absent)
-        store.argument(record.data, record.size)
-        store.word("PX")
-        store.integer(CLAIM_WINDOW_MS)
-        if only_if_absent:
-            store.word("NX")
-        return store.write(self, self._expect())
+    cdef int _put_claim(self, Attempt attempt) except -1:
+        build_claim(self.site.store, self.site.id, &self.visit, &self.identity, attempt)
+        return self.site.store.write(self, self._expect())
 
     cdef int _settle_claim(self) except -1:
-        """A lost claim takes two more replies: the winner, and whether the winner has since been erased."""
+        """With other claims there, it takes up to two more replies: the winner, and whether that has been erased."""
         cdef Store store = self.site.store
-        cdef Profile blank
         cdef Cursor cursor
         cdef Identity winner
-        cdef bint lost = self.replies[0] is None
-        if lost and len(self.replies) == 1:
-            store.begin("GET", &self.key, 0)
-            return store.read(self, self._expect())
-        if lost and self.replies[1] is not None:
+        if self.replies[0] is None and len(self.replies) == 1:
+            return self._put_claim(IF_FIRST)
+        cdef bint lost = len(self.replies) > 1 and self.replies[1] is not None
+        if lost:
             cursor = cursor_in(self.replies[1])
             winner = take_identity(&cursor)
-            if abs(self.visit.now_ms - <int64_t>take_int(&cursor, 6)) <= CLAIM_WINDOW_MS:
-                if len(self.replies) == 2:
-                    self.key = profile_key(self.site.id, &winner.visitor)
-                    store.begin("HEXISTS", &self.key, 1)
-                    store.word("x")
-                    return store.read(self, self._expect())
-                if not self.replies[2] and not self.site.erased.holds(self.site.id, &winner.visitor):
-                    return self._follow(winner, winner.lineage == self.request)
+            if len(self.replies) == 2:
+                self.key = profile_key(self.site.id, &winner.visitor)
+                store.begin("HEXISTS", &self.key, 1)
+                store.word("x")
+                return store.read(self, self._expect())
+            if not self.replies[2] and not self.site.erased.holds(self.site.id, &winner.visitor):
+                return self._follow(winner, winner.lineage == self.request)
         self._await(WRITE)
         if lost:
-            self._put_claim(False)
-        if self.result.match != NEW_MATCH:
-            return self._write(&self.search.best.profile, False)
-        memset(&blank, 0, sizeof(Profile))
-        return self._write(&blank, False)
+            self._put_claim(INSIST)
+        if self.result.match == NEW_MATCH:
+            return self._write_new_visitor()
+        return self._write(&self.search.best.profile, False)
 
     cdef int _follow(self, Identity identity, bint replayed) except -1:
         """Takes the decision of the request that this one copies or lost the race to. That one writes the profile."""
@@ -344,14 +368,41 @@ cdef class Resolution(Waiter):
         store.integer(FIRST_CONTACT_WINDOW_S)
         return store.write(None, 0)
 
-    cdef int _write(self, Profile* profile, bint by_token) except -1:
-        cdef Store store = self.site.store
-        cdef Lesson lesson = learn(self.site, profile, &self.visit, &self.identity, by_token)
-        self.fields_added = popcount(lesson.fields & ~profile.fields)
+    cdef int _write_new_visitor(self) except -1:
+        """Nobody else knows the ID yet, so the profile and its buckets can be written in one round."""
+        cdef Profile profile
+        memset(&profile, 0, sizeof(Profile))
+        cdef Lesson lesson = learn(self.site, &profile, &self.visit, &self.identity, False)
+        enter_buckets(self.site, &self.visit, &profile.visitor, &lesson, None)
         self.key = profile_key(self.site.id, &profile.visitor)
-        build_hset(store, &self.key, profile, lesson.fields)
-        store.write(self, UNAWAITED_WRITE if by_token else self._expect())
-        return self._expire() if lesson.renew or not by_token or store.is_moving else 0
+        build_hset(self.site.store, &self.key, &profile, lesson.fields, 0)
+        self.site.store.write(self, self._expect())
+        return self._expire()
+
+    cdef int _write(self, Profile* profile, bint by_token) except -1:
+        """A token visit's receipts are loaded. It waits only if its buckets change."""
+        cdef Store store = self.site.store
+        cdef Profile before = profile[0]
+        cdef Lesson lesson = learn(self.site, profile, &self.visit, &self.identity, by_token)
+        cdef int own_fields = lesson.fields & ~(HISTORY | NETWORKS)
+        self.fields_added = popcount(own_fields & ~profile.fields) + by_token
+        self.key = profile_key(self.site.id, &profile.visitor)
+        build_hset(store, &self.key, profile, own_fields, by_token)
+        if by_token:
+            receipts.add_to_hset(store, self.visit.stamp)
+            store.write(self, UNAWAITED_WRITE)
+            receipts.delete_spent(store, &self.key)
+        else:
+            store.write(self, self._expect())
+        if lesson.renew or not by_token or store.is_moving:
+            self._expire()
+        if lesson.renew or lesson.entered or lesson.left[<int>NETWORK_INDEX]:
+            if by_token:
+                self._await(RELIST)
+            relisting_for(self.site, &self.visit, &lesson, &before, profile).start(self, self._expect())
+        elif lesson.fields != own_fields:
+            relisting_for(self.site, &self.visit, &lesson, &before, profile).start(None, 0)
+        return 0
 
     cdef int _expire(self) except -1:
         self.site.store.begin("EXPIRE", &self.key, 1)

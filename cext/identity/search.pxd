@@ -10,6 +10,7 @@ cdef struct Candidate:
     Profile profile
     Evidence evidence
     double log_odds
+    int position  # on the shortlist
 
 
 @cython.final
@@ -26,7 +27,7 @@ cdef class Search:
     cdef int add_bucket(self, int index, object reply) except -1
     cdef int add_census(self, object reply) except -1
     cdef int shorten(self) except -1
-    cdef int add_profile(self, object reply) except -1
+    cdef int add_profile(self, int position, object reply) except -1
     cdef void judge(self) noexcept
     cdef bint is_match(self) noexcept
     cdef int report(self, Result result) except -1

@@ -53,7 +53,7 @@ cdef class Search:
             raise MemoryError
         return 0
 
-    cdef int add_profile(self, object reply) except -1:
+    cdef int add_profile(self, int position, object reply) except -1:
         cdef Candidate* candidate = &self.candidates[self.size]
         cdef State state = decode_profile(reply, &candidate.profile)
         if state == TOO_NEW:
@@ -62,6 +62,7 @@ cdef class Search:
             return 0
         if self.site.erased.holds(self.site.id, &candidate.profile.visitor):
             return 0
+        candidate.position = position
         self.site.model.compare(&self.sighting, &candidate.profile, &candidate.evidence)
         candidate.log_odds = self.site.model.total(&candidate.evidence)
         self.size += candidate.evidence.agreed >= MIN_AGREEING_SIGNALS

@@ -14,6 +14,7 @@ cdef class Store:
     cdef bint is_moving  # some writes also go to a second node, which may not hold the key yet
 
     cdef int begin(self, const char* name, const Key* key, int arguments) except -1
+    cdef int begin_script(self, bytes script, const Key* key, int arguments) except -1
     cdef int argument(self, const void* data, Py_ssize_t size) except -1
     cdef int word(self, const char* text) except -1
     cdef int integer(self, int64_t number) except -1

@@ -6,6 +6,8 @@ from libc.string cimport strlen
 from ..base.buffer cimport Buffer, put, put_decimal, put_int
 from .keys cimport Key
 
+from importlib.resources import files
+
 cdef Buffer digits = Buffer()
 
 
@@ -40,6 +42,16 @@ cdef class Store:
         put_argument(self.command, name, strlen(name))
         return put_argument(self.command, key.text, key.size)
 
+    cdef int begin_script(self, bytes script, const Key* key, int arguments) except -1:
+        """The whole text goes each time, so a restarted node needs no preparing. No common request runs a script."""
+        self.key = key[0]
+        self.command.size = 0
+        put_length(self.command, c"*", 4 + arguments)
+        self.word("EVAL")
+        self.argument(<const char*>script, len(script))
+        self.word("1")
+        return put_argument(self.command, key.text, key.size)
+
     cdef int argument(self, const void* data, Py_ssize_t size) except -1:
         return put_argument(self.command, data, size)
 
@@ -65,3 +77,9 @@ cdef class Store:
     cdef bint has_room(self) except -1:
         """Whether every node has memory to spare for new visitors."""
         return False
+
+
+def load_script(package, name):
+    """A Lua file of the package, without its comments."""
+    lines = (files(package) / name).read_bytes().splitlines()
+    return b"\n".join([line.strip() for line in lines if not line.lstrip().startswith(b"--")])

@@ -93,7 +93,7 @@ cdef class RedisConnection(Sender):
         cdef Waiter waiter = <Waiter>oldest.waiter
         Py_DECREF(waiter)
         self.answered += 1
-        if is_error(reply):
+        if is_error(reply) and not str(reply).startswith(("MOVED ", "ASK ")):  # a cluster's redirects are no fault
             self.meters.cells[<int>REDIS_ERRORS] += 1
             if str(reply).startswith(("OOM", "READONLY", "MISCONF", "NOREPLICAS")):
                 self.is_writable = False

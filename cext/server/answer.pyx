@@ -1,6 +1,8 @@
 """Stage 5: a result or a refusal to the bytes of an HTTP response."""
 
+from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
 from libc.math cimport lrintf
+from libc.string cimport memcpy, strchr
 
 from ..base.buffer cimport put, put_base64, put_bytes, put_decimal, put_int, put_text, span_of
 from ..base.limits cimport TOKEN_LIFETIME_DAYS
@@ -9,6 +11,7 @@ from ..base.visitor cimport CERTAIN, NEW_MATCH, VISITOR_BYTES
 import json
 from http import HTTPStatus
 
+from ..base.errors import unavailable
 from ..base.meters import STAGES
 from ..events.result import MATCHES
 
@@ -62,6 +65,8 @@ cdef int put_status(Buffer out, int status, bytes origin) except -1:
     """The status line, and leave for `origin` to read the answer."""
     if status == 200:
         put_text(out, "HTTP/1.1 200 OK\r\n")
+    elif status == 503:
+        put_text(out, "HTTP/1.1 503 Service Unavailable\r\n")
     else:
         put_bytes(out, f"HTTP/1.1 {status} {HTTPStatus(status).phrase}\r\n".encode())
     if origin is not None:
@@ -108,3 +113,25 @@ cdef bytes refusal_response(object refusal, bytes origin):
     for name, value in refusal.headers.items():
         put_bytes(head, f"{name}: {value}\r\n".encode())
     return finish_json(head, span_of(body))
+
+
+cdef Buffer scratch = Buffer()
+cdef bytes OVERLOADED = refusal_response(unavailable("the server is overloaded"), None).partition(b"\r\n")[2]
+
+
+cdef bytes overloaded_response(bytes origin):
+    put_status(scratch, 503, origin)
+    put_bytes(scratch, OVERLOADED)
+    return scratch.drain()
+
+
+cdef bytes with_headers(bytes response, bytes lines):
+    """A copy with `lines` after the status line."""
+    cdef const char* source = response
+    cdef Py_ssize_t split = strchr(source, c"\n") + 1 - source
+    cdef bytes whole = PyBytes_FromStringAndSize(NULL, len(response) + len(lines))
+    cdef char* target = PyBytes_AS_STRING(whole)
+    memcpy(target, source, split)
+    memcpy(target + split, <const char*>lines, len(lines))
+    memcpy(target + split + len(lines), source + split, len(response) - split)
+    return whole

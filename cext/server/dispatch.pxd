@@ -1,8 +1,9 @@
 cimport cython
 
-from ..base.address cimport Address, TrustedProxies
+from ..base.address cimport Address
 from .head cimport Head
 from .pipeline cimport Identification, Pipeline, Reply
+from .proxies cimport TrustedProxies
 
 
 @cython.final

@@ -1,7 +1,7 @@
 from collections.abc import Callable
 
-from ..base.address import TrustedProxies
 from .pipeline import Pipeline
+from .proxies import TrustedProxies
 
 class Dispatcher:
     def __init__(

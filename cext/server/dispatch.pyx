@@ -112,10 +112,10 @@ cdef class Dispatcher:
 
     cdef Address _client(self, Head head, const Address* peer) except *:
         cdef Address client = peer[0]
-        if head.forwarded_for is None:
+        if head.forwarded is None:
             return client
         if self.proxies.holds(peer):
-            self.proxies.follow(span_of(head.forwarded_for), &client)
+            self.proxies.follow(span_of(head.forwarded), &client)
         else:
             self.on_untrusted_proxy()
         return client

@@ -48,4 +48,5 @@ cdef class RecentRequests:
         self.slots = slots
 
     cdef bint is_repeat(self, uint64_t request) noexcept:
-        return exchange(&self.slots[request % <uint64_t>self.slots.shape[0]], request) == request
+        """The lowest bit of `request` is always set, so it takes no part in choosing the slot."""
+        return exchange(&self.slots[(request >> 1) % <uint64_t>self.slots.shape[0]], request) == request

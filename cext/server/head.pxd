@@ -8,7 +8,8 @@ cdef class Head:
     cdef bytes target
     cdef bytes origin
     cdef bytes cookies
-    cdef bytes forwarded_for
+    cdef bytes forwarded_name  # of the header in which proxies name the client, in lower case
+    cdef bytes forwarded
     cdef bytes if_none_match
     cdef bytes accept_encoding
     cdef long long content_length

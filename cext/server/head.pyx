@@ -22,8 +22,12 @@ cdef inline bint is_named(bytes name, const char* lowercase, Py_ssize_t size) no
 
 @cython.final
 cdef class Head:
+    def __init__(self, bytes forwarded_name not None):
+        self.forwarded_name = forwarded_name
+        self.clear()
+
     cdef void clear(self) noexcept:
-        self.method = self.target = self.origin = self.cookies = self.forwarded_for = None
+        self.method = self.target = self.origin = self.cookies = self.forwarded = None
         self.if_none_match = self.accept_encoding = b""
         self.content_length = self.is_chunked = self.expects_continue = self.hosts = self.headers = self.size = 0
         self.names_connection = False
@@ -41,8 +45,8 @@ cdef class Head:
             if self.origin is not None or len(value) > MAX_ORIGIN_BYTES:
                 raise malformed("request_invalid", "the Origin header is repeated or too long")
             self.origin = value
-        elif is_named(name, "x-forwarded-for", 15):
-            self.forwarded_for = value if self.forwarded_for is None else self.forwarded_for + b"," + value
+        elif is_named(name, self.forwarded_name, len(self.forwarded_name)):
+            self.forwarded = value if self.forwarded is None else self.forwarded + b"," + value
         elif is_named(name, "connection", 10) or is_named(name, "proxy-connection", 16):
             self.names_connection = True
         elif is_named(name, "cookie", 6):

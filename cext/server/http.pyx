@@ -5,13 +5,16 @@ cimport cython
 from ..base.address cimport Address, parse_address
 from ..base.buffer cimport span_of
 from ..base.limits cimport (
-    IDLE_TIMEOUT_S, LINGER_TIMEOUT_S, MAX_BODY_BYTES, MAX_CONNECTIONS, MAX_HEAD_BYTES, MAX_PIPELINED, MAX_WIRE_BYTES,
-    PAUSE_PIPELINED, REQUEST_TIMEOUT_S,
+    CROWDED_IDLE_TIMEOUT_S, MAX_UNFINISHED_BYTES, ORDINARY_REQUEST_BYTES, LINGER_TIMEOUT_S, MAX_BODY_BYTES,
+    MAX_CONNECTIONS, MAX_HEAD_BYTES, MAX_PIPELINED, MAX_WIRE_BYTES, PAUSE_PIPELINED, REQUEST_TIMEOUT_S,
 )
 from ..base.outbox cimport Outbox, Sender
+from .answer cimport with_headers
 from .dispatch cimport Dispatcher
 from .head cimport Head
 from .pipeline cimport Identification, Reply
+
+from email.utils import formatdate
 
 from httptools import HttpParserCallbackError, HttpParserError, HttpParserUpgrade, HttpRequestParser
 
@@ -20,6 +23,9 @@ from .head import head_too_large
 
 cdef enum Reading:
     BETWEEN_REQUESTS, IN_HEAD, IN_BODY, FINISHED
+
+cdef enum:
+    WHILE_IDLE = -1
 
 cdef bytes CONTINUE = b"HTTP/1.1 100 Continue\r\n\r\n"
 
@@ -35,20 +41,30 @@ cdef class Listener:
     cdef Dispatcher dispatcher
     cdef readonly set connections
     cdef long now_s
+    cdef int idle_timeout_s
+    cdef bytes date, date_and_close  # header lines
+    cdef Py_ssize_t unfinished_bytes  # of all the requests that are still arriving
     cdef bint is_draining
     cdef public int surplus  # this many connections close after their next answer, to come back to another worker
     cdef readonly long answers
 
-    def __init__(self, Dispatcher dispatcher not None):
+    def __init__(self, Dispatcher dispatcher not None, int idle_timeout_s):
         self.dispatcher = dispatcher
+        self.idle_timeout_s = idle_timeout_s
         self.connections = set()
+        self.tick()
 
     def __call__(self):
         return Connection(self)
 
     def tick(self):
+        """Idle connections make way before there is no room for new ones."""
+        cdef bint is_crowded = 4 * len(self.connections) > 3 * MAX_CONNECTIONS
+        cdef int idle_s = min(self.idle_timeout_s, CROWDED_IDLE_TIMEOUT_S) if is_crowded else self.idle_timeout_s
         self.now_s += 1
-        for connection in [each for each in self.connections if (<Connection>each).deadline_s < self.now_s]:
+        self.date = f"Date: {formatdate(usegmt=True)}\r\n".encode()
+        self.date_and_close = self.date + b"Connection: close\r\n"
+        for connection in [each for each in self.connections if (<Connection>each).is_overdue(idle_s)]:
             (<Connection>connection).time_out()
 
     def drain(self):
@@ -70,7 +86,9 @@ cdef class Connection(Sender):
     cdef object parser
     cdef Address peer
     cdef Reading reading
-    cdef long deadline_s
+    cdef long waiting_since_s
+    cdef int patience_s  # or WHILE_IDLE
+    cdef long unread_since_s  # while writing is paused
     cdef list replies  # in the order of the requests
     cdef bint is_read_paused, is_write_paused, is_lingering, peer_is_done
 
@@ -79,12 +97,13 @@ cdef class Connection(Sender):
     cdef Reply reply
     cdef Identification identification
     cdef Py_ssize_t wire_bytes, body_bytes
+    cdef Py_ssize_t counted_bytes  # its part of the listener's unfinished_bytes
     cdef bint is_upgrade
 
     def __init__(self, Listener listener):
         self.listener = listener
         self.outbox = listener.dispatcher.pipeline.outbox
-        self.head = Head()
+        self.head = Head(listener.dispatcher.proxies.header)
         self.replies = []
 
     # asyncio's callbacks
@@ -92,6 +111,7 @@ cdef class Connection(Sender):
     def connection_made(self, transport):
         self.transport = transport
         self.write = transport.write
+        transport.set_write_buffer_limits(0)  # so that a client that does not read holds one answer here at most
         self.parser = HttpRequestParser(self)
         peer = transport.get_extra_info("peername")
         parse_address(span_of(peer[0].encode() if isinstance(peer, tuple) else b"::1"), &self.peer)
@@ -101,15 +121,22 @@ cdef class Connection(Sender):
             self.give_up(unavailable("the server has too many connections"))
 
     def data_received(self, bytes data):
-        if self.reading == FINISHED:
-            return
         self.wire_bytes += len(data)  # a header or trailer that never ends fires no callback
+        if self.reading == FINISHED:
+            if self.wire_bytes > 2 * MAX_WIRE_BYTES:  # even discarding takes time
+                self.transport.pause_reading()
+            return
         try:
             self.parse(data)
             if self.reading == IN_BODY and self.wire_bytes > MAX_WIRE_BYTES:
                 raise too_large("the request", MAX_WIRE_BYTES)
             if self.reading < IN_BODY and self.wire_bytes > MAX_HEAD_BYTES:
                 raise head_too_large()
+            # If one request ended in this packet and another began, all of the packet counts for the second.
+            is_unfinished = self.reading == IN_HEAD or self.reading == IN_BODY
+            self.count_unfinished(self.counted_bytes + len(data) if is_unfinished else 0)
+            if self.listener.unfinished_bytes > MAX_UNFINISHED_BYTES and self.counted_bytes > ORDINARY_REQUEST_BYTES:
+                raise unavailable("too many large requests are arriving")
         except Refusal as refusal:
             self.give_up(refusal)
         except HttpParserCallbackError as error:
@@ -129,6 +156,7 @@ cdef class Connection(Sender):
 
     def pause_writing(self):
         self.is_write_paused = True
+        self.unread_since_s = self.listener.now_s
 
     def resume_writing(self):
         self.is_write_paused = False
@@ -138,14 +166,13 @@ cdef class Connection(Sender):
         self.stop_reading()
         self.listener.connections.discard(self)
         self.replies.clear()
-        self.transport = self.write = self.parser = None  # the parser refers back to this object
+        self.transport = self.write = None
 
     # httptools' callbacks
 
     def on_message_begin(self):
         if self.reading == BETWEEN_REQUESTS:
             self.reading = IN_HEAD
-            self.head.clear()
             self.wait(REQUEST_TIMEOUT_S)
 
     def on_url(self, bytes piece):
@@ -174,6 +201,8 @@ cdef class Connection(Sender):
             raise too_large("the body", MAX_BODY_BYTES)
         if len(self.replies) >= MAX_PIPELINED:
             raise Refusal(429, "too_many_requests", f"over {MAX_PIPELINED} requests are pipelined", {"Retry-After": 1})
+        if len(self.replies) >= PAUSE_PIPELINED and self.listener.dispatcher.pipeline.gate.is_behind():
+            raise Refusal(429, "too_many_requests", "the server is too busy for so deep a pipeline", {"Retry-After": 1})
         head.method = get_method(self.parser)
         self.reading = IN_BODY
         self.body_bytes = 0
@@ -201,7 +230,9 @@ cdef class Connection(Sender):
             return
         self.reading = FINISHED if self.reply.is_last else BETWEEN_REQUESTS
         self.wire_bytes = 0
-        self.wait(IDLE_TIMEOUT_S)
+        self.count_unfinished(0)
+        self.wait(WHILE_IDLE)
+        self.head.clear()
         identification, self.identification, self.reply = self.identification, None, None
         if identification is not None:
             identification.end()
@@ -232,7 +263,19 @@ cdef class Connection(Sender):
         return reply
 
     cdef inline void wait(self, int seconds) noexcept:
-        self.deadline_s = self.listener.now_s + seconds
+        self.waiting_since_s, self.patience_s = self.listener.now_s, seconds
+
+    cdef inline bint is_overdue(self, int idle_s) noexcept:
+        if self.is_write_paused and self.listener.now_s - self.unread_since_s > REQUEST_TIMEOUT_S:
+            return True
+        if self.patience_s == WHILE_IDLE and self.replies:
+            return False
+        cdef int patience_s = idle_s if self.patience_s == WHILE_IDLE else self.patience_s
+        return self.listener.now_s - self.waiting_since_s > patience_s
+
+    cdef inline void count_unfinished(self, Py_ssize_t size) noexcept:
+        self.listener.unfinished_bytes += size - self.counted_bytes
+        self.counted_bytes = size
 
     cdef int flush(self) except -1:
         cdef Reply reply
@@ -250,7 +293,7 @@ cdef class Connection(Sender):
             if data is not CONTINUE:
                 self.listener.answers += 1
                 is_last = reply.is_last or done == len(self.replies) and self.is_let_go()
-            self.write(data.replace(b"\r\n", b"\r\nConnection: close\r\n", 1) if is_last else data)
+            self.write(with_headers(data, self.listener.date_and_close if is_last else self.listener.date))
         del self.replies[:done]
         if is_last or self.reading == FINISHED and not self.replies:
             return self.linger()
@@ -283,6 +326,9 @@ cdef class Connection(Sender):
         if self.identification is not None:
             self.identification.abandon()
         self.identification = self.reply = None
+        self.head.clear()
+        self.count_unfinished(0)
+        self.parser = None  # it refers back to this object, and may hold half a header
         return 0
 
     cdef int give_up(self, error) except -1:

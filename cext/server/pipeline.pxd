@@ -12,6 +12,7 @@ from ..events.result cimport Result
 from ..identity.resolve cimport Caller, Resolution
 from ..identity.site cimport Site
 from ..signals.normalize cimport Normalizer
+from .gate cimport Gate
 from .guards cimport RateLimiter, RecentRequests
 
 
@@ -22,6 +23,7 @@ cdef class Pipeline:
     cdef public int64_t lease_until_ns
     cdef readonly int in_flight
     cdef Outbox outbox
+    cdef Gate gate
     cdef Meters meters
     cdef Batcher batcher
     cdef RateLimiter limiter
@@ -65,6 +67,7 @@ cdef class Identification(Caller):
 
     cdef int abandon(self) except -1
     cdef inline void _lap(self, int stage) noexcept
+    cdef int _shed(self) except -1
     cdef int _unlock(self) except -1
     cdef bint _open_cookie(self) except -1
     cdef int _read_record(self) except -1

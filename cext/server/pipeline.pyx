@@ -11,7 +11,7 @@ from ..base.address cimport put_address, range_of
 from ..base.buffer cimport Buffer, Cursor, cursor_over, span_of
 from ..base.limits cimport MAX_IN_FLIGHT
 from ..base.meters cimport (
-    BAD_REQUEST, DECRYPT, DEGRADED, HASH, INTERNAL_ERROR, NORMALIZE, RATE_LIMITED, REPLAYED, RESOLVE, SERIALIZE,
+    BAD_REQUEST, DECRYPT, DEGRADED, HASH, INTERNAL_ERROR, NORMALIZE, RATE_LIMITED, REPLAYED, RESOLVE, SERIALIZE, SHED,
     UNAVAILABLE,
 )
 from ..base.system cimport fill_random, monotonic_ns, wall_ms
@@ -23,13 +23,14 @@ from ..identity.profile cimport Stamp
 from ..identity.resolve cimport DONE, resolution_for
 from ..signals.hashing cimport hash_hardware, hash_rest
 from ..signals.normalize cimport normalizer_for
-from .answer cimport finish_json, put_cookie, put_result, put_status, put_timing, refusal_response
+from .answer cimport finish_json, overloaded_response, put_cookie, put_result, put_status, put_timing, refusal_response
 
 import base64
 import logging
 
 from ..base.errors import Refusal, unavailable
 
+cdef int64_t LATEST_MS = 1LL << 47  # a receipt has six bytes for a time
 cdef object log = logging.getLogger("tracio.pipeline")
 cdef Buffer head = Buffer(), body = Buffer(), sealed = Buffer()
 
@@ -41,6 +42,7 @@ cdef class Pipeline:
     def __init__(self, Outbox outbox, Meters meters, Batcher batcher, RateLimiter limiter, RecentRequests recent):
         self.sites = {}
         self.outbox = outbox
+        self.gate = Gate(outbox)
         self.meters = meters
         self.batcher = batcher
         self.limiter = limiter
@@ -96,10 +98,12 @@ cdef class Identification(Caller):
                 part = self.envelope.advance(&cursor)
                 if part == NOTHING:
                     return 0
-                if part == HEADER:
+                if part != HEADER:
+                    self._read_record()
+                elif self.pipeline.gate.admits(self.envelope.header.kind == FIRST_CONTACT, self.lap_ns):
                     self._unlock()
                 else:
-                    self._read_record()
+                    return self._shed()
         except Exception as error:
             self.abandon()
             return self.on_failure(error)
@@ -131,14 +135,22 @@ cdef class Identification(Caller):
         self.stage_ns[stage] += now_ns - self.lap_ns
         self.lap_ns = now_ns
 
+    cdef int _shed(self) except -1:
+        """Without an exception or an encoder: under overload this must cost far less than an answer."""
+        self.abandon()
+        self.pipeline.meters.cells[<int>UNAVAILABLE] += 1
+        self.pipeline.meters.cells[<int>SHED] += 1
+        return self._answer(overloaded_response(self.origin))
+
     cdef int _unlock(self) except -1:
         cdef Keyring keyring = self.pipeline.keyring
         cdef Resolution resolution = self.resolution
         cdef const Header* header = &self.envelope.header
         cdef Token* token = &resolution.token
         resolution.request = self.site.event_ids.sign.of(header.random, sizeof(header.random)) | 1
-        resolution.visit.stamp = Stamp(header.client_ms, resolution.request >> 32)
-        if header.kind == FIRST_CONTACT:
+        resolution.visit.stamp = Stamp(min(max(header.client_ms, 0), LATEST_MS), resolution.request >> 32)
+        resolution.is_first_contact = header.kind == FIRST_CONTACT
+        if resolution.is_first_contact:
             self.admit_search()  # before the agreement, the dearest step of all
             keyring.agree(header.key_id, self.site.public_key, self.envelope.credential, &self.envelope.key)
             resolution.has_token = self._open_cookie()
@@ -193,7 +205,7 @@ cdef class Identification(Caller):
 
     cdef Span _issue_token(self) except *:
         cdef Keyring keyring = self.pipeline.keyring
-        cdef bint is_due = self.envelope.header.kind == FIRST_CONTACT or self.resolution.token.key_id != keyring.current
+        cdef bint is_due = self.resolution.is_first_contact or self.resolution.token.key_id != keyring.current
         sealed.size = 0
         if self.resolution.needs_token or is_due and not self.result.replayed:
             self.resolution.renew_token()
@@ -220,6 +232,7 @@ cdef class Identification(Caller):
         meters.cells[self.result.match - NEW_MATCH] += 1
         meters.cells[<int>DEGRADED] += self.result.degraded
         meters.cells[<int>REPLAYED] += self.result.replayed
+        meters.sample(&self.address, self.result.timestamp, self.result.lineage)
         return self.pipeline.batcher.add(self.result)
 
     cdef int on_failure(self, object error) except -1:

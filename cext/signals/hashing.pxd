@@ -22,6 +22,7 @@ cdef struct Hashes:
     uint64_t[INDEXES] bucket
     uint32_t subscriber
     uint64_t everything  # all signals and the address
+    uint64_t browser_here  # the user agent and the address, which racing first contacts always share
     DeviceClass device_class
     int font_count
 

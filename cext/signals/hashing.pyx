@@ -71,6 +71,7 @@ cdef void hash_rest(const Signals* signals, uint64_t seed, const Address* addres
     hashes.subscriber = <uint32_t>subscriber
     hashes.device_class = signals.device_class
     hashes.font_count = signals.ordinal[at.fonts]
+    hashes.browser_here = mix(mix(kind, traits.browser_version), subscriber)
     hashes.everything = mix(
         mix(mix(traits.tier[<int>HARDWARE], traits.tier[<int>SOFTWARE]), traits.tier[<int>ENVIRONMENT]),
         mix(subscriber, traits.browser_version),

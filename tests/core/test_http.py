@@ -2,6 +2,8 @@ import contextlib
 import gzip
 import socket
 import time
+from email.utils import parsedate_to_datetime
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -9,6 +11,7 @@ from hypothesis import strategies as st
 
 from harness import devices
 from harness.processes import eventually
+from harness.server import Tracio
 from harness.wire import Wire, exchange, head, post, request
 from tracio._core.base import limits
 
@@ -199,8 +202,9 @@ def test_the_agent_is_compressed_cacheable_and_holds_the_key(server):
 def test_too_deep_a_pipeline_is_cut_short(server):
     with Wire(server.port) as wire:
         wire.send(b"GET /healthz HTTP/1.1\r\n\r\n" * 2 * limits.MAX_PIPELINED)
-        statuses = [wire.read().status for _ in range(limits.MAX_PIPELINED + 1)]
-    assert statuses == [200] * limits.MAX_PIPELINED + [429]
+        served = sum(1 for _ in iter(lambda: wire.read().status, 429))
+        assert wire.is_closed()
+    assert limits.PAUSE_PIPELINED <= served <= limits.MAX_PIPELINED  # the sooner, the busier the worker
 
 
 def test_thousands_of_slow_senders_block_nobody_and_are_timed_out(server, site, browser):
@@ -209,3 +213,64 @@ def test_thousands_of_slow_senders_block_nobody_and_are_timed_out(server, site, 
         assert browser.identify(SIGNALS).visitor_id == browser.visitor_id
         eventually(lambda: server.metrics()["tracio_connections"] > 4000)
         assert {wire.read().refusal for wire in slow} == {(408, "request_timeout")}
+
+
+def test_every_kind_of_answer_on_both_ports_has_the_date(server, site, browser):
+    requests = [
+        HEALTH,
+        request(site, browser.seal(SIGNALS)),
+        b"GET /nothing HTTP/1.1\r\nHost: a\r\n\r\n",
+        b"no\r\n\r\n",
+    ]
+    before = time.time()
+    answers = [exchange(port, data) for port in (server.port, server.admin_port) for data in requests]
+    for answer in answers:
+        (date,) = answer.headers.get_all("Date")
+        assert before - 30 < parsedate_to_datetime(date).timestamp() <= time.time()
+
+
+def test_an_idle_connection_is_kept_for_as_long_as_the_setting_says(start, tmp_path, server):
+    brief = start(Tracio(tmp_path / "data", "--idle-timeout", 7, workers=1))
+    usual, short = ([start(Wire(port)) for port in (each.port, each.admin_port)] for each in (server, brief))
+    assert all(wire.send(HEALTH).read().status for wire in usual + short)
+    assert all(wire.is_closed() for wire in short)
+    assert [wire.send(HEALTH).read().headers["Connection"] for wire in usual] == [None, None]
+
+
+def test_a_client_that_never_reads_is_sent_little_and_then_cut_off(server):
+    agent = len(exchange(server.port, b"GET /v1/agent.js HTTP/1.1\r\n\r\n").body)
+    with Wire(server.port) as wire:
+        wire.send(b"GET /v1/agent.js HTTP/1.1\r\n\r\n" * 1000)
+        assert exchange(server.port, HEALTH).status == 200
+
+        def servers_end():
+            rows = [line.split() for line in Path("/proc/net/tcp").read_text().splitlines()]
+            ports = [f"0100007F:{port:04X}" for port in (server.port, wire.socket.getsockname()[1])]
+            return [(row[3], int(row[4][:8], 16)) for row in rows if row[1:3] == ports]
+
+        queued = eventually(lambda: servers_end()[0][1])
+        eventually(lambda: all(state != "01" for state, _ in servers_end()))  # no longer established
+    assert queued < 2 * limits.SEND_BUFFER_BYTES + 4 * agent
+
+
+@pytest.mark.parametrize("lead", [b"", HEALTH], ids=["alone", "behind another request"])
+def test_unfinished_requests_share_a_budget_that_spares_ordinary_ones(start, tmp_path, lead):
+    server = start(Tracio(tmp_path / "data", workers=1))
+    client = server.client(site := server.add_site())
+    large = lead + b"GET / HTTP/1.1\r\nEndless: " + b"x" * 60_000
+    room = limits.MAX_UNFINISHED_BYTES // 60_000
+    with contextlib.ExitStack() as stack:
+        for _ in range(room + 100):
+            stack.enter_context(Wire(server.port)).send(large)
+        refused = 'tracio_requests_total{outcome="unavailable"}'
+        assert eventually(lambda: (count := server.metrics()[refused]) >= 100 and count) < 110
+        data = request(site, client.seal(devices.in_full(SIGNALS)))
+        with Wire(server.port) as wire:
+            wire.send(data[:2000])
+            assert exchange(server.port, HEALTH).status == 200
+            assert wire.send(data[2000:]).read().status == 200
+    eventually(lambda: server.metrics()["tracio_connections"] < 10)
+    with Wire(server.port) as wire:
+        wire.send(large.removeprefix(lead))
+        assert exchange(server.port, HEALTH).status == 200
+        assert wire.send(b"\r\n\r\n").read().status == 404

@@ -46,7 +46,16 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     workers: Annotated[int, _about("processes on the public port", "N", ge=1, le=256)] = msgspec.field(
         default_factory=_default_workers
     )
-    trusted_proxy: Annotated[tuple[str, ...], _about("a proxy whose X-Forwarded-For counts; repeatable", "CIDR")] = ()
+    trusted_proxy: Annotated[tuple[str, ...], _about("a proxy that may name the client; repeatable", "CIDR")] = ()
+    forwarded_header: Annotated[
+        str, _about("the header in which proxies name the client", "NAME", pattern=r"^[A-Za-z][A-Za-z0-9_-]{0,63}\Z")
+    ] = "X-Forwarded-For"
+    proxy_hops: Annotated[
+        int, _about("how many proxies append to that header, if their addresses are not known", "N", ge=0, le=16)
+    ] = 0
+    idle_timeout: Annotated[
+        int, _about("seconds before an idle connection is closed, on both ports", "SECONDS", ge=1, le=86400)
+    ] = 920  # a balancer must be the one to close, and the most patient common one waits 900
     rate_limit: Annotated[
         int, _about("visits a minute without a token, per address; 0 for no limit", "N", ge=0, le=10**9)
     ] = 6000
@@ -112,7 +121,10 @@ def _read_file(path: Path) -> dict[str, Any]:
 
 
 def _check(settings: Settings) -> None:
-    _ = settings.trusted_networks
+    if not settings.trusted_networks and (
+        settings.proxy_hops or settings.forwarded_header.lower() != "x-forwarded-for"
+    ):
+        raise OperatorError("forwarded_header and proxy_hops need trusted_proxy: the address of the nearest proxy")
     if settings.nodes and settings.redis_cluster:
         raise OperatorError("give either redis or redis_cluster, not both")
     if settings.redis_cluster:

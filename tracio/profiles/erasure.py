@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import assert_never
 
-from tracio._core.identity.profile import buckets_of
+from tracio._core.identity.profile import trail_of
 from tracio._core.redis.keys import key_of_hash, key_of_profile
 from tracio._core.redis.kinds import KeyKind
 from tracio._core.redis.ring import Ring
@@ -37,16 +37,21 @@ def erase_profile(nodes: Nodes, control: Control, site_id: int, visitor_id: str)
 
 
 def _erase_from(kind: KeyKind, owners: Owners, site_id: int, visitor_id: str, profile: dict[bytes, bytes]) -> None:
+    buckets, lineages = trail_of(profile)
     match kind:
         case KeyKind.BUCKET:
-            for key in (key_of_hash(kind, site_id, bucket) for bucket in buckets_of(profile)):
+            for key in (key_of_hash(kind, site_id, bucket) for bucket in buckets):
                 for client in owners(key):
                     client.zrem(key, visitor_id)
                     client.zincrby(key, 1, "#")
                     client.zremrangebyscore(key, 0, 1)
+        case KeyKind.REQUEST:  # a lineage is named after its first contact
+            for key in (key_of_hash(kind, site_id, lineage) for lineage in lineages):
+                for client in owners(key):
+                    client.delete(key)
         case KeyKind.PROFILE:
             pass  # it becomes the tombstone
-        case KeyKind.CLAIM | KeyKind.REQUEST:
-            pass  # these expire within minutes, and nothing follows one to an erased visitor
+        case KeyKind.CLAIM:
+            pass  # it expires within seconds, and nothing follows one to an erased visitor
         case _:
             assert_never(kind)

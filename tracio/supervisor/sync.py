@@ -7,6 +7,7 @@ import sqlite3
 import threading
 import time
 
+from tracio.addresses import AddressWatch
 from tracio.board import Board
 from tracio.config.nodes import Client, remember_members
 from tracio.config.registry import KEY, Registry, publish
@@ -30,10 +31,13 @@ class Sync(threading.Thread):
         self._host = f"{socket.gethostname()}-{secrets.token_hex(4)}"
         self._stopping = threading.Event()
         self._complaints = Throttle()
+        self._had_lapsed = False
+        self._addresses = AddressWatch(board, registry.settings.directory)
 
     def run(self) -> None:
         while not self._stopping.wait(INTERVAL_S):
             self.pulse()
+            self._addresses.look()
 
     def stop(self) -> None:
         self._stopping.set()
@@ -44,13 +48,29 @@ class Sync(threading.Thread):
         )
 
     def pulse(self) -> None:
+        """Whatever goes wrong, the next pulse tries again."""
         try:
-            self._pulse()
-        except (OperatorError, OSError, sqlite3.Error) as error:
+            failures = self._pulse()
+        except Exception as error:
+            failures = {"this host": error}
             if self._complaints.is_due():
-                log.error("cannot keep step with the other hosts", extra={"reason": str(error)})
+                is_foreseen = isinstance(error, OperatorError | OSError | sqlite3.Error)
+                log.error(
+                    "cannot keep step with the other hosts", exc_info=not is_foreseen, extra={"reason": str(error)}
+                )
+        self._report_lease(failures)
 
-    def _pulse(self) -> None:
+    def _report_lease(self, failures: dict[str, Exception]) -> None:
+        has_lapsed = 0 < self._board.host.lease_until_ns < time.monotonic_ns()
+        if has_lapsed and not self._had_lapsed:
+            reasons = {name: str(error) for name, error in failures.items()}
+            log.error("this host's lease has lapsed, so it answers without Redis", extra={"reasons": reasons})
+        elif self._had_lapsed and not has_lapsed:
+            log.info("this host has its lease again")
+        self._had_lapsed = has_lapsed
+
+    def _pulse(self) -> dict[str, Exception]:
+        """Returns the nodes that failed."""
         started_ns = time.monotonic_ns()
         control = self._registry.vault.current()
         sealed = self._registry.vault.seal(control)
@@ -66,9 +86,10 @@ class Sync(threading.Thread):
                 publish(client, sealed)
             return client.get(KEY) if header > sealed[:HEADER_BYTES] else None
 
-        copies, _ = self._registry.nodes.on_each(control.nodes, control.layout.is_cluster, trade)
+        copies, failures = self._registry.nodes.on_each(control.nodes, control.layout.is_cluster, trade)
         self._registry.absorb(copies)
         # A live lease holds back ring changes until the workers follow. A lapsed one must first catch up.
         is_live = started_ns < self._board.host.lease_until_ns
         if copies and (is_live or in_use == self._registry.vault.current().revision):
             self._board.host.lease_until_ns = started_ns + leases.LEASE_S * 10**9
+        return failures

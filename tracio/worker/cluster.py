@@ -7,9 +7,15 @@ from collections.abc import Callable
 from tracio._core.redis.connection import RedisConnection
 from tracio._core.redis.stores import ClusterStore
 from tracio.config.urls import at_address
+from tracio.fatal import start_vital
 from tracio.worker.nodes import Node
 
 REFRESH_S = 0.5
+
+
+def _address(host: bytes | None, port: int) -> str:
+    """A cluster that does not know how it is reached gives no host, which `at_address` reads as the seed's."""
+    return f"{(host or b'').decode()}:{port}"
 
 
 class Cluster:
@@ -22,7 +28,7 @@ class Cluster:
             self._member(address)
         self._tasks: set[asyncio.Future[object]] = set()
         self.store = ClusterStore(self._seed.connection, self._connect)
-        self._refresher = asyncio.create_task(self._keep_fresh())
+        self._refresher = start_vital(self._keep_fresh())
 
     @property
     def nodes(self) -> list[Node]:
@@ -39,7 +45,7 @@ class Cluster:
                 break
         else:
             return
-        ranges = [(first, last, [f"{host.decode()}:{port}" for host, port, *_ in at]) for first, last, *at in slots]
+        ranges = [(first, last, [_address(host, port) for host, port, *_ in at]) for first, last, *at in slots]
         members = {address: self._member(address) for _, _, addresses in ranges for address in addresses}
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(REFRESH_S):

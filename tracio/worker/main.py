@@ -11,8 +11,7 @@ import time
 
 import uvloop
 
-from tracio._core.base.address import TrustedProxies
-from tracio._core.base.limits import REDIS_TICK_MS
+from tracio._core.base.limits import REDIS_TICK_MS, SEND_BUFFER_BYTES
 from tracio._core.base.outbox import Outbox
 from tracio._core.crypto.token import Keyring
 from tracio._core.identity.erased import ErasedVisitors
@@ -22,6 +21,7 @@ from tracio._core.server.dispatch import Dispatcher
 from tracio._core.server.guards import RateLimiter, RecentRequests
 from tracio._core.server.http import Listener
 from tracio._core.server.pipeline import Pipeline
+from tracio._core.server.proxies import TrustedProxies
 from tracio.config.control import Control
 from tracio.config.vault import Vault
 from tracio.events.ingest.flusher import Flusher
@@ -30,6 +30,7 @@ from tracio.files import version_of
 from tracio.identity.weights import load_weights
 from tracio.journal.erasures import index_path
 from tracio.launch import BACKLOG, Launch
+from tracio.logs import Throttle
 from tracio.worker import balance
 from tracio.worker.pages import Pages
 from tracio.worker.stores import SiteStores
@@ -62,9 +63,12 @@ class Worker:
             RateLimiter(board.rate_slots, settings.rate_limit, board.host.rate_seed),
             RecentRequests(board.request_slots),
         )
-        proxies = TrustedProxies(settings.trusted_networks)
-        self._listener = Listener(Dispatcher(self._pipeline, proxies, self._pages, self._refresh, self._warn_of_proxy))
+        proxies = TrustedProxies(settings.trusted_networks, settings.forwarded_header, settings.proxy_hops)
+        self._listener = Listener(
+            Dispatcher(self._pipeline, proxies, self._pages, self._refresh, self._warn_of_proxy), settings.idle_timeout
+        )
         self._applied: Control | None = None
+        self._meters, self._shed, self._shed_complaints = meters, meters.counters()["shed"], Throttle()
         self._erased = ErasedVisitors()
         self._erased_version: object = None
 
@@ -77,6 +81,7 @@ class Worker:
             chores.append(group.create_task(self._follow()))
             self._flusher.start()
             balance.keep_to_a_core(self._index, self._settings.workers)
+            listening.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, SEND_BUFFER_BYTES)  # connections inherit it
             servers = [
                 await loop.create_server(self._listener, sock=listening.dup(), backlog=BACKLOG)
                 for _ in range(ACCEPTS_PER_TURN)
@@ -118,6 +123,7 @@ class Worker:
             ticks += 1
             if ticks % (1000 // REDIS_TICK_MS) == 0:
                 self._listener.tick()
+                self._report_shedding()
             self._pipeline.lease_until_ns = self._board.host.lease_until_ns
             self._cells.connections = len(self._listener.connections)
             self._cells.in_flight = self._pipeline.in_flight
@@ -158,11 +164,16 @@ class Worker:
         self._pages.set_key(control.keys[-1])
         self._applied = control
 
+    def _report_shedding(self) -> None:
+        if (shed := self._meters.counters()["shed"]) > self._shed and self._shed_complaints.is_due():
+            log.warning("overloaded, so requests get 503; add cores or hosts", extra={"requests": shed - self._shed})
+            self._shed = shed
+
     def _warn_of_proxy(self) -> None:
         if not self._board.host.has_warned_of_proxy:
             self._board.host.has_warned_of_proxy = True
             log.warning(
-                "ignoring X-Forwarded-For from a peer that is not trusted; if it is your proxy, "
+                f"ignoring {self._settings.forwarded_header} from a peer that is not trusted; if it is your proxy, "
                 "name it with --trusted-proxy, or all visitors will share its address"
             )
 

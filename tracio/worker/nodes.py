@@ -5,6 +5,7 @@ import contextlib
 import logging
 import re
 import ssl
+import time
 from typing import Any
 
 from redis.connection import parse_url
@@ -14,12 +15,14 @@ from tracio._core.base.meters import Meters
 from tracio._core.base.outbox import Outbox
 from tracio._core.redis.connection import RedisConnection
 from tracio.config.urls import redact
+from tracio.fatal import start_vital
 
 log = logging.getLogger(__name__)
 
 CONNECT_TIMEOUT_S = 2.0
 RECONNECT_S = 0.2
 HEALTH_CHECK_S = 0.25
+REPLICA_PATIENCE_S = 1.0
 
 
 class Node:
@@ -33,8 +36,9 @@ class Node:
         self._tls = _tls_context(self._options) if url.startswith("rediss") else None
         self._check_soon = asyncio.Event()
         self._is_reported_down = False
+        self._refusal = ""  # the first word of the error with which it refuses writes
         self.connection.on_growth = self._check_soon.set
-        self._task = asyncio.create_task(self._keep_connected())
+        self._task = start_vital(self._keep_connected())
 
     async def close(self) -> None:
         """Waits for the writes that nobody else waits for."""
@@ -84,7 +88,11 @@ class Node:
             raise ConnectionError(f"{command[0]} failed: {reply}")
 
     async def _watch(self) -> None:
+        """Returns to have the name looked up again: after a failover it leads to the new primary."""
+        connected = time.monotonic()
         while self.connection.is_up:
+            if self._refusal in ("READONLY", "MASTERDOWN") and time.monotonic() > connected + REPLICA_PATIENCE_S:
+                return
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(HEALTH_CHECK_S):
                     await self._check_soon.wait()
@@ -97,7 +105,10 @@ class Node:
         written, memory = await asyncio.gather(
             self.connection.call("SET", "tracio:health", "", "EX", 60), self.connection.call("INFO", "memory")
         )
-        self.connection.is_writable = not isinstance(written, Exception) or str(written).startswith(("MOVED", "ASK"))
+        is_writable = not isinstance(written, Exception) or str(written).startswith(("MOVED", "ASK"))
+        self.connection.is_writable = is_writable
+        if not isinstance(written, ConnectionError):
+            self._report_writes("" if is_writable else str(written))
         if isinstance(memory, bytes):  # an ACL may forbid INFO
             sizes = dict(re.findall(rb"^(used_memory|maxmemory):(\d+)", memory, re.MULTILINE))
             used, limit = int(sizes.get(b"used_memory", 0)), int(sizes.get(b"maxmemory", 0))
@@ -105,6 +116,14 @@ class Node:
             if self.connection.has_room and not has_room:
                 log.error("a Redis node is nearly full, so new visitors are refused", extra={"node": self._name})
             self.connection.has_room = has_room
+
+    def _report_writes(self, error: str) -> None:
+        refusal = error.partition(" ")[0]
+        if refusal and refusal != self._refusal:
+            log.error("a Redis node refuses writes", extra={"node": self._name, "reason": error})
+        elif self._refusal and not refusal:
+            log.info("a Redis node takes writes again", extra={"node": self._name})
+        self._refusal = refusal
 
 
 def _tls_context(options: dict[str, Any]) -> ssl.SSLContext:

@@ -57,5 +57,6 @@ _templates.filters |= {
 
 def page(request: Request, template: str, status: int = 200, **values: Any) -> HTMLResponse:
     shared = {"site": getattr(request.state, "site", None), "path": request.url.path, "query": request.query_params}
+    shared["shared_address"] = getattr(request.state, "shared_address", None)
     text = _templates.get_template(f"{template}.html").render(shared | values)
     return HTMLResponse(well_formed(text).replace("\0", "\u2400"), status, HEADERS)

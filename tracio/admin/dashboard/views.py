@@ -13,6 +13,7 @@ from tracio._core.base.errors import Refusal
 from tracio._core.base.limits import MAX_LINKED_ID_BYTES
 from tracio._core.base.meters import BUDGETS_MS
 from tracio._core.events.result import MATCHES
+from tracio.addresses import shared_address
 from tracio.admin import metrics
 from tracio.admin.arrival import stored_event
 from tracio.admin.dashboard import sessions
@@ -87,7 +88,7 @@ def _signed_in(view: SiteHandler) -> WithoutKey:
         access = sessions.verify(office.registry.vault.current(), request.cookies.get(sessions.COOKIE, ""))
         if access is None:
             return page(request, "login", is_refused=False) if request.url.path == "/" else RedirectResponse("/", 303)
-        request.state.site = access.site
+        request.state.site, request.state.shared_address = access.site, shared_address(office.board)
         return await view(request, office.events(access.site))
 
     return WithoutKey(endpoint)

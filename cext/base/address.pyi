@@ -1,4 +1,0 @@
-from collections.abc import Iterable
-
-class TrustedProxies:
-    def __init__(self, cidrs: Iterable[str]) -> None: ...

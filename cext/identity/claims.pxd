@@ -1,0 +1,15 @@
+from libc.stdint cimport uint32_t
+
+from ..base.visitor cimport Identity
+from ..redis.commands cimport Store
+from .learn cimport Visit
+
+cdef enum Attempt:
+    IF_ALONE  # the reply is nil if there are other claims
+    IF_FIRST  # the reply is the winning claim, or nil if this is it
+    INSIST
+
+cdef int build_claim(
+    Store store, uint32_t site, const Visit* visit, const Identity* identity, Attempt attempt
+) except -1
+cdef int drop_claims(Store store, uint32_t site, const Visit* visit) except -1

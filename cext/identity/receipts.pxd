@@ -1,0 +1,32 @@
+cimport cython
+from libc.stdint cimport int64_t, uint16_t, uint64_t
+
+from ..base.buffer cimport Buffer
+from ..redis.commands cimport Store
+from ..redis.keys cimport Key
+from .profile cimport Profile, Stamp
+
+cdef enum Novelty:
+    FRESH
+    LATE  # not seen, though requests that were sealed well after it have been
+    SEEN
+    OUTDATED  # sealed before requests that have been forgotten, so it may be one of them
+
+
+@cython.final
+cdef class Receipts:
+    cdef uint16_t lineage_tag
+    cdef Buffer stamps  # of Stamp
+    cdef int filed  # how many of them, from the start, are in receipts already
+    cdef int64_t floor_ms
+    cdef list fields  # the names of the lineage's receipts
+    cdef list spent  # the names of receipts to delete
+    cdef Buffer value
+
+    cdef int load(self, object reply, const Profile* profile, uint64_t lineage) except -1
+    cdef Novelty judge(self, Stamp stamp) noexcept
+    cdef int add_to_hset(self, Store store, Stamp stamp) except -1
+    cdef int delete_spent(self, Store store, const Key* key) except -1
+    cdef bint _holds(self, Stamp stamp) noexcept
+    cdef bint _is_time_to_merge(self, Stamp stamp) noexcept
+    cdef int _keep_latest(self) noexcept

@@ -1,0 +1,173 @@
+"""Receipts: how a profile knows a request that it has seen before.
+
+Each token visit adds a receipt, which is a field with a name of its own, so visits that overlap cannot overwrite each
+other's. Now and then a visit merges the receipts that it read into its own, and deletes just those. A merge forgets
+old requests, and raises a floor: whatever the browser sealed before the floor counts as a replay.
+
+    name   `q`, two bytes of the lineage, and four of the request that wrote it
+    value  the floor, then each request's time by the browser's clock and four bytes of it
+"""
+
+cimport cython
+from libc.stdint cimport uint8_t
+from libc.stdlib cimport qsort
+from libc.string cimport memcpy
+
+from ..base.buffer cimport Cursor, Span, put, put_int, remaining, take_int
+from ..base.limits cimport LINEAGE_REQUESTS, MAX_RECEIPTS, OVERTAKING_MS, PROFILE_LINEAGES
+from ..redis.replies cimport cursor_in, pairs_of, string_of
+from .profile cimport Lineage, find_lineage
+
+cdef enum:
+    NAME_BYTES = 7
+    TIME_BYTES = 6
+    SMALL_RECEIPT = 5  # requests that fit in 64 bytes
+    # Receipts are merged once there are this many if the result is small, and otherwise once there are many.
+    FEW_FIELDS = 4
+    MANY_FIELDS = 16
+
+
+cdef inline uint16_t tag_of(uint64_t lineage) noexcept:
+    return lineage >> 8
+
+
+cdef bint has_lineage(const Profile* profile, uint16_t tag) noexcept:
+    cdef int slot
+    for slot in range(PROFILE_LINEAGES):
+        if profile.lineages[slot].id and tag_of(profile.lineages[slot].id) == tag:
+            return True
+    return False
+
+
+cdef inline int count(Buffer stamps) noexcept:
+    return stamps.size // sizeof(Stamp)
+
+
+cdef int by_lateness(const void* first, const void* second) noexcept nogil:
+    cdef const Stamp* a = <const Stamp*>first
+    cdef const Stamp* b = <const Stamp*>second
+    if a.client_ms != b.client_ms:
+        return -1 if a.client_ms > b.client_ms else 1
+    return (a.random > b.random) - (a.random < b.random)
+
+
+@cython.final
+cdef class Receipts:
+    """One lineage's, for the length of one step of one visit: `load`, `judge`, `add_to_hset`, `delete_spent`."""
+
+    def __cinit__(self):
+        self.stamps, self.value, self.fields, self.spent = Buffer(), Buffer(), [], []
+
+    cdef int load(self, object reply, const Profile* profile, uint64_t lineage) except -1:
+        """`reply` is the one that `profile` was decoded from."""
+        cdef list pairs = pairs_of(reply)
+        cdef const Lineage* latest = find_lineage(profile, lineage)
+        cdef Cursor cursor
+        cdef Span name
+        cdef Stamp stamp
+        cdef uint16_t tag
+        cdef int i
+        self.lineage_tag, self.stamps.size, self.floor_ms = tag_of(lineage), 0, 0
+        del self.fields[:], self.spent[:]
+        for i in range(0, len(pairs), 2):
+            name = string_of(pairs[i])
+            if name.size != NAME_BYTES or name.data[0] != c"q":
+                continue
+            memcpy(&tag, name.data + 1, 2)
+            if tag != self.lineage_tag:
+                if not has_lineage(profile, tag):
+                    self.spent.append(pairs[i])
+                continue
+            self.fields.append(pairs[i])
+            cursor = cursor_in(pairs[i + 1])
+            self.floor_ms = max(self.floor_ms, <int64_t>take_int(&cursor, TIME_BYTES))
+            while remaining(&cursor):
+                stamp.client_ms = take_int(&cursor, TIME_BYTES)
+                stamp.random = take_int(&cursor, 4)
+                put(self.stamps, &stamp, sizeof(Stamp))
+        self.filed = count(self.stamps)
+        # A first contact, and a host of release 0.1.0, note a request only among the lineage's latest.
+        for i in range(latest.count if latest != NULL else 0):
+            stamp = latest.requests[i]
+            if not self._holds(stamp):
+                put(self.stamps, &stamp, sizeof(Stamp))
+        if count(self.stamps) - self.filed == LINEAGE_REQUESTS and not self.fields:
+            self.floor_ms = min([latest.requests[i].client_ms for i in range(LINEAGE_REQUESTS)])
+        return 0
+
+    cdef Novelty judge(self, Stamp stamp) noexcept:
+        cdef const Stamp* stamps = <const Stamp*>self.stamps.data
+        cdef int i
+        if self._holds(stamp):
+            return SEEN
+        if stamp.client_ms < self.floor_ms:
+            return OUTDATED
+        for i in range(count(self.stamps)):
+            if stamps[i].client_ms - stamp.client_ms > OVERTAKING_MS:
+                return LATE
+        return FRESH
+
+    cdef int add_to_hset(self, Store store, Stamp stamp) except -1:
+        """One field: this visit's receipt."""
+        cdef uint8_t[NAME_BYTES] name
+        cdef int i, first = self.filed
+        put(self.stamps, &stamp, sizeof(Stamp))
+        cdef const Stamp* stamps = <const Stamp*>self.stamps.data
+        cdef int end = count(self.stamps)
+        if self._is_time_to_merge(stamp):
+            first, end = 0, self._keep_latest()
+            self.spent += self.fields
+        self.value.size = 0
+        put_int(self.value, self.floor_ms, TIME_BYTES)
+        for i in range(first, end):
+            put_int(self.value, stamps[i].client_ms, TIME_BYTES)
+            put_int(self.value, stamps[i].random, 4)
+        name[0] = c"q"
+        memcpy(&name[1], &self.lineage_tag, 2)
+        memcpy(&name[3], &stamp.random, 4)
+        store.argument(name, NAME_BYTES)
+        return store.argument(self.value.data, self.value.size)
+
+    cdef int delete_spent(self, Store store, const Key* key) except -1:
+        """After the HSET, so that at no moment is a request in neither."""
+        if not self.spent:
+            return 0
+        store.begin("HDEL", key, len(self.spent))
+        for name in self.spent:
+            store.argument(<const char*><bytes>name, NAME_BYTES)
+        return store.write(None, 0)
+
+    cdef bint _holds(self, Stamp stamp) noexcept:
+        cdef const Stamp* stamps = <const Stamp*>self.stamps.data
+        cdef int i
+        for i in range(count(self.stamps)):
+            if stamps[i].random == stamp.random and stamps[i].client_ms == stamp.client_ms:
+                return True
+        return False
+
+    cdef bint _is_time_to_merge(self, Stamp stamp) noexcept:
+        """Visits that overlap all read the same receipts. The more there are, the fewer of those visits merge them."""
+        cdef const Stamp* stamps = <const Stamp*>self.stamps.data
+        cdef int i, recent = 0
+        cdef unsigned fields = len(self.fields)
+        if fields >= MANY_FIELDS:
+            return stamp.random % fields < FEW_FIELDS
+        for i in range(count(self.stamps) if fields >= FEW_FIELDS else 0):
+            recent += stamps[i].client_ms >= stamp.client_ms - OVERTAKING_MS
+        return 0 < recent <= SMALL_RECEIPT
+
+    cdef int _keep_latest(self) noexcept:
+        """Moves the requests worth remembering to the front, each once, and returns their number."""
+        cdef Stamp* stamps = <Stamp*>self.stamps.data
+        cdef int i, kept = 1
+        qsort(stamps, count(self.stamps), sizeof(Stamp), by_lateness)
+        for i in range(1, count(self.stamps)):
+            if by_lateness(&stamps[i], &stamps[kept - 1]) == 0:
+                continue
+            is_old = stamps[0].client_ms - stamps[i].client_ms > OVERTAKING_MS
+            if kept == MAX_RECEIPTS or is_old and kept >= LINEAGE_REQUESTS:
+                self.floor_ms = max(self.floor_ms, stamps[i].client_ms + 1)
+                break
+            stamps[kept] = stamps[i]
+            kept += 1
+        return kept
