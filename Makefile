@@ -6,12 +6,13 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 
 SOURCES := setup.py $(wildcard cext/*/*.pyx cext/*/*.pxd)
 REDIS := $(if $(shell command -v valkey-server),,redis-server=redis-server)
-STORES := $(REDIS) clickhouse-server=clickhouse-server
+OLD_CLICKHOUSE := clickhouse-server=clickhouse-server
 BROWSERS := chromium=chromium firefox-esr=firefox-esr webkit2gtk-driver=WebKitWebDriver xvfb=Xvfb xauth=xauth \
 	fonts-dejavu-core nodejs=node npm=npm
 LOAD := wrk=wrk
 COMMIT_0.1.0 := ab85221
 RELEASES := .tools/releases/0.1.0/built
+CLICKHOUSE := .tools/clickhouse/installed
 VALKEY := .tools/valkey/bin/valkey-server
 ESBUILD := agent/node_modules/.installed
 
@@ -29,8 +30,8 @@ agent: $(ESBUILD)
 	@scripts/need nodejs=node
 	node agent/build.js
 
-test: build .venv/.dev $(ESBUILD) $(RELEASES)
-	@scripts/need $(STORES) $(BROWSERS) nginx-light=nginx openssl=openssl curl=curl systemd=systemd-analyze
+test: build .venv/.dev $(ESBUILD) $(RELEASES) $(CLICKHOUSE)
+	@scripts/need $(REDIS) $(OLD_CLICKHOUSE) $(BROWSERS) nginx-light=nginx openssl=openssl curl=curl systemd=systemd-analyze
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(TESTS)
 
 # The tests in which Redis's own behaviour matters, on a current Valkey. TESTS=tests runs them all.
@@ -50,11 +51,12 @@ accuracy: build .venv/.dev
 	$(BIN)/python -m perf.browsers
 	$(if $(VISITS),$(BIN)/tracio score "$(VISITS)" $(if $(TRUTH),--truth "$(TRUTH)"))
 
-perf: build .venv/.dev
-	@scripts/need $(STORES) $(LOAD)
+perf: build .venv/.dev $(CLICKHOUSE)
+	@scripts/need $(REDIS) $(LOAD)
 	$(BIN)/python -m perf.normalize
 	$(BIN)/python -m perf.throughput
 	$(BIN)/python -m perf.queries
+	$(BIN)/python -m perf.crowded
 
 perf-release: build .venv/.dev $(RELEASES)
 	@scripts/need $(REDIS) $(LOAD)
@@ -64,8 +66,8 @@ perf-scale: build .venv/.dev
 	@scripts/need $(REDIS) $(LOAD)
 	$(BIN)/python -m perf.scale
 
-chaos: build .venv/.dev
-	@scripts/need $(STORES) $(LOAD)
+chaos: build .venv/.dev $(CLICKHOUSE)
+	@scripts/need $(REDIS) $(LOAD)
 	$(BIN)/python -m perf.chaos
 
 fuzz: build .venv/.dev
@@ -79,8 +81,8 @@ binary: build
 	$(BIN)/python packaging/binary.py
 
 # Needs root, for debootstrap, chroot and systemd-nspawn, and about fifteen minutes.
-test-packages: binary .venv/.dev
-	@scripts/need debootstrap=debootstrap systemd-container=systemd-nspawn $(STORES)
+test-packages: binary .venv/.dev $(CLICKHOUSE)
+	@scripts/need debootstrap=debootstrap systemd-container=systemd-nspawn $(REDIS)
 	$(BIN)/pytest packaging
 
 lock: .venv/.made
@@ -117,6 +119,13 @@ clean:
 $(ESBUILD): agent/package.json agent/package-lock.json
 	@scripts/need nodejs=node npm=npm
 	cd agent && npm ci --include=dev --ignore-scripts --no-audit --no-fund
+	@touch $@
+
+# Debian's ClickHouse is 18.16. Its makers publish a modern one on npm, as a library that can listen.
+$(CLICKHOUSE): $(addprefix harness/clickhouse/,package.json package-lock.json .npmrc)
+	@scripts/need nodejs=node npm=npm
+	mkdir -p $(@D) && cp $^ $(@D)
+	cd $(@D) && npm ci --ignore-scripts --no-audit --no-fund
 	@touch $@
 
 # An earlier release, from the repository's history, for the tests of upgrading.

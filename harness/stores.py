@@ -4,10 +4,10 @@ import os
 import subprocess
 import sys
 from collections.abc import Sequence
-from importlib.resources import files
 from pathlib import Path
 from string import Template
 from typing import Any
+from urllib.parse import quote
 
 import clickhouse_driver
 import redis
@@ -15,6 +15,9 @@ from redis.backoff import NoBackoff
 from redis.retry import Retry
 
 from harness.processes import Service, eventually, free_port, is_listening, program
+
+_CONFIGS = Path(__file__).with_name("clickhouse")
+_LIBRARY = Path(__file__).parents[1] / ".tools/clickhouse/node_modules/@chdb/lib-linux-x64-gnu/libchdb.so"
 
 
 def redis_program() -> str:
@@ -75,35 +78,54 @@ def form_cluster(primaries: Sequence[ClusterNode], replicas: Sequence[ClusterNod
     eventually(lambda: all(node.client.info("replication")["master_link_status"] == "up" for node in replicas))
 
 
-class ClickHouse(Service):
+class _ClickHouse(Service):
     PASSWORD = "p@ss/word"
 
-    def __init__(self, directory: Path, tls: tuple[Path, Path] | None = None) -> None:
-        """`tls` is a certificate and its key."""
+    def __init__(self, directory: Path, config: str, **values: object) -> None:
         super().__init__(directory / "log")
-        self.port, self.tls_port = free_port(), free_port()
-        self._config = directory / "config.xml"
-        secure = _template("clickhouse-tls.xml", port=self.tls_port, certificate=tls[0], key=tls[1]) if tls else ""
-        self._config.write_text(
-            _template("clickhouse.xml", directory=directory, port=self.port, password=self.PASSWORD, secure=secure)
-        )
+        self.directory = directory
+        self.port = free_port()
+        values |= {"directory": directory, "port": self.port, "password": self.PASSWORD}
+        (directory / "config.xml").write_text(Template((_CONFIGS / config).read_text()).substitute(values))
 
-    def url(self, database: str, port: int | None = None) -> str:
-        return f"clickhouse://default:p%40ss%2Fword@127.0.0.1:{port or self.port}/{database}"
-
-    def command(self) -> Sequence[object]:
-        return [program("clickhouse-server"), f"--config-file={self._config}"]
+    def url(self, database: str, port: int | None = None, user: str = "admin") -> str:
+        return f"clickhouse://{user}:{quote(self.PASSWORD, safe='')}@127.0.0.1:{port or self.port}/{database}"
 
     def is_ready(self) -> bool:
         return is_listening(self.port)
 
     def query(self, *statements: str) -> Any:
         """The rows of the last."""
-        with clickhouse_driver.Client("127.0.0.1", self.port, password=self.PASSWORD) as client:
+        with clickhouse_driver.Client.from_url(self.url("default")) as client:
             return [client.execute(sql) for sql in statements][-1]
 
     def __exit__(self, *_: object) -> None:
         self.kill()  # a clean stop takes seconds, and the data is thrown away
+
+
+class ClickHouse(_ClickHouse):
+    """A modern server. clickhouse/modern.xml lists its users."""
+
+    def __init__(self, directory: Path, tls: tuple[Path, Path] | None = None, *, system_logs: bool = False) -> None:
+        """`tls` is a certificate and its key. With `system_logs` it keeps the tables in which a query leaves traces."""
+        super().__init__(directory, "modern.xml", logs=(_CONFIGS / "logs.xml").read_text() if system_logs else "")
+        self.tls_port = free_port()
+        self._tls = (self.tls_port, *tls) if tls else ()
+
+    def command(self) -> Sequence[object]:
+        if not _LIBRARY.exists():
+            raise RuntimeError("the modern ClickHouse is not installed; run `make .tools/clickhouse/installed`")
+        return [sys.executable, _CONFIGS / "listen.py", _LIBRARY, self.directory, self.port, *self._tls]
+
+
+class OldClickHouse(_ClickHouse):
+    """Debian's 18.16, the oldest that tracio supports."""
+
+    def __init__(self, directory: Path) -> None:
+        super().__init__(directory, "old.xml")
+
+    def command(self) -> Sequence[object]:
+        return [program("clickhouse-server"), f"--config-file={self.directory / 'config.xml'}"]
 
 
 def query_embedded(data_dir: Path, sql: str) -> tuple[int, ...]:
@@ -111,7 +133,3 @@ def query_embedded(data_dir: Path, sql: str) -> tuple[int, ...]:
     script = "import chdb, sys; print(chdb.connect(sys.argv[1]).query(sys.argv[2], 'CSV'), end='')"
     output = subprocess.check_output([sys.executable, "-c", script, data_dir / "clickhouse", sql], text=True)
     return tuple(map(int, filter(None, output.strip().split(","))))
-
-
-def _template(name: str, **values: object) -> str:
-    return Template((files("harness") / name).read_text()).substitute(values)

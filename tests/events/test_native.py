@@ -26,7 +26,6 @@ def sent(client, revision, data):
 
 @pytest.mark.parametrize("revision", [54412, defines.CLIENT_REVISION], ids=["18.16", "current"])
 def test_packed_rows_go_out_exactly_as_the_driver_would_send_their_values(revision):
-    """The other tests insert into a real 18.16; this holds the bytes that only newer servers get."""
     sizes = {"UInt8": 1, "UInt16": 2, "UInt32": 4, "UInt64": 8, "Enum8": 1}
     samples = {
         **{kind: (2, (2).to_bytes(size, "little")) for kind, size in sizes.items()},

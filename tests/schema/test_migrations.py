@@ -77,13 +77,18 @@ def test_a_dry_run_changes_nothing_and_its_sql_leaves_the_server_nothing_to_alte
 
     clickhouse.query(*printed.removesuffix(";\n").split(";\n"))
     assert shape(url) == migrated(new_url())
-    assert connect(f"{url}?readonly=2").prepare() == []
     again = run_tracio(*dry_run)
     assert (again.returncode, again.stdout, again.stderr) == (0, "", "The tables are up to date.\n")
 
 
-def test_a_user_who_may_not_alter_tables_is_told_the_way(new_url):
-    connect(url := new_url()).create_database()
-    refused = run_tracio("migrate", "--clickhouse", f"{url}?readonly=2")
-    assert (refused.returncode, len(refused.stderr.splitlines())) == (1, 1)
-    assert "tracio migrate --dry-run" in refused.stderr
+def test_a_user_who_may_not_alter_tables_is_told_the_way_and_it_works(clickhouse):
+    migrate = ["migrate", "--clickhouse", clickhouse.url("clerk", user="clerk")]
+    for before in ("SELECT 'no database yet'", "CREATE DATABASE clerk"):
+        clickhouse.query(before)
+        refused = run_tracio(*migrate)
+        assert (refused.returncode, len(refused.stderr.splitlines())) == (1, 1)
+        assert "tracio migrate --dry-run" in refused.stderr
+    clickhouse.query("DROP DATABASE clerk")
+    clickhouse.query(*run_tracio(*migrate, "--dry-run").stdout.removesuffix(";\n").split(";\n"))
+    done = run_tracio(*migrate)
+    assert (done.returncode, done.stdout, done.stderr) == (0, "", "The tables are up to date.\n")

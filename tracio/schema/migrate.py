@@ -13,6 +13,7 @@ from tracio.schema.operations import Create, Deduplicate, Operation, Stamp
 from tracio.schema.tables import TABLES
 
 RIVAL_WAIT_S = 0.2  # for another host's statement, which made ours fail, to show
+BY_HAND = "`tracio migrate --dry-run` prints the SQL to run by hand"
 
 
 def _pending(catalog: Catalog) -> list[Operation]:
@@ -45,8 +46,5 @@ def migrate(connection: Connection, catalog: Catalog) -> list[str]:
         except DatabaseError as error:
             time.sleep(RIVAL_WAIT_S)
             if not operation.is_done(Catalog(connection)):
-                raise DatabaseError(
-                    f"cannot migrate the tables; `tracio migrate --dry-run` prints the SQL to run by hand: {error}",
-                    error.code,
-                ) from None
+                raise DatabaseError(f"cannot migrate the tables; {BY_HAND}: {error}", error.code) from None
     return statements

@@ -2,7 +2,6 @@
     <logger><level>warning</level><console>1</console></logger>
     <listen_host>127.0.0.1</listen_host>
     <tcp_port>$port</tcp_port>
-    $secure
     <path>$directory/data/</path>
     <tmp_path>$directory/tmp/</tmp_path>
     <mark_cache_size>268435456</mark_cache_size>
@@ -10,11 +9,11 @@
     <profiles><default/></profiles>
     <quotas><default/></quotas>
     <users>
-        <default>
+        <admin>
             <password>$password</password>
             <networks><ip>127.0.0.1</ip></networks>
             <profile>default</profile>
             <quota>default</quota>
-        </default>
+        </admin>
     </users>
 </yandex>
