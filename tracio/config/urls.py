@@ -36,7 +36,11 @@ def check_redis_url(url: str) -> None:
 
 
 def check_clickhouse_url(url: str) -> None:
+    from tracio.config.clickhouse_options import fault_in_options  # the driver is slow to import, and workers need none
+
     _check(url, ("clickhouse", "clickhouses"))
+    if fault := fault_in_options(url):
+        raise OperatorError(f"{redact(url)}: {fault}")
 
 
 def parse_nodes(pairs: Iterable[str]) -> dict[str, str]:
@@ -56,7 +60,7 @@ def _check(url: str, schemes: tuple[str, ...]) -> None:
     try:
         parts = urlsplit(url)
         is_valid = parts.scheme in schemes and bool(parts.path if parts.scheme == "unix" else parts.hostname)
-        _ = parts.port
+        _ = parts.port, (parts.hostname or "").encode("idna")
     except ValueError:
         is_valid = False
     if not is_valid:
