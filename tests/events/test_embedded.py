@@ -2,12 +2,13 @@
 
 import contextlib
 import multiprocessing
+import threading
 from concurrent.futures import ProcessPoolExecutor
 
 from tracio._core.events.rows import RowFormat
 from tracio.config.settings import Settings
 from tracio.events.backends.opening import open_database
-from tracio.events.retention.purge import Purger
+from tracio.events.retention.mutations import Mutations
 from tracio.schema import catalog
 from tracio.schema.catalog import DatabaseError
 
@@ -39,7 +40,7 @@ def purge_behind_a_failing_mutation(settings):
     with contextlib.suppress(DatabaseError):  # chdb waits for the first attempt, and a server does not
         database.run("ALTER TABLE events DELETE WHERE throwIf(site = 1, 'stuck')")
     try:
-        Purger(None, database, None, None)._mutate("events", site_ids=[1])
+        Mutations(database, threading.Event()).purge("events", site_ids=[1])
     except DatabaseError as error:
         return str(error)
 

@@ -32,6 +32,7 @@ class Database(ABC):
         self._is_ready = False
         self.is_modern = False
         self.rows_read = 0
+        self.forbidden_settings: set[str] = set()  # by the user's profile, as far as queries have shown
 
     def query(self, template: jinja2.Template, limits: Limits | None = None, /, **values: Any) -> list[dict[str, Any]]:
         """The template can ask whether the server is `modern`."""
@@ -72,7 +73,7 @@ class Database(ABC):
 
     @abstractmethod
     def run(self, sql: str, limits: Limits | None = None) -> list[dict[str, Any]]:
-        """Raises DatabaseError. Select binary columns through hex(). Only a SELECT takes limits."""
+        """Raises DatabaseError. Select binary columns through hex(). Embedded, only a SELECT takes limits."""
 
     @abstractmethod
     def insert(self, row_format: RowFormat, rows: bytes, token: str) -> None:

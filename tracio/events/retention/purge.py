@@ -5,16 +5,17 @@ import sqlite3
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Collection, Mapping
 
 from tracio.clock import DAY_MS, now_ms
 from tracio.config.control import Control
 from tracio.config.nodes import FAILURES
 from tracio.config.registry import Registry
 from tracio.errors import OperatorError
-from tracio.events.backends.database import Database, Limits
+from tracio.events.backends.database import Database
 from tracio.events.ingest.scrub import BLANK_SITE
 from tracio.events.ingest.writer import Writer
+from tracio.events.retention.mutations import Mutations, Stopping
+from tracio.events.retention.pace import Pace
 from tracio.journal.erasures import Erasure, ErasureLog
 from tracio.logs import Throttle
 from tracio.profiles.erasure import erase_profile
@@ -29,15 +30,9 @@ MAX_BATCH = 2_000
 SETTLE_MS = 2_000  # by then the workers of this host have stopped using the ID, and flushed what they had
 POLL_S = 0.5
 RETRY_S = 2.0
-MUTATION_POLL_S = 0.1
 # A mutation rewrites whole parts, so the purger rests for a multiple of its work and lets erasures gather.
 REST_PER_WORK = 5
 MAX_REST_S = 3600.0
-_CHECK: Limits = {"max_threads": 1, "max_execution_time": 600, "max_memory_usage": 512 << 20}
-
-
-class _Stopping(Exception):
-    pass
 
 
 class Purger(threading.Thread):
@@ -50,6 +45,8 @@ class Purger(threading.Thread):
         self._erasures = erasures
         self._writer = writer
         self._stopping = threading.Event()
+        self._mutations = Mutations(database, self._stopping)
+        self._pace = Pace(registry.settings.directory, self._last_busy_ms)
         self._complaints = Throttle()
         self._first_seen_ms: dict[Erasure, int] = {}
         self._applied_expiries: object = None
@@ -59,14 +56,14 @@ class Purger(threading.Thread):
         self.join(timeout_s)
 
     def run(self) -> None:
-        rest_s = POLL_S
+        rest_s = 0.0
         while not self._stopping.wait(rest_s):
             started = time.monotonic()
             try:
                 self._purge_erasures()
                 self._apply_retention()
                 rest_s = min(max(REST_PER_WORK * (time.monotonic() - started), POLL_S), MAX_REST_S)
-            except _Stopping:
+            except Stopping:
                 return
             except (DatabaseError, OperatorError, OSError, sqlite3.Error) as error:
                 self._complain(error)
@@ -109,49 +106,26 @@ class Purger(threading.Thread):
             if not each.is_removal:
                 visitor_ids[each.site_id].append(each.visitor_id)
         for table in tables_of(Holds.EVENTS):
-            self._mutate(table, visitor_ids=visitor_ids)
+            self._mutations.purge(table, visitor_ids=visitor_ids)
         for table in tables_of(Holds.EVENTS, Holds.COUNTS):
-            self._mutate(table, site_ids=site_ids)
-        self._mutate("events", candidate_ids=visitor_ids)
+            self._mutations.purge(table, site_ids=site_ids)
+        self._mutations.purge("events", candidate_ids=visitor_ids)
 
     def _apply_retention(self) -> None:
         """Whole days, so that there is work once a day, and when a site's retention changes."""
-        expiries = defaultdict(list, {now_ms() // DAY_MS * DAY_MS: [BLANK_SITE]})
+        today = self._pace.advance(now_ms(), time.monotonic_ns() // 10**6) // DAY_MS
+        expiries = defaultdict(list, {today * DAY_MS: [BLANK_SITE]})
         for site in self._registry.vault.current().sites:
-            expiries[max(now_ms() // DAY_MS - site.retention_days, 0) * DAY_MS].append(site.id)
+            expiries[max(today - site.retention_days, 0) * DAY_MS].append(site.id)
         if expiries != self._applied_expiries:
             for table in tables_of(Holds.EVENTS):
-                self._mutate(table, expiries=expiries)
+                self._mutations.purge(table, expiries=expiries)
             self._applied_expiries = expiries
 
-    def _mutate(
-        self,
-        table: str,
-        site_ids: Collection[int] = (),
-        visitor_ids: Mapping[int, list[str]] | None = None,  # by site, like candidate_ids
-        candidate_ids: Mapping[int, list[str]] | None = None,
-        expiries: Mapping[int, list[int]] | None = None,
-    ) -> None:
-        """Returns once no such row is left. An old server cannot be asked to wait for a mutation, so this polls."""
-        doomed = {"site_ids": site_ids, "visitor_ids": visitor_ids or {}, "candidate_ids": candidate_ids or {}}
-        values = {**doomed, "expiries": expiries or {}}
-        while any(values.values()) and self._database.query(
-            template(__package__, "doomed"), _CHECK, table=table, **values
-        ):
-            if not self._is_mutating(table):
-                self._database.query(template(__package__, "purge"), table=table, **values)
-            while True:
-                if self._stopping.wait(MUTATION_POLL_S):
-                    raise _Stopping
-                if not self._is_mutating(table):
-                    break
-
-    def _is_mutating(self, table: str) -> bool:
-        """ClickHouse retries a failing mutation for ever, so that raises."""
-        mutations = self._database.query(template(__package__, "mutations"), table=table)
-        for failure in filter(None, (each["failure"] for each in mutations)):
-            raise DatabaseError(f"a mutation of {table} keeps failing: {failure}")
-        return bool(mutations)
+    def _last_busy_ms(self, clock_ms: int) -> int:
+        """The end of the last day with events. Not today, nor any later: a wrong clock may have stamped those."""
+        (row,) = self._database.query(template(__package__, "last_day"), before=clock_ms // DAY_MS * DAY_MS // 1000)
+        return int(row["last_day"]) * 1000 + DAY_MS if row["last_day"] else clock_ms
 
     def _complain(self, error: Exception) -> None:
         if self._complaints.is_due():

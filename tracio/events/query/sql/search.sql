@@ -6,14 +6,14 @@ SELECT visitor_id, timestamp, suffix
 {% if needs_rows %}
 FROM events
 WHERE {%+ include "parts/in_range.sql" +%}
-    {% if filters.candidate_id %} AND candidate_id = {{ filters.candidate_id }}{% endif +%}
-    {% if filters.url %} AND url = {{ filters.url }}{% endif +%}
+    {% if filters.candidate_id %} AND candidate_id IN ({{ filters.candidate_id }}){% endif +%}
+    {% if filters.url %} AND url IN ({{ filters.url }}){% endif +%}
     {% if filters.origin %}
     AND substring(concat(url, '/'), 1, {{ filters.origin | length + 1 }})
         IN ({{ filters.origin ~ "/" }}, {{ filters.origin ~ "?" }}, {{ filters.origin ~ "#" }})
     {% endif %}
     {% if filters.addresses %}
-    AND {%+ include "parts/address.sql" %} BETWEEN {{ filters.addresses[0] }} AND {{ filters.addresses[1] }}
+    AND {%+ include "parts/address.sql" %} {%+ include "parts/in_addresses.sql" +%}
     {% endif %}
     {% if by_link %} AND (visitor_id, timestamp, suffix) IN ({% include "parts/linked.sql" %}){% endif +%}
     {% if by_flag %} AND (visitor_id, timestamp, suffix) IN ({% include "parts/suspected.sql" %}){% endif +%}
@@ -26,7 +26,7 @@ WHERE 1
 {% else %}
 FROM event_addresses
 WHERE {%+ include "parts/in_range.sql" %} AND day BETWEEN {{ start // 86400000 }} AND {{ end // 86400000 }}
-    {% if filters.addresses %} AND address BETWEEN {{ filters.addresses[0] }} AND {{ filters.addresses[1] }}{% endif +%}
+    {% if filters.addresses %} AND address {%+ include "parts/in_addresses.sql" %}{% endif +%}
 {% endif %}
 {% set beyond, order = (">" if oldest_first else "<") | sql, ("ASC" if oldest_first else "DESC") | sql %}
 {% if after %}

@@ -1,1 +1,1 @@
-SELECT 1 AS found FROM {{ table | sql }} WHERE {%+ include "parts/doomed.sql" %} LIMIT 1
+SELECT DISTINCT _part AS part FROM {{ table | sql }} WHERE {%+ include "parts/doomed.sql" %}

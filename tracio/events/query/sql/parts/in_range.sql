@@ -1,2 +1,2 @@
 {%+ include "parts/visible.sql" %} AND timestamp BETWEEN {{ start }} AND {{ end }}
-{% if filters.visitor_id %} AND visitor_id = {{ filters.visitor_id }}{% endif %}
+{% if filters.visitor_id %} AND visitor_id IN ({{ filters.visitor_id }}){% endif %}

@@ -1,5 +1,6 @@
+{% set hashed = ("cityHash64" if is_hashed else "") | sql %}
 0
-{% for site, ids in visitor_ids.items() %} OR site = {{ site }} AND visitor_id IN {{ ids }}{% endfor +%}
+{% for site, ids in visitor_ids.items() %} OR site = {{ site }} AND {{ hashed }}(visitor_id) IN {{ ids }}{% endfor +%}
 {% if site_ids %} OR site IN {{ site_ids }}{% endif +%}
 {% for oldest, sites in expiries.items() %} OR site IN {{ sites }} AND timestamp < {{ oldest }}{% endfor +%}
-{% for site, ids in candidate_ids.items() %} OR site = {{ site }} AND candidate_id IN {{ ids }}{% endfor +%}
+{% for site, ids in candidate_ids.items() %} OR site = {{ site }} AND {{ hashed }}(candidate_id) IN {{ ids }}{% endfor +%}

@@ -1,0 +1,1 @@
+SELECT cityHash64(arrayJoin({{ ids | array }})) AS hash

@@ -1,0 +1,1 @@
+SELECT max(period) AS last_day FROM events_daily WHERE period < {{ before }}
