@@ -2,6 +2,7 @@
 
 import os
 import signal
+import threading
 import time
 
 import uvicorn
@@ -11,6 +12,7 @@ from tracio.admin.office import Office
 from tracio.admin.protocol import Protocol
 from tracio.config.registry import Registry
 from tracio.events.backends.opening import open_database
+from tracio.events.backends.peers import PeerWatch
 from tracio.events.ingest.spool import Spool
 from tracio.events.ingest.writer import Writer
 from tracio.events.retention.purge import Purger
@@ -19,14 +21,15 @@ from tracio.launch import Launch
 STOP_REQUESTS_S = 3
 STOP_WRITER_S = 5.0
 STOP_PURGER_S = 1.0
+STOP_PEERS_S = 0.5
 NICENESS = 7  # identification comes first when the cores are short, but the writer must still keep up
 
 
 class _Server(uvicorn.Server):
-    def __init__(self, config: uvicorn.Config, office: Office, purger: Purger) -> None:
+    def __init__(self, config: uvicorn.Config, office: Office, threads: list[threading.Thread]) -> None:
         super().__init__(config)
         self._office = office
-        self._threads = (office.writer, purger)
+        self._threads = threads
 
     async def on_tick(self, counter: int) -> bool:
         if self._office.writer.is_alive():
@@ -51,12 +54,15 @@ def run(launch: Launch) -> None:
         timeout_graceful_shutdown=STOP_REQUESTS_S,
     )
     purger = Purger(office.registry, database, office.erasures, writer)
-    writer.start()
-    purger.start()
+    peers = PeerWatch(office.registry, database)
+    threads = [writer, purger, peers]
+    for thread in threads:
+        thread.start()
     signal.signal(signal.SIGTERM, lambda *_: None)  # uvicorn raises the signal again once it has stopped
-    _Server(config, office, purger).run([launch.listening_socket()])
+    _Server(config, office, threads).run([launch.listening_socket()])
     writer.stop(STOP_WRITER_S)
     purger.stop(STOP_PURGER_S)
-    if not writer.is_alive() and not purger.is_alive():
+    peers.stop(STOP_PEERS_S)
+    if not any(thread.is_alive() for thread in threads):
         office.close()
         database.close()
