@@ -5,6 +5,7 @@ import time
 
 from tracio._core.base.errors import Refusal, unavailable
 from tracio._core.base.limits import BATCH_MS
+from tracio.admin.lanes import caller
 from tracio.admin.office import Office
 from tracio.clock import now_ms
 from tracio.events.query.lookup import is_indexed, read_events
@@ -38,6 +39,7 @@ async def stored_event(office: Office, events: SiteEvents, event_id: str) -> Sto
     not_found = Refusal(404, "event_not_found", "no event has this event_id")
     if (key := events.parse(event_id)) is None:
         raise not_found
+    caller.get().visitor_id = key.visitor_id
 
     def look(is_last_try: bool) -> Stored | None:
         if events.is_gone(key):

@@ -6,11 +6,12 @@ from functools import lru_cache
 import msgspec
 import ua_parser
 
+from tracio.admin.office import Office
 from tracio.admin.shapes import BrowserDetails, Confidence, Event, Identification, Reasons, Velocity, Windows
 from tracio.events.query.reasons import probe_answers, signal_names, term_weights
 from tracio.events.query.scope import SiteEvents
 from tracio.events.query.stored import Stored
-from tracio.events.query.velocity import Counts, velocities
+from tracio.events.query.velocity import Counts, TooBusy, velocities
 
 MAX_PARSED_CHARACTERS = 512  # the parser's regular expressions are slow on long text
 FIRST_WINDOWS_11_HINT = 13
@@ -20,14 +21,22 @@ _STORED_SIGNALS = ("screen_width", "screen_height", "gpu_renderer", "timezone", 
 
 def present(events: SiteEvents, page: Sequence[Stored], with_velocity: bool = True) -> list[Event]:
     counts: list[Counts] = velocities(events, page) if with_velocity else [{} for _ in page]
-    return [_event(events.ids.format(*row.key), row, counted) for row, counted in zip(page, counts, strict=True)]
+    return [_event(events, row, counted) for row, counted in zip(page, counts, strict=True)]
 
 
-def _event(event_id: str, row: Stored, counts: Counts) -> Event:
+async def present_one(office: Office, events: SiteEvents, row: Stored) -> Event:
+    """A very busy visitor, address or linked ID is counted in a lane of its own, where it holds up only its like."""
+    try:
+        return await office.lookups.run(lambda: _event(events, row, *velocities(events, [row], quickly=True)))
+    except TooBusy:
+        return (await office.counts.run(present, events, [row]))[0]
+
+
+def _event(events: SiteEvents, row: Stored, counts: Counts) -> Event:
     browser = browser_details(row.user_agent, row.os_version, row.model) if row.user_agent else None
     candidate = Identification(row.candidate_id, True, Confidence(round(row.candidate_confidence, 4)))
     return Event(
-        event_id=event_id,
+        event_id=events.ids.format(*row.key),
         timestamp=row.timestamp,
         replayed=bool(row.replayed),
         identification=Identification(

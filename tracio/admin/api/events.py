@@ -7,7 +7,7 @@ from starlette.responses import Response
 from tracio.admin.arrival import SEARCH_LAG_MS, stored_event, written
 from tracio.admin.inputs import NoParameters, Search, bad, body_of, parameters, updated_fields
 from tracio.admin.office import office_of
-from tracio.admin.present import present
+from tracio.admin.present import present, present_one
 from tracio.admin.shapes import EventSearch
 from tracio.clock import now_ms
 from tracio.events.query.lookup import read_events
@@ -26,7 +26,7 @@ async def get_event(request: Request, events: SiteEvents) -> Response:
     office = office_of(request)
     parameters(request, NoParameters)
     event = await stored_event(office, events, request.path_params["event_id"])
-    return json_response((await office.lookups.run(present, events, [event]))[0])
+    return json_response(await present_one(office, events, event))
 
 
 async def update_event(request: Request, events: SiteEvents) -> Response:

@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from tracio.clock import DAY_MS
+from tracio.events.backends.database import Limits
 from tracio.events.query.filters import address_range
 from tracio.events.query.scope import LOOKUP, MAX_FETCHED_ROWS, WINDOWS_MS, SiteEvents
 from tracio.events.query.stored import Key, Stored, key_of
@@ -18,6 +19,14 @@ from tracio.sql import Sql
 
 Counts = dict[str, list[int]]  # by measure, a count for each window
 Row = dict[str, Any]
+
+MAX_QUICK_ROWS = 50_000
+TOO_MANY_ROWS = 158  # ClickHouse tells from its index, before it reads any
+_QUICK: Limits = {**LOOKUP, "max_rows_to_read": MAX_QUICK_ROWS}
+
+
+class TooBusy(Exception):
+    """A subject has too many events to be counted quickly."""
 
 
 class _Subject(NamedTuple):
@@ -37,23 +46,27 @@ _LINK = _Subject(
 )
 
 
-def velocities(events: SiteEvents, page: Sequence[Stored]) -> list[Counts]:
+def velocities(events: SiteEvents, page: Sequence[Stored], *, quickly: bool = False) -> list[Counts]:
     """For events that `events` has just read. A subject too busy to count within the limits loses its measures."""
+    limits = _QUICK if quickly else LOOKUP
 
     def count(subject: _Subject) -> dict[Key, Counts]:
         anchors = {event.key: event for event in page if subject.of(event)}
         try:
-            return dict(zip(anchors, _count(events, subject, list(anchors.values())), strict=True)) if anchors else {}
+            counts = _count(events, subject, list(anchors.values()), limits) if anchors else []
         except DatabaseError as error:
+            if quickly and error.code == TOO_MANY_ROWS:
+                raise TooBusy from None
             if error.is_over_limit:
                 return {}
             raise
+        return dict(zip(anchors, counts, strict=True))
 
     visitor, address, link = together(*(partial(count, subject) for subject in (_VISITOR, _ADDRESS, _LINK)))
     return [visitor.get(key, {}) | address.get(key, {}) | link.get(key, {}) for key in (event.key for event in page)]
 
 
-def _count(events: SiteEvents, subject: _Subject, anchors: Sequence[Stored]) -> list[Counts]:
+def _count(events: SiteEvents, subject: _Subject, anchors: Sequence[Stored], limits: Limits) -> list[Counts]:
     subjects, times = [subject.of(event) for event in anchors], [event.timestamp for event in anchors]
     scope = {
         "column": Sql(subject.column),
@@ -72,7 +85,7 @@ def _count(events: SiteEvents, subject: _Subject, anchors: Sequence[Stored]) -> 
             return [_tally(subject, activity[name], time) for name, time in zip(subjects, times, strict=True)]
     edges = sorted({time + 1 - window for time in times for window in (0, *WINDOWS_MS)})
     rows = events.query(
-        "velocity", LOOKUP, **scope, measures=subject.measures, times=times, edges=edges, windows_ms=WINDOWS_MS
+        "velocity", limits, **scope, measures=subject.measures, times=times, edges=edges, windows_ms=WINDOWS_MS
     )
     by_anchor = {row.pop("anchor"): row for row in rows}
     return [by_anchor.get(position, {}) for position in range(len(anchors))]
