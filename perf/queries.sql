@@ -24,5 +24,5 @@ SELECT
         concat('user-', toString(visitor), '@example.com')
     ),
     if(luck % 4 = 0, '{"action":"login"}', ''), concat('https://shop.example.com/products/', toString(luck % 5000)),
-    {{ user_agents | array }}[model], '15.0.0', '', {{ renderers | array }}[model], 'Europe/Paris'
+    {{ user_agents | array }}[model], '15.0.0', '', {{ renderers | array }}[model], 'Europe/Paris', [], []
 FROM numbers({{ first }}, {{ count }})
