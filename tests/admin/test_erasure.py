@@ -14,6 +14,7 @@ from harness.server import Tracio
 from harness.stores import ClickHouse
 from harness.wire import first_contact, post
 from tests.admin.backend import Backend, ids
+from tracio import ApiError
 from tracio._core.events.row import ROW_FORMAT
 from tracio._core.redis.keys import key_of_profile
 from tracio.clock import DAY_MS, now_ms
@@ -84,6 +85,7 @@ def test_a_visitor_of_whom_only_a_token_is_left_is_erased_on_its_own_site_alone(
     server.stop()
     shutil.rmtree(server.data_dir / "clickhouse")
     server.start()
+    eventually(lambda: backend.found() == [], tolerate=ApiError)  # the tables are made again
     assert backend.refusal(f"/v4/visitors/{visitor_id}", "DELETE").status == 404
     assert backend.visit().visitor_id != visitor_id
 
