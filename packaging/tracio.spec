@@ -9,6 +9,7 @@ compiled_imports = [
     "hiredis",
     "httptools",
     *collect_submodules("tracio"),
+    *collect_submodules("clickhouse_driver.compression"),
     *collect_submodules("ua_parser_builtins"),
 ]
 # Optional imports of the dependencies, which a development environment would satisfy.

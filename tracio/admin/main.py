@@ -1,7 +1,9 @@
 """The back office's process: the writer thread, and the admin port on uvicorn."""
 
+import logging
 import os
 import signal
+import threading
 import time
 
 import uvicorn
@@ -9,24 +11,29 @@ import uvicorn
 from tracio.admin.app import make_app
 from tracio.admin.office import Office
 from tracio.admin.protocol import Protocol
+from tracio.config.clickhouse_options import unknown_options
 from tracio.config.registry import Registry
 from tracio.events.backends.opening import open_database
+from tracio.events.backends.peers import PeerWatch
 from tracio.events.ingest.spool import Spool
 from tracio.events.ingest.writer import Writer
 from tracio.events.retention.purge import Purger
 from tracio.launch import Launch
 
+log = logging.getLogger(__name__)
+
 STOP_REQUESTS_S = 3
 STOP_WRITER_S = 5.0
 STOP_PURGER_S = 1.0
+STOP_PEERS_S = 0.5
 NICENESS = 7  # identification comes first when the cores are short, but the writer must still keep up
 
 
 class _Server(uvicorn.Server):
-    def __init__(self, config: uvicorn.Config, office: Office, purger: Purger) -> None:
+    def __init__(self, config: uvicorn.Config, office: Office, threads: list[threading.Thread]) -> None:
         super().__init__(config)
         self._office = office
-        self._threads = (office.writer, purger)
+        self._threads = threads
 
     async def on_tick(self, counter: int) -> bool:
         if self._office.writer.is_alive():
@@ -37,6 +44,8 @@ class _Server(uvicorn.Server):
 def run(launch: Launch) -> None:
     os.nice(NICENESS)
     settings, board = launch.settings, launch.board()
+    if unknown := unknown_options(settings.clickhouse):
+        log.warning("ClickHouse may ignore these options of its URL; check their spelling", extra={"options": unknown})
     database = open_database(settings)
     writer = Writer(Spool(settings.directory), database, board)
     office = Office(Registry(settings), database, writer, board)
@@ -48,15 +57,19 @@ def run(launch: Launch) -> None:
         proxy_headers=False,
         http=Protocol,
         ws="none",
+        timeout_keep_alive=settings.idle_timeout,
         timeout_graceful_shutdown=STOP_REQUESTS_S,
     )
     purger = Purger(office.registry, database, office.erasures, writer)
-    writer.start()
-    purger.start()
+    peers = PeerWatch(office.registry, database)
+    threads = [writer, purger, peers]
+    for thread in threads:
+        thread.start()
     signal.signal(signal.SIGTERM, lambda *_: None)  # uvicorn raises the signal again once it has stopped
-    _Server(config, office, purger).run([launch.listening_socket()])
+    _Server(config, office, threads).run([launch.listening_socket()])
     writer.stop(STOP_WRITER_S)
     purger.stop(STOP_PURGER_S)
-    if not writer.is_alive() and not purger.is_alive():
+    peers.stop(STOP_PEERS_S)
+    if not any(thread.is_alive() for thread in threads):
         office.close()
         database.close()

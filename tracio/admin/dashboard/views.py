@@ -21,7 +21,7 @@ from tracio.admin.dashboard.pages import page
 from tracio.admin.guard import Routes, SiteHandler, WithoutKey
 from tracio.admin.inputs import VISITOR_ID, bad, body_of
 from tracio.admin.office import office_of
-from tracio.admin.present import present
+from tracio.admin.present import present, present_one
 from tracio.clock import now_ms
 from tracio.events.query import reports
 from tracio.events.query.filters import Filters, address_range
@@ -148,7 +148,7 @@ async def _visitor(request: Request, events: SiteEvents) -> Response:
 async def _event(request: Request, events: SiteEvents) -> Response:
     office = office_of(request)
     stored = await stored_event(office, events, request.path_params["event_id"])
-    return page(request, "event", event=(await office.lookups.run(present, events, [stored]))[0])
+    return page(request, "event", event=await present_one(office, events, stored))
 
 
 async def _sharing(request: Request, events: SiteEvents) -> Response:
