@@ -59,6 +59,8 @@ def test_a_time_reads_the_same_however_it_is_written(time):
         (line(time=EPOCH_S * 10**6), "out of range"),
         (line(ip="localhost"), "ip must be"),
         (line(ip=None), "ip"),
+        (f"[{line().strip()}]", "not a JSON array"),
+        (line(signals={"cores": float("nan")}), "NaN is no JSON number"),
         (line(signals=[]), "signals must be an object"),
         (line(signals={"cores": "8"}), "cores must be a number"),
         (" " * MAX_LINE_BYTES, "over the limit"),
@@ -98,6 +100,11 @@ def test_the_scorecard_counts_only_visits_with_empty_storage():
 def test_labels_can_come_from_a_spreadsheet(truth):
     visits = labelled(read(CLEAN.encode()), io.BytesIO(truth.encode()))
     assert [(visit.device, visit.group) for visit in visits] == [("1", "x"), ("2", "y")]
+
+
+def test_labels_in_the_visits_read_as_they_look():
+    (visit,) = read(line(device=" pc\xa01", group="cafe\u0301", ip=" 100.64.0.1\xa0").encode())
+    assert (visit.device, visit.group, visit.ip) == ("pc 1", "café", "100.64.0.1")
 
 
 def test_labels_must_match_the_visits_in_number():

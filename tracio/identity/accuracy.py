@@ -1,6 +1,5 @@
 """Scores answers against the true devices of a labelled recording."""
 
-import csv
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
@@ -8,7 +7,8 @@ from itertools import zip_longest
 from typing import IO, NamedTuple
 
 from tracio.errors import OperatorError
-from tracio.identity.visits import Visit, open_text
+from tracio.identity.truth import read_truth
+from tracio.identity.visits import Visit
 
 ALL = "all"
 
@@ -34,17 +34,12 @@ def labelled(visits: Iterable[Visit], truth: IO[bytes] | None) -> Iterator[Visit
 
 
 def _join(visits: Iterable[Visit], truth: IO[bytes]) -> Iterator[Visit]:
-    lines = (line for line in open_text(truth) if line.strip(" \t\n,;"))
-    header = next(lines, "").lower()
-    delimiter = max(",;\t", key=header.count)
-    names = [name.strip() for name in next(csv.reader([header], delimiter=delimiter), [])]
-    if "device" not in names:
-        raise OperatorError("the truth file's first row must name a `device` column")
-    for visit, row in zip_longest(visits, csv.DictReader(lines, names, delimiter=delimiter)):
-        if visit is None or row is None:
-            raise OperatorError(f"the truth file has {'more' if row else 'fewer'} rows than there are visits")
-        device, group = ((row.get(name) or "").strip() or None for name in ("device", "group"))
-        yield visit._replace(device=device, group=group)
+    for visit, row in zip_longest(visits, read_truth(truth)):
+        if visit is None:
+            raise OperatorError(f"the truth file has more rows than there are visits, from its line {row.line} on")
+        if row is None:
+            raise OperatorError(f"the truth file has fewer rows than there are visits: none for line {visit.line}")
+        yield visit._replace(device=row.device, group=row.group)
 
 
 def is_held_out(device: str | None, share: float) -> bool:

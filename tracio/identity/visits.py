@@ -5,10 +5,12 @@ import gzip
 import io
 import json
 import math
+import re
+import unicodedata
 import zlib
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from typing import IO, Any, NamedTuple
+from typing import IO, Any, NamedTuple, NoReturn
 
 import msgspec
 
@@ -17,6 +19,7 @@ from tracio.errors import OperatorError
 MAX_LINE_BYTES = 1 << 20
 _SECONDS_BELOW = 10**11  # as seconds that is the year 5138, and as milliseconds 1973
 _LATEST_MS = 2**47
+_INVISIBLE = re.compile("[\0\x1a\u200b\u200e\u200f\u2060\ufeff]")
 
 
 class Visit(NamedTuple):
@@ -50,6 +53,11 @@ def open_text(raw: IO[bytes]) -> io.TextIOWrapper:
     return io.TextIOWrapper(stream, "utf-16" if is_wide else "utf-8-sig", errors="surrogateescape")
 
 
+def label(text: str) -> str:
+    """One spelling for names that look the same."""
+    return " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).split())
+
+
 def read_visits(raw: IO[bytes]) -> Iterator[Visit]:
     number = 0
     try:
@@ -61,7 +69,8 @@ def read_visits(raw: IO[bytes]) -> Iterator[Visit]:
                 return
             if len(line) == MAX_LINE_BYTES:
                 raise ValueError(f"it is over the limit of {MAX_LINE_BYTES} bytes")
-            if line := line.strip().strip("\ufeff\x1a"):  # concatenated files keep their marks
+            line = line.strip().strip("\ufeff\x1a")  # concatenated files keep their marks
+            if line and not line.startswith("```"):
                 yield _parse(number, line)
     except UnicodeError:
         raise OperatorError(f"line {number}: it is not UTF-8; save the file as UTF-8") from None
@@ -72,6 +81,8 @@ def read_visits(raw: IO[bytes]) -> Iterator[Visit]:
 
 
 def _parse(number: int, line: str) -> Visit:
+    if line.startswith("["):
+        raise ValueError("the file must have one object on each line, not a JSON array; `jq -c '.[]'` converts it")
     encoded = line.encode()
     try:
         found = _decoder.decode(encoded)
@@ -80,14 +91,21 @@ def _parse(number: int, line: str) -> Visit:
     except msgspec.DecodeError:
         # Browsers write half a surrogate pair as an escape, which the server accepts and msgspec does not.
         try:
-            found = _decoder.decode(json.dumps(json.loads(line), ensure_ascii=False).encode(errors="replace"))
+            loose = json.loads(line, parse_constant=_refuse_constant)
+            found = _decoder.decode(json.dumps(loose, ensure_ascii=False).encode(errors="replace"))
         except json.JSONDecodeError as error:
             raise ValueError(f"it is not one JSON object: {error.msg} at column {error.colno}") from None
     signals = bytes(found.signals)
     if not signals.startswith(b"{"):
         raise ValueError("signals must be an object")
-    storage, device, group = (None if x in (None, "") else str(x) for x in (found.storage, found.device, found.group))
-    return Visit(number, _time_ms(found.time), found.ip, storage, signals, device, group)
+    storage, device, group = (
+        None if name is None else label(str(name)) or None for name in (found.storage, found.device, found.group)
+    )
+    return Visit(number, _time_ms(found.time), found.ip.strip(), storage, signals, device, group)
+
+
+def _refuse_constant(name: str) -> NoReturn:
+    raise ValueError(f"{name} is no JSON number; write null for a value that is unknown")
 
 
 def _time_ms(time: str | float) -> int:

@@ -1,0 +1,102 @@
+"""The true device of each visit: a CSV file, as people and spreadsheets save it."""
+
+import csv
+import gzip
+import logging
+import re
+import zlib
+from collections.abc import Iterator
+from itertools import chain, islice
+from typing import IO, NamedTuple
+
+from tracio.errors import OperatorError
+from tracio.identity.visits import MAX_LINE_BYTES, label, open_text
+
+log = logging.getLogger(__name__)
+
+MAX_LINES_TO_HEADER = 50
+_COLUMNS = ("device", "group")
+_DECLARED_DELIMITER = re.compile(r'"?sep=([^"\n])', re.IGNORECASE)
+_UNDECODED = re.compile("[\udc80-\udcff]")
+_NOT_UTF8 = "it is not UTF-8; save the file as UTF-8"
+
+
+class Truth(NamedTuple):
+    line: int
+    device: str
+    group: str | None
+
+
+def read_truth(raw: IO[bytes]) -> Iterator[Truth]:
+    devices: dict[str, str] = {}  # the first spelling of each, by its lower case
+    groups: dict[str, str] = {}
+    has_warned = False
+    try:
+        for line, device, group in _rows(_lines(raw)):
+            if _UNDECODED.search(device + group):
+                raise _fault(line, _NOT_UTF8)
+            if not device:
+                raise _fault(line, "the device is empty; every visit needs one")
+            if (first := devices.setdefault(device.casefold(), device)) != device and not has_warned:
+                log.warning("the truth file's line %d: %r and %r count as two devices", line, first, device)
+                has_warned = True
+            yield Truth(line, device, groups.setdefault(group.casefold(), group) or None)
+    except UnicodeError:
+        raise OperatorError(f"the truth file cannot be read: {_NOT_UTF8}") from None
+    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+        raise OperatorError(f"the truth file is a damaged gzip file: {error}") from None
+
+
+def _lines(raw: IO[bytes]) -> Iterator[str]:
+    text = open_text(raw)
+    for number, line in enumerate(iter(lambda: text.readline(MAX_LINE_BYTES), ""), 1):
+        if len(line) >= csv.field_size_limit():
+            raise _fault(number, f"it is over the limit of {csv.field_size_limit()} characters")
+        yield "\n" if line.startswith("```") or not label(line).strip(" ,;") else line
+
+
+def _rows(lines: Iterator[str]) -> Iterator[tuple[int, str, str]]:
+    top = list(islice(lines, MAX_LINES_TO_HEADER))
+    header_line, delimiter, names = _find_header(top)
+    reader = csv.reader(chain(top[header_line:], lines, ["\n"]), delimiter=delimiter, skipinitialspace=True)
+    line = header_line + 1
+    try:
+        for row in reader:
+            cells = list(map(label, row))
+            found = dict(zip(names, cells, strict=False))
+            if any(name in _COLUMNS and "\n" in cell for name, cell in zip(names, row, strict=False)):
+                raise _fault(line, "a quotation mark is not closed")
+            if any(cells[len(names) :]):
+                raise _fault(line, f"it has more cells than the header; quote any value that holds {delimiter!r}")
+            if any(cells) and [cell.casefold() for cell in cells] != names:  # joined files repeat their header
+                yield line, found.get("device", ""), found.get("group", "")
+            line = header_line + reader.line_num + 1
+    except csv.Error as error:
+        raise _fault(line, f"{error}; is a quotation mark not closed?") from None
+
+
+def _find_header(top: list[str]) -> tuple[int, str, list[str]]:
+    """Its line, delimiter and names: the first that names the most columns, since a title may name one."""
+    declared = _DECLARED_DELIMITER.match(top[0]) if top else None
+    readings = [
+        (number, delimiter, [label(cell).casefold() for cell in row])
+        for number, line in enumerate(top, 1)
+        for delimiter in (declared[1] if declared else "") + ",;\t|"
+        for row in csv.reader([line], delimiter=delimiter, skipinitialspace=True)
+    ]
+    headers = [reading for reading in readings if "device" in reading[2]]
+    if not headers:
+        first = label(next((line for line in top[bool(declared) :] if line.strip()), ""))
+        if _UNDECODED.search(first):
+            raise OperatorError(f"the truth file is no CSV text, or {_NOT_UTF8}")
+        found = f"has no `device` column in its header; it starts with {first[:60]!r}" if first else "is empty"
+        raise OperatorError(f"the truth file {found}")
+    line, delimiter, names = max(headers, key=lambda reading: "group" in reading[2])
+    for name in _COLUMNS:
+        if names.count(name) > 1:
+            raise _fault(line, f"there are two `{name}` columns; keep one")
+    return line, delimiter, names
+
+
+def _fault(line: int, cause: str) -> OperatorError:
+    return OperatorError(f"the truth file's line {line}: {cause}")
