@@ -37,7 +37,11 @@ def test_nodes_can_be_written_in_any_natural_way(tmp_path, text):
 @pytest.mark.parametrize(
     ("text", "complaint"),
     [
-        ("prot = 1", "prot"),
+        ("prot = 1", "prot.*did you mean `port`"),
+        ("port = 1\nPORT = 2", "port is set twice"),
+        ('log_level = "loud"', "log_level is one of debug, error, info, warning"),
+        ("\nport =\xa01", "line 2 has a no-break space"),
+        ("secret = “hunter2”", "line 1 has a left double quotation mark"),
         ("port = 70000", "port"),
         ("port = ", "not valid TOML"),
         ("format = 2", "newer release"),
@@ -55,6 +59,14 @@ def test_a_bad_setting_is_named_and_its_password_is_not(tmp_path, text, complain
     with pytest.raises(OperatorError, match=complaint) as raised:
         load({}, str(tmp_path / "t.toml"), {})
     assert "hunter2" not in str(raised.value)
+
+
+@pytest.mark.parametrize("typed", ["WARNING", "Warning\xa0", "warn", "ｗａｒｎｉｎｇ"])
+def test_a_choice_may_be_typed_in_any_case_anywhere(tmp_path, typed):
+    (tmp_path / "t.toml").write_text(f'Log-Level = "{typed}"\nport = " 80"')
+    from_file = load({}, str(tmp_path / "t.toml"), {})
+    others = load({"log_level": typed}, environ={}), load({}, environ={"TRACIO_LOG_LEVEL": typed})
+    assert ({each.log_level for each in (from_file, *others)}, from_file.port) == ({"warning"}, 80)
 
 
 def test_redacting_keeps_only_the_address():

@@ -11,6 +11,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta
 
+from tracio.config import typed
 from tracio.config.urls import check_clickhouse_url, check_redis_url, parse_nodes
 from tracio.errors import OperatorError
 from tracio.schema.formats import Format
@@ -87,7 +88,7 @@ def load(flags: Mapping[str, Any], config: str | None = None, environ: Mapping[s
         if isinstance(values.get(name), str):
             values[name] = re.split(r"[\s,]+", values[name].strip(" ,"))
     try:
-        settings = msgspec.convert(values, Settings, strict=False)
+        settings = msgspec.convert(typed.tidy(values, Settings), Settings, strict=False)
     except msgspec.ValidationError as error:
         raise OperatorError(f"bad setting: {str(error).replace('$.', '')}") from None
     _check(settings)
@@ -96,16 +97,19 @@ def load(flags: Mapping[str, Any], config: str | None = None, environ: Mapping[s
 
 def _read_file(path: Path) -> dict[str, Any]:
     try:
-        document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        text = path.read_text(encoding="utf-8-sig")
+        document = tomllib.loads(text)
     except OSError as error:
         raise OperatorError(f"cannot read {path}: {error.strerror}") from None
+    except UnicodeError:
+        raise OperatorError(f"{path} is not valid TOML in UTF-8; save it as UTF-8") from None
     except ValueError as error:
-        raise OperatorError(f"{path} is not valid TOML in UTF-8: {error}") from None
-    values = {name.replace("-", "_"): value for name, value in document.items()}
-    found = values.pop("format", 1)
+        raise OperatorError(f"{path} is not valid TOML: {error}{typed.lookalike(text, error)}") from None
+    found = document.pop("format", 1)
     if not isinstance(found, int):
         raise OperatorError(f"{path}: format must be a whole number")
     Format.SETTINGS_FILE.require(found, path)
+    values = typed.by_name(document, NAMES, path)
     if isinstance(values.get("redis"), dict):
         values["redis"] = [f"{name}={url}" for name, url in values["redis"].items()]
     return values

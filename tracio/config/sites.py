@@ -3,6 +3,7 @@
 import re
 import secrets
 from collections.abc import Iterable
+from difflib import get_close_matches
 from urllib.parse import urlsplit
 
 from tracio.clock import HOUR_MS, now_ms
@@ -21,6 +22,9 @@ _HOST = re.compile(r"(\*\.)?[a-z0-9_-]+(\.[a-z0-9_-]+)*|\[[0-9a-f:.]+\]")
 _LABEL = r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?"
 _COOKIE_DOMAIN = re.compile(rf"({_LABEL}\.)+(?![0-9]+$){_LABEL}")
 _DEFAULT_PORTS = {"http": 80, "https": 443}
+_SCHEME = re.compile(r"([a-z][a-z0-9+.-]*)://(?![:/])")
+# What would otherwise be read as a host named "https", or as none
+_BROKEN_SCHEME = re.compile(r"[a-z-]+ ?([:;] ?[/\\]|//).|https?([;/\\]|:(?![0-9]))")
 
 
 def add_site(control: Control, name: str, origins: Iterable[str] = ()) -> tuple[Site, str]:
@@ -100,6 +104,8 @@ def read_origins(typed: Iterable[str]) -> list[str]:
 def _read_origin(typed: str) -> str:
     """The origin as browsers spell it. A pasted address loses its path, and a bare host means HTTPS."""
     text = typed.strip()
+    if _has_mistyped_scheme(text.lower()):
+        raise OperatorError(f"{typed!r} has a mistyped scheme; start it with https://, http:// or an app's own")
     try:
         url = urlsplit(text if "://" in text else f"https://{text}")
         host, port = url.hostname or "", url.port
@@ -109,3 +115,13 @@ def _read_origin(typed: str) -> str:
     if not _HOST.fullmatch(host):
         raise OperatorError(f"{typed!r} is not an origin such as https://example.com or *.example.com")
     return f"{url.scheme}://{host}" + ("" if port in (None, _DEFAULT_PORTS.get(url.scheme)) else f":{port}")
+
+
+def _has_mistyped_scheme(text: str) -> bool:
+    """Apps choose their own schemes, so only those that are nearly HTTP's count."""
+    found = _SCHEME.match(text)
+    if not found:
+        return bool(_BROKEN_SCHEME.match(text))
+    if found[1] in _DEFAULT_PORTS:
+        return text.startswith(("http:/", "https:/", "http//", "https//"), found.end())
+    return bool(re.fullmatch("[htpsx]{3,}", found[1]) or get_close_matches(found[1], _DEFAULT_PORTS, cutoff=0.75))
