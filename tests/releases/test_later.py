@@ -49,7 +49,7 @@ def test_the_schema(clickhouse, tmp_path):
 def test_the_erasure_log(tmp_path):
     ErasureLog(tmp_path)
     with closing(sqlite3.connect(tmp_path / "erased.sqlite")) as log:
-        log.execute("PRAGMA user_version = 2")
+        log.execute("PRAGMA user_version = 3")
     with pytest.raises(OperatorError, match="newer release"):
         ErasureLog(tmp_path)
 

@@ -15,7 +15,7 @@ class Format(Enum):
     CONTROL_DOCUMENT = "the control document", 1
     # Each host's own
     SPOOL_FILE = "a spool file", 2
-    ERASURE_LOG = "the erasure log", 1
+    ERASURE_LOG = "the erasure log", 2
     SETTINGS_FILE = "the settings file", 1
     WEIGHTS = "the file of weights", 1
     BACKUP = "this backup", 1

@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import gc
 import logging
-import mmap
 import signal
 import socket
 import time
@@ -15,7 +14,6 @@ from tracio._core.base.address import TrustedProxies
 from tracio._core.base.limits import REDIS_TICK_MS
 from tracio._core.base.outbox import Outbox
 from tracio._core.crypto.token import Keyring
-from tracio._core.identity.erased import ErasedVisitors
 from tracio._core.identity.score import Model
 from tracio._core.identity.site import Site
 from tracio._core.server.dispatch import Dispatcher
@@ -26,9 +24,8 @@ from tracio.config.control import Control
 from tracio.config.vault import Vault
 from tracio.events.ingest.flusher import Flusher
 from tracio.events.ingest.spool import Spool
-from tracio.files import version_of
 from tracio.identity.weights import load_weights
-from tracio.journal.erasures import index_path
+from tracio.journal.follower import Follower
 from tracio.launch import BACKLOG, Launch
 from tracio.worker import balance
 from tracio.worker.pages import Pages
@@ -65,14 +62,15 @@ class Worker:
         proxies = TrustedProxies(settings.trusted_networks)
         self._listener = Listener(Dispatcher(self._pipeline, proxies, self._pages, self._refresh, self._warn_of_proxy))
         self._applied: Control | None = None
-        self._erased = ErasedVisitors()
-        self._erased_version: object = None
+        self._journal = Follower(settings.directory)
+        self._erased = self._journal.erased
 
     async def serve(self, listening: socket.socket) -> None:
         loop, stopping = asyncio.get_running_loop(), asyncio.Event()
         loop.add_signal_handler(signal.SIGTERM, stopping.set)
         async with asyncio.TaskGroup() as group:
             chores = [group.create_task(self._tick())]
+            await self._journal.catch_up()
             await self._follow_once()
             chores.append(group.create_task(self._follow()))
             self._flusher.start()
@@ -136,7 +134,7 @@ class Worker:
 
     async def _follow_once(self) -> None:
         """Applies a new control document, and confirms it once nothing routed by the old one is under way."""
-        self._follow_erasures()
+        self._journal.follow()
         control = self._vault.current()
         if self._applied is None or control.revision != self._cells.revision:
             await self._stores.connect(control)
@@ -165,14 +163,6 @@ class Worker:
                 "ignoring X-Forwarded-For from a peer that is not trusted; if it is your proxy, "
                 "name it with --trusted-proxy, or all visitors will share its address"
             )
-
-    def _follow_erasures(self) -> None:
-        path = index_path(self._settings.directory)
-        version = version_of(path)
-        if version != self._erased_version and path.stat().st_size:
-            with path.open("rb") as file:
-                self._erased.load(memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)).cast("Q"))
-        self._erased_version = version
 
 
 def run(launch: Launch) -> None:

@@ -24,6 +24,7 @@ from tracio.events.query.scope import SiteEvents
 from tracio.events.query.search import find_events, visitors_of
 from tracio.events.query.stored import Key
 from tracio.journal.erasures import Erasure, announce
+from tracio.journal.store import JournalUnavailable
 from tracio.profiles.erasure import erase_profile
 
 log = logging.getLogger(__name__)
@@ -101,7 +102,11 @@ async def _erase(office: Office, site_id: int, visitor_ids: list[str]) -> None:
 def _record(office: Office, site_id: int, visitor_ids: list[str]) -> None:
     """Once it is in this host's log, an erasure is sure to be finished; the rest only makes that sooner."""
     erasures = [Erasure(site_id, visitor_id, now_ms()) for visitor_id in visitor_ids]
-    office.erasures.add(erasures)
+    try:
+        office.erasures.add(erasures)
+    except JournalUnavailable as error:
+        log.error("cannot record an erasure", extra={"reason": str(error)})
+        raise unavailable("the erasure could not be recorded on this host's disk; send it again") from None
     office.writer.hurry()
     control = office.registry.vault.current()
     office.registry.nodes.on_each(control.nodes, control.layout.is_cluster, lambda client: announce(client, erasures))

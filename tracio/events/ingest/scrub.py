@@ -1,6 +1,8 @@
 """Takes erased visitors and removed sites out of the files that wait for ClickHouse."""
 
+import math
 import time
+from collections import OrderedDict
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
@@ -8,10 +10,12 @@ from tracio.errors import OperatorError
 from tracio.events.ingest.batch import Batch, DamagedBatch, decode, encode
 from tracio.events.ingest.spool import Spool
 from tracio.files import version_of, write_atomically
-from tracio.journal.erasures import ErasureLog, index_path
+from tracio.journal.erasures import ErasureLog
+from tracio.journal.rows import FILE
 
 BLANK_SITE = 0  # no site has this ID
 REMEMBER_S = 600  # after the purge, for a row that a stalled worker hands in late
+MAX_REMEMBERED = 100_000  # the purge deletes from ClickHouse whatever this lets through
 
 _SITE, _VISITOR, _TIME = slice(0, 4), slice(0, 24), slice(24, 32)
 
@@ -22,10 +26,11 @@ class Scrubber:
     def __init__(self, spool: Spool) -> None:
         self._spool = spool
         self._log = ErasureLog(spool.path.parent)
-        self._index = index_path(spool.path.parent)
+        self._log_path = spool.path.parent / FILE
         self._version: object = None
-        self._doomed: dict[bytes, float] = {}  # how a row starts, and until when to look for it
+        self._doomed: OrderedDict[bytes, float] = OrderedDict()  # how a row starts, and until when to look for it
         self._clean: set[str] = set()
+        self._is_sweep_due = False
 
     def scrub(self, names: Collection[str], planned: Collection[str]) -> int:
         """Returns the number of events taken out. `planned` are the files of an insert that may have succeeded."""
@@ -34,18 +39,25 @@ class Scrubber:
             return 0
         taken = sum(self._scrub(self._spool.path / name, name in planned) for name in names if name not in self._clean)
         self._clean = set(names)
-        self._doomed = {mark: until for mark, until in self._doomed.items() if until > time.monotonic()}
+        while len(self._doomed) > MAX_REMEMBERED or next(iter(self._doomed.values()), math.inf) < time.monotonic():
+            self._doomed.popitem(last=False)
         return taken
 
     def _follow_log(self) -> None:
-        version = version_of(self._index)
+        """Of a backlog it sees the part that the purger sees, and so each erasure before its purge."""
+        version = version_of(self._log_path)
         if version == self._version:
             return
         marks = [each.site_id.to_bytes(4, "little") + each.visitor_id.encode() for each in self._log.unpurged()]
-        self._doomed |= dict.fromkeys(marks, time.monotonic() + REMEMBER_S)
-        self._clean = set()
-        for path in self._spool.rejected.glob("*.batch"):
-            self._scrub_rejected(path, marks)
+        self._is_sweep_due |= any(mark not in self._doomed for mark in marks)
+        for mark in marks:
+            self._doomed[mark] = time.monotonic() + REMEMBER_S
+            self._doomed.move_to_end(mark)
+        if self._is_sweep_due:
+            self._clean = set()
+            for path in self._spool.rejected.glob("*.batch"):
+                self._scrub_rejected(path, marks)
+            self._is_sweep_due = False
         self._version = version
 
     def _scrub(self, path: Path, is_planned: bool) -> int:

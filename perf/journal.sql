@@ -1,3 +1,4 @@
+-- The erasure log of 0.1.0
 CREATE TABLE IF NOT EXISTS erased (
     site_id INTEGER,
     visitor_id TEXT,

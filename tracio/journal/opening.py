@@ -1,0 +1,100 @@
+"""Makes sure that a data directory has a journal in today's format: founds it, upgrades it, or replaces a lost one."""
+
+import logging
+import os
+import secrets
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from tracio.clock import now_ms
+from tracio.files import locked
+from tracio.journal import index
+from tracio.journal.entries import Kind, checksum, erasure
+from tracio.journal.rows import FILE, SCHEMA, SQL, Damaged, connect, format_of, is_damage, state_of
+from tracio.schema.formats import Format
+
+log = logging.getLogger(__name__)
+
+SET_ASIDE = f"{FILE}.damaged"  # only the latest is kept; no backup takes it
+WAIT_S = 10.0
+_BULK_CACHE_KB = 64_000
+
+
+def prepare(directory: Path, damage: tuple[int | None, Exception] | None = None) -> None:
+    """`damage` was met in the file with that inode. Of several processes that meet it, the first replaces the file."""
+    with locked(directory / "erased.lock"):
+        if not damage and not (directory / FILE).exists() and not is_used(directory):
+            with _new_file(directory, is_rebuilding=False):
+                return
+        try:
+            with connect(directory, WAIT_S) as db:
+                if format_of(db, directory) < Format.ERASURE_LOG.version:
+                    _upgrade(directory, db)
+                elif damage and damage[0] == inode_of(directory):
+                    raise damage[1]
+                else:
+                    state_of(db)
+        except (sqlite3.Error, UnicodeDecodeError) as error:
+            if not is_damage(error):
+                raise
+            _replace(directory, error)
+
+
+def inode_of(directory: Path) -> int | None:
+    try:
+        return (directory / FILE).stat().st_ino
+    except FileNotFoundError:
+        return None
+
+
+def is_used(directory: Path) -> bool:
+    return any((directory / name).exists() for name in (index.FILE, "spool"))
+
+
+def _upgrade(directory: Path, old: sqlite3.Connection) -> None:
+    def rows() -> Iterator[tuple[object, ...]]:
+        for site_id, visitor_id, at, is_pending in old.execute(SQL["format_1_erasures"]):
+            if (type(site_id), type(visitor_id), type(at)) != (int, str, int):
+                raise Damaged("an erasure is unreadable")
+            entry = erasure(site_id, visitor_id, at)
+            yield *entry, checksum(entry), is_pending
+
+    old.execute("BEGIN IMMEDIATE")
+    with _new_file(directory, is_rebuilding=False) as db:
+        count = db.executemany(SQL["adopt"], rows()).rowcount
+        db.execute(SQL["add_to_count"], (Kind.ERASURE, count))
+    log.info("upgraded the erasure log", extra={"erasures": count})
+
+
+def _replace(directory: Path, cause: Exception) -> None:
+    remnants = index.Index(directory).salvage()
+    with _new_file(directory, is_rebuilding=True) as db:
+        db.execute(SQL["keep_remnants"], (erasure(0, "", now_ms()).kept_until, remnants.tobytes()))
+        if (directory / FILE).exists():
+            (directory / SET_ASIDE).unlink(missing_ok=True)
+            os.link(directory / FILE, directory / SET_ASIDE)
+        (directory / f"{FILE}-journal").unlink(missing_ok=True)  # SQLite would roll it back into the new file
+    log.error(
+        f"{FILE} is damaged or missing, and will be rebuilt from Redis; whatever Redis and the other hosts lack is "
+        "lost, so repeat recent erasures if Redis was emptied or down",
+        extra={"reason": str(cause), "set_aside_as": SET_ASIDE, "ids_kept_from_the_index": len(remnants)},
+    )
+
+
+@contextmanager
+def _new_file(directory: Path, *, is_rebuilding: bool) -> Iterator[sqlite3.Connection]:
+    """It takes the journal's name only when it is whole, so an empty file there always means damage."""
+    draft = directory / f".{FILE}.new"
+    draft.unlink(missing_ok=True)
+    draft.touch(mode=0o600)
+    try:
+        with closing(sqlite3.connect(draft, isolation_level=None)) as db:
+            db.executescript(f"PRAGMA journal_mode = OFF; PRAGMA cache_size = -{_BULK_CACHE_KB}; BEGIN; {SCHEMA}")
+            db.execute(SQL["found"], (secrets.randbits(63), now_ms(), is_rebuilding))
+            yield db
+            db.commit()
+        draft.replace(directory / FILE)
+    finally:
+        draft.unlink(missing_ok=True)

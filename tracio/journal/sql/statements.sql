@@ -1,0 +1,61 @@
+-- name: found
+INSERT INTO state (salt, horizon, is_rebuilding) VALUES (?, ?, ?);
+-- name: state
+SELECT *, coalesce((SELECT seq FROM sqlite_sequence), 0) FROM state;
+-- name: set_horizon
+UPDATE state SET horizon = ?;
+-- name: set_rebuilt
+UPDATE state SET is_rebuilding = 0;
+-- name: set_behind
+UPDATE state SET behind_at = ?;
+-- name: set_index
+UPDATE state SET index_serial = ?, index_used = ?, index_digest = ?, index_stamp = ?;
+
+-- name: get
+SELECT seq, kind, site_id, key, value, at, expires_at, kept_until, checksum FROM entries
+WHERE kind = ? AND site_id = ? AND key = ?;
+-- name: since
+SELECT seq, kind, site_id, key, value, at, expires_at, kept_until, checksum FROM entries
+WHERE seq > ? ORDER BY seq LIMIT ?;
+-- name: of_kind
+SELECT seq, kind, site_id, key, value, at, expires_at, kept_until, checksum FROM entries NOT INDEXED WHERE kind = ?;
+-- name: ended
+SELECT seq, kind, site_id, key, value, at, expires_at, kept_until, checksum FROM entries WHERE kept_until <= ? LIMIT ?;
+-- name: pending
+SELECT seq, kind, site_id, key, value, at, expires_at, kept_until, checksum FROM entries INDEXED BY pending
+WHERE kind = ? AND is_pending ORDER BY at DESC LIMIT ?;
+-- name: put
+INSERT OR REPLACE INTO entries (kind, site_id, key, value, at, expires_at, kept_until, checksum)
+VALUES (?, ?, ?, ?, ?, ?, ?, ?);
+-- name: mark_done
+UPDATE entries SET is_pending = 0 WHERE kind = ? AND site_id = ? AND key = ?;
+-- name: forget
+DELETE FROM entries WHERE seq = ?;
+
+-- name: add_to_count
+INSERT INTO counts VALUES (?, ?) ON CONFLICT (kind) DO UPDATE SET entries = entries + excluded.entries;
+-- name: count
+SELECT coalesce(sum(entries), 0) FROM counts;
+-- name: count_kept
+SELECT coalesce((SELECT entries FROM counts WHERE kind = :kind), 0)
+    - (SELECT count(*) FROM entries INDEXED BY by_end WHERE kept_until <= :now AND kind = :kind);
+
+-- name: cursor
+SELECT pulled, pushed FROM cursors WHERE node = ?;
+-- name: set_cursor
+INSERT OR REPLACE INTO cursors VALUES (?, ?, ?);
+
+-- name: remnants
+SELECT hashes FROM remnants;
+-- name: is_remnant
+SELECT 1 FROM remnants WHERE instr(hashes, ?);
+-- name: keep_remnants
+INSERT INTO remnants VALUES (?, ?);
+-- name: forget_remnants
+DELETE FROM remnants WHERE kept_until <= ?;
+
+-- name: format_1_erasures
+SELECT site_id, visitor_id, erased_at, NOT is_purged FROM erased;
+-- name: adopt
+INSERT INTO entries (kind, site_id, key, value, at, expires_at, kept_until, checksum, is_pending)
+VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?);
