@@ -90,8 +90,11 @@ class Host:
         assert self.log.unpurged() == erasures
         self.log.mark_purged(erasures)
 
-    def look_up(self) -> None:
+    def look_up_ns(self) -> float:
+        """Of CPU, for IDs that are not erased and whose buckets are scattered."""
+        started = time.thread_time_ns()
         self.worker.erased.has(1, new_id(), LOOK_UPS)
+        return (time.thread_time_ns() - started) / LOOK_UPS
 
 
 def parts(stack: ExitStack, directory: Path, count: int) -> None:
@@ -111,18 +114,19 @@ def parts(stack: ExitStack, directory: Path, count: int) -> None:
     print(f"\nUpgrading the file takes {upgrade_s:.1f} s, and rebuilding its index {seconds(hosts[1].pulse):.1f} s.")
     print(f"An erasure takes {memory:.0f} bytes in Redis and {disk:.0f} on disk.")
     rows = [
-        compared(name, medians([partial(seconds, partial(work, host)) for host in hosts], 101), scale)
-        for name, work, scale in (
-            ("one erasure: log, index, Redis, scrubber and purger, ms", Host.erase_one, 1e3),
-            ("an idle pulse, ms", Host.pulse, 1e3),
-            ("a worker's look-up, ns", Host.look_up, 1e9 / LOOK_UPS),
+        compared(name, medians([partial(seconds, partial(work, host)) for host in hosts], 101), 1e3)
+        for name, work in (
+            ("one erasure: log, index, Redis, scrubber and purger, ms", Host.erase_one),
+            ("an idle pulse, ms", Host.pulse),
         )
     ]
+    rows.append(compared("a worker's look-up, ns", medians([host.look_up_ns for host in hosts], 21), 1))
     print_table("The journal's parts", ["median", f"{SMALL:,}", f"{count:,}", "ratio"], rows)
 
 
 def upgraded(stack: ExitStack, directory: Path, count: int) -> Tracio:
     seed(directory, count)
+    ErasureLog(directory)  # `parts` times this
     server = stack.enter_context(Tracio(directory, workers=1))
     with server.private_redis() as client:
         eventually(lambda: stream.position(stream.survey(client, "").last) >= count, PATIENCE_S)

@@ -25,6 +25,7 @@ def read(text):
         '"sep=:"\n' + CLEAN.replace(",", ":"),
         "Devices, by visit; March\n\n" + CLEAN.replace(",", "\t"),
         "Device\n" + CLEAN,
+        CLEAN.replace("pc 1", '"pc\n1"'),
         f"```csv\n{CLEAN}```\n",
         CLEAN.replace("device,group", '"DEVICE\xa0", "Group"'),
         CLEAN.replace(" ", "\xa0").replace("\n", "\u200b\n"),

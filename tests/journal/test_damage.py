@@ -2,6 +2,7 @@ import contextlib
 import os
 import subprocess
 from functools import partial
+from pathlib import Path
 
 import pytest
 
@@ -165,7 +166,8 @@ def test_a_server_keeps_a_visitor_erased_through_damage_to_either_file(start, tm
         gone._client._token = token
         assert gone.visit().visitor_id != gone.visitor_id
         assert kept.visit().visitor_id == kept.visitor_id
-        eventually(lambda name=name: "rebuilt the index" in server.log and (server.data_dir / name).stat().st_size)
+        eventually(lambda: not any(each.is_fault for each in findings(server.data_dir)))
+        eventually(lambda: "erased.index\n" in Path(f"/proc/{worker}/maps").read_text())  # not "(deleted)"
     eventually(lambda: "rebuilt erased.sqlite from Redis" in server.log)
     assert eventually(lambda: server.event(site, event_id), tolerate=ApiError)["event_id"] == event_id
     assert (server.children()["worker 0"], "Traceback" in server.log) == (worker, False)

@@ -79,6 +79,6 @@ def test_the_first_format_opens_whole(tmp_path):
 @given(st.integers(0, 40), st.binary(max_size=6))
 def test_a_mangled_page_gives_storable_entries_or_none(at, junk):
     page = encode([Entry(2, 1, "key", b"value", 10**12, NEVER, NEVER)])
-    for entry in stream._entries({b"entries": page[:at] + junk + page[at + len(junk) :]}):
+    for entry in stream._entries(page[:at] + junk + page[at + len(junk) :]):
         assert list(map(type, entry)) == [int, int, str, bytes, int, int, int]
         assert all(0 <= number <= NEVER for number in entry[:2] + entry[4:])

@@ -9,6 +9,7 @@ from harness.releases import release_python
 from harness.stores import ClusterNode, form_cluster
 from tests.journal.hosts import Host, erasures, settle
 from tracio.clock import DAY_MS, now_ms
+from tracio.config.nodes import private_socket
 from tracio.journal import exchange, replica, stream
 from tracio.journal.erasures import KEY, announce
 
@@ -50,7 +51,7 @@ def test_idle_pulses_and_restarts_move_no_entries(host, other, client):
 
 def test_hosts_share_the_refill_of_an_emptied_node_in_steps(host, other, client, short_steps):
     host.log.add(erasures(10_000))
-    settle([host, other], client)
+    settle([host, other], client, rounds=5)
     client.flushall()
     host.log.exchange(client)
     assert 0 < client.zcard(KEY) < 10_000
@@ -107,7 +108,7 @@ def test_an_old_stream_is_written_anew(host, client):
     host.log.add(erasures(3))
     settle([host], client)
     assert stream.survey(client, "1-1").has_page is False
-    assert stream.read(client, "", 9)[1] == host.entries()
+    assert stream.read(client, "")[1] == host.entries()
 
 
 def test_a_clock_that_jumps_ahead_forgets_nothing(host, client, monkeypatch):
@@ -165,6 +166,21 @@ for _ in sys.stdin:
             pulses()
             assert calls(node.client, "zadd") == 0
             node.client.flushall()
+
+
+def test_a_step_takes_many_small_pages(host, client, short_steps):
+    for each in (gone := erasures(500)):
+        announce(client, [each])
+    host.log.exchange(client)
+    assert host.refused(gone) == gone
+
+
+def test_the_private_redis_gives_up_its_sorted_set_once_the_stream_has_it(host, new_redis):
+    new_redis("--unixsocket", socket := private_socket(host.directory))
+    with redis.Redis(unix_socket_path=str(socket), protocol=2) as client:
+        client.zadd(KEY, {f"{each.site_id:08x}{each.visitor_id}": each.erased_at for each in erasures(300)})
+        settle([host], client)
+        assert (len(host.entries()), appended(client), client.exists(KEY)) == (300, 300, 0)
 
 
 def test_on_a_cluster(host, other, start, tmp_path):

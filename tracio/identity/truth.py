@@ -18,6 +18,7 @@ MAX_LINES_TO_HEADER = 50
 _COLUMNS = ("device", "group")
 _DECLARED_DELIMITER = re.compile(r'"?sep=([^"\n])', re.IGNORECASE)
 _UNDECODED = re.compile("[\udc80-\udcff]")
+_END = "\u2060\x1a"  # an empty last row, unless an open quotation mark swallows it
 _NOT_UTF8 = "it is not UTF-8; save the file as UTF-8"
 
 
@@ -58,13 +59,13 @@ def _lines(raw: IO[bytes]) -> Iterator[str]:
 def _rows(lines: Iterator[str]) -> Iterator[tuple[int, str, str]]:
     top = list(islice(lines, MAX_LINES_TO_HEADER))
     header_line, delimiter, names = _find_header(top)
-    reader = csv.reader(chain(top[header_line:], lines, ["\n"]), delimiter=delimiter, skipinitialspace=True)
+    reader = csv.reader(chain(top[header_line:], lines, [_END]), delimiter=delimiter, skipinitialspace=True)
     line = header_line + 1
     try:
         for row in reader:
             cells = list(map(label, row))
             found = dict(zip(names, cells, strict=False))
-            if any(name in _COLUMNS and "\n" in cell for name, cell in zip(names, row, strict=False)):
+            if row and row[-1].endswith(_END) and reader.line_num + header_line > line:
                 raise _fault(line, "a quotation mark is not closed")
             if any(cells[len(names) :]):
                 raise _fault(line, f"it has more cells than the header; quote any value that holds {delimiter!r}")

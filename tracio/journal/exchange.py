@@ -3,9 +3,10 @@
 import logging
 import threading
 import time
+from typing import Any
 
 from tracio.clock import HOUR_MS, now_ms
-from tracio.config.nodes import Client
+from tracio.config.nodes import Client, private_socket
 from tracio.journal import sorted_set
 from tracio.journal.replica import ENTRIES_PER_STEP, Replica
 from tracio.journal.rows import FILE, State
@@ -59,9 +60,13 @@ class Exchange:
         name = f"{state.salt} {_address(client)}"
         known, replica = self._replicas.get(client, ("", None))
         if replica is None or known != name or replica.cursor != (self._journal.row("cursor", [name]) or ("", 0)):
-            replica = Replica(self._journal, client, name)
+            replica = Replica(self._journal, client, name, is_private=self._is_private(client))
             self._replicas[client] = name, replica
         return replica
+
+    def _is_private(self, client: Client) -> bool:
+        path = _options(client).get("path")
+        return path is not None and path == str(private_socket(self._journal.directory))
 
     def _keep_up(self) -> None:
         if not self._upkeep.acquire(blocking=False):
@@ -86,9 +91,11 @@ class Exchange:
             self._sweep_after = 0
 
 
+def _options(client: Client) -> dict[str, Any]:
+    return client.get_connection_kwargs() if hasattr(client, "connection_pool") else {"host": "cluster"}
+
+
 def _address(client: Client) -> str:
     """Only a label: a cursor counts only where its page is found."""
-    if not hasattr(client, "connection_pool"):
-        return "cluster"
-    options = client.get_connection_kwargs()
+    options = _options(client)
     return " ".join(str(options[name]) for name in ("path", "host", "port", "db") if name in options)

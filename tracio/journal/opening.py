@@ -19,7 +19,6 @@ log = logging.getLogger(__name__)
 
 SET_ASIDE = f"{FILE}.damaged"  # only the latest is kept; no backup takes it
 WAIT_S = 10.0
-_BULK_CACHE_KB = 64_000
 
 
 def prepare(directory: Path, damage: tuple[int | None, Exception] | None = None) -> None:
@@ -65,7 +64,6 @@ def _upgrade(directory: Path, old: sqlite3.Connection) -> None:
     with _new_file(directory, is_rebuilding=False) as db:
         count = db.executemany(SQL["adopt"], rows()).rowcount
         db.execute(SQL["add_to_count"], (Kind.ERASURE, count))
-    log.info("upgraded the erasure log", extra={"erasures": count})
 
 
 def _replace(directory: Path, cause: Exception) -> None:
@@ -91,7 +89,7 @@ def _new_file(directory: Path, *, is_rebuilding: bool) -> Iterator[sqlite3.Conne
     draft.touch(mode=0o600)
     try:
         with closing(sqlite3.connect(draft, isolation_level=None)) as db:
-            db.executescript(f"PRAGMA journal_mode = OFF; PRAGMA cache_size = -{_BULK_CACHE_KB}; BEGIN; {SCHEMA}")
+            db.executescript(f"PRAGMA journal_mode = OFF; {SQL['widen_cache']}; BEGIN; {SCHEMA}")
             db.execute(SQL["found"], (secrets.randbits(63), now_ms(), is_rebuilding))
             yield db
             db.commit()

@@ -12,7 +12,7 @@ from tracio.logs import Throttle
 
 log = logging.getLogger(__name__)
 
-PAGES_PER_STEP = 4
+NEWEST_PAGES = 4
 ENTRIES_PER_STEP = 4_000
 FIRST_LOOK = 32  # members of the sorted set; what an older host has just added is among the newest
 # A stream is written anew once most of it is outdated, and at this age, so that nothing deleted stays for ever.
@@ -24,8 +24,9 @@ REPAIR_REST_S = 60.0
 class Replica:
     """Belongs to one file of the journal, and is used by one thread at a time."""
 
-    def __init__(self, journal: Journal, client: Client, name: str) -> None:
+    def __init__(self, journal: Journal, client: Client, name: str, *, is_private: bool) -> None:
         self._journal, self._client, self._name = journal, client, name
+        self._is_private = is_private
         self.cursor: tuple[str, int] = journal.row("cursor", [name]) or ("", 0)  # as last saved
         self._pulled = self.cursor[0]  # the last page that was read or written
         self._pushed = self.cursor[1]  # up to this `seq`, the pages until then hold all of this host's entries
@@ -45,17 +46,19 @@ class Replica:
             self._pulled, self._pushed, self._seen, self._outdated_until = "", 0, bytearray(), ""
         has_pages = found.last == self._pulled or self._pull(deadline)
         if not has_pages:  # news must not wait behind the backlog
-            self._journal.merge(stream.newest(self._client, 1))
+            self._journal.merge(stream.newest(self._client, NEWEST_PAGES))
         has_members = self._search_sorted_set(deadline if has_pages else 0)
         if has_pages and self._push(deadline):
             self._tidy(found)
+            if self._is_private and has_members:
+                sorted_set.drop(self._client)
         if self.cursor != (self._pulled, self._pushed):
             self._journal.record("set_cursor", self._name, self._pulled, self._pushed)
             self.cursor = self._pulled, self._pushed
         return has_pages and has_members
 
     def _pull(self, deadline: float) -> bool:
-        while found := stream.read(self._client, self._pulled, PAGES_PER_STEP):
+        while found := stream.read(self._client, self._pulled):
             last, entries = found
             if last == self._pulled:
                 return True
@@ -74,6 +77,8 @@ class Replica:
         while rows := self._journal.since(self._pushed, ENTRIES_PER_STEP):
             unseen = {entry: seq for seq, entry in rows if not self._is_seen(seq)}
             for page in stream.pages(unseen):
+                if not self._is_private:
+                    sorted_set.add(self._client, page)
                 page_id = stream.append(self._client, page, self._pulled)
                 if page_id is None:
                     if time.monotonic() > deadline or not self._pull(deadline):
@@ -108,7 +113,7 @@ class Replica:
             return
         is_old = bool(found.first) and found.first_at < now_ms() - MAX_STREAM_AGE_MS
         is_bloated = found.entries > 2 * self._journal.row("count")[0] + MAX_OUTDATED
-        lacks_members = self._surplus() < 0 and self._journal.since(self._pushed, 1) == []
+        lacks_members = not self._is_private and self._surplus() < 0 and self._journal.since(self._pushed, 1) == []
         if (is_old or is_bloated or lacks_members) and self._refills.is_due():
             self._outdated_until, self._pushed, self._seen = self._pulled, 0, bytearray()
 

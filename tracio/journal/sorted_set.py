@@ -5,6 +5,9 @@ Such a host uploads all that it has whenever the set's count differs from its ow
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
+
+from redis import ResponseError
 
 from tracio._core.base.limits import TOKEN_LIFETIME_DAYS
 from tracio.clock import DAY_MS
@@ -12,6 +15,7 @@ from tracio.config.nodes import Client
 from tracio.journal.entries import NEVER, Entry, Kind, erasure
 
 KEY = "tracio:erased"
+_SLOW_TO_LOAD = 50_000
 _MEMBER = re.compile(rb"([0-9a-f]{8})([ -~]{0,64})")
 
 
@@ -38,6 +42,15 @@ def forget(client: Client, horizon: int, limit: int) -> None:
     """A day late, so that no host whose clock is behind misses them."""
     if members := client.zrangebyscore(KEY, "-inf", f"({_oldest(horizon - DAY_MS)}", 0, limit):
         client.zrem(KEY, *members)
+
+
+def drop(client: Client) -> None:
+    """For the private Redis, which no older host shares, and whose every start would wait for the set to load."""
+    if size := client.zcard(KEY):
+        client.unlink(KEY)
+    if size > _SLOW_TO_LOAD:
+        with suppress(ResponseError):  # one is under way
+            client.bgrewriteaof()
 
 
 def _oldest(now: int) -> int:

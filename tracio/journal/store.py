@@ -131,8 +131,8 @@ class Journal:
 
     @contextmanager
     def _reading(self, begin: str = "BEGIN") -> Iterator[sqlite3.Connection]:
-        inode = opening.inode_of(self.directory)
         with self._explaining():
+            inode = opening.inode_of(self.directory)
             try:
                 with connect(self.directory, self._wait_s) as db, db:
                     db.execute(begin)
@@ -149,6 +149,7 @@ class Journal:
     @contextmanager
     def _writing(self) -> Iterator[sqlite3.Connection]:
         with self._reading("BEGIN IMMEDIATE") as db:
+            db.execute(SQL["widen_cache"])
             yield db
 
     @contextmanager

@@ -21,9 +21,11 @@ log = logging.getLogger(__name__)
 
 KEY = "tracio:journal"
 PAGE_BYTES = 64_000
+READ_BYTES, READ_PAGES = 500_000, 2_000
 ANYWHERE = "*"
 _ENTRY_BYTES = 40  # besides its key and value
 _APPEND = (files(__package__) / "append.lua").read_text()
+_READ = (files(__package__) / "read.lua").read_text()
 _SURVEY = (files(__package__) / "survey.lua").read_text()
 
 
@@ -52,6 +54,7 @@ def survey(client: Client, page_id: str) -> Survey:
 def announce(client: Client, entries: Iterable[Entry]) -> None:
     """Tells a node at once what the next exchange would."""
     for page in pages(entries):
+        sorted_set.add(client, page)
         append(client, page, ANYWHERE)
 
 
@@ -69,30 +72,27 @@ def pages(entries: Iterable[Entry]) -> Iterator[list[Entry]]:
 
 def append(client: Client, page: list[Entry], after: str) -> str | None:
     """The new page's ID; None if `after` is no longer the last."""
-    sorted_set.add(client, page)
     page_id = client.eval(_APPEND, 1, KEY, after, max(len(page), 1), secrets.randbits(63), now_ms(), encode(page))
     return page_id.decode() if page_id else None
 
 
-def read(client: Client, after: str, count: int) -> tuple[str, list[Entry]] | None:
-    """The entries of the next pages, and the last one's ID; None if the page `after` is gone."""
-    found = [(page_id.decode(), fields) for page_id, fields in client.xrange(KEY, after or "-", count=count + 1)]
-    if after and (not found or found.pop(0)[0] != after):
-        return None
-    return found[-1][0] if found else after, [entry for _, fields in found for entry in _entries(fields)]
+def read(client: Client, after: str) -> tuple[str, list[Entry]] | None:
+    """The last one's ID and the entries of the next pages; None if the page `after` is gone."""
+    found = client.eval(_READ, 1, KEY, after, READ_BYTES, READ_PAGES)
+    return (found[0].decode(), [entry for page in found[1:] for entry in _entries(page)]) if found else None
 
 
 def newest(client: Client, count: int) -> list[Entry]:
-    return [entry for _, fields in client.xrevrange(KEY, count=count) for entry in _entries(fields)]
+    return [entry for _, page in client.xrevrange(KEY, count=count) for entry in _entries(page.get(b"entries", b""))]
 
 
 def trim(client: Client, first_kept: str) -> None:
     client.xtrim(KEY, minid=first_kept, approximate=False)
 
 
-def _entries(fields: dict[bytes, bytes]) -> list[Entry]:
+def _entries(page: bytes) -> list[Entry]:
     try:
-        return decode(fields.get(b"entries", b""))
+        return decode(page)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         log.error("skipped a page of the journal in Redis that is not readable", extra={"reason": str(error)})
         return []

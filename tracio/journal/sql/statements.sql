@@ -1,3 +1,7 @@
+-- A transaction that outgrows the cache shuts readers out, and syncs again and again. Memory is taken only as needed.
+-- name: widen_cache
+PRAGMA cache_size = -64000;
+
 -- name: found
 INSERT INTO state (salt, horizon, is_rebuilding) VALUES (?, ?, ?);
 -- name: state
