@@ -1,12 +1,14 @@
 import io
+import os
+import signal
 import subprocess
 import tarfile
 from pathlib import Path
 
 import pytest
 
-from harness.processes import free_port
-from harness.server import Tracio, run_tracio
+from harness.processes import eventually, free_port
+from harness.server import TRACIO, Tracio, run_tracio
 from harness.traffic import Traffic, enrol
 
 DEPLOY = Path(__file__).parents[1] / "deploy"
@@ -14,7 +16,7 @@ DEPLOY = Path(__file__).parents[1] / "deploy"
 
 @pytest.mark.parametrize("is_running", [True, False])
 def test_after_a_restore_old_tokens_profiles_and_events_work(start, tmp_path, is_running):
-    server = start(Tracio(tmp_path / "old"))
+    server = start(Tracio(tmp_path / "office"))
     site = server.add_site()
     browsers = enrol(server.url, site, 10)
     event_id = browsers[0].visit().event_id
@@ -44,6 +46,50 @@ def test_a_backup_holds_the_single_file_of_a_redis_before_version_7(tmp_path):
     for command, directory in (("backup", "old"), ("restore", "new")):
         run_tracio(command, tmp_path / "backup.tar.gz", "--data-dir", tmp_path / directory)
     assert b"PING" in (tmp_path / "new" / "redis" / "appendonly.aof").read_bytes()
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
+def test_an_interrupted_backup_leaves_nothing_paused_and_nothing_behind(server, site, tmp_path, number):
+    client, command = server.client(site), [*TRACIO, "backup", tmp_path / "backup", "--data-dir", server.data_dir]
+    server.event(site, client.identify({}).event_id)
+    big = server.data_dir / "clickhouse" / "deduplication_logs-big"  # named so, it is copied during the pause
+    with big.open("wb") as file:
+        file.truncate(1 << 30)
+    with subprocess.Popen(command) as backup:
+        eventually(lambda: list(server.data_dir.glob(".backup-*/clickhouse")))
+        backup.send_signal(number)
+    big.unlink()
+    assert backup.returncode == (-number if number == signal.SIGKILL else 128 + number)
+    event_id = client.identify({}).event_id
+    assert server.event(site, event_id)["event_id"] == event_id
+    eventually(lambda: not list(server.data_dir.glob(".backup-*")))
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+def test_an_interrupted_restore_is_cleared(tmp_path, number):
+    archive, data_dir = archive_of({"backup.json": b'{"format": 1}', "control": os.urandom(300_000)}), tmp_path / "data"
+    os.mkfifo(tmp_path / "pipe")
+    command = [*TRACIO, "restore", tmp_path / "pipe", "--data-dir", data_dir]
+    with subprocess.Popen(command) as restore, (tmp_path / "pipe").open("wb", buffering=0) as pipe:
+        pipe.write(archive[:200_000])
+        eventually(lambda: list(data_dir.glob(".restore-*/control")))
+        assert "under way" in run_tracio("serve", "--data-dir", data_dir, "--port=0", "--admin-port=0").stderr
+        restore.send_signal(number)
+        restore.wait()
+    (tmp_path / "archive").write_bytes(archive)
+    again = run_tracio("restore", tmp_path / "archive", "--data-dir", data_dir)
+    assert ("interrupted restore" in again.stderr) == (number == signal.SIGKILL)
+    assert [path.name for path in data_dir.iterdir()] == ["control"]
+
+
+def test_a_restore_killed_while_it_moves_its_files_is_finished(tmp_path):
+    run_tracio("site", "add", "a", "--data-dir", tmp_path)
+    (tmp_path / ".restored").mkdir()
+    (tmp_path / "control").rename(tmp_path / ".restored" / "control")
+    done = run_tracio("site", "add", "b", "--data-dir", tmp_path)
+    assert done.stderr == f"finished an interrupted restore into {tmp_path}\n"
+    assert run_tracio("site", "list", "--data-dir", tmp_path).stdout.startswith("a\n")
 
 
 def archive_of(members):

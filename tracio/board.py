@@ -22,12 +22,16 @@ class HostCells(ctypes.Structure):
     _fields_ = _cells(
         "lease_until_ns",  # the supervisor's; on the monotonic clock, like every *_ns here
         "rate_seed",
+        "disk_free_bytes",
+        "disk_floor_bytes",  # the spool must leave this much free
+        "profiles_unsaved",  # whether the private Redis runs without its append-only file
         "has_warned_of_proxy",  # any worker's
         "office_heartbeat_ns",  # from here on, the back office's
         "spool_base_bytes",  # the spool's size, less all that workers have ever added to it
         "events_written",
         "events_rejected",
         "events_erased",
+        "spool_files_set_aside",
         "insert_failures",
         "last_insert_ms",
     )

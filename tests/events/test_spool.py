@@ -1,7 +1,10 @@
+import contextlib
 import os
 import time
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from harness import devices
 from harness.processes import eventually, free_port
@@ -9,6 +12,7 @@ from harness.server import Tracio
 from tracio._core.events.row import COLUMNS
 from tracio.errors import OperatorError
 from tracio.events.ingest.batch import Batch, DamagedBatch, decode, encode
+from tracio.events.ingest.plan import DamagedPlan, read_plan
 from tracio.events.ingest.spool import ABANDONED_AFTER_S, Spool
 
 LINKED_IDS = ["", "é" * 100, "\0\t'"]
@@ -48,7 +52,42 @@ def test_damage_and_a_newer_format_are_told_apart(batch):
     with pytest.raises(DamagedBatch):
         decode(data[:-1] + b"?")
     with pytest.raises(OperatorError, match="newer release"):
-        decode(data[:4] + b"\x03" + data[5:])
+        decode(data[:4] + b"\x03" + data[5:-1] + b"?")
+
+
+def test_any_flipped_bit_of_the_header_but_the_checksums_loses_nothing(batch):
+    for bit in range(18 * 8):
+        data = bytearray(encode(batch))
+        data[bit // 8] ^= 1 << bit % 8
+        if bit < 14 * 8:
+            assert decode(bytes(data)) == batch
+        else:
+            with pytest.raises(DamagedBatch):
+                decode(bytes(data))
+
+
+def test_the_spool_counts_whole_blocks(batch, tmp_path):
+    spool = Spool(tmp_path)
+    added = sum(spool.add(batch) for _ in range(10))
+    assert added == sum(spool.scan().values()) > sum(path.stat().st_blocks * 512 for path in spool.path.iterdir())
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["", "null", "{}", '"ab"', "[1, 2]", '["t", []]', '["../t", ["a"]]', '["t", ["A", "b"]]', '["t", ["a", "B"]]'],
+)
+def test_a_damaged_plan_is_not_taken_for_a_finished_one(tmp_path, text):
+    (tmp_path / "plan").write_text(text)
+    with pytest.raises(DamagedPlan):
+        read_plan(tmp_path / "plan", ["a", "b"])
+
+
+@given(st.binary() | st.text('[]",abt\\ud8').map(str.encode), st.integers(0, 16), st.integers(0, 3))
+def test_any_bytes_are_a_plan_or_damage(tmp_path_factory, noise, at, cut):
+    path, whole = tmp_path_factory.getbasetemp() / "plan", b'["t",["a","b"]]'
+    path.write_bytes(whole[:at] + noise + whole[at + cut :])
+    with contextlib.suppress(DamagedPlan):
+        assert "b" not in (names := read_plan(path, ["a", "b"]).names) or "a" in names or names == ["b"]
 
 
 def test_a_half_written_file_is_adopted_only_once_abandoned(batch, tmp_path):

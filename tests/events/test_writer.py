@@ -2,7 +2,6 @@
 
 import os
 import signal
-import subprocess
 import uuid
 
 import pytest
@@ -13,6 +12,9 @@ from harness.proxies import Relay, make_certificate
 from harness.server import Tracio
 from harness.stores import ClickHouse, query_embedded
 from tracio import ApiError
+from tracio._core.events.row import ROW_FORMAT
+from tracio._core.events.rows import RowFormat
+from tracio.events.ingest.batch import Batch, encode
 from tracio.events.ingest.spool import Spool
 
 COUNTS = """SELECT (SELECT count() FROM {0}.events), (SELECT uniqExact(visitor_id, timestamp, suffix) FROM {0}.events),
@@ -115,13 +117,32 @@ def test_one_rejected_event_and_one_damaged_file_are_set_aside(tmp_path):
     assert query_embedded(server.data_dir, COUNTS.format("tracio")) == (41,) * 4
 
 
-@pytest.mark.parametrize("fault", ["limit", "disk"])
-def test_with_no_room_for_events_identification_goes_on_and_drops_are_counted(start, tmp_path, fault):
-    flags = ["--clickhouse", f"clickhouse://127.0.0.1:{free_port()}", "--spool-limit-mb", 1 if fault == "limit" else 99]
+@pytest.mark.parametrize("store", ["embedded", "server"])
+def test_no_spool_file_blocks_the_others(start, tmp_path, request, store):
+    with Tracio(tmp_path / "data", "--clickhouse", f"clickhouse://127.0.0.1:{free_port()}", workers=1) as down:
+        visit(down, down.add_site(), 5)
+    spool, wider = Spool(down.data_dir), RowFormat([*ROW_FORMAT.columns, ("later", "UInt8")])
+    row = spool.read(next(iter(spool.scan()))).split()[0]
+    data = encode(Batch(row, 1))
+    (spool.path / "0-flipped.batch").write_bytes(data[:4] + b"\x03" + data[5:])
+    (spool.path / "0-newer.batch").write_bytes(data[:4] + b"\x03" + data[5:].replace(b"site", b"SITE"))
+    (spool.path / "0-wider.batch").write_bytes(encode(Batch(row + b"\1", 1, wider)))
+    (spool.path / "0-cut.batch").write_bytes(data[:-1])
+    (spool.path / "insert.json").write_text("[1, 2]")
+    flags = ["--clickhouse", request.getfixturevalue("clickhouse").url("blocked")] if store == "server" else []
+    written(server := start(Tracio(down.data_dir, *flags, workers=1)), 6)
+    counts = [f"tracio_{name}_total" for name in ("events_written", "events_rejected", "spool_files_set_aside")]
+    assert [server.metrics()[name] for name in counts] == [6, 1, 1]
+    assert len(list(spool.rejected.iterdir())) == 2
+    assert all(
+        text in server.log for text in ("cut short", "newer release", "the table lacks", "last insert is damaged")
+    )
+
+
+def test_at_the_spools_limit_identification_goes_on_and_drops_are_counted(start, tmp_path):
+    flags = ["--clickhouse", f"clickhouse://127.0.0.1:{free_port()}", "--spool-limit-mb", 1]
     server = start(Tracio(tmp_path / "data", *flags, workers=1))
     client = server.client(server.add_site())
-    if fault == "disk":  # the kernel then refuses the worker's writes, as on a full disk
-        subprocess.run(["prlimit", "--pid", str(server.children()["worker 0"]), "--fsize=8000"], check=True)
     assert len({client.identify(devices.laptop(), tags={"a": "x" * 9000}).visitor_id for _ in range(300)}) == 1
 
     def counted():
@@ -129,5 +150,5 @@ def test_with_no_room_for_events_identification_goes_on_and_drops_are_counted(st
         return metrics["tracio_events_spooled_total"] + metrics["tracio_events_dropped_total"] == 300 and metrics
 
     assert eventually(counted)["tracio_events_dropped_total"] > 150
-    assert sum(path.stat().st_size for path in (server.data_dir / "spool").iterdir()) <= 1 << 20
+    assert sum(path.stat().st_blocks * 512 for path in (server.data_dir / "spool").iterdir()) <= 1 << 20
     assert "dropping events" in server.log

@@ -69,10 +69,15 @@ class BoardCollector(Collector):
             ("redis_errors", "Redis commands that failed or timed out.", counted["redis_errors"]),
             ("redis_disconnects", "Redis connections that were lost.", counted["redis_disconnects"]),
             ("events_spooled", "Events written to the spool.", board.total("events_spooled")),
-            ("events_dropped", "Events lost to a full spool or a failing disk.", board.total("events_dropped")),
+            (
+                "events_dropped",
+                "Events lost to a full spool, or a full or failing disk.",
+                board.total("events_dropped"),
+            ),
             ("events_written", "Events inserted into ClickHouse.", host.events_written),
             ("events_rejected", "Events that ClickHouse refused, and that were set aside.", host.events_rejected),
             ("events_erased", "Events taken out of the spool by an erasure.", host.events_erased),
+            ("spool_files_set_aside", "Spool files that could not be read.", host.spool_files_set_aside),
             ("insert_failures", "Inserts that failed and will be retried.", host.insert_failures),
             ("query_rows_read", "Rows that ClickHouse read to answer queries.", self._database.rows_read),
         ):
@@ -82,6 +87,9 @@ class BoardCollector(Collector):
             ("connections", "Open connections on the public port.", board.total("connections")),
             ("requests_in_flight", "Requests that wait for Redis.", board.total("in_flight")),
             ("spool_bytes", "Events that wait on disk for ClickHouse.", board.spool_bytes),
+            ("disk_free_bytes", "Room on the data directory's disk.", host.disk_free_bytes),
+            ("disk_floor_bytes", "With less room than this, events are dropped.", host.disk_floor_bytes),
+            ("profiles_unsaved", "1 while the private Redis has no room for its file.", host.profiles_unsaved),
             ("last_insert_timestamp_seconds", "When ClickHouse last took events.", host.last_insert_ms / 1000),
         ):
             yield GaugeMetricFamily(f"tracio_{name}", about, value)

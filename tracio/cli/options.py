@@ -1,6 +1,7 @@
 """Flags made from the settings, and what every subcommand shares."""
 
 import argparse
+import sys
 import typing
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, TypeAlias
@@ -50,7 +51,17 @@ def settings_of(arguments: argparse.Namespace) -> Settings:
     return settings.load(vars(arguments), arguments.config)
 
 
-def registry_of(arguments: argparse.Namespace) -> "Registry":
-    from tracio.config.registry import Registry
+def notify(text: str) -> None:
+    print(f"tracio: {text}", file=sys.stderr, flush=True)
 
-    return Registry(settings_of(arguments))
+
+def registry_of(arguments: argparse.Namespace, *, read_only: bool = False, may_found: bool = False) -> "Registry":
+    """A command that can only change what exists leaves an unused data directory as it is."""
+    from tracio.config.registry import Registry
+    from tracio.config.vault import holds_deployment
+
+    given = settings_of(arguments)
+    if not (may_found or given.redis or given.redis_cluster or holds_deployment(given.directory)):
+        notify(f"{given.directory} holds no deployment yet; is that the right --data-dir?")
+        read_only = True
+    return Registry(given, read_only=read_only, notify=notify)

@@ -40,7 +40,7 @@ def status(arguments: argparse.Namespace) -> None:
     """Show each node's share, keys, memory and health."""
     from tracio.profiles.status import ring_status
 
-    registry = registry_of(arguments)
+    registry = registry_of(arguments, read_only=True)
     nodes, move = ring_status(registry), registry.vault.current().move
     if not nodes:
         raise OperatorError(NO_RING)

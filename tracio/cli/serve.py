@@ -2,7 +2,7 @@
 
 import argparse
 
-from tracio.cli.options import Commands, add_command, settings_of
+from tracio.cli.options import Commands, add_command, notify, settings_of
 from tracio.config.settings import NAMES
 
 
@@ -16,7 +16,7 @@ def serve(arguments: argparse.Namespace) -> None:
     """Run the server."""
     from tracio.supervisor import main
 
-    main.serve(settings_of(arguments))
+    main.serve(settings_of(arguments), notify)
 
 
 def worker(_: argparse.Namespace) -> None:

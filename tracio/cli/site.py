@@ -65,7 +65,7 @@ def _add_settings(parser: argparse.ArgumentParser) -> None:
 
 def add(arguments: argparse.Namespace) -> None:
     """Add a site and print its keys."""
-    site, secret_key = registry_of(arguments).edit(
+    site, secret_key = registry_of(arguments, may_found=True).edit(
         lambda control: sites.add_site(control, arguments.name, arguments.origin)
     )
     if arguments.json:
@@ -78,7 +78,7 @@ def add(arguments: argparse.Namespace) -> None:
 
 def list_sites(arguments: argparse.Namespace) -> None:
     """Show every site's settings and the IDs of its keys."""
-    found = registry_of(arguments).latest().sites
+    found = registry_of(arguments, read_only=True).latest().sites
     if arguments.json:
         print(json.dumps([_as_json(site) for site in found]))
     else:

@@ -1,6 +1,8 @@
 """`tracio doctor`, `backup` and `restore`."""
 
 import argparse
+import signal
+import sys
 from pathlib import Path
 
 from tracio.cli.options import Commands, add_command, settings_of
@@ -17,6 +19,7 @@ def doctor(arguments: argparse.Namespace) -> int:
     """Check the installation, and say how to mend each finding. Exits with 1 on an error."""
     from tracio.upkeep.doctor import examine
 
+    _clean_up_on_signals()
     has_errors = False
     for finding in examine(settings_of(arguments)):
         print(f"{finding.level:8} {finding.subject}: {finding.text}", flush=True)
@@ -30,6 +33,7 @@ def backup(arguments: argparse.Namespace) -> None:
     """Save the keys and the embedded stores, while the server runs or not."""
     from tracio.upkeep.backup import back_up
 
+    _clean_up_on_signals()
     back_up(settings_of(arguments).directory, Path(arguments.file))
     print(f"Wrote {arguments.file}. It holds the keys, so keep it private.")
 
@@ -38,6 +42,14 @@ def restore(arguments: argparse.Namespace) -> None:
     """Fill a new data directory from a backup."""
     from tracio.upkeep.backup import restore
 
+    _clean_up_on_signals()
     directory = settings_of(arguments).directory
     restore(Path(arguments.file), directory)
     print(f"Restored into {directory}.")
+
+
+def _clean_up_on_signals() -> None:
+    """These then unwind the stack as Ctrl-C does, unless they are ignored, as under nohup."""
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, lambda received, _: sys.exit(128 + received))

@@ -1,7 +1,9 @@
 """redis-py clients for everything off the hot path."""
 
 import hashlib
+import logging
 import os
+import re
 import secrets
 import tempfile
 import time
@@ -20,11 +22,16 @@ from redis.retry import Retry
 from tracio.config.control import PRIVATE_URL
 from tracio.errors import OperatorError
 from tracio.files import write_atomically
+from tracio.logs import Throttle
+
+log = logging.getLogger(__name__)
 
 TIMEOUT_S = 1.0
 REPLICATION_S = 0.3
 MAX_SOCKET_PATH_BYTES = 100
 MEMBERS_FILE = "cluster-members"
+_MEMBER = re.compile(r"[\w.:%-]{1,253}:(\d{1,5})", re.ASCII)
+_complaints = Throttle()
 FAILURES = (redis.RedisError, RedisClusterException, OSError)
 
 # redis-py types each command for its blocking and asyncio clients at once, which helps neither.
@@ -50,14 +57,32 @@ def real_url(url: str, directory: Path) -> str:
 
 def known_members(directory: Path) -> list[str]:
     """The cluster's members as this host last saw them: other ways in, should the configured one be down."""
+    members = read_members(directory)
+    if members is None:
+        log.warning("ignoring %s, which is damaged, until the cluster names its members", directory / MEMBERS_FILE)
+    return members or []
+
+
+def read_members(directory: Path) -> list[str] | None:
+    """None if the file is damaged."""
     path = directory / MEMBERS_FILE
-    return path.read_text().split() if path.exists() else []
+    members = path.read_text("ascii", "replace").split() if path.exists() else []
+    return members if all(map(_is_address, members)) else None
 
 
 def remember_members(directory: Path, cluster: Client) -> None:
-    members = sorted(node.name for node in cluster.get_nodes())
-    if members and members != known_members(directory):
-        write_atomically(directory / MEMBERS_FILE, "\n".join(members).encode())
+    """A failure to do so must not look like the cluster's."""
+    members = sorted(node.name for node in cluster.get_nodes() if _is_address(node.name))
+    try:
+        if members and members != read_members(directory):
+            write_atomically(directory / MEMBERS_FILE, "\n".join(members).encode())
+    except OSError as error:
+        if _complaints.is_due():
+            log.warning("cannot record the cluster's members", extra={"reason": str(error)})
+
+
+def _is_address(text: str) -> bool:
+    return bool((found := _MEMBER.fullmatch(text)) and 0 < int(found[1]) < 65536)
 
 
 class Nodes:

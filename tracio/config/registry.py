@@ -1,16 +1,21 @@
 """The control document across hosts: every data directory and Redis node holds a copy, and the newest wins."""
 
 import copy
+import logging
 from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from importlib.resources import files
 from typing import TypeVar
 
 from tracio.config.control import PRIVATE_NODE, PRIVATE_URL, Control
 from tracio.config.nodes import FAILURES, Client, Nodes
+from tracio.config.salvage import private_copies
 from tracio.config.settings import Settings
 from tracio.config.urls import redact
-from tracio.config.vault import Vault
+from tracio.config.vault import Unreadable, Vault, WrongSecret
 from tracio.errors import OperatorError
+
+log = logging.getLogger(__name__)
 
 KEY = "tracio:control"
 MAX_EDIT_ATTEMPTS = 50
@@ -20,9 +25,13 @@ T = TypeVar("T")
 
 
 class Registry:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(
+        self, settings: Settings, *, read_only: bool = False, notify: Callable[[str], None] = log.info
+    ) -> None:
+        """`notify` is told when the data directory becomes a deployment's."""
         self.settings = settings
-        self.vault = Vault(settings)
+        self._notify = notify
+        self.vault = Vault(settings, read_only=read_only)
         self.nodes = Nodes(settings.directory)
 
     @property
@@ -32,6 +41,8 @@ class Registry:
 
     def latest(self) -> Control:
         """The newest copy within reach, which this host then keeps. Shared, so do not modify it."""
+        if damage := self.recover():
+            log.warning("%s", damage)
         asked: set[str] = set()
         while True:
             control = self.vault.current()
@@ -41,6 +52,26 @@ class Registry:
                 return control
             asked.update(nodes.values())
             self.absorb(self.nodes.on_each(nodes, is_cluster, lambda client: client.get(KEY))[0])
+
+    def recover(self) -> str:
+        """Replaces this host's copy if it cannot be read, and then returns what to tell the operator."""
+        try:
+            self.vault.current()
+        except Unreadable as error:
+            cause = f"the control document {self.vault.path} is {'damaged' if self.vault.path.exists() else 'missing'}"
+            if (control := self._salvage()) is None:
+                doubt = f"{error}; if the secret is right, " if isinstance(error, WrongSecret) else ""
+                raise OperatorError(
+                    f"{doubt}{cause}, and no "
+                    "Redis within reach has a copy; name one with --redis or --redis-cluster, or put back the files "
+                    "`control` and `secret` from a backup or another host"
+                ) from None
+            self.vault.replace_damaged(control)
+            return (
+                f"{cause}, so Redis's copy of revision {control.revision} takes its place; check `tracio site list`, "
+                "as that copy lacks any change made while Redis was stopped"
+            )
+        return ""
 
     def absorb(self, copies: Mapping[str, bytes | None]) -> None:
         """Takes in what some nodes hold under KEY."""
@@ -62,6 +93,8 @@ class Registry:
             control.revision += 1
             if self._commit(before, control, without):
                 self.vault.keep(control)
+                if before.revision == 1:
+                    self._notify(f"made a new deployment in {self.settings.directory}")
                 self.spread(control, before.nodes | control.nodes)  # a node that leaves points the way to the rest
                 return result
         raise OperatorError("the control document keeps changing under this edit; try again")
@@ -70,6 +103,16 @@ class Registry:
         """Gives `control` to each node that lacks it, and returns the failures."""
         sealed = self.vault.seal(control)
         return self.nodes.on_each(nodes, control.layout.is_cluster, lambda client: publish(client, sealed))[1]
+
+    def _salvage(self) -> Control | None:
+        """The newest copy that this host's secret opens. The private Redis's is surely this deployment's."""
+        is_cluster = bool(self.settings.redis_cluster)
+        given = self.nodes.on_each(self.given_nodes, is_cluster, lambda client: client.get(KEY))[0].values()
+        for copies in (private_copies(self.settings.directory, KEY), filter(None, given)):
+            for sealed in sorted(copies, reverse=True):  # each begins with its revision
+                with suppress(Unreadable):
+                    return self.vault.open(sealed, "Redis")
+        return None
 
     def _commit(self, before: Control, control: Control, without: Collection[str]) -> bool:
         """Compare-and-set in the one place that all editors of `before` use."""
@@ -99,6 +142,9 @@ class Registry:
             )
         with self.vault.lock():
             self.vault.overwrite(found)
+        if self.vault.read_only:
+            return
+        self._notify(f"{self.settings.directory} has joined the deployment in Redis node {name}")
         for site in own.sites:
             if all(site.name != other.name for other in found.sites):
                 self.edit(lambda control, site=site: control.sites.append(site))  # type: ignore[misc]

@@ -23,8 +23,7 @@ def bootstrap(registry: Registry) -> Control:
     elif given and given != control.layout.shared:
         _reconcile(registry, control, given)
     control = registry.latest()
-    with registry.vault.lock():  # under the secret of this start, which may be new
-        registry.vault.overwrite(registry.vault.read())
+    registry.vault.reseal()
     return control
 
 

@@ -29,8 +29,7 @@ def lock_directory(directory: Path) -> int:
                     f"the data directory {directory} is locked by a running tracio (process {holder})"
                 ) from None
             time.sleep(0.05)  # a killed supervisor's children are still stopping
-    os.ftruncate(descriptor, 0)
-    os.pwrite(descriptor, b"%d\n" % os.getpid(), 0)
+    os.ftruncate(descriptor, os.pwrite(descriptor, b"%d\n" % os.getpid(), 0))  # in place: the disk may be full
     return descriptor
 
 

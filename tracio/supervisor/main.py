@@ -14,8 +14,10 @@ from setproctitle import setproctitle
 from tracio import logs
 from tracio.board import Board
 from tracio.config.control import PRIVATE_URL
+from tracio.config.disk import Disk
 from tracio.config.nodes import private_socket
 from tracio.config.registry import Registry
+from tracio.config.scratch import clear_leftovers
 from tracio.config.settings import Settings
 from tracio.errors import OperatorError
 from tracio.identity.weights import load_weights
@@ -23,13 +25,16 @@ from tracio.launch import Launch
 from tracio.profiles.leases import LEASE_S
 from tracio.redis_server import redis_command
 from tracio.supervisor import claims, systemd
+from tracio.supervisor.aof import AppendOnlyFiles
 from tracio.supervisor.bootstrap import DEMO_SITE, bootstrap
 from tracio.supervisor.children import Child, RedisChild, own_command
+from tracio.supervisor.room import RoomKeeper
 from tracio.supervisor.sync import Sync
 
 log = logging.getLogger(__name__)
 
 WATCH_S = 0.05
+TIDY_S = 0.5
 START_TIMEOUT_S = 300.0  # a large private Redis takes a while to load
 STOP_TIMEOUT_S = 12.0
 
@@ -39,13 +44,17 @@ class _Stop(Exception):
 
 
 class Supervisor:
-    def __init__(self, settings: Settings, stack: ExitStack) -> None:
+    def __init__(self, settings: Settings, stack: ExitStack, notify: Callable[[str], None]) -> None:
         self._settings = settings
         self._stack = stack
-        self._registry = Registry(settings)
+        self._registry = Registry(settings, notify=notify)
         self._board = Board.create(settings.workers)
         self._children: list[Child] = []
         self._is_stopping = False
+        self._tidy_at = 0.0
+        self._complaints = logs.Throttle()
+        self._room = RoomKeeper(settings.directory, self._board)
+        Disk(settings.directory).make_room()
         self._lock = claims.lock_directory(settings.directory)
         inherited = dict(enumerate(systemd.inherited_sockets()))
         self._public = inherited.get(0) or claims.listen(settings.host, settings.port, "--port")
@@ -56,6 +65,7 @@ class Supervisor:
             signal.signal(number, self._ask_to_stop)
         if PRIVATE_URL in bootstrap(self._registry).nodes.values():
             self._start_redis()
+        self._room.watch()
         sync = Sync(self._registry, self._board)
         self._start_processes(sync)
         self._announce()
@@ -63,6 +73,7 @@ class Supervisor:
         while not self._is_stopping:
             for child in self._children:
                 child.watch()
+            self._look_after_files()
             if sync.is_alive():
                 systemd.notify("WATCHDOG=1")
             time.sleep(WATCH_S)
@@ -71,13 +82,30 @@ class Supervisor:
     def _ask_to_stop(self, *_: object) -> None:
         self._is_stopping = True
 
+    def _look_after_files(self) -> None:
+        try:
+            self._room.watch()
+            if time.monotonic() >= self._tidy_at:
+                self._tidy_at = time.monotonic() + TIDY_S
+                self._registry.vault.mend()
+                clear_leftovers(self._settings.directory)
+        except (OperatorError, OSError) as error:
+            if self._complaints.is_due():
+                log.error("cannot look after the data directory", extra={"reason": str(error)})
+
     def _start_redis(self) -> None:
-        directory = self._settings.directory / "redis"
-        directory.mkdir(mode=0o700, exist_ok=True)
-        command = redis_command(directory, private_socket(self._settings.directory), persistent=True)
-        self._adopt([RedisChild(f"redis-server (its log is {directory / 'redis.log'})", command, [self._lock])])
-        private = {"private": PRIVATE_URL}
-        self._wait_until(lambda: bool(self._registry.nodes.on_each(private, False, lambda client: client.ping())[0]))
+        files, private = AppendOnlyFiles(self._settings.directory), {"private": PRIVATE_URL}
+        files.directory.mkdir(mode=0o700, exist_ok=True)
+        files.repair()
+        command = redis_command(files.directory, private_socket(self._settings.directory), persistent=True)
+        self._adopt([RedisChild(f"redis-server (its log is {files.directory / 'redis.log'})", command, [self._lock])])
+        try:
+            self._wait_until(lambda: bool(self._registry.nodes.on_each(private, False, lambda each: each.ping())[0]))
+        except OperatorError as error:
+            files.check()
+            raise files.refusal(str(error), "mend what its log names; or ") from None
+        self._room.include_redis()
+        self._stack.callback(self._room.save)
 
     def _start_processes(self, sync: Sync) -> None:
         board = self._board
@@ -136,7 +164,7 @@ class Supervisor:
         print("\n".join(lines), flush=True)
 
 
-def serve(settings: Settings) -> None:
+def serve(settings: Settings, notify: Callable[[str], None]) -> None:
     os.environ["SPT_NOENV"] = "1"  # or setproctitle overwrites the environment
     setproctitle("tracio serve")  # a URL on the command line may hold a password
     logs.configure("supervisor", settings.log_level)
@@ -145,6 +173,6 @@ def serve(settings: Settings) -> None:
     load_weights(settings.weights)
     try:
         with ExitStack() as stack:
-            Supervisor(settings, stack).run()
+            Supervisor(settings, stack, notify).run()
     except _Stop:
         pass

@@ -7,93 +7,82 @@ import gzip
 import json
 import os
 import shutil
-import signal
 import sqlite3
 import tarfile
-import tempfile
-import time
 import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path, PurePosixPath
+from typing import BinaryIO
 
 from tracio import __version__
+from tracio.config.scratch import PARTIAL_LINK, PARTIAL_SUFFIX, RESTORED, clear_leftovers, move_up, scratch
+from tracio.config.vault import holds_deployment
 from tracio.errors import OperatorError
+from tracio.events.ingest.pause import writer_paused
 from tracio.schema.formats import Format
-from tracio.supervisor.children import children_of
-from tracio.supervisor.claims import running_server
+from tracio.upkeep.snapshot import link_files, link_tree
 
 MANIFEST = "backup.json"
 MAX_REDIS_ATTEMPTS = 10
-FREEZE_TIMEOUT_S = 10.0
 
 
 def back_up(directory: Path, archive: Path) -> None:
-    if not (directory / "control").exists():
+    if not holds_deployment(directory):
         raise OperatorError(f"{directory} is not a tracio data directory; give the right --data-dir")
+    if not (directory / "control").exists():
+        raise OperatorError(f"{directory} has lost its control document; `tracio doctor` says how to mend that")
     if archive.exists():
         raise OperatorError(f"{archive} exists; a backup never overwrites another")
-    with tempfile.TemporaryDirectory(dir=directory, prefix=".backup-") as name:
-        snapshot = Path(name)
-        with _writer_frozen(directory):
-            for store in ("clickhouse", "spool", "rejected"):
-                _link_tree(directory / store, snapshot / store)
+    clear_leftovers(directory)
+    with scratch(directory, "backup") as snapshot:
+        with writer_paused(directory):
+            for store in ("spool", "rejected"):
+                link_files(directory / store, snapshot / store)
+            link_tree(directory / "clickhouse", snapshot / "clickhouse")
         _link_redis(directory / "redis", snapshot / "redis")
         _copy_small_files(directory, snapshot)
-        with tempfile.NamedTemporaryFile(dir=archive.absolute().parent, prefix=".backup-") as file:  # mode 0600
-            with tarfile.open(fileobj=file, mode="w:gz", compresslevel=1) as tar:
-                for path in sorted(snapshot.iterdir(), key=lambda path: path.name != MANIFEST):
-                    tar.add(path, path.name)
-            file.flush()
-            os.fsync(file.fileno())
-            os.link(file.name, archive)
+        paths = sorted(snapshot.iterdir(), key=lambda path: path.name != MANIFEST)
+        with (
+            _named_when_whole(archive.absolute(), snapshot) as file,
+            tarfile.open(fileobj=file, mode="w:gz", compresslevel=1) as tar,
+        ):
+            for path in paths:
+                tar.add(path, path.name)
 
 
 def restore(archive: Path, directory: Path) -> None:
     directory.mkdir(mode=0o700, parents=True, exist_ok=True)
-    if any(directory.iterdir()):
+    clear_leftovers(directory)
+    if any(path.name != "lost+found" for path in directory.iterdir()):
         raise OperatorError(f"{directory} is not empty; restore into a new data directory")
     directory.chmod(0o700)
-    with tempfile.TemporaryDirectory(dir=directory, prefix=".restore-") as name:
+    with scratch(directory, "restore") as folder:
         try:
             with gzip.open(archive) as stream, tarfile.open(fileobj=stream, mode="r|") as tar:
-                _unpack(tar, Path(name))
+                _unpack(tar, folder)
                 while stream.read(1 << 20):  # gzip checks its CRC only at the end
                     pass
         except (tarfile.TarError, gzip.BadGzipFile, EOFError, zlib.error, ValueError, KeyError) as error:
             raise OperatorError(f"{archive} is not a whole tracio backup: {error}") from None
-        for path in Path(name).iterdir():
-            path.rename(directory / path.name)
+        move_up(folder.rename(directory / RESTORED))
 
 
 @contextmanager
-def _writer_frozen(directory: Path) -> Iterator[None]:
-    """Pauses the back office while its files are linked. Workers go on, and their events wait in the spool."""
-    server = running_server(directory)
-    children = children_of(server) if server else []
-    offices = [pid for pid in children if b"office" in Path(f"/proc/{pid}/cmdline").read_bytes()]
+def _named_when_whole(archive: Path, snapshot: Path) -> Iterator[BinaryIO]:
+    """A file with no name goes with its process. Where there are none, a partial one goes with the snapshot."""
     try:
-        for pid in offices:
-            os.kill(pid, signal.SIGSTOP)
-            deadline = time.monotonic() + FREEZE_TIMEOUT_S
-            while any(") T " not in path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/stat")):
-                if time.monotonic() > deadline:
-                    raise OperatorError("the back office did not pause; try again")
-                time.sleep(0.005)
-        yield
-    finally:
-        for pid in offices:
-            os.kill(pid, signal.SIGCONT)
-
-
-def _link_tree(source: Path, target: Path) -> None:
-    """Parts and batches never change, so a hard link keeps each. ClickHouse's logs grow, and are copied."""
-
-    def keep(file: str, link: str) -> None:
-        (shutil.copy if "deduplication_logs" in file else os.link)(file, link)
-
-    if source.exists():
-        shutil.copytree(source, target, True, shutil.ignore_patterns(".*", "status", "tmp", "tmp_*"), keep)
+        descriptor = os.open(archive.parent, os.O_TMPFILE | os.O_WRONLY, 0o600)
+    except OSError:
+        partial = archive.with_name(snapshot.name + PARTIAL_SUFFIX)
+        (snapshot / PARTIAL_LINK).symlink_to(partial)
+        descriptor = os.open(partial, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600)
+    with os.fdopen(descriptor, "wb") as file:
+        yield file
+        file.flush()
+        os.fsync(descriptor)
+        # Only with a descriptor, which an absolute path then ignores, does Python ask the kernel to follow the link.
+        os.link(f"/proc/self/fd/{descriptor}", archive, src_dir_fd=descriptor, follow_symlinks=True)
 
 
 def _link_redis(source: Path, target: Path) -> None:
@@ -108,10 +97,7 @@ def _link_redis(source: Path, target: Path) -> None:
             return
         listed = manifest.read_bytes()
         shutil.rmtree(target, ignore_errors=True)
-        try:
-            _link_tree(source, target)
-        except shutil.Error:
-            continue
+        link_files(source, target)
         if manifest.read_bytes() == listed:
             return
     raise OperatorError("Redis keeps rewriting its files; try again when it is less busy")
@@ -124,8 +110,11 @@ def _copy_small_files(directory: Path, snapshot: Path) -> None:
         if (directory / name).exists():
             shutil.copy(directory / name, snapshot)
     for path in directory.glob("*.sqlite"):
-        with closing(sqlite3.connect(path)) as live, closing(sqlite3.connect(snapshot / path.name)) as copy:
-            live.backup(copy)
+        try:
+            with closing(sqlite3.connect(path)) as live, closing(sqlite3.connect(snapshot / path.name)) as copy:
+                live.backup(copy)
+        except sqlite3.Error as error:
+            raise OperatorError(f"cannot copy {path}: {error}; `tracio doctor` says how to mend that") from None
 
 
 def _unpack(tar: tarfile.TarFile, target: Path) -> None:

@@ -1,43 +1,38 @@
-"""Checks of an installation. Each finding says how to mend it."""
+"""Checks of an installation. Each finding says how to mend it, and no check changes anything."""
 
 import ipaddress
 import resource
-import shutil
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any
 
 from tracio._core.base.limits import MAX_CONNECTIONS, REDIS_FULL_PERCENT
-from tracio._core.events.row import COLUMNS
 from tracio.config.control import PRIVATE_URL
 from tracio.config.registry import Registry
 from tracio.config.settings import Settings
 from tracio.config.urls import redact
+from tracio.config.vault import holds_deployment
 from tracio.errors import OperatorError
-from tracio.events.backends.opening import open_database
 from tracio.identity.weights import load_weights
 from tracio.profiles.status import ring_nodes
 from tracio.redis_server import find_redis_server
-from tracio.schema.catalog import MODERN_VERSION, DatabaseError
 from tracio.supervisor.claims import running_server
+from tracio.upkeep.check_clickhouse import check_clickhouse
+from tracio.upkeep.check_files import check_disk, check_files
+from tracio.upkeep.finding import Finding
 
 OLDEST_REDIS = (6, 2)  # ring changes use ZADD's GT and LT
 FILE_LIMIT = MAX_CONNECTIONS + 1024
 
 
-class Finding(NamedTuple):
-    level: Literal["ok", "warning", "error"]
-    subject: str
-    text: str
-    remedy: str = ""
-
-
 def examine(settings: Settings) -> Iterator[Finding]:
     for subject, check in _CHECKS.items():
+        findings: list[Finding] = []
         try:
-            yield from list(check(settings)) or [Finding("ok", subject, "nothing to mend")]
+            findings.extend(check(settings))  # those before an error stay
         except (OperatorError, OSError) as error:
-            yield Finding("error", subject, str(error))
+            findings.append(Finding("error", subject, str(error)))
+        yield from findings or [Finding("ok", subject, "nothing to mend")]
 
 
 def _settings(settings: Settings) -> Iterator[Finding]:
@@ -58,11 +53,17 @@ def _keys(settings: Settings) -> Iterator[Finding]:
     for path in paths:
         if path.exists() and path.stat().st_mode & 0o077:
             yield Finding("error", "keys", f"other users can reach {path}", f"chmod go= {path}")
-    Registry(settings).latest()
+    if not holds_deployment(directory):
+        yield Finding("ok", "keys", f"{directory} holds no deployment yet; `tracio serve` will make or join one")
+    registry = Registry(settings, read_only=True)
+    if damage := registry.recover():
+        yield Finding("warning", "keys", damage, "start the server, which writes the file again")
+    registry.latest()
 
 
 def _redis(settings: Settings) -> Iterator[Finding]:
-    registry = Registry(settings)
+    registry = Registry(settings, read_only=True)
+    registry.recover()
     urls = ring_nodes(registry)[0] or registry.given_nodes or {"local": PRIVATE_URL}
     if PRIVATE_URL in urls.values() and not running_server(settings.directory):
         yield Finding("ok", "redis", f"tracio serve will run {find_redis_server()}")
@@ -73,6 +74,10 @@ def _redis(settings: Settings) -> Iterator[Finding]:
         yield Finding("error", f"redis {name}", str(error), remedy)
     for name, info in infos.items():
         subject = f"redis {name}"
+        if urls[name] == PRIVATE_URL and not info["aof_enabled"]:
+            text = "for lack of room on the disk, changes to profiles are only in memory"
+            yield Finding("error", subject, text, "free some space before a restart or a backup")
+            continue
         yield from list(_redis_node(subject, info)) or [Finding("ok", subject, f"version {info['redis_version']}")]
 
 
@@ -90,38 +95,6 @@ def _redis_node(subject: str, info: dict[str, Any]) -> Iterator[Finding]:
         yield Finding("warning", subject, "a flood of invented devices could exhaust its host", "set `maxmemory`")
     elif info["used_memory"] * 100 >= info["maxmemory"] * REDIS_FULL_PERCENT:
         yield Finding("error", subject, "it is too full for new visitors", "raise `maxmemory`, or `tracio ring add`")
-
-
-def _clickhouse(settings: Settings) -> Iterator[Finding]:
-    if not settings.clickhouse and running_server(settings.directory):
-        yield Finding("ok", "clickhouse", "embedded; the running server holds it, so stop that to check the schema")
-        return
-    database = open_database(settings)
-    try:
-        database.prepare()
-        found = {column["name"] for column in database.run("DESCRIBE TABLE events")}
-    except DatabaseError as error:
-        remedy = "start it, and check the URL, the password and the user's right to create tables"
-        yield Finding("error", "clickhouse", str(error), remedy)
-        return
-    finally:
-        database.close()
-    if missing := [name for name, _ in COLUMNS if name not in found]:
-        text = f"the table `events` lacks the columns {', '.join(missing)}"
-        yield Finding("error", "clickhouse", text, "give tracio a database of its own")
-    if not database.is_modern:
-        text = "it cannot de-duplicate a retried insert, so rollups may overcount"
-        yield Finding("warning", "clickhouse", text, f"upgrade to version {MODERN_VERSION} or later")
-
-
-def _disk(settings: Settings) -> Iterator[Finding]:
-    free_mb = shutil.disk_usage(settings.directory).free >> 20
-    if free_mb < settings.spool_limit_mb:
-        text = f"{free_mb:,} MB are free, and the spool may grow to {settings.spool_limit_mb:,}"
-        yield Finding("warning", "disk", text, "free some space, or lower spool_limit_mb")
-    if any((settings.directory / "rejected").glob("*")):
-        remedy = f"the log says why; delete {settings.directory / 'rejected'} once you have looked"
-        yield Finding("warning", "disk", "some events were set aside", remedy)
 
 
 def _file_limit(_: Settings) -> Iterator[Finding]:
@@ -142,7 +115,8 @@ _CHECKS = {
     "settings": _settings,
     "keys": _keys,
     "redis": _redis,
-    "clickhouse": _clickhouse,
-    "disk": _disk,
+    "clickhouse": check_clickhouse,
+    "files": check_files,
+    "disk": check_disk,
     "file limit": _file_limit,
 }

@@ -44,22 +44,35 @@ def encode(batch: Batch) -> bytes:
 
 
 def decode(data: bytes) -> Batch:
-    """A file that was cut short gives its whole rows."""
+    """A right checksum outweighs the rest of the header. A file that was cut short gives its whole rows."""
     if len(data) < _HEADER.size:
         return Batch(b"", 0)
-    magic, version, count, size, checksum = _HEADER.unpack_from(data)
-    body = data[_HEADER.size :][:size]
-    if magic != _MAGIC:
+    magic, version, _, size, checksum = _HEADER.unpack_from(data)
+    rest = data[_HEADER.size :]
+    for known in range(_VERSION, 0, -1):
+        for body in (rest, rest[:size]):
+            if body and _checksum(body, known) == checksum:
+                return _whole_rows(body, known)
+    if magic != _MAGIC or not version:
         raise DamagedBatch("it has no header")
     Format.SPOOL_FILE.require(version)
-    is_whole = len(body) == size
-    if is_whole and _checksum(body, version) != checksum:
+    if len(rest) >= size:
         raise DamagedBatch("its checksum is wrong")
+    return _whole_rows(rest, version)
+
+
+def is_cut(data: bytes) -> bool:
+    """Whether the file is shorter than its header says."""
+    return len(data) < _HEADER.size or len(data) - _HEADER.size < _HEADER.unpack_from(data)[3]
+
+
+def _whole_rows(body: bytes, version: int) -> Batch:
+    """Counts them, since no checksum covers the header's count."""
     columns, newline, rows = (_COLUMNS_OF_FORMAT_1, b"\n", body) if version == 1 else body.partition(b"\n")
-    if not newline and not is_whole:
+    if not newline:
         return Batch(b"", 0)
     row_format = _row_format(columns)
-    return Batch(rows, count, row_format) if is_whole else Batch.of(row_format.split(rows), row_format)
+    return Batch.of(row_format.split(rows), row_format)
 
 
 def _checksum(body: bytes, version: int) -> int:

@@ -8,17 +8,21 @@ from itertools import starmap
 from tracio._core.base.limits import BATCH_MS
 from tracio._core.events.batcher import Batcher
 from tracio.board import Board, WorkerCells
-from tracio.events.ingest.batch import Batch
+from tracio.config.disk import Disk
+from tracio.events.ingest.batch import Batch, encode
 from tracio.events.ingest.spool import Spool
 from tracio.logs import Throttle
 
 log = logging.getLogger(__name__)
+
+_PREAMBLE_BYTES = len(encode(Batch(b"", 0)))
 
 
 class Flusher(threading.Thread):
     def __init__(self, spool: Spool, limit_bytes: int, board: Board, cells: WorkerCells) -> None:
         super().__init__(name="flush", daemon=True)
         self._spool = spool
+        self._disk = Disk(spool.path)
         self._limit_bytes = limit_bytes
         self._board = board
         self._cells = cells
@@ -46,12 +50,15 @@ class Flusher(threading.Thread):
         if overflowed:
             self._drop(overflowed, "the disk is too slow")
         for batch in starmap(Batch, batches):
-            if self._board.spool_bytes + len(batch.rows) > self._limit_bytes:
-                self._drop(batch.size, "the spool is at its limit")
-                continue
+            size = self._spool.size_on_disk(len(batch.rows) + _PREAMBLE_BYTES)
             try:
-                self._cells.spooled_bytes += self._spool.add(batch)
-                self._cells.events_spooled += batch.size
+                if self._board.spool_bytes + size > self._limit_bytes:
+                    self._drop(batch.size, "the spool is at its limit")
+                elif self._disk.free_bytes - size < self._board.host.disk_floor_bytes:
+                    self._drop(batch.size, "the disk is nearly full")
+                else:
+                    self._cells.spooled_bytes += self._spool.add(batch)
+                    self._cells.events_spooled += batch.size
             except OSError as error:
                 self._drop(batch.size, str(error))
 

@@ -11,6 +11,8 @@ from pathlib import Path
 from tracio.events.ingest.batch import Batch, decode, encode
 
 SUFFIX = ".batch"
+PLAN = "insert.json"
+FILE_OVERHEAD_BYTES = 512  # an inode and a directory entry
 ABANDONED_AFTER_S = 10  # a dot-file this old belongs to a worker that died
 
 
@@ -19,9 +21,13 @@ class Spool:
         self.path = directory / "spool"
         self.rejected = directory / "rejected"
         self.path.mkdir(mode=0o700, exist_ok=True)
+        self._block_bytes = os.statvfs(self.path).f_frsize
+
+    def size_on_disk(self, size: int) -> int:
+        return -(-size // self._block_bytes) * self._block_bytes + FILE_OVERHEAD_BYTES
 
     def add(self, batch: Batch) -> int:
-        """Returns the file's size. Not synced: a killed process loses nothing, a power cut the last few seconds."""
+        """Returns its size on disk. Not synced: a killed process loses nothing, a power cut the last few seconds."""
         name = f"{time.time_ns():020d}-{os.getpid()}{SUFFIX}"
         unfinished = self.path / f".{name}"
         try:
@@ -30,10 +36,10 @@ class Spool:
         except OSError:
             unfinished.unlink(missing_ok=True)
             raise
-        return size
+        return self.size_on_disk(size)
 
     def scan(self) -> dict[str, int]:
-        """The size of each batch by name, oldest first. What a dead worker left half-written is adopted."""
+        """The size on disk of each batch by name, oldest first. What a dead worker left half-written is adopted."""
         sizes = {}
         for entry in os.scandir(self.path):
             if entry.name.endswith(SUFFIX):
@@ -43,11 +49,20 @@ class Spool:
                         if time.time() - status.st_mtime < ABANDONED_AFTER_S:
                             continue
                         Path(entry).rename(self.path / name)
-                    sizes[name] = status.st_size
+                    sizes[name] = self.size_on_disk(status.st_size)
         return dict(sorted(sizes.items()))
 
     def read(self, name: str) -> Batch:
         return decode((self.path / name).read_bytes())
+
+    def link_aside(self, name: str) -> bool:
+        """Needs no room, and leaves the file for its insert to delete. False if it has been done before."""
+        self.rejected.mkdir(mode=0o700, exist_ok=True)
+        try:
+            os.link(self.path / name, self.rejected / name)
+        except FileExistsError:
+            return False
+        return True
 
     def set_aside(self, name: str, data: bytes) -> Path:
         self.rejected.mkdir(mode=0o700, exist_ok=True)

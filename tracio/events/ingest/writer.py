@@ -1,6 +1,6 @@
 """The writer: spool files to ClickHouse, each event once."""
 
-import json
+import errno
 import logging
 import secrets
 import threading
@@ -8,13 +8,19 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
+import msgspec
+
+from tracio._core.events.row import ROW_FORMAT
 from tracio.board import Board
 from tracio.clock import now_ms
+from tracio.config.disk import Disk
 from tracio.errors import OperatorError
 from tracio.events.backends.database import Database
-from tracio.events.ingest.batch import Batch, DamagedBatch, encode
+from tracio.events.ingest.batch import Batch, DamagedBatch, decode, encode, is_cut
+from tracio.events.ingest.pause import writing
+from tracio.events.ingest.plan import DamagedPlan, Plan, read_plan
 from tracio.events.ingest.scrub import Scrubber
-from tracio.events.ingest.spool import Spool
+from tracio.events.ingest.spool import PLAN, Spool
 from tracio.files import write_atomically
 from tracio.logs import Throttle
 from tracio.schema.catalog import DatabaseError
@@ -23,6 +29,7 @@ log = logging.getLogger(__name__)
 
 MAX_INSERT_BYTES = 48 << 20
 MAX_INSERT_FILES = 2000
+NO_SUCH_COLUMN = 16  # ClickHouse's error code
 POLL_S = 0.02
 RETRY_S = 1.0
 # An insert has a fixed cost, so the writer rests for a multiple of the last one's time and lets batches gather.
@@ -39,7 +46,8 @@ class Writer(threading.Thread):
         self._spool = spool
         self._database = database
         self._board = board
-        self._plan_path = spool.path / "insert.json"
+        self._plan_path = spool.path / PLAN
+        self._disk = Disk(spool.path)
         self._wake = threading.Event()
         self._stopping = threading.Event()
         self._complaints = Throttle()
@@ -62,7 +70,8 @@ class Writer(threading.Thread):
             is_last_round = self._stopping.is_set()
             started = time.monotonic()
             try:
-                backlog = self.write_some()
+                with writing(self._spool.path.parent):
+                    backlog = self.write_some()
             except (DatabaseError, OperatorError, OSError) as error:
                 self._report(error)
                 if is_last_round:
@@ -83,12 +92,14 @@ class Writer(threading.Thread):
         waiting = self._spool.scan()
         self._board.host.spool_base_bytes = sum(waiting.values()) - added
         resumed = self._resume(waiting)
-        self._board.host.events_erased += self._scrubber.scrub(waiting, resumed[1] if resumed else ())
+        self._board.host.events_erased += self._scrubber.scrub(waiting, resumed.names if resumed else ())
         self._database.prepare()
         if not waiting:
             self.written_until_ms = scanned_ms
             return False
-        token, names = resumed or self._plan(waiting)
+        if not self._database.is_shared and self._disk.free_bytes < self._disk.full_bytes:
+            raise OperatorError("the disk is full; free some space")
+        token, names = msgspec.structs.astuple(resumed or self._plan(waiting))
         for number, batch in enumerate(_by_row_format(map(self._read, names))):
             self._insert(batch, f"{token}.{number}" if number else token)
         for name in names:
@@ -103,41 +114,56 @@ class Writer(threading.Thread):
             log.info("ClickHouse takes events again")
         return len(names) < len(waiting)
 
-    def _resume(self, waiting: dict[str, int]) -> tuple[str, list[str]] | None:
+    def _resume(self, waiting: dict[str, int]) -> Plan | None:
         """The insert that was under way, if any. Files are deleted only after it, so a missing one means it is done."""
         try:
-            token, names = json.loads(self._plan_path.read_bytes())
-        except (FileNotFoundError, ValueError):
+            plan = read_plan(self._plan_path, waiting)
+        except DamagedPlan as error:
+            message = "the record of the last insert is damaged; its events are sent again, so rollups may overcount"
+            log.error(message, extra={"file": self._plan_path, "reason": str(error)})
+            self._plan_path.unlink()
             return None
-        if all(name in waiting for name in names):
-            return token, names
-        for name in waiting.keys() & names:
-            (self._spool.path / name).unlink()
-            del waiting[name]
+        if plan is None or all(name in waiting for name in plan.names):
+            return plan
+        for name in plan.names:
+            if waiting.pop(name, None) is not None:
+                (self._spool.path / name).unlink()
+        self._plan_path.unlink()
         return None
 
-    def _plan(self, waiting: dict[str, int]) -> tuple[str, list[str]]:
+    def _plan(self, waiting: dict[str, int]) -> Plan:
+        # The embedded ClickHouse needs room for the rows, in several tables, before their files can go.
+        limit = MAX_INSERT_BYTES if self._database.is_shared else min(MAX_INSERT_BYTES, self._disk.free_bytes // 4)
         names, total = [], 0
         for name, size in waiting.items():
             names.append(name)
             total += size
-            if total >= MAX_INSERT_BYTES or len(names) == MAX_INSERT_FILES:
+            if total >= limit or len(names) == MAX_INSERT_FILES:
                 break
-        plan = secrets.token_hex(16), names
+        plan = Plan(secrets.token_hex(16), names)
         try:
-            write_atomically(self._plan_path, json.dumps(plan).encode(), durable=False)
+            write_atomically(self._plan_path, msgspec.json.encode(plan), durable=False)
         except OSError:
             # On a full disk only draining makes room. One file, with its name as the token, needs no record.
-            return names[0], names[:1]
+            return Plan(names[0], names[:1])
         return plan
 
     def _read(self, name: str) -> Batch:
         try:
-            return self._spool.read(name)
-        except DamagedBatch as error:
-            path = self._spool.set_aside(name, (self._spool.path / name).read_bytes())
-            log.error("set a damaged spool file aside", extra={"file": path, "reason": str(error)})
+            batch = decode(data := (self._spool.path / name).read_bytes())
+        except (DamagedBatch, OperatorError, OSError) as error:
+            if isinstance(error, OSError) and error.errno != errno.EIO:
+                raise
+            if self._spool.link_aside(name):
+                self._board.host.spool_files_set_aside += 1
+                facts = {"file": self._spool.rejected / name, "reason": str(error)}
+                log.error("set aside a spool file that cannot be read", extra=facts)
             return Batch(b"", 0)
+        if is_cut(data):
+            log.warning(
+                "a spool file was cut short; its whole events are kept", extra={"file": name, "kept": batch.size}
+            )
+        return batch
 
     def _insert(self, batch: Batch, token: str) -> None:
         """Halves a batch that ClickHouse rejects until the event at fault is alone."""
@@ -145,12 +171,15 @@ class Writer(threading.Thread):
             self._database.insert(batch.row_format, batch.rows, token)
             self._board.host.events_written += batch.size
         except DatabaseError as error:
-            if not error.blames_data:
+            # A column of this release that the table lacks is the table's fault, and the events wait for it.
+            is_foreign = error.code == NO_SUCH_COLUMN and not set(batch.row_format.columns) <= set(ROW_FORMAT.columns)
+            if not error.blames_data and not is_foreign:
                 raise
-            if batch.size == 1:
+            if batch.size == 1 or is_foreign:
                 path = self._spool.set_aside(f"{token}.batch", encode(batch))
-                self._board.host.events_rejected += 1
-                log.error("set aside an event that ClickHouse rejects", extra={"file": path, "reason": str(error)})
+                self._board.host.events_rejected += batch.size
+                what = "events with a column that the table lacks" if is_foreign else "an event that ClickHouse rejects"
+                log.error("set aside %s", what, extra={"file": path, "events": batch.size, "reason": str(error)})
                 return
             rows = batch.split()
             for side, half in enumerate((rows[: len(rows) // 2], rows[len(rows) // 2 :])):
@@ -161,7 +190,8 @@ class Writer(threading.Thread):
         self._board.host.insert_failures += 1
         self._database.recheck()
         if self._complaints.is_due():
-            log.error("cannot write to ClickHouse; events wait in the spool", extra={"reason": str(error)})
+            facts = {"reason": str(error), "remedy": "`tracio doctor` says how to mend it"}
+            log.error("cannot write to ClickHouse; events wait in the spool", extra=facts)
 
 
 def _by_row_format(batches: Iterable[Batch]) -> Iterator[Batch]:

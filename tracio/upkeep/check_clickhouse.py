@@ -1,0 +1,106 @@
+"""The doctor's checks of ClickHouse."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from msgspec.structs import replace
+
+from tracio._core.events.row import COLUMNS
+from tracio.config.disk import Disk
+from tracio.config.scratch import scratch
+from tracio.config.settings import Settings
+from tracio.events.backends.database import Database
+from tracio.events.backends.opening import open_database
+from tracio.schema.catalog import MODERN_VERSION, Catalog, DatabaseError
+from tracio.schema.tables import TABLES
+from tracio.supervisor.claims import running_server
+from tracio.upkeep.finding import Finding
+from tracio.upkeep.snapshot import link_tree
+
+UNKNOWN_DATABASE = 81
+
+
+def check_clickhouse(settings: Settings) -> Iterator[Finding]:
+    return _server(settings) if settings.clickhouse else _embedded(settings)
+
+
+def _server(settings: Settings) -> Iterator[Finding]:
+    try:
+        with closing(open_database(settings)) as database:
+            yield from _schema(database)
+        is_modern = _is_modern(settings)
+    except DatabaseError as error:
+        yield Finding(
+            "error", "clickhouse", str(error), "start it, and check the URL, the password and the user's rights"
+        )
+        return
+    if not is_modern:
+        text = "it cannot de-duplicate a retried insert, so rollups may overcount"
+        yield Finding("warning", "clickhouse", text, f"upgrade to version {MODERN_VERSION} or later")
+
+
+def _is_modern(settings: Settings) -> bool:
+    try:
+        with closing(open_database(settings)) as database:
+            return Catalog(database).is_modern
+    except DatabaseError as error:
+        if error.code != UNKNOWN_DATABASE:
+            raise
+    outside = replace(settings, clickhouse=urlsplit(settings.clickhouse)._replace(path="/system").geturl())
+    with closing(open_database(outside)) as database:
+        return Catalog(database).is_modern
+
+
+def _schema(database: Database) -> Iterator[Finding]:
+    if pending := database.plan():
+        text = f"the server will run {len(pending)} statements as it starts; `tracio migrate --dry-run` prints them"
+        yield Finding("ok", "clickhouse", text)
+    elif missing := dict(COLUMNS).keys() - Catalog(database).columns("events").keys():
+        text = f"the table `events` lacks the columns {', '.join(sorted(missing))}"
+        yield Finding("error", "clickhouse", text, "give tracio a database of its own")
+
+
+def _embedded(settings: Settings) -> Iterator[Finding]:
+    store = settings.directory / "clickhouse"
+    remedy = f"stop the server, and restore a backup, or move {store} away to start without the stored events"
+    if not store.exists():
+        yield Finding("ok", "clickhouse", "embedded; the first start will create it")
+    elif damaged := [path for path in store.glob("metadata/*/*.sql") if not _is_definition(path)]:
+        yield Finding("error", "clickhouse", f"{damaged[0]} is damaged", remedy)
+    elif running_server(settings.directory):
+        yield Finding("ok", "clickhouse", "embedded; the running server holds it, so stop that to check its tables")
+    elif (disk := Disk(settings.directory)).free_bytes < disk.full_bytes:
+        yield Finding("warning", "clickhouse", "there is no room to check its tables", "free some space")
+    else:
+        try:
+            yield from _copy_of(store, settings, remedy)
+        except DatabaseError as error:
+            yield Finding("error", "clickhouse", f"the embedded store is damaged: {error}", remedy)
+    for part in _broken_parts(store):
+        text = f"ClickHouse found {part} damaged and set it aside, so its events are missing"
+        yield Finding("warning", "clickhouse", text, "restore a backup to get them back, or delete that folder")
+
+
+def _copy_of(store: Path, settings: Settings, remedy: str) -> Iterator[Finding]:
+    """Opening the store itself would change it."""
+    with scratch(settings.directory, "doctor") as folder:
+        link_tree(store, folder / store.name)
+        with closing(open_database(replace(settings, data_dir=str(folder)))) as database:
+            yield from _schema(database)
+            engines = Catalog(database).engines
+            for table in (table.name for table in TABLES if table.name in engines):
+                if database.run(f"CHECK TABLE {table}", {"check_query_single_value_result": 1}) != [{"result": 1}]:
+                    yield Finding("error", "clickhouse", f"the table `{table}` has damaged files", remedy)
+        if len(_broken_parts(folder / store.name)) > len(_broken_parts(store)):
+            yield Finding("error", "clickhouse", "some events are in damaged files, which a start sets aside", remedy)
+
+
+def _is_definition(path: Path) -> bool:
+    text = path.read_bytes()
+    return text.startswith(b"ATTACH ") and b"\0" not in text
+
+
+def _broken_parts(store: Path) -> list[Path]:
+    return list(store.glob("store/*/*/detached/broken*"))
