@@ -48,6 +48,12 @@ def test_a_backup_holds_the_single_file_of_a_redis_before_version_7(tmp_path):
     assert b"PING" in (tmp_path / "new" / "redis" / "appendonly.aof").read_bytes()
 
 
+def heed_signals():
+    """The tests may have been started under nohup, or in a shell's background."""
+    for number in (signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, signal.SIG_DFL)
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
 def test_an_interrupted_backup_leaves_nothing_paused_and_nothing_behind(server, site, tmp_path, number):
     client, command = server.client(site), [*TRACIO, "backup", tmp_path / "backup", "--data-dir", server.data_dir]
@@ -55,7 +61,7 @@ def test_an_interrupted_backup_leaves_nothing_paused_and_nothing_behind(server, 
     big = server.data_dir / "clickhouse" / "deduplication_logs-big"  # named so, it is copied during the pause
     with big.open("wb") as file:
         file.truncate(1 << 30)
-    with subprocess.Popen(command) as backup:
+    with subprocess.Popen(command, preexec_fn=heed_signals) as backup:
         eventually(lambda: list(server.data_dir.glob(".backup-*/clickhouse")))
         backup.send_signal(number)
     big.unlink()

@@ -3,6 +3,7 @@
 import shutil
 
 import pytest
+from redis import ResponseError
 
 from harness import devices
 from harness.disks import Filler, small_disk
@@ -78,9 +79,13 @@ def test_as_the_last_resort_redis_runs_without_its_file(start, disk, ending):
     server = start(server_on(disk))
     site, redis = server.add_site(), server.private_redis()
     with Filler(disk) as filler:
-        while not server.metrics()["tracio_profiles_unsaved"]:
+
+        def has_given_up():
             filler.fill()
             redis.set("ballast", bytes(50_000))
+            return server.metrics()["tracio_profiles_unsaved"]
+
+        eventually(has_given_up, tolerate=ResponseError)
         browsers = enrol(server.url, site, 20)
         assert "without its append-only file" in server.log
         assert "only in memory" in doctor(server).stdout
@@ -97,8 +102,6 @@ def test_as_the_last_resort_redis_runs_without_its_file(start, disk, ending):
 def test_an_append_only_file_that_would_fill_the_disk_is_rewritten(start, disk):
     server = start(server_on(disk))
     redis = server.private_redis()
-    while not redis.info()["aof_rewrites"]:
-        server.metrics()
-        redis.set("ballast", bytes(50_000))
+    eventually(lambda: redis.set("ballast", bytes(100_000)) and redis.info()["aof_rewrites"], 60)
     eventually(lambda: redis.info()["aof_current_size"] < 5 << 20)
     assert "without its append-only file" not in server.log
