@@ -135,9 +135,10 @@ def remove(arguments: argparse.Namespace) -> None:
     def drop(control: Control) -> None:
         control.sites = [other for other in control.sites if other.id != site.id]
 
+    erasures = ErasureLog(registry.settings.directory)  # first, so that no site goes whose removal cannot be logged
     registry.edit(drop)
     control, removal = registry.vault.current(), [removal_of(site.id)]
-    ErasureLog(registry.settings.directory).add(removal)
+    erasures.add(removal)
     reached = registry.nodes.on_each(
         control.nodes, control.layout.is_cluster, lambda client: announce(client, removal)
     )[0]
