@@ -65,7 +65,7 @@ def _add_settings(parser: argparse.ArgumentParser) -> None:
 
 def add(arguments: argparse.Namespace) -> None:
     """Add a site and print its keys."""
-    site, secret_key = registry_of(arguments).edit(
+    site, secret_key = registry_of(arguments, may_found=True).edit(
         lambda control: sites.add_site(control, arguments.name, arguments.origin)
     )
     if arguments.json:
@@ -78,7 +78,7 @@ def add(arguments: argparse.Namespace) -> None:
 
 def list_sites(arguments: argparse.Namespace) -> None:
     """Show every site's settings and the IDs of its keys."""
-    found = registry_of(arguments).latest().sites
+    found = registry_of(arguments, read_only=True).latest().sites
     if arguments.json:
         print(json.dumps([_as_json(site) for site in found]))
     else:
@@ -135,9 +135,10 @@ def remove(arguments: argparse.Namespace) -> None:
     def drop(control: Control) -> None:
         control.sites = [other for other in control.sites if other.id != site.id]
 
+    erasures = ErasureLog(registry.settings.directory)  # first, so that no site goes whose removal cannot be logged
     registry.edit(drop)
     control, removal = registry.vault.current(), [removal_of(site.id)]
-    ErasureLog(registry.settings.directory).add(removal)
+    erasures.add(removal)
     reached = registry.nodes.on_each(
         control.nodes, control.layout.is_cluster, lambda client: announce(client, removal)
     )[0]
