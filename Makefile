@@ -32,7 +32,12 @@ agent: $(ESBUILD)
 
 test: build .venv/.dev $(ESBUILD) $(RELEASES) $(CLICKHOUSE)
 	@scripts/need $(REDIS) $(OLD_CLICKHOUSE) $(BROWSERS) nginx-light=nginx openssl=openssl curl=curl systemd=systemd-analyze
+ifeq ($(shell id -u),0)
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(TESTS)
+else # pytest exits with 5 if TESTS leaves it nothing to run
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not mounts" $(TESTS)
+	unshare --map-root-user --mount $(BIN)/pytest -m mounts $(TESTS) || [ $$? = 5 ]
+endif
 
 # The tests in which Redis's own behaviour matters, on a current Valkey. TESTS=tests runs them all.
 test-valkey: build .venv/.dev $(VALKEY)
@@ -66,6 +71,7 @@ perf-release: build .venv/.dev $(RELEASES)
 perf-scale: build .venv/.dev
 	@scripts/need $(REDIS) $(LOAD)
 	$(BIN)/python -m perf.scale
+	$(BIN)/python -m perf.journal
 
 chaos: build .venv/.dev $(CLICKHOUSE)
 	@scripts/need $(REDIS) $(LOAD)

@@ -2,10 +2,8 @@
 
 import json
 import shutil
-import sqlite3
 import urllib.request
 import uuid
-from contextlib import closing
 
 import pytest
 
@@ -24,7 +22,8 @@ from tracio.events.ingest.batch import Batch
 from tracio.events.ingest.scrub import Scrubber
 from tracio.events.ingest.spool import Spool
 from tracio.events.query.scope import MAX_FETCHED_ROWS
-from tracio.journal.erasures import KEY, Erasure, ErasureLog, announce
+from tracio.journal.erasures import Erasure, ErasureLog
+from tracio.journal.store import Journal
 from tracio.schema.catalog import DatabaseError
 from tracio.schema.tables import Holds, tables_of
 
@@ -90,14 +89,6 @@ def test_a_visitor_of_whom_only_a_token_is_left_is_erased_on_its_own_site_alone(
     assert backend.visit().visitor_id != visitor_id
 
 
-def test_logs_of_equal_length_that_grew_apart_are_merged(new_redis, tmp_path):
-    client, (ours, theirs) = new_redis().client, (Erasure(1, name * 20, now_ms() - DAY_MS) for name in "ab")
-    (log := ErasureLog(tmp_path)).add([ours])
-    announce(client, [theirs])
-    log.exchange(client)
-    assert (set(log.unpurged()), client.zcard(KEY)) == ({ours, theirs}, 2)
-
-
 def test_a_busy_visitor_is_counted_like_a_quiet_one(backend):
     first = backend.visit(1, "100.64.1.1", linked_id="ann")
     for number in range(MAX_FETCHED_ROWS):
@@ -115,9 +106,13 @@ def test_the_embedded_store_loses_the_rows_too(start, tmp_path):
     backend.patch(gone, suspect=True)
     backend.call(f"/v4/visitors/{gone.visitor_id}", "DELETE")
     eventually(lambda: not ErasureLog(backend.server.data_dir).unpurged())
-    with closing(sqlite3.connect(backend.server.data_dir / "erased.sqlite")) as log, log:
-        backend.registry.nodes.client("private").delete(KEY)
-        log.execute("DELETE FROM erased")  # so that nothing but their absence hides the rows
+    backend.server.stop()  # and then forget the erasure, so that nothing but their absence hides the rows
+    for store in ("redis", "spool"):
+        shutil.rmtree(backend.server.data_dir / store)
+    for file in backend.server.data_dir.glob("erased.*"):
+        file.unlink()
+    backend.server.start()
+    assert Journal(backend.server.data_dir).since(0, 1) == []
     assert backend.found() == backend.found(ip_address="100.64.0.0/10") == ids(kept)
     assert backend.found(linked_id="ann") == backend.found(suspect="true") == []
     assert backend.found(visitor_id=gone.visitor_id) == []

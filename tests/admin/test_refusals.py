@@ -39,12 +39,14 @@ def test_a_query_over_its_memory_is_a_504(start, tmp_path, clickhouse):
     assert (refusal.status, refusal.code) == (504, "failed")
 
 
-def test_an_unforeseen_error_is_logged_and_not_shown(start, tmp_path):
-    backend = Backend(server := start(Tracio(tmp_path / "data", workers=1)))
-    visit = backend.visit()
-    backend.event(visit)
-    (server.data_dir / "erased.sqlite").write_bytes(b"damaged" * 1000)
+def test_an_unforeseen_error_is_logged_and_not_shown(start, tmp_path, clickhouse):
+    backend = Backend(server := start(Tracio(tmp_path / "data", "--clickhouse", clickhouse.url("odd"), workers=1)))
+    backend.event(visit := backend.visit())
+    clickhouse.query("ALTER TABLE odd.events MODIFY COLUMN confidence String")
     refusal = backend.refusal(f"/v4/events/{visit.event_id}")
-    assert (refusal.status, refusal.code) == (500, "failed")
-    assert "database" not in str(refusal)
+    assert (refusal.status, refusal.code, refusal.message) == (
+        500,
+        "failed",
+        "an internal error, which the server has logged",
+    )
     eventually(lambda: "Traceback" in server.log)

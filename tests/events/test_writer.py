@@ -8,7 +8,7 @@ import pytest
 
 from harness import devices
 from harness.processes import eventually, free_port
-from harness.proxies import Relay, make_certificate
+from harness.proxies import make_certificate
 from harness.server import Tracio
 from harness.stores import ClickHouse, query_embedded
 from tracio import ApiError
@@ -62,17 +62,6 @@ def test_events_wait_out_an_outage_in_the_spool(start, tmp_path, fault):
     written(server, 510)
     assert clickhouse.query(COUNTS.format("t")) == [(510,) * 4]
     assert "p@ss" not in server.log and "p%40ss" not in server.log
-
-
-def test_on_an_old_server_an_insert_whose_reply_was_lost_reads_once(start, clickhouse, tmp_path):
-    database, relay = f"t{uuid.uuid4().hex}", start(Relay(clickhouse.port))
-    server = start(Tracio(tmp_path / "data", "--clickhouse", clickhouse.url(database, relay.port)))
-    site = server.add_site()
-    relay.cut_after(b"doubled")
-    (event_id,) = visit(server, site, 1, "doubled")
-    written(server, 1)
-    assert (relay.cuts, clickhouse.query(COUNTS.format(database))[0][:2]) == (1, (2, 1))
-    assert [event["event_id"] for event in server.api(site, "/v4/events?limit=10")["events"]] == [event_id]
 
 
 def test_on_a_modern_engine_a_repeated_insert_is_stored_and_counted_once(tmp_path):

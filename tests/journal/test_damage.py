@@ -1,16 +1,17 @@
 import contextlib
 import os
-import subprocess
 from functools import partial
 from pathlib import Path
 
 import pytest
 
+from harness.disks import small_disk
 from harness.processes import eventually
-from harness.server import Tracio
+from harness.server import Tracio, run_tracio
 from harness.traffic import enrol
 from tests.journal.hosts import Host, erasures, settle
 from tracio import ApiError
+from tracio.journal.erasures import ErasureLog
 from tracio.journal.findings import findings
 from tracio.journal.store import JournalUnavailable
 
@@ -125,23 +126,17 @@ def test_without_redis_the_index_keeps_ids_dead_and_the_loss_is_told(host, caplo
     assert host.refused(EVERYONE) == Host(host.directory).refused(EVERYONE) == GONE
 
 
-@pytest.fixture
-def small_disk(tmp_path):
-    (disk := tmp_path / "disk").mkdir()
-    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=1m", "tmpfs", disk], check=True)
-    yield disk
-    subprocess.run(["umount", "--lazy", disk], check=True)
-
-
-def test_a_full_disk_refuses_an_erasure_and_never_leaves_the_index_behind(small_disk, client):
-    host, filler = Host(small_disk), small_disk / "filler"
+@pytest.mark.mounts
+def test_a_full_disk_refuses_an_erasure_and_never_leaves_the_index_behind(start, tmp_path, client):
+    disk = start(small_disk(tmp_path / "disk", 1))
+    host, filler = Host(disk), disk / "filler"
     host.log.add(GONE)
     with contextlib.suppress(OSError):
         filler.write_bytes(bytes(1 << 20))
     with pytest.raises(JournalUnavailable, match="has room"):
         host.log.add(EVERYONE)
     host.log.exchange(client)
-    assert Host(small_disk).log.among(1, [GONE[0].visitor_id, "a"]) == {GONE[0].visitor_id}
+    assert Host(disk).log.among(1, [GONE[0].visitor_id, "a"]) == {GONE[0].visitor_id}
     while len(host.entries()) < len(EVERYONE):
         assert host.refused(GONE) == GONE
         os.truncate(filler, filler.stat().st_size - 4096)
@@ -171,3 +166,15 @@ def test_a_server_keeps_a_visitor_erased_through_damage_to_either_file(start, tm
     eventually(lambda: "rebuilt erased.sqlite from Redis" in server.log)
     assert eventually(lambda: server.event(site, event_id), tolerate=ApiError)["event_id"] == event_id
     assert (server.children()["worker 0"], "Traceback" in server.log) == (worker, False)
+
+
+def test_the_doctor_fails_on_a_damaged_journal(tmp_path):
+    run_tracio("site", "add", "a", "--data-dir", tmp_path)
+    ErasureLog(tmp_path).add(GONE)
+    assert run_tracio("doctor", "--data-dir", tmp_path).returncode == 0
+    for name in ("erased.index", "erased.sqlite"):
+        whole = (tmp_path / name).read_bytes()
+        (tmp_path / name).write_bytes(bytes(len(whole)))
+        done = run_tracio("doctor", "--data-dir", tmp_path)
+        assert (done.returncode, "error    journal" in done.stdout, name in done.stdout) == (1, True, True)
+        (tmp_path / name).write_bytes(whole)

@@ -11,6 +11,8 @@ from harness.processes import eventually, free_port
 from harness.server import Tracio, run_tracio
 from harness.traffic import enrol
 
+pytestmark = pytest.mark.mounts
+
 
 @pytest.fixture
 def disk(start, tmp_path):

@@ -18,6 +18,7 @@ from tracio.admin.guard import Routes, WithoutKey, guarded
 from tracio.admin.office import Office, office_of
 from tracio.admin.shapes import Error, ErrorResponse
 from tracio.errors import OperatorError
+from tracio.journal.store import JournalUnavailable
 from tracio.logs import Throttle
 from tracio.schema.catalog import DatabaseError
 
@@ -37,6 +38,10 @@ def _refusal_for(error: Exception) -> Refusal:
             return Refusal(400, "request_cannot_be_parsed", "the body was cut short")
         case DatabaseError() if error.is_over_limit:
             return Refusal(504, "failed", "the query passed its time or memory limit; narrow start and end")
+        case JournalUnavailable():
+            if _complaints.is_due():
+                log.error("cannot read the journal", extra={"reason": str(error)})
+            return unavailable("this host's journal is unavailable")
         case DatabaseError() | OperatorError():
             if _complaints.is_due():
                 log.error("a query failed", extra={"reason": str(error)})

@@ -65,6 +65,7 @@ class BoardCollector(Collector):
         for name, about, value in (
             ("degraded", "Answers given without Redis.", counted["degraded"]),
             ("replayed", "Requests that had been seen before.", counted["replayed"]),
+            ("shed", "Requests that got 503 because a worker was short of CPU.", counted["shed"]),
             ("redis_commands", "Commands that workers sent to Redis.", counted["redis_commands"]),
             ("redis_errors", "Redis commands that failed or timed out.", counted["redis_errors"]),
             ("redis_disconnects", "Redis connections that were lost.", counted["redis_disconnects"]),

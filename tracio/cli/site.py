@@ -124,6 +124,7 @@ def revoke_key(arguments: argparse.Namespace) -> None:
 
 def remove(arguments: argparse.Namespace) -> None:
     """Remove a site, with its profiles and its events."""
+    from tracio.config.disk import make_room_to_erase
     from tracio.journal.erasures import ErasureLog, announce
     from tracio.profiles.removal import delete_keys, removal_of
 
@@ -138,6 +139,7 @@ def remove(arguments: argparse.Namespace) -> None:
     erasures = ErasureLog(registry.settings.directory)  # first, so that no site goes whose removal cannot be logged
     registry.edit(drop)
     control, removal = registry.vault.current(), [removal_of(site.id)]
+    make_room_to_erase(registry.settings.directory)
     erasures.add(removal)
     reached = registry.nodes.on_each(
         control.nodes, control.layout.is_cluster, lambda client: announce(client, removal)

@@ -55,3 +55,8 @@ class Disk:
 def _least(status: os.statvfs_result, blocks: int, inodes: int) -> int:
     """Some file systems make inodes as they go, and report none."""
     return min(blocks * status.f_frsize, inodes * BYTES_PER_INODE) if status.f_files else blocks * status.f_frsize
+
+
+def make_room_to_erase(directory: Path) -> None:
+    """An erasure may take more of the reserve than other writes. The last quarter is for Redis's final save."""
+    Disk(directory).make_room(keep_slices=SLICES // 4)

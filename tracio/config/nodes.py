@@ -95,9 +95,9 @@ class Nodes:
         self._threads = ThreadPoolExecutor(max_workers=32, thread_name_prefix="redis")
 
     def client(self, url: str, is_cluster: bool = False) -> Client:
-        if url not in self._clients:
-            self._clients[url] = self._connect(real_url(url, self._directory), is_cluster)
-        return self._clients[url]
+        if (client := self._clients.get(url)) is None:
+            client = self._clients[url] = self._connect(real_url(url, self._directory), is_cluster)
+        return client
 
     def on_each(
         self, nodes: Mapping[str, str], is_cluster: bool, action: Callable[[Client], T]
@@ -114,6 +114,8 @@ class Nodes:
                 results[name] = future.result()
             except FAILURES as error:
                 failures[name] = error
+                if is_cluster:  # its client forgets the seed for the members that it finds, and those may have moved
+                    self._clients.pop(nodes[name], None)
         return results, failures
 
     def share_data(self, url: str, other_url: str, is_cluster: bool) -> bool:
@@ -133,8 +135,8 @@ class Nodes:
             "protocol": 2,
             "retry": Retry(NoBackoff(), 1, (redis.ConnectionError,)),  # once, for a connection that has gone stale
         }
-        if not is_cluster:
-            return redis.Redis.from_url(url, **options)
+        if not is_cluster:  # a failover leaves open connections on a replica, and a new one finds the primary
+            return redis.Redis.from_url(url, retry_on_error=[redis.ReadOnlyError], **options)
         others = [address.rpartition(":") for address in known_members(self._directory)]
         seeds = [ClusterNode(host, int(port)) for host, _, port in others]  # type: ignore[no-untyped-call]
         return redis.RedisCluster.from_url(url, startup_nodes=seeds, require_full_coverage=False, **options)

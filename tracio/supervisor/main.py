@@ -11,7 +11,7 @@ from contextlib import ExitStack
 import msgspec
 from setproctitle import setproctitle
 
-from tracio import logs
+from tracio import fatal, logs
 from tracio.board import Board
 from tracio.config.control import PRIVATE_URL
 from tracio.config.disk import Disk
@@ -168,6 +168,7 @@ def serve(settings: Settings, notify: Callable[[str], None]) -> None:
     os.environ["SPT_NOENV"] = "1"  # or setproctitle overwrites the environment
     setproctitle("tracio serve")  # a URL on the command line may hold a password
     logs.configure("supervisor", settings.log_level)
+    fatal.fail_with_threads()
     os.umask(0o077)
     claims.raise_file_limit()
     load_weights(settings.weights)

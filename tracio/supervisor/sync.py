@@ -3,7 +3,6 @@
 import logging
 import secrets
 import socket
-import sqlite3
 import threading
 import time
 
@@ -54,7 +53,7 @@ class Sync(threading.Thread):
         except Exception as error:
             failures = {"this host": error}
             if self._complaints.is_due():
-                is_foreseen = isinstance(error, OperatorError | OSError | sqlite3.Error)
+                is_foreseen = isinstance(error, OperatorError | OSError)
                 log.error(
                     "cannot keep step with the other hosts", exc_info=not is_foreseen, extra={"reason": str(error)}
                 )

@@ -19,8 +19,6 @@ from tracio.supervisor.claims import running_server
 from tracio.upkeep.finding import Finding
 from tracio.upkeep.snapshot import link_tree
 
-UNKNOWN_DATABASE = 81
-
 
 def check_clickhouse(settings: Settings) -> Iterator[Finding]:
     return _server(settings) if settings.clickhouse else _embedded(settings)
@@ -42,12 +40,7 @@ def _server(settings: Settings) -> Iterator[Finding]:
 
 
 def _is_modern(settings: Settings) -> bool:
-    try:
-        with closing(open_database(settings)) as database:
-            return Catalog(database).is_modern
-    except DatabaseError as error:
-        if error.code != UNKNOWN_DATABASE:
-            raise
+    """Asked from outside, since our own database may not exist yet."""
     outside = replace(settings, clickhouse=urlsplit(settings.clickhouse)._replace(path="/system").geturl())
     with closing(open_database(outside)) as database:
         return Catalog(database).is_modern

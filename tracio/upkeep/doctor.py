@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from tracio import addresses
 from tracio._core.base.limits import MAX_CONNECTIONS, REDIS_FULL_PERCENT
 from tracio.config.control import PRIVATE_URL
 from tracio.config.registry import Registry
@@ -13,7 +14,9 @@ from tracio.config.settings import Settings
 from tracio.config.urls import redact
 from tracio.config.vault import holds_deployment
 from tracio.errors import OperatorError
+from tracio.events.backends import peers
 from tracio.identity.weights import load_weights
+from tracio.journal.findings import findings as journal_findings
 from tracio.profiles.status import ring_nodes
 from tracio.redis_server import find_redis_server
 from tracio.supervisor.claims import running_server
@@ -97,6 +100,23 @@ def _redis_node(subject: str, info: dict[str, Any]) -> Iterator[Finding]:
         yield Finding("error", subject, "it is too full for new visitors", "raise `maxmemory`, or `tracio ring add`")
 
 
+def _journal(settings: Settings) -> Iterator[Finding]:
+    for is_fault, text in journal_findings(settings.directory):
+        yield Finding("error" if is_fault else "ok", "journal", text)
+
+
+def _hosts(settings: Settings) -> Iterator[Finding]:
+    registry = Registry(settings, read_only=True)
+    registry.recover()
+    if hosts := peers.hosts_apart(registry):
+        yield Finding("warning", "hosts", f"{peers.CAUSE}: {', '.join(hosts)}", peers.REMEDY)
+
+
+def _addresses(settings: Settings) -> Iterator[Finding]:
+    if text := addresses.noted(settings.directory):
+        yield Finding("warning", "addresses", text, addresses.REMEDY)
+
+
 def _file_limit(_: Settings) -> Iterator[Finding]:
     limit = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     if 0 <= limit < FILE_LIMIT:
@@ -116,6 +136,9 @@ _CHECKS = {
     "keys": _keys,
     "redis": _redis,
     "clickhouse": check_clickhouse,
+    "hosts": _hosts,
+    "addresses": _addresses,
+    "journal": _journal,
     "files": check_files,
     "disk": check_disk,
     "file limit": _file_limit,

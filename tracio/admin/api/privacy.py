@@ -17,6 +17,7 @@ from tracio.admin.present import present
 from tracio.admin.shapes import Erased
 from tracio.clock import now_ms
 from tracio.config.control import PRIVATE_URL
+from tracio.config.disk import make_room_to_erase
 from tracio.config.nodes import FAILURES
 from tracio.events.query.filters import Filters
 from tracio.events.query.lookup import read_events
@@ -102,11 +103,14 @@ async def _erase(office: Office, site_id: int, visitor_ids: list[str]) -> None:
 def _record(office: Office, site_id: int, visitor_ids: list[str]) -> None:
     """Once it is in this host's log, an erasure is sure to be finished; the rest only makes that sooner."""
     erasures = [Erasure(site_id, visitor_id, now_ms()) for visitor_id in visitor_ids]
+    make_room_to_erase(office.registry.settings.directory)
     try:
         office.erasures.add(erasures)
     except JournalUnavailable as error:
         log.error("cannot record an erasure", extra={"reason": str(error)})
-        raise unavailable("the erasure could not be recorded on this host's disk; send it again") from None
+        raise unavailable(
+            "the erasure could not be recorded, as this host's disk is full or failing; send it again"
+        ) from None
     office.writer.hurry()
     control = office.registry.vault.current()
     office.registry.nodes.on_each(control.nodes, control.layout.is_cluster, lambda client: announce(client, erasures))
