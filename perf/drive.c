@@ -22,6 +22,7 @@ struct plan {
     long count, stock; /* with a stock, that many are sealed and the connections opened before the clock starts */
     int port, connections, returning_percent, new_percent;
     int enrols; /* each request is the first contact of the next visitor, whose token is kept */
+    int pools;  /* the connection that was used last goes first, as in a proxy's pool; else they take turns */
 };
 struct request {
     uint32_t visitor, size;
@@ -107,7 +108,7 @@ static void prepare(struct request *request, struct outcome *outcome, const stru
  * answer would take a quarter of the cores. The kernel notes when each answer arrived. Gives up after 30 s of silence. */
 void drive(const struct plan *plan, struct outcome *outcomes) {
     int width = plan->connections, poll = epoll_create1(0);
-    long taken = 0, returned = width; /* idle[] is a queue, so that the connections take turns */
+    long taken = 0, returned = width; /* the ends of idle[], which is a queue, or a stack if the plan pools */
     struct connection *connections = calloc(width, sizeof *connections), **idle = calloc(width, sizeof *idle);
     for (int i = 0; i < width; i++) *(idle[i] = &connections[i]) = (struct connection){.fd = -1, .request = -1};
     for (int i = 0; i < width && plan->stock; i++) dial(poll, &connections[i], plan->port);
@@ -139,7 +140,7 @@ void drive(const struct plan *plan, struct outcome *outcomes) {
             } else if (receive(connection, &outcomes[connection->request], &arrived)) {
                 outcomes[connection->request].latency_ms = (arrived - start - connection->request * interval_ns) / 1e6;
                 connection->request = -1;
-                idle[returned++ % width] = connection;
+                idle[(plan->pools ? --taken : returned++) % width] = connection;
                 heard = now;
             }
         }

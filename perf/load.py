@@ -39,7 +39,10 @@ class _Plan(ctypes.Structure):
     _fields_ = (
         ("rate", ctypes.c_double),
         *((name, ctypes.c_long) for name in ("count", "stock")),
-        *((name, ctypes.c_int) for name in ("port", "connections", "returning_percent", "new_percent", "enrols")),
+        *(
+            (name, ctypes.c_int)
+            for name in ("port", "connections", "returning_percent", "new_percent", "enrols", "pools")
+        ),
     )
 
 
@@ -119,11 +122,20 @@ class Crowd:
             raise RuntimeError("some visitors could not be enrolled")
 
     def paced(
-        self, workload: Workload, rate: float, seconds: float, connections: int = 256, stock: int = 0
+        self,
+        workload: Workload,
+        rate: float,
+        seconds: float,
+        connections: int = 256,
+        stock: int = 0,
+        *,
+        pools: bool = False,
+        port: int | None = None,
     ) -> Outcomes:
-        """Seals `stock` requests ahead, and any more as it goes."""
+        """Seals `stock` requests ahead, and any more as it goes. With a `port`, they go there instead."""
         count = int(rate * seconds)
-        return self._drive(_Plan(rate, count, min(stock, count, MAX_STOCK), self.port, connections, *workload[1:]))
+        stock = min(stock, count, MAX_STOCK)
+        return self._drive(_Plan(rate, count, stock, port or self.port, connections, *workload[1:], pools=pools))
 
     def sample(self) -> bytes:
         """One request with a token, head and all."""

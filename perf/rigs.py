@@ -49,14 +49,14 @@ class Rig:
         self.name = name
         self.crowd = crowd
         self.pids = pids
-        self._port = port
+        self.port = port
         self._best_rates: dict[Workload, float] = {}
 
     def run(self, workload: Workload, seconds: int) -> Round:
         """Work that outlasts the load, such as the last insert, is added to the round's time, spread over the cores."""
         before = {name: cpu_seconds(pid) for name, pid in self.pids.items()}
         stock = int(STOCK_MARGIN * self._best_rates.get(workload, FIRST_GUESS_RATE) * seconds)
-        result = self.crowd.wrk(workload, seconds, stock, self._port)
+        result = self.crowd.wrk(workload, seconds, stock, self.port)
         self._best_rates[workload] = max(self._best_rates.get(workload, 0), result.rate)
         busy_s = self.cpu_s()
         self.settle()

@@ -14,7 +14,7 @@ from .score cimport screen_of
 
 cdef enum:
     RENEWALS_PER_IDLE_TIME = 8  # expiry is pushed back this often, not on every visit
-    ADDRESS_VISITS_COUNTED = 4  # a higher count would add a write to the visit and nothing to the score
+    ADDRESS_VISITS_COUNTED = 4  # a higher count would add nothing to the score
 
 
 cdef int64_t lifetime_s(Site site) noexcept:
@@ -112,15 +112,15 @@ cdef int learn_network(Profile* profile, const Visit* visit, Lesson* lesson) noe
     lesson.entered |= (not is_listed_in(profile, bucket)) << <int>NETWORK_INDEX
     for i in reversed(range(PROFILE_NETWORKS)):
         if networks[i].subscriber == visit.hashes.subscriber and networks[i].bucket == bucket:
-            if networks[i].visits == ADDRESS_VISITS_COUNTED:
-                return 0
-            networks[i].visits += 1
-            return NETWORKS
+            networks[i].visits = min(networks[i].visits + 1, ADDRESS_VISITS_COUNTED)
+            return 0
         if i and networks[i].visits < networks[dropped].visits:
             dropped = i
     cdef uint64_t left = networks[dropped].bucket
     memmove(networks + 1, networks, dropped * sizeof(Network))
-    networks[0] = Network(bucket, visit.hashes.subscriber, 1)
+    networks[0] = Network(bucket, visit.hashes.subscriber, 1, 1)
+    for i in range(PROFILE_NETWORKS):
+        networks[i].recorded_visits = networks[i].visits
     if not is_listed_in(profile, left):
         lesson.left[<int>NETWORK_INDEX] = left
     return NETWORKS

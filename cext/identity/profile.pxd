@@ -24,6 +24,7 @@ cdef struct Network:
     uint64_t bucket
     uint32_t subscriber
     uint8_t visits  # 0 is an empty entry
+    uint8_t recorded_visits  # as the field `n` has them; later ones are counted in `t`
 
 cdef struct Stamp:
     int64_t client_ms

@@ -56,7 +56,7 @@ cdef void take_networks(Cursor* cursor, Network* networks) noexcept:
     for i in range(PROFILE_NETWORKS):
         networks[i].bucket = take_int(cursor, 8)
         networks[i].subscriber = take_int(cursor, 4)
-        networks[i].visits = take_int(cursor, 1)
+        networks[i].visits = networks[i].recorded_visits = take_int(cursor, 1)
 
 
 cdef int put_networks(const Network* networks) except -1:
@@ -65,8 +65,12 @@ cdef int put_networks(const Network* networks) except -1:
         if networks[i].visits:
             put_int(value, networks[i].bucket, 8)
             put_int(value, networks[i].subscriber, 4)
-            put_int(value, networks[i].visits, 1)
+            put_int(value, networks[i].recorded_visits, 1)
     return 0
+
+
+cdef inline uint32_t tag_of(const Network* network) noexcept:
+    return network.subscriber ^ <uint32_t>network.bucket
 
 
 cdef void take_activity(Cursor* cursor, Profile* profile) noexcept:
@@ -81,6 +85,8 @@ cdef void take_activity(Cursor* cursor, Profile* profile) noexcept:
 
 
 cdef int put_activity(const Profile* profile) except -1:
+    cdef const Network* network
+    cdef int i
     put_int(value, profile.last_seen_ms, 6)
     put_int(value, profile.renewed_ms, 6)
     put_int(value, profile.crowd_until_ms, 6)
@@ -88,7 +94,26 @@ cdef int put_activity(const Profile* profile) except -1:
     put_int(value, profile.storages, 2)
     put_int(value, profile.confidence, 2)
     put_int(value, profile.last_return, 4)
-    return put_int(value, profile.returner, 4)
+    put_int(value, profile.returner, 4)
+    # Counting a visit here spares it the compare-and-set that any change to `n` needs.
+    for i in range(PROFILE_NETWORKS):
+        network = &profile.networks[i]
+        if network.visits > network.recorded_visits:
+            put_int(value, tag_of(network), 4)
+            put_int(value, network.visits, 1)
+    return 0
+
+
+cdef void take_later_visits(Cursor* cursor, Network* networks) noexcept:
+    cdef uint32_t tag
+    cdef uint8_t visits
+    cdef int i
+    while remaining(cursor):
+        tag = take_int(cursor, 4)
+        visits = take_int(cursor, 1)
+        for i in range(PROFILE_NETWORKS):
+            if networks[i].visits and tag_of(&networks[i]) == tag:
+                networks[i].visits = max(networks[i].visits, visits)
 
 
 cdef void take_lineage(Cursor* cursor, Lineage* lineage) noexcept:
@@ -128,7 +153,7 @@ cdef State decode_profile(object reply, Profile* profile) except *:
 
 cdef State decode_fields(object reply, Profile* profile) except *:
     cdef list pairs = pairs_of(reply)
-    cdef Cursor cursor
+    cdef Cursor cursor, later_visits = Cursor(NULL, NULL, False)
     cdef Py_ssize_t i
     cdef char name
     cdef int bit
@@ -155,8 +180,10 @@ cdef State decode_fields(object reply, Profile* profile) except *:
             take_networks(&cursor, profile.networks)
         elif 1 << bit == ACTIVITY:
             take_activity(&cursor, profile)
+            later_visits = cursor
         else:
             take_lineage(&cursor, &profile.lineages[name - c"0"])
+    take_later_visits(&later_visits, profile.networks)
     return PRESENT if profile.fields & IDENTITY else ABSENT
 
 

@@ -4,14 +4,23 @@ from libc.stdint cimport int64_t
 from ..base.outbox cimport Outbox, Sender
 
 
+# A turn's time is up once it has passed both.
+cdef struct Allowance:
+    int requests
+    int64_t time_ns
+
+cdef struct Tally:
+    int64_t began_ns
+    int requests, shed, shed_tokens
+
+
 @cython.final
 cdef class Gate(Sender):
     cdef Outbox outbox
-    cdef int64_t turn_began_ns
-    cdef int work  # admitted in this turn, in token visits
-    cdef int64_t shed_ns  # when a request was last turned away
-    cdef int64_t shed_token_ns
+    cdef Tally turn, window
+    cdef Allowance allowance  # of this turn
+    cdef bint is_shedding, is_shedding_tokens
 
-    cdef bint admits(self, bint is_first_contact, int64_t now_ns) except -1
+    cdef bint admits(self, bint is_first_contact, int64_t now_ns, int in_flight) except -1
     cdef bint is_behind(self) except -1
-    cdef int64_t _turn_ns(self, int64_t now_ns) except -1
+    cdef int _begin_turn(self, int64_t now_ns) except -1

@@ -7,18 +7,21 @@ fraction of an answer. First contacts cost most and can least be told from a flo
 
 cimport cython
 
+from ..base.limits cimport MAX_IN_FLIGHT
 from ..base.system cimport monotonic_ns
 
 cdef enum:
     MS = 1_000_000
-    FIRST_CONTACT_WORK = 4
-    # At ease, a burst is served whole. Both bounds must be passed, so a stall of the process alone sheds nothing.
-    BURST_WORK = 512
-    BURST_NS = 40 * MS
-    # Once it sheds, and until it has not for a while, turns are kept short.
-    SHEDDING_WORK = 64
-    SHEDDING_TURN_NS = 12 * MS
-    SHEDDING_LASTS_NS = 250 * MS
+    CALM_REQUESTS = 64  # in a turn
+    WINDOW_NS = 100 * MS
+    STALE_NS = 500 * MS  # a window this long held a lull
+    NOTABLE_SHARE = 50  # shedding goes on while more than one request in so many was shed in the last window
+    SHEDDING_IN_FLIGHT = 512
+
+# Overload builds up over several turns. One long turn out of calm is a burst, or follows a stall, and is served.
+cdef Allowance AFTER_CALM = Allowance(1024, 100 * MS)
+cdef Allowance BUSY = Allowance(256, 16 * MS)
+cdef Allowance SHEDDING = Allowance(32, 4 * MS)
 
 
 @cython.final
@@ -26,31 +29,40 @@ cdef class Gate(Sender):
     def __init__(self, Outbox outbox not None):
         self.outbox = outbox
 
-    cdef bint admits(self, bint is_first_contact, int64_t now_ns) except -1:
-        cdef bint is_shedding = now_ns - self.shed_ns < SHEDDING_LASTS_NS
-        cdef int64_t allowed_ns = (SHEDDING_TURN_NS if is_shedding else BURST_NS) >> is_first_contact
-        cdef bint is_admitted = (
-            self._turn_ns(now_ns) < allowed_ns or self.work < (SHEDDING_WORK if is_shedding else BURST_WORK)
+    cdef bint admits(self, bint is_first_contact, int64_t now_ns, int in_flight) except -1:
+        if not self.is_queued:
+            self._begin_turn(now_ns)
+        self.turn.requests += 1
+        self.window.requests += 1
+        cdef bint is_late = (
+            self.turn.requests > self.allowance.requests
+            and now_ns - self.turn.began_ns > self.allowance.time_ns >> is_first_contact
         )
-        if is_first_contact and now_ns - self.shed_token_ns < SHEDDING_LASTS_NS:
-            return False
-        if is_admitted:
-            self.work += FIRST_CONTACT_WORK if is_first_contact else 1
+        cdef bint is_full = in_flight >= (SHEDDING_IN_FLIGHT >> is_first_contact if self.is_shedding else MAX_IN_FLIGHT)
+        if not (is_late or is_full or is_first_contact and self.is_shedding_tokens):
             return True
-        self.shed_ns = now_ns
-        if not is_first_contact:
-            self.shed_token_ns = now_ns
+        self.is_shedding |= is_late
+        self.window.shed += 1
+        self.window.shed_tokens += not is_first_contact
         return False
 
     cdef bint is_behind(self) except -1:
-        """Whether this turn has already taken as long as a burst may."""
-        return self._turn_ns(monotonic_ns()) >= BURST_NS
-
-    cdef int64_t _turn_ns(self, int64_t now_ns) except -1:
+        """Whether this turn has already taken as long as any may."""
+        cdef int64_t now_ns = monotonic_ns()
         if not self.is_queued:
-            self.turn_began_ns, self.work = now_ns, 0
-            self.outbox.enqueue(self, False)
-        return now_ns - self.turn_began_ns
+            self._begin_turn(now_ns)
+        return now_ns - self.turn.began_ns > AFTER_CALM.time_ns
+
+    cdef int _begin_turn(self, int64_t now_ns) except -1:
+        cdef int64_t window_ns = now_ns - self.window.began_ns
+        if window_ns > WINDOW_NS:
+            self.is_shedding &= window_ns < STALE_NS and self.window.shed * NOTABLE_SHARE > self.window.requests
+            self.is_shedding_tokens = self.window.shed_tokens * NOTABLE_SHARE > self.window.requests
+            self.is_shedding_tokens &= self.is_shedding
+            self.window = Tally(now_ns, 0, 0, 0)
+        self.allowance = SHEDDING if self.is_shedding else BUSY if self.turn.requests > CALM_REQUESTS else AFTER_CALM
+        self.turn = Tally(now_ns, 0, 0, 0)
+        return self.outbox.enqueue(self, False)
 
     cdef int flush(self) except -1:
         """The outbox takes this off its queue as the turn ends, which is all that is needed."""

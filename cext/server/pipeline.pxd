@@ -57,7 +57,8 @@ cdef class Identification(Caller):
     cdef Resolution resolution
     cdef Result result
 
-    cdef bint is_admitted
+    cdef bint is_over
+    cdef bint is_within_rate
     cdef bint is_in_flight
     cdef int64_t[<int>STAGE_COUNT] stage_ns
     cdef int64_t lap_ns
@@ -67,6 +68,8 @@ cdef class Identification(Caller):
 
     cdef int abandon(self) except -1
     cdef inline void _lap(self, int stage) noexcept
+    cdef bint _is_admitted(self) except -1
+    cdef int _start_stages(self) except -1
     cdef int _shed(self) except -1
     cdef int _unlock(self) except -1
     cdef bint _open_cookie(self) except -1

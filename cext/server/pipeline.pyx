@@ -9,7 +9,6 @@ cimport cython
 
 from ..base.address cimport put_address, range_of
 from ..base.buffer cimport Buffer, Cursor, cursor_over, span_of
-from ..base.limits cimport MAX_IN_FLIGHT
 from ..base.meters cimport (
     BAD_REQUEST, DECRYPT, DEGRADED, HASH, INTERNAL_ERROR, NORMALIZE, RATE_LIMITED, REPLAYED, RESOLVE, SERIALIZE, SHED,
     UNAVAILABLE,
@@ -20,7 +19,7 @@ from ..crypto.envelope cimport FIRST_CONTACT, HEADER, NOTHING, Header, Part, env
 from ..crypto.token cimport Token, token_fault
 from ..events.result cimport new_result, text_since
 from ..identity.profile cimport Stamp
-from ..identity.resolve cimport DONE, resolution_for
+from ..identity.resolve cimport resolution_for
 from ..signals.hashing cimport hash_hardware, hash_rest
 from ..signals.normalize cimport normalizer_for
 from .answer cimport finish_json, overloaded_response, put_cookie, put_result, put_status, put_timing, refusal_response
@@ -28,7 +27,7 @@ from .answer cimport finish_json, overloaded_response, put_cookie, put_result, p
 import base64
 import logging
 
-from ..base.errors import Refusal, unavailable
+from ..base.errors import Refusal
 
 cdef int64_t LATEST_MS = 1LL << 47  # a receipt has six bytes for a time
 cdef object log = logging.getLogger("tracio.pipeline")
@@ -71,17 +70,12 @@ cdef class Reply:
 
 
 cdef Identification identification_for(Pipeline pipeline, Site site, const Address* client, Reply reply):
-    if pipeline.in_flight >= MAX_IN_FLIGHT:
-        raise unavailable("the server is overloaded")
     cdef Identification identification = Identification.__new__(Identification)
     identification.pipeline = pipeline
     identification.site = site
     identification.address = client[0]
     identification.reply = reply
     identification.envelope = envelope_for(site.public_key)
-    identification.result = new_result()
-    identification.normalizer = normalizer_for(site.seed, identification.result)
-    identification.resolution = resolution_for(identification, site, identification.result)
     return identification
 
 
@@ -90,7 +84,7 @@ cdef class Identification(Caller):
     cdef int feed(self, Span chunk) except -1:
         cdef Cursor cursor = cursor_over(chunk)
         cdef Part part
-        if self.resolution.step == DONE:
+        if self.is_over:
             return 0
         self.lap_ns = monotonic_ns()
         try:
@@ -100,7 +94,8 @@ cdef class Identification(Caller):
                     return 0
                 if part != HEADER:
                     self._read_record()
-                elif self.pipeline.gate.admits(self.envelope.header.kind == FIRST_CONTACT, self.lap_ns):
+                elif self._is_admitted():
+                    self._start_stages()
                     self._unlock()
                 else:
                     return self._shed()
@@ -109,7 +104,7 @@ cdef class Identification(Caller):
             return self.on_failure(error)
 
     cdef int end(self) except -1:
-        if self.resolution.step == DONE:
+        if self.is_over:
             return 0
         self.lap_ns = monotonic_ns()
         try:
@@ -127,13 +122,25 @@ cdef class Identification(Caller):
         return self.resolution.complete()
 
     cdef int abandon(self) except -1:
-        self.resolution.abandon()
+        self.is_over = True
+        if self.resolution is not None:
+            self.resolution.abandon()
         return 0
 
     cdef inline void _lap(self, int stage) noexcept:
         cdef int64_t now_ns = monotonic_ns()
         self.stage_ns[stage] += now_ns - self.lap_ns
         self.lap_ns = now_ns
+
+    cdef bint _is_admitted(self) except -1:
+        cdef bint is_first_contact = self.envelope.header.kind == FIRST_CONTACT
+        return self.pipeline.gate.admits(is_first_contact, self.lap_ns, self.pipeline.in_flight)
+
+    cdef int _start_stages(self) except -1:
+        self.result = new_result()
+        self.normalizer = normalizer_for(self.site.seed, self.result)
+        self.resolution = resolution_for(self, self.site, self.result)
+        return 0
 
     cdef int _shed(self) except -1:
         """Without an exception or an encoder: under overload this must cost far less than an answer."""
@@ -195,8 +202,8 @@ cdef class Identification(Caller):
         return fill_random(&result.suffix, sizeof(result.suffix))
 
     cdef int admit_search(self) except -1:
-        if not self.is_admitted:
-            self.is_admitted = True
+        if not self.is_within_rate:
+            self.is_within_rate = True
             self.pipeline.limiter.admit(&self.address, self.lap_ns)
         return 0
 
@@ -239,6 +246,7 @@ cdef class Identification(Caller):
         return self._answer(self.pipeline.refuse(error, self.origin))
 
     cdef int _answer(self, bytes response) except -1:
+        self.is_over = True
         self.pipeline.in_flight -= self.is_in_flight
         self.is_in_flight = False
         if self.reply.data is None:

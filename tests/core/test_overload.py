@@ -32,7 +32,7 @@ def test_a_backlog_is_shed_first_contacts_first_and_a_small_one_is_served(start,
             os.kill(worker, signal.SIGCONT)
             return [(kind, wire.read()) for kind, wire in zip(kinds, wires, strict=True)]
 
-    assert {answer.status for _, answer in answers_after_a_stall(200)} == {200}
+    assert {answer.status for _, answer in answers_after_a_stall(1000)} == {200}
 
     answers = answers_after_a_stall(BACKLOG)
     refusals = [answer for _, answer in answers if answer.status != 200]
