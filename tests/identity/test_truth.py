@@ -49,7 +49,7 @@ def test_a_file_reads_the_same_however_it_was_saved(saved):
         (CLEAN + "pc,3,home\n", "line 4: .*more cells"),
         (CLEAN + '"pc 3,home\n', "line 4: .*quotation mark"),
         (CLEAN.encode("cp1252"), "line 2: .*save the file as UTF-8"),
-        (gzip.compress(CLEAN.encode())[:-9], "gzip"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "gzip"),
     ],
 )
 def test_what_cannot_be_read_is_named(saved, complaint):
