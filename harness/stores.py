@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import uuid
 from collections.abc import Sequence
 from pathlib import Path
 from string import Template
@@ -93,6 +94,11 @@ class _ClickHouse(Service):
 
     def is_ready(self) -> bool:
         return is_listening(self.port)
+
+    def new_database(self) -> str:
+        """Its name. Release 0.1.0 needs this, since it names its database before it creates it."""
+        self.query(f"CREATE DATABASE {(name := f't{uuid.uuid4().hex}')}")
+        return name
 
     def query(self, *statements: str) -> Any:
         """The rows of the last."""

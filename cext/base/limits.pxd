@@ -40,7 +40,7 @@ cpdef enum:
     LINEAGE_REQUESTS = 4  # a lineage's latest requests, which are remembered for good
     OVERTAKING_MS = 30000  # so are all that it sealed this recently, since tabs overtake each other
     MAX_RECEIPTS = 256  # but no more than this
-    MAX_VISITOR_IN_FLIGHT = 256  # token visits of one visitor that use Redis at once, per worker
+    MAX_VISITOR_IN_FLIGHT = 128  # token visits of one visitor that use Redis at once, per worker; more wait
     MAX_CLAIMS = 32  # of browsers with one user agent at one address
     CLAIM_WINDOW_MS = 5000
     FIRST_CONTACT_WINDOW_S = 600

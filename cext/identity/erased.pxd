@@ -18,5 +18,5 @@ cdef class ErasedVisitors:
     cdef uint64_t salt, serial
     cdef object ask
 
-    cdef bint holds(self, uint32_t site, const VisitorId* visitor) noexcept
+    cdef bint holds(self, uint32_t site, const VisitorId* visitor) except -1
     cdef int _find(self, uint64_t wanted) noexcept

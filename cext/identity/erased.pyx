@@ -66,7 +66,7 @@ BUCKET_BYTES = sizeof(Bucket)
 @cython.final
 cdef class ErasedVisitors:
     def __init__(self, ask=None):
-        """`ask(site, visitor_id)` answers whenever the table cannot. Without it, there are no erased visitors."""
+        """`ask(site, visitor_id)` answers, or raises a Refusal, whenever the table cannot. Without it, none is erased."""
         self.table = None
         self.ask = ask
 
@@ -88,7 +88,7 @@ cdef class ErasedVisitors:
             found = self.holds(site + step, &visitor)
         return found
 
-    cdef bint holds(self, uint32_t site, const VisitorId* visitor) noexcept:
+    cdef bint holds(self, uint32_t site, const VisitorId* visitor) except -1:
         cdef int found = DOUBTFUL
         if self.table is not None:
             guard(&self.table[0], self.table.shape[0])

@@ -8,7 +8,6 @@ from .profile cimport Profile, Stamp
 
 cdef enum Novelty:
     FRESH
-    LATE  # not seen, though requests that were sealed well after it have been
     SEEN
     OUTDATED  # sealed before requests that have been forgotten, so it may be one of them
 
@@ -25,6 +24,7 @@ cdef class Receipts:
 
     cdef int load(self, object reply, const Profile* profile, uint64_t lineage) except -1
     cdef Novelty judge(self, Stamp stamp) noexcept
+    cdef int64_t latest_ms(self) noexcept
     cdef int add_to_hset(self, Store store, Stamp stamp) except -1
     cdef int delete_spent(self, Store store, const Key* key) except -1
     cdef bint _holds(self, Stamp stamp) noexcept

@@ -31,12 +31,13 @@ cdef inline uint16_t tag_of(uint64_t lineage) noexcept:
     return lineage >> 8
 
 
-cdef bint has_lineage(const Profile* profile, uint16_t tag) noexcept:
+cdef bint was_evicted(const Profile* profile, uint16_t tag) noexcept:
+    """With a slot still free, a lineage that the profile lacks has only lost a race for one, and will be back."""
     cdef int slot
     for slot in range(PROFILE_LINEAGES):
-        if profile.lineages[slot].id and tag_of(profile.lineages[slot].id) == tag:
-            return True
-    return False
+        if not profile.lineages[slot].id or tag_of(profile.lineages[slot].id) == tag:
+            return False
+    return True
 
 
 cdef inline int count(Buffer stamps) noexcept:
@@ -75,7 +76,7 @@ cdef class Receipts:
                 continue
             memcpy(&tag, name.data + 1, 2)
             if tag != self.lineage_tag:
-                if not has_lineage(profile, tag):
+                if was_evicted(profile, tag):
                     self.spent.append(pairs[i])
                 continue
             self.fields.append(pairs[i])
@@ -91,21 +92,20 @@ cdef class Receipts:
             stamp = latest.requests[i]
             if not self._holds(stamp):
                 put(self.stamps, &stamp, sizeof(Stamp))
-        if count(self.stamps) - self.filed == LINEAGE_REQUESTS and not self.fields:
-            self.floor_ms = min([latest.requests[i].client_ms for i in range(LINEAGE_REQUESTS)])
+        if count(self.stamps) - self.filed == LINEAGE_REQUESTS:  # then that host may have forgotten earlier ones
+            self.floor_ms = max(self.floor_ms, min([latest.requests[i].client_ms for i in range(LINEAGE_REQUESTS)]))
         return 0
 
     cdef Novelty judge(self, Stamp stamp) noexcept:
+        return SEEN if self._holds(stamp) else OUTDATED if stamp.client_ms < self.floor_ms else FRESH
+
+    cdef int64_t latest_ms(self) noexcept:
         cdef const Stamp* stamps = <const Stamp*>self.stamps.data
+        cdef int64_t latest = self.floor_ms
         cdef int i
-        if self._holds(stamp):
-            return SEEN
-        if stamp.client_ms < self.floor_ms:
-            return OUTDATED
         for i in range(count(self.stamps)):
-            if stamps[i].client_ms - stamp.client_ms > OVERTAKING_MS:
-                return LATE
-        return FRESH
+            latest = max(latest, stamps[i].client_ms)
+        return latest
 
     cdef int add_to_hset(self, Store store, Stamp stamp) except -1:
         """One field: this visit's receipt."""

@@ -48,7 +48,7 @@ cdef class Resolution(Waiter):
     cdef list replies
     cdef Key key
     cdef int fields_added
-    cdef uint16_t* in_flight  # the count that this visit is part of, or NULL
+    cdef uint16_t* turn  # see turns.pyx; NULL while it has none
 
     cdef int begin(self) except -1
     cdef int complete(self) except -1
@@ -58,9 +58,11 @@ cdef class Resolution(Waiter):
     cdef int _await(self, Step step) except -1
     cdef int _expect(self) except -1
     cdef int _advance(self) except -1
-    cdef int _read_request(self) except -1
+    cdef int _read_own_profile(self) except -1
+    cdef int _await_turn(self) except -1
     cdef int _use_token(self) except -1
     cdef bint _is_replay(self, const Profile* profile) except -1
+    cdef bint _was_clock_set_back(self) noexcept
     cdef int _begin_search(self) except -1
     cdef int _read_other_buckets(self) except -1
     cdef int _read_candidates(self) except -1

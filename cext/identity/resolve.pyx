@@ -8,11 +8,11 @@ The first read of either path leaves in `begin`, while the rest of the request m
 """
 
 cimport cython
+from libc.stdint cimport int64_t
 from libc.string cimport memcmp, memset
 
 from ..base.buffer cimport Buffer, Cursor
-from ..base.digest cimport hash_bytes
-from ..base.limits cimport BUCKET_VISITORS, FIRST_CONTACT_WINDOW_S, MAX_VISITOR_IN_FLIGHT
+from ..base.limits cimport BUCKET_VISITORS, FIRST_CONTACT_WINDOW_S, OVERTAKING_MS
 from ..base.system cimport DAY_MS, fill_random
 from ..base.visitor cimport CERTAIN, HARDWARE_MATCH, NEW_MATCH, SOFTWARE_MATCH, TOKEN_MATCH, VISITOR_BYTES
 from ..crypto.token cimport HARDWARE_MARKS, put_identity, take_identity
@@ -26,13 +26,13 @@ from .claims cimport IF_ALONE, IF_FIRST, INSIST, build_claim, drop_claims
 from .learn cimport Lesson, learn, lifetime_s
 from .listing cimport enter_buckets, relisting_for
 from .profile cimport ERASED, HISTORY, NETWORKS, TOO_NEW, State, build_hset, decode_profile
-from .receipts cimport LATE, OUTDATED, SEEN, Novelty, Receipts
+from .receipts cimport FRESH, SEEN, Novelty, Receipts
+from .turns cimport TURN_IS_FREE, end_turn, take_early_turn, take_turn
 
 from ..base.errors import unavailable
 
 cdef enum:
     UNAWAITED_WRITE = -1
-    VISITOR_SLOTS = 4096
     RACE_CONFIDENCE = 9900  # the same signals from the same address within the claim's window
 
 cdef extern from *:
@@ -41,8 +41,6 @@ cdef extern from *:
 cdef const char* ALPHABET = b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 cdef Buffer record = Buffer()
 cdef Receipts receipts = Receipts()
-# Each token visit reads the receipts of those that it overlaps, so unchecked their cost would grow with the square.
-cdef uint16_t[VISITOR_SLOTS] visits_in_flight
 
 
 cdef class Caller:
@@ -78,7 +76,6 @@ cdef Resolution resolution_for(Caller caller, Site site, Result result):
 cdef class Resolution(Waiter):
     cdef int begin(self) except -1:
         """Call once the hardware tier is hashed."""
-        cdef Store store = self.site.store
         if (
             not self.has_token
             or is_other_hardware(self.token.hardware, self.visit.hashes.hardware)
@@ -87,28 +84,24 @@ cdef class Resolution(Waiter):
             return self._begin_search()
         self._await(READ_OWN_PROFILE)
         self.key = profile_key(self.site.id, &self.token.identity.visitor)
-        cdef uint16_t* in_flight = &visits_in_flight[hash_bytes(0, self.key.text, self.key.size) % VISITOR_SLOTS]
-        if self.offline or in_flight[0] >= MAX_VISITOR_IN_FLIGHT:
-            return 0
-        self.in_flight = in_flight
-        in_flight[0] += 1
-        store.begin("HGETALL", &self.key, 0)
-        store.read(self, self._expect())
-        return self._read_request() if self.is_first_contact else 0
+        self.turn = NULL if self.offline else take_early_turn(&self.key)
+        return self._read_own_profile() if self.turn != NULL else 0
 
     cdef int complete(self) except -1:
         """Call once everything is hashed. The caller then gets exactly one of `on_resolved` and `on_failure`."""
         self.whole = True
         if self.step == READ_BUCKETS:
             self._read_other_buckets()
+        elif self.turn == NULL and not self.offline:
+            return self._await_turn()
         return self._advance()
 
     cdef Caller abandon(self):
         """Ends the work and lets go of the caller, so that the two are no cycle of references."""
-        if self.in_flight != NULL:
-            self.in_flight[0] -= 1
-            self.in_flight = NULL
-        caller, self.caller, self.step = self.caller, None, DONE
+        cdef uint16_t* turn = self.turn
+        caller, self.caller, self.step, self.turn = self.caller, None, DONE, NULL
+        if turn != NULL:
+            end_turn(turn)
         return caller
 
     cdef void renew_token(self) noexcept:
@@ -119,6 +112,8 @@ cdef class Resolution(Waiter):
         self.token.hardware = self.visit.hashes.hardware
 
     cdef int on_reply(self, int tag, object reply) except -1:
+        if tag == TURN_IS_FREE:
+            return 0 if self.step == DONE else self._await_turn()
         if tag == UNAWAITED_WRITE:
             # More new fields than expected: the hash was deleted meanwhile, and this write has recreated part of it.
             return self._expire() if not is_error(reply) and reply > self.fields_added else 0
@@ -166,15 +161,18 @@ cdef class Resolution(Waiter):
             self.abandon()
         return 0
 
-    cdef int _read_request(self) except -1:
-        cdef Key key = hashed_key(REQUEST_KEY, self.site.id, self.request)
-        self.site.store.begin("GET", &key, 0)
+    cdef int _read_own_profile(self) except -1:
+        self.site.store.begin("HGETALL", &self.key, 0)
         return self.site.store.read(self, self._expect())
+
+    cdef int _await_turn(self) except -1:
+        self.turn = take_turn(&self.key, self)
+        return self._read_own_profile() if self.turn != NULL else 0
 
     cdef int _use_token(self) except -1:
         cdef Result result = self.result
         cdef Profile profile
-        cdef bint unread = not self.replies or is_error(self.replies[0])
+        cdef bint unread = self.offline or is_error(self.replies[0])
         cdef State state = TOO_NEW if unread else decode_profile(self.replies[0], &profile)
         cdef int i
         if state == ERASED:
@@ -196,23 +194,26 @@ cdef class Resolution(Waiter):
         result.replayed |= self._is_replay(&profile)
         if result.replayed:
             return self._finish()
-        if self.is_first_contact:
-            self._remember_request()
         self._write(&profile, True)
         return 0 if self.step == RELIST else self._finish()
 
     cdef bint _is_replay(self, const Profile* profile) except -1:
-        """A browser that has only its cookie has lost the time of its last request, and its clock may have been set
-        back since. So there an early time starts a new lineage, and a copy is known as a first contact's is."""
         receipts.load(self.replies[0], profile, self.identity.lineage)
         cdef Novelty novelty = receipts.judge(self.visit.stamp)
-        if self.is_first_contact and isinstance(self.replies[1], bytes):
-            return True
-        if self.is_first_contact and novelty in (LATE, OUTDATED):
+        if novelty != SEEN and self.is_first_contact and self._was_clock_set_back():
             self.identity.lineage = self.request
             receipts.load(self.replies[0], profile, self.identity.lineage)
             novelty = receipts.judge(self.visit.stamp)
-        return novelty in (SEEN, OUTDATED)
+        return novelty != FRESH
+
+    cdef bint _was_clock_set_back(self) noexcept:
+        """A browser that has only its cookie has lost the time of its last request, so its times may start anew.
+
+        An early time is then no sign of a copy if the later ones lie in the future, or if it predates the visitor.
+        """
+        cdef int64_t sealed_ms = self.visit.stamp.client_ms, latest_ms = receipts.latest_ms()
+        cdef bint is_early = sealed_ms < max(receipts.floor_ms, latest_ms - OVERTAKING_MS)
+        return is_early and (latest_ms > self.visit.now_ms + OVERTAKING_MS or sealed_ms < self.identity.first_seen_ms)
 
     cdef int _begin_search(self) except -1:
         self.caller.admit_search()
@@ -231,7 +232,9 @@ cdef class Resolution(Waiter):
         for index in range(HARDWARE_INDEX + 1, <int>INDEXES):
             read_bucket(store, self.site.id, self.visit.hashes.bucket[index], self, self._expect())
         if self.request:
-            self._read_request()
+            self.key = hashed_key(REQUEST_KEY, self.site.id, self.request)
+            store.begin("GET", &self.key, 0)
+            store.read(self, self._expect())
         else:
             self.replies.append(None)
         if not self.site.is_grown:
@@ -302,7 +305,7 @@ cdef class Resolution(Waiter):
         self.needs_token = True
         if matched != NULL:
             receipts.load(self.replies[search.best.position], matched, identity.lineage)
-            result.replayed = receipts.judge(self.visit.stamp) in (SEEN, OUTDATED)
+            result.replayed = receipts.judge(self.visit.stamp) != FRESH
         if result.replayed:
             return self._finish()
         self._await(CLAIM)

@@ -14,7 +14,7 @@ cdef enum:
     MS = 1_000_000
     CALM_REQUESTS = 64  # in a turn
     WINDOW_NS = 100 * MS
-    STALE_NS = 500 * MS  # a window this long held a lull
+    STALE_NS = 500 * MS  # a window or a turn that began this long ago was followed by a lull
     NOTABLE_SHARE = 50  # shedding goes on while more than one request in so many was shed in the last window
     SHEDDING_IN_FLIGHT = 512
 
@@ -60,7 +60,8 @@ cdef class Gate(Sender):
             self.is_shedding_tokens = self.window.shed_tokens * NOTABLE_SHARE > self.window.requests
             self.is_shedding_tokens &= self.is_shedding
             self.window = Tally(now_ns, 0, 0, 0)
-        self.allowance = SHEDDING if self.is_shedding else BUSY if self.turn.requests > CALM_REQUESTS else AFTER_CALM
+        cdef bint was_busy = self.turn.requests > CALM_REQUESTS and now_ns - self.turn.began_ns < STALE_NS
+        self.allowance = SHEDDING if self.is_shedding else BUSY if was_busy else AFTER_CALM
         self.turn = Tally(now_ns, 0, 0, 0)
         return self.outbox.enqueue(self, False)
 

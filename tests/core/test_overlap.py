@@ -1,7 +1,9 @@
 """Requests of one browser that overlap or arrive out of order, on two hosts that share a Redis."""
 
 import contextlib
+import os
 import random
+import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -137,27 +139,68 @@ def test_one_token_cannot_grow_its_profile_without_bound(hosts, site, redis, bro
     assert redis.client.memory_usage(key, samples=0) < 8000
 
 
-def test_visits_of_one_visitor_beyond_the_limit_are_answered_without_redis(start, tmp_path):
+def test_a_visitors_requests_beyond_the_limit_wait_their_turn_and_slow_ones_hold_up_none(start, tmp_path):
     server = start(Tracio(tmp_path / "data", workers=1))
     client = server.client(site := server.add_site())
     visitor_id, redis = client.identify(SIGNALS).visitor_id, server.private_redis()
-    reads = redis.info("commandstats")["cmdstat_hgetall"]["calls"] + limits.MAX_VISITOR_IN_FLIGHT
-    with contextlib.ExitStack() as stack:
-        for _ in range(limits.MAX_VISITOR_IN_FLIGHT):
-            stack.enter_context(Wire(server.port)).send(request(site, client.seal(SIGNALS))[:-1])
-        eventually(lambda: redis.info("commandstats")["cmdstat_hgetall"]["calls"] >= reads)
-        excess = eventually(lambda: (result := client.identify(SIGNALS)).degraded and result)
-        assert excess.visitor_id == visitor_id
-    eventually(lambda: not client.identify(SIGNALS).degraded)
+    post(server, site, captured := client.seal(SIGNALS))
+
+    def reads():
+        return redis.info("commandstats")["cmdstat_hgetall"]["calls"]
+
+    before = reads()
+    for _ in range(2 * limits.MAX_VISITOR_IN_FLIGHT):
+        start(Wire(server.port)).send(request(site, client.seal(SIGNALS))[:-1])
+    eventually(lambda: reads() >= before + limits.MAX_VISITOR_IN_FLIGHT)
+    bodies = [captured, *(client.seal({}) for _ in range(2 * limits.MAX_VISITOR_IN_FLIGHT - 1))]
+    wires = [start(Wire(server.port)).send(request(site, body)[:-1]) for body in bodies]
+    with replays([server], 1):
+        os.kill(worker := server.children()["worker 0"], signal.SIGSTOP)
+        for wire, body in zip(wires, bodies, strict=True):
+            wire.send(body[-1:])
+        os.kill(worker, signal.SIGCONT)
+        answers = [wire.read().json for wire in wires]
+    assert {(answer["visitor_id"], answer.get("degraded")) for answer in answers} == {(visitor_id, None)}
 
 
-@pytest.mark.parametrize(("before_ms", "after_ms"), [(YEAR_MS, 0), (0, -YEAR_MS)], ids=["was ahead", "is behind"])
-def test_a_browser_with_only_its_cookie_may_set_its_clock_back(hosts, site, browser, before_ms, after_ms):
+def test_storages_that_restore_a_lost_profile_at_once_keep_their_records(hosts, site, redis, browser):
+    other = hosts[0].client(site)
+    assert other.identify(SIGNALS, headers=HOME).visitor_id == browser.visitor_id
+    redis.client.delete(*redis.stored("tp:*"))
+    bodies = [client.seal(SIGNALS) for client in (browser, other)]
+    at_once(hosts[0], redis, [request(site, body, HOME) for body in bodies])
+    for client in (browser, other):
+        client.identify(SIGNALS, headers=HOME)
+    with replays(hosts, 2):
+        for body in bodies:
+            post(hosts[1], site, body, HOME)
+
+
+def test_a_forgotten_request_with_the_cookie_is_still_a_replay(hosts, site, redis):
+    cleared = hosts[0].client(site)
+    cookie = {"Cookie": post(hosts[0], site, cleared.seal(SIGNALS), HOME).headers["Set-Cookie"].partition(";")[0]}
+    time.sleep(0.002)
+    bodies = [cleared.seal(SIGNALS) for _ in range(limits.MAX_RECEIPTS + 100)]
+    with replays(hosts, 0):
+        for body in bodies:
+            post(hosts[0], site, body, cookie | HOME)
+    with replays(hosts, 2):
+        for body in (bodies[0], bodies[-1]):
+            post(hosts[1], site, body, cookie | HOME)
+    assert len(redis.stored("tr:*")) == 1
+
+
+@pytest.mark.parametrize(
+    ("before_ms", "step_ms", "after_ms"),
+    [(YEAR_MS, 3_600_000, 0), (3_600_000, 1, 0), (0, 1, -YEAR_MS)],
+    ids=["was far ahead", "was ahead", "is behind"],
+)
+def test_a_browser_with_only_its_cookie_may_set_its_clock_back(hosts, site, browser, before_ms, step_ms, after_ms):
     now_ms, cleared = time.time_ns() // 10**6, hosts[0].client(site)
     first = post(hosts[0], site, cleared.seal(SIGNALS), HOME)
     cookie = {"Cookie": first.headers["Set-Cookie"].partition(";")[0], **HOME}
-    for hours in range(1, 12):
-        post(hosts[0], site, seal_at(cleared, now_ms + before_ms + hours * 3_600_000), cookie)
+    for number in range(1, 12):
+        post(hosts[0], site, seal_at(cleared, now_ms + before_ms + number * step_ms), cookie)
 
     credential = cleared._credential()
     cleared._credential = lambda: credential

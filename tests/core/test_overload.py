@@ -1,6 +1,7 @@
 import contextlib
 import os
 import signal
+import time
 from collections import Counter
 
 from harness import devices
@@ -32,7 +33,9 @@ def test_a_backlog_is_shed_first_contacts_first_and_a_small_one_is_served(start,
             os.kill(worker, signal.SIGCONT)
             return [(kind, wire.read()) for kind, wire in zip(kinds, wires, strict=True)]
 
-    assert {answer.status for _, answer in answers_after_a_stall(1000)} == {200}
+    for burst in (200, 1000):
+        time.sleep(1)  # a lull
+        assert {answer.status for _, answer in answers_after_a_stall(burst)} == {200}
 
     answers = answers_after_a_stall(BACKLOG)
     refusals = [answer for _, answer in answers if answer.status != 200]

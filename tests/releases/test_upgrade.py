@@ -2,7 +2,6 @@
 
 import json
 import subprocess
-import uuid
 
 import httpx
 import pytest
@@ -39,7 +38,7 @@ def upgrade(server, *flags):
 
 @pytest.mark.parametrize("store", ["embedded", "server"])
 def test_events_left_in_its_spool_join_those_in_its_tables(start, tmp_path, request, store):
-    name = f"t{uuid.uuid4().hex}"
+    name = request.getfixturevalue("clickhouse").new_database() if store == "server" else ""
     flags = ["--clickhouse", request.getfixturevalue("clickhouse").url(name)] if store == "server" else []
     with released(tmp_path / "data", *flags) as server:
         site = server.add_site()
@@ -72,7 +71,7 @@ def test_events_left_in_its_spool_join_those_in_its_tables(start, tmp_path, requ
 
 
 def test_its_hosts_and_this_releases_share_the_stores(start, tmp_path, clickhouse, new_redis):
-    flags = "--redis", f"a={new_redis().url}", "--clickhouse", clickhouse.url(f"t{uuid.uuid4().hex}")
+    flags = "--redis", f"a={new_redis().url}", "--clickhouse", clickhouse.url(clickhouse.new_database())
     old = start(released(tmp_path / "old", *flags))
     site = old.add_site()
     old.event(site, old.client(site).identify({}).event_id)
@@ -91,6 +90,10 @@ def test_its_hosts_and_this_releases_share_the_stores(start, tmp_path, clickhous
         assert (original["visitor_id"], original["match"]) == (visitor_id, "token")
         assert one.event(site, original["event_id"])["tracio"]["changed"] == []
         assert other.event(site, post(one, site, body).json["event_id"])["replayed"] is True
+        bodies = [client.seal(signals) for _ in range(10)]
+        for body in bodies:
+            post(old, site, body)
+        assert all(new.event(site, post(new, site, body).json["event_id"])["replayed"] for body in bodies)
         assert other.client(site).identify(signals).visitor_id == visitor_id
 
         one.api(site, f"/v4/visitors/{visitor_id}", "DELETE")

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 
@@ -9,7 +10,7 @@ import pytest
 
 from harness.faults import dead
 from harness.processes import eventually
-from harness.server import Tracio
+from harness.server import Tracio, run_tracio
 from harness.traffic import enrol
 from tracio.profiles import leases
 
@@ -48,3 +49,15 @@ def fail(): raise LookupError("unforeseen")
     done = subprocess.run([sys.executable, "-c", script], input=launch, capture_output=True, timeout=50)
     assert done.returncode == os.EX_SOFTWARE
     assert "LookupError: unforeseen" in json.loads(done.stderr)["traceback"]
+
+
+def test_stores_that_have_vanished_are_not_replaced_in_silence(tmp_path):
+    with Tracio(tmp_path / "data", workers=1) as server:
+        eventually((server.data_dir / "retention-time").exists)
+    assert '"level"' not in server.log
+    for store in ("clickhouse", "redis"):
+        shutil.rmtree(server.data_dir / store)
+    examined = run_tracio("doctor", "--data-dir", server.data_dir)
+    assert (examined.returncode, "so they are missing" in examined.stdout) == (1, True)
+    with server:
+        eventually(lambda: "so they are missing" in server.log and "has lost its data" in server.log)

@@ -17,6 +17,7 @@ from tracio.events.backends.opening import open_database
 from tracio.events.backends.peers import PeerWatch
 from tracio.events.ingest.spool import Spool
 from tracio.events.ingest.writer import Writer
+from tracio.events.retention.losses import LOST_EVENTS, has_lost_events
 from tracio.events.retention.purge import Purger
 from tracio.launch import Launch
 
@@ -46,6 +47,8 @@ def run(launch: Launch) -> None:
     settings, board = launch.settings, launch.board()
     if unknown := unknown_options(settings.clickhouse):
         log.warning("ClickHouse may ignore these options of its URL; check their spelling", extra={"options": unknown})
+    if has_lost_events(settings):
+        log.warning(f"{LOST_EVENTS}; restore a backup to get them back")
     database = open_database(settings)
     writer = Writer(Spool(settings.directory), database, board)
     office = Office(Registry(settings), database, writer, board)

@@ -74,7 +74,12 @@ class Vault:
         header, nonce, body = sealed[:HEADER_BYTES], sealed[HEADER_BYTES:][:12], sealed[HEADER_BYTES + 12 :]
         if not header.isdigit() or not body:
             raise Unreadable(f"the control document in {place} is damaged; restore it from a backup or another host")
-        Format.CONTROL_DOCUMENT.require(int(header[:4]), place)
+        try:
+            Format.CONTROL_DOCUMENT.require(int(header[:4]), place)
+        except OperatorError as error:
+            raise OperatorError(
+                f"{error}; if none has run here, it is damaged: move it away to have it rebuilt"
+            ) from None
         # A host that made its own secret before it was given the shared one still reads what it wrote then.
         for secret in (self._secret, *([self._read_secret(self._own_secret)] if self._own_secret.exists() else [])):
             try:

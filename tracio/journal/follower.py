@@ -11,6 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from tracio._core.base.digest import fast_hash
+from tracio._core.base.errors import unavailable
 from tracio._core.identity.erased import ErasedVisitors
 from tracio.clock import now_ms
 from tracio.journal import index
@@ -87,5 +88,5 @@ class Follower:
                 return is_entry or any(db.execute(SQL["is_remnant"], [hashed]))
         except _FAULTS as error:
             if self._complaints.is_due():
-                log.error("cannot read the journal or its index, so IDs count as erased", extra={"reason": str(error)})
-            return True
+                log.error("cannot read the journal or its index, so visits get 503", extra={"reason": str(error)})
+            raise unavailable("this host cannot tell whether the visitor was erased") from None

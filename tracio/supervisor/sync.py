@@ -26,6 +26,7 @@ class Sync(threading.Thread):
         super().__init__(name="sync", daemon=True)
         self._registry = registry
         self._board = board
+        self._has_served = (registry.settings.directory / "spool").exists()
         self._erasures = ErasureLog(registry.settings.directory)
         self._host = f"{socket.gethostname()}-{secrets.token_hex(4)}"
         self._stopping = threading.Event()
@@ -75,6 +76,8 @@ class Sync(threading.Thread):
         sealed = self._registry.vault.seal(control)
         in_use = min(worker.revision for worker in self._board.workers)
 
+        emptied: list[Client] = []
+
         def trade(client: Client) -> bytes | None:
             leases.renew(client, self._host, in_use)
             self._erasures.exchange(client)
@@ -83,9 +86,13 @@ class Sync(threading.Thread):
             header = client.getrange(KEY, 0, HEADER_BYTES - 1)
             if header < sealed[:HEADER_BYTES]:
                 publish(client, sealed)
+                emptied.extend([] if header else [client])
             return client.get(KEY) if header > sealed[:HEADER_BYTES] else None
 
         copies, failures = self._registry.nodes.on_each(control.nodes, control.layout.is_cluster, trade)
+        if emptied and self._has_served and not control.move:
+            log.warning("a Redis node has lost its data; tokens restore their visitors", extra={"nodes": len(emptied)})
+        self._has_served |= bool(copies)
         self._registry.absorb(copies)
         # A live lease holds back ring changes until the workers follow. A lapsed one must first catch up.
         is_live = started_ns < self._board.host.lease_until_ns

@@ -13,6 +13,7 @@ from tracio.config.scratch import scratch
 from tracio.config.settings import Settings
 from tracio.events.backends.database import Database
 from tracio.events.backends.opening import open_database
+from tracio.events.retention.losses import LOST_EVENTS, has_lost_events
 from tracio.schema.catalog import MODERN_VERSION, Catalog, DatabaseError
 from tracio.schema.tables import TABLES
 from tracio.supervisor.claims import running_server
@@ -58,7 +59,9 @@ def _schema(database: Database) -> Iterator[Finding]:
 def _embedded(settings: Settings) -> Iterator[Finding]:
     store = settings.directory / "clickhouse"
     remedy = f"stop the server, and restore a backup, or move {store} away to start without the stored events"
-    if not store.exists():
+    if has_lost_events(settings):
+        yield Finding("error", "clickhouse", LOST_EVENTS, "restore a backup, or start the server to go on without them")
+    elif not store.exists():
         yield Finding("ok", "clickhouse", "embedded; the first start will create it")
     elif damaged := [path for path in store.glob("metadata/*/*.sql") if not _is_definition(path)]:
         yield Finding("error", "clickhouse", f"{damaged[0]} is damaged", remedy)
