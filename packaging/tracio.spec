@@ -21,7 +21,7 @@ analysis = Analysis(
     ["entry.py"],
     pathex=[".."],
     binaries=[*collect_dynamic_libs("chdb"), *([(redis, ".")] if redis else [])],
-    datas=collect_data_files("tracio", excludes=["_core/*"]),
+    datas=collect_data_files("tracio", excludes=["**/*.pyx", "**/*.pxd", "**/*.pyi"]),
     hiddenimports=compiled_imports,
     excludes=unused,
 )

@@ -75,10 +75,13 @@ cdef class Relisting(Waiter):
         if not self.is_recording:  # a bucket that failed is recorded all the same: naming one too many is harmless
             self.awaited -= 1
             return 0 if self.awaited else self._record()
-        if reply is None:
-            self._leave_old_buckets()
-        else:
-            self._withdraw(reply)
+        try:
+            if reply is None:
+                self._leave_old_buckets()
+            else:
+                self._withdraw(reply)
+        except TypeError as error:  # a reply of the wrong kind
+            reply = error
         return 0 if self.waiter is None else self.waiter.on_reply(self.tag, reply)
 
     cdef int _record(self) except -1:

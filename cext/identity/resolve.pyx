@@ -116,7 +116,7 @@ cdef class Resolution(Waiter):
             return 0 if self.step == DONE else self._await_turn()
         if tag == UNAWAITED_WRITE:
             # More new fields than expected: the hash was deleted meanwhile, and this write has recreated part of it.
-            return self._expire() if not is_error(reply) and reply > self.fields_added else 0
+            return self._expire() if type(reply) is int and reply > self.fields_added else 0
         self.replies[tag] = reply
         self.awaited -= 1
         return self._advance()

@@ -11,6 +11,7 @@ from harness.server import Tracio, run_tracio
 from harness.traffic import enrol
 from tests.journal.hosts import Host, erasures, settle
 from tracio import ApiError
+from tracio._core.base.errors import Refusal
 from tracio.journal.erasures import ErasureLog
 from tracio.journal.findings import findings
 from tracio.journal.store import JournalUnavailable
@@ -178,3 +179,12 @@ def test_the_doctor_fails_on_a_damaged_journal(tmp_path):
         done = run_tracio("doctor", "--data-dir", tmp_path)
         assert (done.returncode, "error    journal" in done.stdout, name in done.stdout) == (1, True, True)
         (tmp_path / name).write_bytes(whole)
+
+
+def test_with_neither_file_readable_a_visit_is_refused_and_not_taken_for_erased(tmp_path):
+    (host := Host(tmp_path)).log.add(GONE)
+    assert host.refused(EVERYONE) == GONE
+    for name in ("erased.index", "erased.sqlite"):
+        HARMS["zeroed"](tmp_path / name, b"")
+    with pytest.raises(Refusal, match="cannot tell"):
+        host.refused(EVERYONE[-1:])
