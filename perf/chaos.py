@@ -14,11 +14,11 @@ from harness.processes import eventually
 from harness.proxies import Relay
 from harness.stores import ClickHouse, ClusterNode, Redis, form_cluster
 from perf import nuisances
-from perf.load import TOKENS
+from perf.load import MAX_STOCK, MIX
 from perf.report import print_table
 from perf.stages import RATE, VISITORS, Fault, Stage
 
-OVERLOAD_RATE, OVERLOAD_CONNECTIONS = 150_000, 8000
+OVERLOAD_RATE, OVERLOAD_CONNECTIONS = 40_000, 8000
 
 Rows = Iterator[list[object]]
 
@@ -71,7 +71,8 @@ def on_a_ring(stack: ExitStack, directory: Path, clickhouse: ClickHouse) -> Rows
     yield stage.run("4,000 unfinished requests of 60 KB", lambda: nuisances.holding(server, unfinished, 4000))
     yield stage.run("100 clients looking up events", lambda: nuisances.look_up_flood(server, other_site, 100))
     before = stage.stored()
-    yield stage.row("overload", stage.crowd.paced(TOKENS, OVERLOAD_RATE, 2, OVERLOAD_CONNECTIONS), before)
+    flood = stage.crowd.paced(MIX, OVERLOAD_RATE, 3, OVERLOAD_CONNECTIONS, MAX_STOCK, pools=True)
+    yield stage.row(f"{OVERLOAD_RATE:,} requests a second", flood, before)
     yield stage.run("after the overload", suppress)
     yield stage.run("Redis node emptied", once(lambda: node.client.flushall(asynchronous=True)))
 

@@ -55,8 +55,9 @@ def restless_tabs(server: Tracio, site: Site, tabs: int) -> Iterator[None]:
             bodies = [client.seal({**devices.laptop(), "fonts": [f"Font {number}"]}) for number in visits]
             for wire, number, body in zip(wires, visits, reversed(bodies), strict=True):
                 wire.send(request(site, body, devices.behind(number)))
-            for wire in wires:
-                wire.read()
+            for tab, wire in enumerate(wires):
+                if wire.read().headers["Connection"] == "close":  # a busy worker passes some on to another
+                    wires[tab] = stack.enter_context(Wire(server.port))
 
         with repeating(visit_at_once):
             yield
