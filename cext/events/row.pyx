@@ -91,6 +91,12 @@ cdef int put_row(Buffer out, Result result) except -1:
             array = (<const Array*>value)[0]
             put_varint(out, array.count)
             put(out, result.texts.data + array.start, array.size)
+        elif columns[i].shape.width == 1:  # a copy of a constant size is one move, and no call
+            put(out, value, 1)
+        elif columns[i].shape.width == 4:
+            put(out, value, 4)
+        elif columns[i].shape.width == 8:
+            put(out, value, 8)
         elif columns[i].shape.width:
             put(out, value, columns[i].shape.width)
         else:

@@ -14,7 +14,7 @@ from ..base.limits cimport MAX_CANDIDATES
 from ..base.visitor cimport VISITOR_BYTES
 from ..redis.commands cimport Store, Waiter
 from ..redis.keys cimport BUCKET_KEY, Key, hashed_key
-from ..redis.replies cimport pairs_of, string_of
+from ..redis.replies cimport pairs_of, string_at
 from ..signals.hashing cimport HARDWARE_INDEX, SOFTWARE_INDEX
 
 # A visitor is a long shot if it is only in a bucket of one tier, or only among the latest of a large crowd. A few
@@ -57,10 +57,10 @@ cdef void add(Shortlist* shortlist, int index, const uint8_t* visitor, float rar
     entry.listed_s = max(entry.listed_s, listed_s)
 
 
-cdef inline Member member_at(list pairs, Py_ssize_t at) except *:
+cdef inline Member member_at(list pairs, Py_ssize_t at) noexcept:
     cdef Member member
-    member.name = string_of(pairs[at])
-    member.score = atoll(<const char*>string_of(pairs[at + 1]).data)
+    member.name = string_at(pairs, at)
+    member.score = atoll(<const char*>string_at(pairs, at + 1).data)
     return member
 
 

@@ -66,7 +66,7 @@ BUCKET_BYTES = sizeof(Bucket)
 @cython.final
 cdef class ErasedVisitors:
     def __init__(self, ask=None):
-        """`ask(site, visitor_id)` answers, or raises a Refusal, whenever the table cannot. Without it, none is erased."""
+        """`ask(site, visitor_id)` answers, or raises a Refusal, when the table cannot. Without it, none is erased."""
         self.table = None
         self.ask = ask
 

@@ -12,9 +12,9 @@ long burst of visits do that.
 
 from libc.string cimport memset
 
-from ..base.buffer cimport Buffer, Cursor, put, put_int, remaining, take_int, take_into
+from ..base.buffer cimport Buffer, Cursor, cursor_over, put, put_int, remaining, take_int, take_into
 from ..base.visitor cimport VISITOR_BYTES
-from ..redis.replies cimport cursor_in, pairs_of, string_of
+from ..redis.replies cimport pairs_of, string_at
 from ..signals.fields cimport HARDWARE, SOFTWARE, TIERS, tier_members, tier_size
 
 cdef extern from *:
@@ -159,8 +159,8 @@ cdef State decode_fields(object reply, Profile* profile) except *:
     cdef int bit
     memset(profile, 0, sizeof(Profile))
     for i in range(0, len(pairs), 2):
-        name = string_of(pairs[i]).data[0]
-        cursor = cursor_in(pairs[i + 1])
+        name = string_at(pairs, i).data[0]
+        cursor = cursor_over(string_at(pairs, i + 1))
         if name == c"x":
             return ERASED
         bit = bit_of(name)

@@ -22,7 +22,7 @@ cdef class Receipts:
     cdef list spent  # the names of receipts to delete
     cdef Buffer value
 
-    cdef int load(self, object reply, const Profile* profile, uint64_t lineage) except -1
+    cdef int load(self, list pairs, const Profile* profile, uint64_t lineage) except -1
     cdef Novelty judge(self, Stamp stamp) noexcept
     cdef int64_t latest_ms(self) noexcept
     cdef int add_to_hset(self, Store store, Stamp stamp) except -1

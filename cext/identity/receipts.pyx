@@ -13,9 +13,9 @@ from libc.stdint cimport uint8_t
 from libc.stdlib cimport qsort
 from libc.string cimport memcpy
 
-from ..base.buffer cimport Cursor, Span, put, put_int, remaining, take_int
+from ..base.buffer cimport Cursor, Span, cursor_over, put, put_int, remaining, take_int
 from ..base.limits cimport LINEAGE_REQUESTS, MAX_RECEIPTS, OVERTAKING_MS, PROFILE_LINEAGES
-from ..redis.replies cimport cursor_in, pairs_of, string_of
+from ..redis.replies cimport string_at
 from .profile cimport Lineage, find_lineage
 
 cdef enum:
@@ -24,7 +24,7 @@ cdef enum:
     SMALL_RECEIPT = 5  # requests that fit in 64 bytes
     # Receipts are merged once there are this many if the result is small, and otherwise once there are many.
     FEW_FIELDS = 4
-    MANY_FIELDS = 16
+    MANY_FIELDS = 8
 
 
 cdef inline uint16_t tag_of(uint64_t lineage) noexcept:
@@ -59,9 +59,8 @@ cdef class Receipts:
     def __cinit__(self):
         self.stamps, self.value, self.fields, self.spent = Buffer(), Buffer(), [], []
 
-    cdef int load(self, object reply, const Profile* profile, uint64_t lineage) except -1:
-        """`reply` is the one that `profile` was decoded from."""
-        cdef list pairs = pairs_of(reply)
+    cdef int load(self, list pairs, const Profile* profile, uint64_t lineage) except -1:
+        """`pairs` is the reply that `profile` was decoded from."""
         cdef const Lineage* latest = find_lineage(profile, lineage)
         cdef Cursor cursor
         cdef Span name
@@ -71,7 +70,7 @@ cdef class Receipts:
         self.lineage_tag, self.stamps.size, self.floor_ms = tag_of(lineage), 0, 0
         del self.fields[:], self.spent[:]
         for i in range(0, len(pairs), 2):
-            name = string_of(pairs[i])
+            name = string_at(pairs, i)
             if name.size != NAME_BYTES or name.data[0] != c"q":
                 continue
             memcpy(&tag, name.data + 1, 2)
@@ -80,7 +79,7 @@ cdef class Receipts:
                     self.spent.append(pairs[i])
                 continue
             self.fields.append(pairs[i])
-            cursor = cursor_in(pairs[i + 1])
+            cursor = cursor_over(string_at(pairs, i + 1))
             self.floor_ms = max(self.floor_ms, <int64_t>take_int(&cursor, TIME_BYTES))
             while remaining(&cursor):
                 stamp.client_ms = take_int(&cursor, TIME_BYTES)

@@ -73,6 +73,7 @@ cdef Resolution resolution_for(Caller caller, Site site, Result result):
 
 
 @cython.final
+@cython.no_gc
 cdef class Resolution(Waiter):
     cdef int begin(self) except -1:
         """Call once the hardware tier is hashed."""

@@ -13,7 +13,7 @@ import hiredis
 
 cdef enum:
     VISITORS_PER_MEMORY_CHECK = 64
-    EARLY_WRITE_BYTES = 4096  # in a long turn, Redis starts on these instead of idling until the turn ends
+    EARLY_WRITE_BYTES = 6144  # in a long turn, Redis starts on these instead of idling until the turn ends
 
 cdef object UNFINISHED = object()  # hiredis's own sign, False, could be a reply
 cdef object DOWN = ConnectionError("the Redis node is not connected")

@@ -64,6 +64,7 @@ cdef class Pipeline:
 
 
 @cython.final
+@cython.no_gc
 @cython.freelist(256)
 cdef class Reply:
     pass
@@ -80,6 +81,7 @@ cdef Identification identification_for(Pipeline pipeline, Site site, const Addre
 
 
 @cython.final
+@cython.no_gc
 cdef class Identification(Caller):
     cdef int feed(self, Span chunk) except -1:
         cdef Cursor cursor = cursor_over(chunk)
