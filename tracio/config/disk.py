@@ -20,7 +20,7 @@ class Disk:
         status = os.statvfs(directory)
         share = _least(status, status.f_blocks, status.f_files) // SMALL_DISK_SHARE
         self.floor_bytes = min(MAX_FLOOR_BYTES, share)  # the spool leaves at least this much free
-        self.full_bytes = self.floor_bytes // 4  # with less, the disk counts as full
+        self.full_bytes = self.floor_bytes // 4
         self.reserve_bytes = min(MAX_RESERVE_BYTES, share)
         self._slice_bytes = self.reserve_bytes // SLICES
         self.working_bytes = 2 * self._slice_bytes  # enough for an erasure, or a new control document
@@ -29,6 +29,10 @@ class Disk:
     def free_bytes(self) -> int:
         status = os.statvfs(self._directory)
         return _least(status, status.f_bavail, status.f_favail)
+
+    @property
+    def is_full(self) -> bool:
+        return self.free_bytes < self.full_bytes
 
     def make_room(self, wanted_bytes: int = 0, *, keep_slices: int = 0) -> None:
         """Releases the reserve until `wanted_bytes` and the working room are free, or no more can be released."""

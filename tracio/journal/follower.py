@@ -35,7 +35,7 @@ class Follower:
         self._path = directory / index.FILE
         self._table: mmap.mmap | None = None
         self._file: object = None  # the inode and size that are mapped
-        self._version: object = None
+        self._stamp: str | None = None
         self._salt = self._serial = self._doubts = 0
         self._complaints, self._reports = Throttle(), Throttle(5)
 
@@ -53,26 +53,26 @@ class Follower:
         """Additions show in the mapped table at once. This follows a new file, and learns which serial is due."""
         with suppress(OSError, ValueError):  # missing or empty, until the next pulse
             if self._doubts >= MAX_DOUBTS and self._reports.is_due():
-                self._file = self._version = None
+                self._file = self._stamp = None
                 os.utime(self._path)  # the next pulse then checks every byte
             self._doubts = 0
             status = self._path.stat()
-            version = status.st_ino, status.st_size, status.st_mtime_ns
-            if version != self._version:
-                self._load(version, self._state(wait_s))
+            if index.stamp_of(status) != self._stamp:
+                self._load(status, self._state(wait_s))
 
-    def _load(self, version: tuple[int, int, int], state: State | None) -> None:
+    def _load(self, status: os.stat_result, state: State | None) -> None:
+        identity, stamp = (status.st_ino, status.st_size), index.stamp_of(status)
         if state:  # or else the journal is busy or damaged, and what it last said stands
             self._salt, self._serial = state.salt, state.index_serial
-        if version[:2] != self._file:
+        if identity != self._file:
             self.erased.load(None, 0, 0)
             self._file = None
             with self._path.open("rb") as file:
                 self._table = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
         self.erased.load(self._table, self._salt, self._serial)
         # The file is written before the commit, so the state that goes with it may be yet to come.
-        is_settled = state and state.index_stamp == " ".join(map(str, version))
-        self._file, self._version = version[:2], version if is_settled else None
+        is_settled = state and state.index_stamp == stamp
+        self._file, self._stamp = identity, stamp if is_settled else None
 
     def _state(self, wait_s: float) -> State | None:
         with suppress(*_FAULTS), connect(self._directory, wait_s) as db:

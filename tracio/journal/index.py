@@ -37,7 +37,7 @@ class Index:
                 status, first = os.fstat(file.fileno()), file.read(erased.BUCKET_BYTES)
         except FileNotFoundError:
             return False
-        return _stamp(status) == state.index_stamp and first == _header(state, status.st_size)
+        return stamp_of(status) == state.index_stamp and first == _header(state, status.st_size)
 
     def verified(self, state: State) -> "array[int] | None":
         """Its hashes, if every byte is right."""
@@ -100,7 +100,7 @@ class Index:
         self._record(db, serial, used, digest)
 
     def _record(self, db: sqlite3.Connection, serial: int, used: int, digest: int) -> None:
-        db.execute(SQL["set_index"], (serial, used, str(digest), _stamp(self.path.stat())))
+        db.execute(SQL["set_index"], (serial, used, str(digest), stamp_of(self.path.stat())))
 
     def _buckets(self) -> int:
         return self.path.stat().st_size // erased.BUCKET_BYTES
@@ -125,5 +125,5 @@ def _next_serial(state: State) -> int:
     return max(state.index_serial + 1, time.time_ns() // 1000)
 
 
-def _stamp(status: os.stat_result) -> str:
+def stamp_of(status: os.stat_result) -> str:
     return f"{status.st_ino} {status.st_size} {status.st_mtime_ns}"

@@ -28,16 +28,18 @@ def erase_profile(nodes: Nodes, control: Control, site_id: int, visitor_id: str)
         client.hset(key, "x", "1")  # first, so that visits stop adding to what is removed below
         client.expire(key, TOMBSTONE_S)
         fields = client.hgetall(key)
+        buckets, lineages = trail_of(fields)
         for kind in KeyKind:
-            _erase_from(kind, owners, site_id, visitor_id, fields)
+            _erase_from(kind, owners, site_id, visitor_id, buckets, lineages)
         if stored := fields.keys() - {b"x"}:
             client.hdel(key, *stored)  # last, so that a retry still finds the rest by them
         existed |= b"i" in fields
     return existed
 
 
-def _erase_from(kind: KeyKind, owners: Owners, site_id: int, visitor_id: str, profile: dict[bytes, bytes]) -> None:
-    buckets, lineages = trail_of(profile)
+def _erase_from(
+    kind: KeyKind, owners: Owners, site_id: int, visitor_id: str, buckets: set[int], lineages: set[int]
+) -> None:
     match kind:
         case KeyKind.BUCKET:
             for key in (key_of_hash(kind, site_id, bucket) for bucket in buckets):

@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 from tracio.errors import OperatorError
+from tracio.files import try_lock
 from tracio.launch import BACKLOG
 
 ORPHAN_WAIT_S = 20.0
@@ -17,18 +18,12 @@ def lock_directory(directory: Path) -> int:
     """The lock's descriptor. Children inherit it, so that it is held until the last of them is gone."""
     descriptor = os.open(directory / "serve.lock", os.O_RDWR | os.O_CREAT, 0o600)
     deadline = time.monotonic() + ORPHAN_WAIT_S
-    while True:
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            break
-        except BlockingIOError:
-            holder = os.pread(descriptor, 32, 0).decode().strip()
-            if _is_running(holder) or time.monotonic() > deadline:
-                os.close(descriptor)
-                raise OperatorError(
-                    f"the data directory {directory} is locked by a running tracio (process {holder})"
-                ) from None
-            time.sleep(0.05)  # a killed supervisor's children are still stopping
+    while not try_lock(descriptor):
+        holder = os.pread(descriptor, 32, 0).decode().strip()
+        if _is_running(holder) or time.monotonic() > deadline:
+            os.close(descriptor)
+            raise OperatorError(f"the data directory {directory} is locked by a running tracio (process {holder})")
+        time.sleep(0.05)  # a killed supervisor's children are still stopping
     os.ftruncate(descriptor, os.pwrite(descriptor, b"%d\n" % os.getpid(), 0))  # in place: the disk may be full
     return descriptor
 

@@ -110,7 +110,7 @@ class RoomKeeper:
         """Redis refuses every write once an append has failed, so this tells before one does."""
         disk, wanted = self._disk, self._disk.reserve_bytes // 2
         ahead = self._files.allocate_ahead(wanted, disk.free_bytes - 2 * disk.working_bytes)
-        has_room = ahead >= wanted // 4 or disk.free_bytes >= disk.full_bytes
+        has_room = ahead >= wanted // 4 or not disk.is_full
         return has_room and info["aof_last_write_status"] == "ok"
 
     def _is_worth_rewriting(self, info: Info) -> bool:

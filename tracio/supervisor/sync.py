@@ -86,7 +86,8 @@ class Sync(threading.Thread):
             header = client.getrange(KEY, 0, HEADER_BYTES - 1)
             if header < sealed[:HEADER_BYTES]:
                 publish(client, sealed)
-                emptied.extend([] if header else [client])
+                if not header:
+                    emptied.append(client)
             return client.get(KEY) if header > sealed[:HEADER_BYTES] else None
 
         copies, failures = self._registry.nodes.on_each(control.nodes, control.layout.is_cluster, trade)

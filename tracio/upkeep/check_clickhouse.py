@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from msgspec.structs import replace
 
@@ -13,6 +12,7 @@ from tracio.config.scratch import scratch
 from tracio.config.settings import Settings
 from tracio.events.backends.database import Database
 from tracio.events.backends.opening import open_database
+from tracio.events.backends.server import ServerDatabase
 from tracio.events.retention.losses import LOST_EVENTS, has_lost_events
 from tracio.schema.catalog import MODERN_VERSION, Catalog, DatabaseError
 from tracio.schema.tables import TABLES
@@ -27,9 +27,9 @@ def check_clickhouse(settings: Settings) -> Iterator[Finding]:
 
 def _server(settings: Settings) -> Iterator[Finding]:
     try:
-        with closing(open_database(settings)) as database:
+        with closing(ServerDatabase(settings.clickhouse)) as database, closing(database.outside()) as outside:
             yield from _schema(database)
-        is_modern = _is_modern(settings)
+            is_modern = Catalog(outside).is_modern  # our own database may not exist yet
     except DatabaseError as error:
         yield Finding(
             "error", "clickhouse", str(error), "start it, and check the URL, the password and the user's rights"
@@ -38,13 +38,6 @@ def _server(settings: Settings) -> Iterator[Finding]:
     if not is_modern:
         text = "it cannot de-duplicate a retried insert, so rollups may overcount"
         yield Finding("warning", "clickhouse", text, f"upgrade to version {MODERN_VERSION} or later")
-
-
-def _is_modern(settings: Settings) -> bool:
-    """Asked from outside, since our own database may not exist yet."""
-    outside = replace(settings, clickhouse=urlsplit(settings.clickhouse)._replace(path="/system").geturl())
-    with closing(open_database(outside)) as database:
-        return Catalog(database).is_modern
 
 
 def _schema(database: Database) -> Iterator[Finding]:
@@ -67,7 +60,7 @@ def _embedded(settings: Settings) -> Iterator[Finding]:
         yield Finding("error", "clickhouse", f"{damaged[0]} is damaged", remedy)
     elif running_server(settings.directory):
         yield Finding("ok", "clickhouse", "embedded; the running server holds it, so stop that to check its tables")
-    elif (disk := Disk(settings.directory)).free_bytes < disk.full_bytes:
+    elif Disk(settings.directory).is_full:
         yield Finding("warning", "clickhouse", "there is no room to check its tables", "free some space")
     else:
         try:

@@ -51,7 +51,7 @@ class ServerDatabase(Database):
         """Only if it is missing, as a user who may not create databases can still use one."""
         if self._exists():
             return
-        with closing(self._outside()) as outside:
+        with closing(self.outside()) as outside:
             try:
                 outside.run(f"CREATE DATABASE IF NOT EXISTS {self._quoted_name}")
             except DatabaseError as error:
@@ -63,7 +63,7 @@ class ServerDatabase(Database):
         if self._exists():
             statements = super().plan()
             return [use, *statements] if statements else []
-        with closing(self._outside()) as outside:
+        with closing(self.outside()) as outside:
             return [f"CREATE DATABASE IF NOT EXISTS {self._quoted_name}", use, *plan(Catalog(outside, exists=False))]
 
     def run(self, sql: str, limits: Limits | None = None) -> list[dict[str, Any]]:
@@ -78,6 +78,12 @@ class ServerDatabase(Database):
     def close(self) -> None:
         while self._clients:
             self._clients.pop().disconnect()
+
+    def outside(self) -> "ServerDatabase":
+        """The same server, in the one database that is always there."""
+        outside = ServerDatabase(urlsplit(self._url)._replace(path="/system").geturl())
+        outside.forbidden_settings = self.forbidden_settings
+        return outside
 
     def _execute(self, sql: str, data: object, settings: Mapping[str, str | int]) -> Any:
         """A server refuses a query with a forbidden setting before it runs or logs it, so it goes again without."""
@@ -105,14 +111,8 @@ class ServerDatabase(Database):
 
     def _exists(self) -> bool:
         """Asked from outside, since a server hangs up on a client that names a missing database."""
-        with closing(self._outside()) as outside:
+        with closing(self.outside()) as outside:
             return bool(outside.run(template(__package__, "database").render(name=self._name)))
-
-    def _outside(self) -> "ServerDatabase":
-        """The same server, in the one database that is always there."""
-        outside = ServerDatabase(urlsplit(self._url)._replace(path="/system").geturl())
-        outside.forbidden_settings = self.forbidden_settings
-        return outside
 
     def _client(self) -> Client:
         if not hasattr(self._local, "client"):

@@ -97,7 +97,7 @@ class Writer(threading.Thread):
         if not waiting:
             self.written_until_ms = scanned_ms
             return False
-        if not self._database.is_shared and self._disk.free_bytes < self._disk.full_bytes:
+        if not self._database.is_shared and self._disk.is_full:
             raise OperatorError("the disk is full; free some space")
         token, names = msgspec.structs.astuple(resumed or self._plan(waiting))
         for number, batch in enumerate(_by_row_format(map(self._read, names))):
