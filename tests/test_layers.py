@@ -15,6 +15,7 @@ LAYERS = [
     signals envelope client __init__
     errors clock files logs fatal sql schema config board addresses launch redis_server journal identity profiles
     events.backends events.ingest events.query events.retention
+    rules lists
     agent worker admin supervisor upkeep cli __main__
     """.split()  # noqa: SIM905
 ]
