@@ -1,8 +1,10 @@
 """The back office's process: the writer thread, and the admin port on uvicorn."""
 
+import asyncio
 import logging
 import os
 import signal
+import socket
 import threading
 import time
 
@@ -36,9 +38,15 @@ class _Server(uvicorn.Server):
         self._office = office
         self._threads = threads
 
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        self._following = asyncio.create_task(self._office.lists.follow())
+        await super().startup(sockets)
+
     async def on_tick(self, counter: int) -> bool:
         if self._office.writer.is_alive():
             self._office.board.host.office_heartbeat_ns = time.monotonic_ns()
+        if self._following.done():
+            self._following.result()  # raises what ended it
         return await super().on_tick(counter) or not all(thread.is_alive() for thread in self._threads)
 
 

@@ -12,6 +12,7 @@ from tracio.events.backends.database import Database
 from tracio.events.ingest.writer import Writer
 from tracio.events.query.scope import SiteEvents
 from tracio.journal.erasures import ErasureLog
+from tracio.lists.matcher import Matcher
 
 
 class Access(NamedTuple):
@@ -26,6 +27,7 @@ class Office:
         self.writer = writer
         self.board = board
         self.erasures = ErasureLog(registry.settings.directory)
+        self.lists = Matcher(registry.settings.directory)
         # Apart, so that no heavy search, busy visitor or stalled Redis node delays the look-up of an event.
         self.lookups = Lane("lookup", threads=4, max_per_site=512, patience_s=6, timeout_s=8)
         self.counts = Lane("count", threads=2, max_per_site=16, patience_s=4, timeout_s=8)

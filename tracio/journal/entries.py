@@ -22,6 +22,7 @@ class Kind(IntEnum):
     """These numbers are stored. A host keeps and passes on those that it does not know."""
 
     ERASURE = 1  # the key is a visitor ID, or empty if the whole site is removed
+    LIST = 2  # see tracio/lists/entries.py
 
 
 class Entry(NamedTuple):

@@ -1,6 +1,7 @@
 """The erasure log: the visitors and sites that must not come back, whatever old tokens and backups say."""
 
-from collections.abc import Iterable
+import time
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,10 +9,11 @@ from tracio.config.nodes import Client
 from tracio.journal import sorted_set, stream
 from tracio.journal.entries import Entry, Kind, erasure
 from tracio.journal.exchange import Exchange
-from tracio.journal.store import Journal
+from tracio.journal.store import REST_S, Journal
 
 KEY = sorted_set.KEY
 MAX_UNPURGED = 2_000
+FORGOTTEN_PER_WRITE = 5_000
 
 
 class Erasure(NamedTuple):
@@ -42,7 +44,11 @@ class ErasureLog:
         pending = self._journal.pending(Kind.ERASURE, MAX_UNPURGED)
         return [Erasure(each.site_id, each.key, each.at) for each in reversed(pending)]
 
-    def mark_purged(self, erasures: Iterable[Erasure]) -> None:
+    def mark_purged(self, erasures: Collection[Erasure]) -> None:
+        """A removed site's other entries in the journal go first."""
+        for site_id in (each.site_id for each in erasures if each.is_removal):
+            while self._journal.forget_site(site_id, FORGOTTEN_PER_WRITE):
+                time.sleep(REST_S)
         self._journal.mark_done(_entries(erasures))
 
     def exchange(self, client: Client) -> None:

@@ -1,6 +1,7 @@
 """This host's copy of the journal. Any number of threads and processes may use it at once."""
 
 import sqlite3
+import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -12,9 +13,12 @@ import msgspec
 from tracio.clock import now_ms
 from tracio.errors import OperatorError
 from tracio.journal import opening
-from tracio.journal.entries import NEVER, Entry, checksum, decode, encode
+from tracio.journal.entries import NEVER, Entry, Kind, checksum, decode, encode
 from tracio.journal.index import Index
 from tracio.journal.rows import FILE, SQL, State, connect, is_damage, patrol, select, state_of
+
+REST_S = 0.03  # between the writes of a long job, so that other writers and readers get their turn
+_LAST_CHARACTER = chr(sys.maxunicode)
 
 
 class JournalUnavailable(OperatorError):
@@ -41,12 +45,19 @@ class Journal:
         return journal
 
     def put(self, kind: int, site_id: int, key: str, value: bytes, expires_at: int = NEVER) -> Entry:
-        """A version that wins over the one that this host knows, whatever the clocks say."""
+        return self.put_all(kind, site_id, [(key, value, expires_at)])[0]
+
+    def put_all(self, kind: int, site_id: int, changes: Iterable[tuple[str, bytes, int]]) -> list[Entry]:
+        """For each key, value and expiry, a version that wins over the one known here, whatever the clocks say."""
         with self._writing() as db:
-            at = max([now_ms(), *(known.at + 1 for _, known in select(db, "get", kind, site_id, key))])
-            (entry,) = _checked([Entry(kind, site_id, key, value, at, expires_at, max(expires_at, at))])
-            self._merge(db, [entry])
-            return next(select(db, "get", kind, site_id, key), (0, entry))[1]
+            entries, now = [], now_ms()
+            for key, value, expires_at in changes:
+                _, known = next(select(db, "get", kind, site_id, key), (0, None))
+                at, kept_until = (max(now, known.at + 1), known.kept_until) if known else (now, 0)
+                entries.append(Entry(kind, site_id, key, value, at, expires_at, max(expires_at, at, kept_until)))
+            entries = _checked(entries)
+            self._merge(db, entries)
+        return entries
 
     def delete(self, kind: int, site_id: int, key: str) -> Entry:
         return self.put(kind, site_id, key, b"", expires_at=0)
@@ -61,11 +72,20 @@ class Journal:
 
     def get(self, kind: int, site_id: int, keys: Iterable[str]) -> dict[str, Entry]:
         """The entries in force. It refuses to call one absent while a lost file is being rebuilt."""
-        with self._reading() as db:
-            if state_of(db).is_rebuilding:
-                raise JournalUnavailable(f"{FILE} was lost, and has not yet been rebuilt from Redis")
+        with self._reading_whole() as db:
             found = [entry for key in keys for _, entry in select(db, "get", kind, site_id, key)]
         return {entry.key: entry for entry in found if entry.expires_at > now_ms()}
+
+    def scan(self, kind: int, site_id: int, prefix: str, after: str, limit: int) -> list[Entry]:
+        """In order, the entries in force whose keys begin with `prefix`, go on, and come after the key `after`."""
+        with self._reading_whole() as db:
+            rows = select(db, "scan", kind, site_id, max(prefix, after), prefix + _LAST_CHARACTER, now_ms(), limit)
+            return [entry for _, entry in rows]
+
+    def prefixes(self, kind: int, site_id: int, length: int) -> list[str]:
+        """How the site's keys begin, at the cost of one look-up for each beginning."""
+        with self._reading() as db:
+            return [prefix for (prefix,) in db.execute(SQL["prefixes"], (kind, site_id, length, _LAST_CHARACTER))]
 
     def since(self, seq: int, limit: int) -> list[tuple[int, Entry]]:
         """What changed after `seq`, deletions too. Start again from 0 when the state's salt changes."""
@@ -108,13 +128,27 @@ class Journal:
             self.index.amend(db, ended.values(), is_adding=False)
         return len(ended)
 
+    def forget_site(self, site_id: int, limit: int) -> int:
+        """Drops some of a removed site's entries, but no erasure, and returns how many. Each host does so itself."""
+        with self._writing() as db:
+            dropped = 0
+            for (kind,) in db.execute(SQL["kinds_besides"], [Kind.ERASURE]).fetchall():
+                count = db.execute(SQL["forget_site"], (kind, site_id, limit - dropped)).rowcount
+                db.execute(SQL["add_to_count"], (kind, -count))
+                dropped += count
+        return dropped
+
     def patrol(self, seq: int, limit: int) -> int:
         with self._reading() as db:
             return patrol(db, seq, limit)
 
     def _merge(self, db: sqlite3.Connection, entries: list[Entry]) -> list[int]:
         horizon, equal, new = state_of(db).horizon, [], []
+        sites = {entry.site_id for entry in entries if entry.kind != Kind.ERASURE}
+        removed = {site_id for site_id in sites if any(select(db, "get", Kind.ERASURE, site_id, ""))}
         for entry in entries:
+            if entry.site_id in removed and entry.kind != Kind.ERASURE:
+                continue
             seq, known = next(select(db, "get", *entry[:3]), (0, None))
             joined = entry if known in (None, entry) else entry.joined(known)
             if joined.kept_until <= horizon:
@@ -145,6 +179,13 @@ class Journal:
                     db.execute("BEGIN IMMEDIATE")
                     self.index.mend(db)
                 raise JournalUnavailable(f"{FILE} was damaged, and is being rebuilt from Redis") from error
+
+    @contextmanager
+    def _reading_whole(self) -> Iterator[sqlite3.Connection]:
+        with self._reading() as db:
+            if state_of(db).is_rebuilding:
+                raise JournalUnavailable(f"{FILE} was lost, and has not yet been rebuilt from Redis")
+            yield db
 
     @contextmanager
     def _writing(self) -> Iterator[sqlite3.Connection]:

@@ -6,8 +6,10 @@ from typing import Any, NamedTuple
 import msgspec
 
 from tracio import __version__
+from tracio.admin.api.lists import ListPage, ListSearch, NewListEntry
 from tracio.admin.inputs import Account, EventUpdate, NoParameters, Search, Subject
 from tracio.admin.shapes import Erased, ErrorResponse, Event, EventSearch
+from tracio.lists.entries import ListEntry
 
 _REFERENCE = "#/components/schemas/{name}"
 
@@ -21,6 +23,7 @@ class _Operation(NamedTuple):
     answer: type | None = None
     body: type | None = None
     media_type: str = "application/json"
+    status: str = "200"
 
 
 _OPERATIONS = (
@@ -32,6 +35,9 @@ _OPERATIONS = (
     _Operation(
         "get", "/v4/export", "exportEvents", "Export events, one a line", Subject, Event, None, "application/x-ndjson"
     ),
+    _Operation("post", "/v4/lists", "addListEntry", "Add to a list", answer=ListEntry, body=NewListEntry, status="201"),
+    _Operation("get", "/v4/lists", "searchListEntries", "Search the lists", ListSearch, ListPage),
+    _Operation("delete", "/v4/lists/{id}", "deleteListEntry", "Remove from a list"),
 )
 
 
@@ -41,7 +47,8 @@ def document() -> dict[str, Any]:
     for operation in _OPERATIONS:
         paths.setdefault(operation.path, {})[operation.method] = _describe(operation)
     _, schemas = msgspec.json.schema_components(
-        (EventSearch, EventUpdate, Erased, ErrorResponse), ref_template=_REFERENCE
+        [ErrorResponse, *(shape for each in _OPERATIONS for shape in (each.answer, each.body) if shape)],
+        ref_template=_REFERENCE,
     )
     return {
         "openapi": "3.1.0",
@@ -61,7 +68,7 @@ def _describe(operation: _Operation) -> dict[str, Any]:
     if in_path := operation.path.partition("{")[2].rstrip("}"):
         parameters.append({"name": in_path, "in": "path", "required": True, "schema": {"type": "string"}})
     responses = {
-        "200": {"description": "Done", **_content(operation.answer, operation.media_type)},
+        operation.status: {"description": "Done", **_content(operation.answer, operation.media_type)},
         "default": {"description": "Refused", **_content(ErrorResponse)},
     }
     body = {"requestBody": {"required": True, **_content(operation.body)}} if operation.body else {}

@@ -3,7 +3,7 @@
 from starlette.requests import Request
 from starlette.responses import Response
 
-from tracio.admin.api import events, openapi, privacy
+from tracio.admin.api import events, lists, openapi, privacy
 from tracio.admin.guard import Routes, WithoutKey
 
 
@@ -17,5 +17,7 @@ ROUTES: Routes = {
     "/v4/visitors/{visitor_id}": {"DELETE": privacy.delete_visitor},
     "/v4/visitors": {"DELETE": privacy.delete_account},
     "/v4/export": {"GET": privacy.export},
+    "/v4/lists": {"GET": lists.search_entries, "POST": lists.add_entry},
+    "/v4/lists/{id}": {"DELETE": lists.delete_entry},
     "/openapi.json": {"GET": WithoutKey(_openapi)},
 }

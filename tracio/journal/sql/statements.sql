@@ -18,6 +18,17 @@ UPDATE state SET index_serial = ?, index_used = ?, index_digest = ?, index_stamp
 -- name: get
 SELECT seq, kind, site_id, key, value, at, expires_at, kept_until, checksum FROM entries
 WHERE kind = ? AND site_id = ? AND key = ?;
+-- name: scan
+SELECT seq, kind, site_id, key, value, at, expires_at, kept_until, checksum FROM entries
+WHERE kind = ? AND site_id = ? AND key > ? AND key < ? AND expires_at > ? ORDER BY key LIMIT ?;
+-- name: prefixes
+WITH RECURSIVE found (prefix) AS (
+    SELECT substr(min(key), 1, ?3) FROM entries WHERE kind = ?1 AND site_id = ?2
+    UNION ALL
+    SELECT (SELECT substr(min(key), 1, ?3) FROM entries WHERE kind = ?1 AND site_id = ?2 AND key > prefix || ?4)
+    FROM found WHERE prefix IS NOT NULL
+)
+SELECT prefix FROM found WHERE prefix IS NOT NULL;
 -- name: since
 SELECT seq, kind, site_id, key, value, at, expires_at, kept_until, checksum FROM entries
 WHERE seq > ? ORDER BY seq LIMIT ?;
@@ -35,11 +46,17 @@ VALUES (?, ?, ?, ?, ?, ?, ?, ?);
 UPDATE entries SET is_pending = 0 WHERE kind = ? AND site_id = ? AND key = ?;
 -- name: forget
 DELETE FROM entries WHERE seq = ?;
+-- name: forget_site
+DELETE FROM entries WHERE seq IN (SELECT seq FROM entries WHERE kind = ? AND site_id = ? LIMIT ?);
 
 -- name: add_to_count
 INSERT INTO counts VALUES (?, ?) ON CONFLICT (kind) DO UPDATE SET entries = entries + excluded.entries;
 -- name: count
 SELECT coalesce(sum(entries), 0) FROM counts;
+-- name: kinds_besides
+SELECT kind FROM counts WHERE kind != ?;
+-- name: count_in_force
+SELECT count(*) FROM entries NOT INDEXED WHERE kind = :kind AND expires_at > :now;
 -- name: count_kept
 SELECT coalesce((SELECT entries FROM counts WHERE kind = :kind), 0)
     - (SELECT count(*) FROM entries INDEXED BY by_end WHERE kept_until <= :now AND kind = :kind);

@@ -1,0 +1,161 @@
+"""Tells which entries hold a visit. It follows the journal in small steps on the event loop, and so needs no lock."""
+
+import asyncio
+import time
+from collections import defaultdict
+from collections.abc import Iterable
+from itertools import cycle
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from tracio.clock import now_ms
+from tracio.files import version_of
+from tracio.journal.entries import Entry, Kind
+from tracio.journal.follower import CAUGHT_UP_AFTER_MS
+from tracio.journal.rows import FILE
+from tracio.journal.store import Journal, JournalUnavailable
+from tracio.lists.entries import GROUP_DIGITS, ID, facts_of, group_of, id_in
+from tracio.lists.table import BUCKETS, Table, Terms, terms_of
+from tracio.lists.values import ListName, Network, ValueKind
+
+ENTRIES_PER_STEP = 300
+POLL_S = 0.1
+LOCKED_POLL_S = 0.01
+MAX_LAG_S = 1.2  # beyond it, the journal is asked directly
+ASK_WAIT_S = 0.1  # for a writer's commit, which then holds up the loop
+ASK_REST_S = 0.5  # after a wait in vain, no other is begun
+
+
+class Match(NamedTuple):
+    list: ListName
+    kind: ValueKind
+    id: str
+    value: str
+    note: str
+
+
+class Matcher:
+    def __init__(self, directory: Path) -> None:
+        self._followed, self._asked = Journal(directory, wait_s=0), Journal(directory, ASK_WAIT_S)
+        self._tables: dict[int, Table] = defaultdict(Table)  # by site ID
+        self._salt = self._seq = 0
+        self._current_until = self._impatient_until = 0.0
+        self._version: object = None  # of the journal's file, when memory last had all of it
+        self._has_joined = False  # whether this host has once had all that Redis has
+        self._buckets = cycle(range(BUCKETS))
+
+    def match(
+        self,
+        site_id: int,
+        visitor_id: str | None,
+        account: str | None,
+        address: str | None,
+        asn: str | int | None,
+        country: str | None,
+    ) -> list[Match]:
+        """The entries in force that hold any of the five, blocks first. Raises JournalUnavailable if in doubt."""
+        values = {"visitor": visitor_id, "account": account, "asn": str(asn or ""), "country": country}
+        if time.monotonic() > self._current_until:
+            journal = self._followed if time.monotonic() < self._impatient_until else self._asked
+            try:
+                return self._ask(journal, site_id, values, address)
+            except JournalUnavailable:
+                self._impatient_until = time.monotonic() + ASK_REST_S
+                raise
+        if (table := self._tables.get(site_id)) is None:
+            return []
+        now = now_ms()
+        found = [
+            _match(entry_id, value, terms.note)
+            for entry_id, value in _candidates(site_id, table.groups, values, address).items()
+            if (terms := table.get(entry_id)) and terms.expires_at > now
+        ]
+        return sorted(found)
+
+    async def follow(self) -> None:
+        while True:
+            if rest_s := self.step():
+                bucket, now = next(self._buckets), now_ms()
+                for table in self._tables.values():
+                    table.sweep(bucket, now)
+            await asyncio.sleep(rest_s)
+
+    def refresh(self) -> None:
+        """What this host has just written counts from now on."""
+        self._current_until = 0
+        self.step()
+
+    def step(self) -> float:
+        """Takes in some of what has changed, and returns how long to rest."""
+        version = version_of(self._followed.directory / FILE)
+        try:
+            state = self._followed.state()
+            if state.salt != self._salt or state.head < self._seq:
+                self._tables.clear()
+                self._salt, self._seq, self._current_until = state.salt, 0, 0
+            rows = self._followed.since(self._seq, ENTRIES_PER_STEP) if state.head > self._seq else []
+        except JournalUnavailable:
+            if self._current_until and version == self._version:  # locked, as by a backup, but unchanged
+                self._current_until = time.monotonic() + MAX_LAG_S
+            return LOCKED_POLL_S
+        self._has_joined |= abs(now_ms() - state.behind_at) >= CAUGHT_UP_AFTER_MS
+        for _, entry in rows:
+            self._take(entry)
+        if len(rows) == ENTRIES_PER_STEP:
+            self._seq = rows[-1][0]
+            return 0
+        self._seq = max(state.head, rows[-1][0] if rows else 0)
+        if self._has_joined and not state.is_rebuilding:
+            self._current_until, self._version = time.monotonic() + MAX_LAG_S, version
+        return POLL_S
+
+    def _take(self, entry: Entry) -> None:
+        if entry.kind == Kind.ERASURE and not entry.key:
+            self._tables.pop(entry.site_id, None)
+        elif entry.kind == Kind.LIST and ID.fullmatch(entry.key):
+            if entry.expires_at:
+                self._tables[entry.site_id].put(entry.key, _terms(entry))
+            elif entry.site_id in self._tables:
+                self._tables[entry.site_id].remove(entry.key)
+
+    def _ask(self, journal: Journal, site_id: int, values: dict[str, str | None], address: str | None) -> list[Match]:
+        """Slower, for the seconds in which memory is behind, as after a start."""
+        if not self._has_joined and abs(now_ms() - journal.state().behind_at) < CAUGHT_UP_AFTER_MS:
+            raise JournalUnavailable("this host is still fetching the lists from Redis")
+        groups = journal.prefixes(Kind.LIST, site_id, GROUP_DIGITS)
+        candidates = _candidates(site_id, groups, values, address)
+        found = journal.get(Kind.LIST, site_id, candidates)
+        return sorted(_match(key, candidates[key], _terms(entry).note) for key, entry in found.items())
+
+
+def _candidates(
+    site_id: int, groups: Iterable[str], values: dict[str, str | None], address: str | None
+) -> dict[str, str]:
+    """The values that would match, by the IDs that their entries would have."""
+    network = Network.parse(address) if address else None
+    found = {}
+    for digits in groups:
+        if (group := group_of(digits)) is None:
+            continue
+        if group.kind != "address":
+            value = values[group.kind]
+        else:
+            value = network.spelt(group.prefix) if network and network.bits == group.bits else None
+        if value:
+            found[id_in(digits, site_id, value)] = value
+    return found
+
+
+def _match(entry_id: str, value: str, note: str) -> Match:
+    group = group_of(entry_id[:GROUP_DIGITS])
+    assert group
+    return Match(group.list, group.kind, entry_id, value, note)
+
+
+def _terms(entry: Entry) -> Terms:
+    try:
+        return terms_of(facts_of(entry.value).note, entry.expires_at)
+    except (msgspec.DecodeError, UnicodeDecodeError):  # its ID alone says what it holds
+        return terms_of("", entry.expires_at)

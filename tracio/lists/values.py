@@ -1,0 +1,95 @@
+"""What a list can hold, each in its one spelling."""
+
+import re
+import socket
+from collections.abc import Callable
+from ipaddress import IPv6Address
+from typing import Literal, NamedTuple, Self
+
+from tracio._core.base.limits import MAX_LINKED_ID_BYTES
+from tracio.errors import OperatorError
+
+ListName = Literal["block", "trust"]
+ValueKind = Literal["visitor", "account", "address", "asn", "country"]
+
+_MAPPED = 0xFFFF  # the upper 96 bits of an IPv4 address that is written as IPv6
+
+
+class InvalidEntry(OperatorError):
+    pass
+
+
+class Network(NamedTuple):
+    """One address is a network whose prefix is all of it."""
+
+    bits: int  # 32 or 128
+    address: int
+    prefix: int
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """As `ipaddress` would, in a tenth of the time."""
+        host, slash, length = text.partition("/")
+        family, bits = (socket.AF_INET6, 128) if ":" in host else (socket.AF_INET, 32)
+        try:
+            address = int.from_bytes(socket.inet_pton(family, host))
+            prefix = int(length) if length.isdecimal() else -1 if slash else bits
+        except (OSError, ValueError):
+            prefix = -1
+        if not 0 <= prefix <= bits:
+            raise InvalidEntry(f"{text!r:.80} is not an address or a CIDR range, such as 203.0.113.0/24")
+        if address >> 32 == _MAPPED and prefix >= 96:
+            return cls(32, address & 0xFFFFFFFF, prefix - 96)
+        return cls(bits, address, prefix)
+
+    def spelt(self, prefix: int) -> str:
+        """The network of that size around it."""
+        first = self.address >> (self.bits - prefix) << (self.bits - prefix)
+        host = socket.inet_ntoa(first.to_bytes(4)) if self.bits == 32 else str(IPv6Address(first))
+        return host if prefix == self.bits else f"{host}/{prefix}"
+
+
+def canonical(kind: ValueKind, text: str) -> str:
+    """An account is kept exactly, as a decision's `linked_id` is compared exactly."""
+    return _READERS[kind](text if kind == "account" else text.strip())
+
+
+def _visitor(text: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9]{20}", text):
+        raise InvalidEntry(f"{text!r:.80} is not a visitor ID, which is 20 letters and digits")
+    return text
+
+
+def _account(text: str) -> str:
+    if not text or re.search("[\ud800-\udfff]", text) or len(text.encode()) > MAX_LINKED_ID_BYTES:
+        raise InvalidEntry(f"an account is a linked ID of 1 to {MAX_LINKED_ID_BYTES:,} bytes of UTF-8")
+    return text
+
+
+def _address(text: str) -> str:
+    network = Network.parse(text)
+    return network.spelt(network.prefix)
+
+
+def _asn(text: str) -> str:
+    found = re.fullmatch(r"(?:ASN? ?)?([0-9]{1,10})", text, re.IGNORECASE)
+    if not found or not 0 < int(found[1]) < 2**32:
+        raise InvalidEntry(f"{text!r:.80} is not an ASN, such as AS64500")
+    return str(int(found[1]))
+
+
+def _country(text: str) -> str:
+    if not re.fullmatch("[A-Za-z]{2}", text):
+        raise InvalidEntry(f"{text!r:.80} is not a country's two-letter code, such as DE")
+    if text.upper() == "UK":
+        raise InvalidEntry("the United Kingdom's code is GB")
+    return text.upper()
+
+
+_READERS: dict[ValueKind, Callable[[str], str]] = {
+    "visitor": _visitor,
+    "account": _account,
+    "address": _address,
+    "asn": _asn,
+    "country": _country,
+}
