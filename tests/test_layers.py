@@ -11,11 +11,12 @@ ROOT = Path(__file__).parents[1]
 LAYERS = [
     f"tracio.{name}"
     for name in """
-    _core.base _core.crypto _core.events _core.signals _core.redis _core.identity _core.server
+    _core.base _core.crypto _core.events _core.signals _core.risk _core.redis _core.identity _core.server
     signals envelope client __init__
     errors clock files logs fatal sql schema config board addresses launch redis_server journal identity profiles
-    events.backends events.ingest events.query events.retention
+    events.backends events.ingest events.query events.retention events.shapes events.present
     rules lists
+    decisions
     agent worker admin supervisor upkeep cli __main__
     """.split()  # noqa: SIM905
 ]

@@ -40,6 +40,8 @@ class Result:
     first_seen_at: int | None = None
     last_seen_at: int | None = None
     degraded: bool = False
+    suspect_score: int | None = None  # this and `risk` only if the site shows them to browsers
+    risk: list[dict[str, Any]] | None = field(default=None, hash=False)
     token: str | None = field(default=None, repr=False)
 
 

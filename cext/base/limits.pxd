@@ -48,6 +48,16 @@ cpdef enum:
     CROWD_DAYS = 30
     TOKEN_LIFETIME_DAYS = 400
 
+    # Risk
+    MAX_FINDINGS = 64  # a result has a bit for each
+    BURST_WINDOW_S = 600
+    ADDRESS_BURST_VISITORS = 5  # new ones within that window
+    NETWORK_BURST_VISITORS = 20
+    BURST_REMEMBERED_MS = 3600000  # a visitor that came in a burst shows it for this long
+    BUSY_DAY_VISITS = 100
+    FASTEST_KM_PER_HOUR = 1000
+    LOCATION_ERROR_KM = 500  # on top of the error that the data admits
+
     # Redis
     VIRTUAL_NODES = 150
     REDIS_TICK_MS = 50

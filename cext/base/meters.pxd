@@ -27,8 +27,10 @@ cdef struct Sample:
 cdef class Meters:
     cdef int64_t[::1] memory
     cdef int64_t* cells
+    cdef int64_t* findings
     cdef Sample* samples
     cdef unsigned sampled
 
     cdef void observe(self, int stage, int64_t duration_ns) noexcept
+    cdef void count_findings(self, uint64_t found) noexcept
     cdef void sample(self, const Address* address, int64_t time_ms, uint64_t lineage) noexcept

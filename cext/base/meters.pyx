@@ -2,6 +2,9 @@
 
 cimport cython
 
+from .bits cimport lowest_bit
+from .limits cimport MAX_FINDINGS
+
 cdef extern from *:
     int leading_zeros "__builtin_clzll"(unsigned long long word)
 
@@ -12,7 +15,8 @@ COUNTERS = (
     "internal_error", "redis_commands", "redis_errors", "redis_disconnects", "shed",
 )
 BOUNDS_S = (*[2**power / 1e6 for power in range(BINS - 1)], float("inf"))
-cdef int FIRST_SAMPLE = COUNTER_COUNT + STAGE_COUNT * (BINS + 1)
+cdef int FIRST_FINDING = COUNTER_COUNT + STAGE_COUNT * (BINS + 1)
+cdef int FIRST_SAMPLE = FIRST_FINDING + MAX_FINDINGS
 CELLS = FIRST_SAMPLE + SAMPLES * sizeof(Sample) // sizeof(int64_t)
 
 
@@ -23,6 +27,7 @@ cdef class Meters:
             raise ValueError(f"meters need {CELLS} cells")
         self.memory = memory
         self.cells = &memory[0]
+        self.findings = &memory[FIRST_FINDING]
         self.samples = <Sample*>&memory[FIRST_SAMPLE]
 
     cdef void observe(self, int stage, int64_t duration_ns) noexcept:
@@ -30,6 +35,11 @@ cdef class Meters:
         cdef int64_t micros = duration_ns // 1000
         histogram[min(64 - leading_zeros(micros), BINS - 1) if micros > 0 else 0] += 1
         histogram[BINS] += duration_ns
+
+    cdef void count_findings(self, uint64_t found) noexcept:
+        while found:
+            self.findings[lowest_bit(found)] += 1
+            found &= found - 1
 
     cdef void sample(self, const Address* address, int64_t time_ms, uint64_t lineage) noexcept:
         cdef Sample* oldest = &self.samples[self.sampled % SAMPLES]
@@ -47,6 +57,9 @@ cdef class Meters:
 
     def counters(self):
         return {name: self.cells[<int>cell] for cell, name in enumerate(COUNTERS)}
+
+    def finding_count(self, unsigned position):
+        return self.findings[position] if position < MAX_FINDINGS else 0
 
     def histogram(self, stage):
         """The count in each bin of BOUNDS_S, and the sum of all times in seconds."""

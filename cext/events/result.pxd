@@ -12,9 +12,13 @@ cdef struct Array:
     uint32_t start, size  # of the items, end to end, each as a row holds it
     uint32_t count
 
+cdef enum Burst:
+    ADDRESS_BURST = 1
+    NETWORK_BURST = 2
+
 
 # What the stages learn of one visit. The answer and the row read this, and nothing else of the stages.
-# Each field is also a line in the column table, in row.pyx.
+# Each field that is stored is also a line in the column table, in row.pyx.
 @cython.final
 cdef class Result:
     cdef Buffer texts
@@ -46,6 +50,26 @@ cdef class Result:
     cdef Text candidate_id  # the best candidate of a visit that got a new ID
     cdef float candidate_confidence
     cdef Text reasons  # see Search.report
+
+    # From the address
+    cdef Text country_code, country_name, city_name, place_timezone
+    cdef float latitude, longitude  # both 0 if unknown
+    cdef uint16_t accuracy_km
+    cdef uint32_t asn
+    cdef Text asn_name
+    cdef Text bot_name, bot_provider, bot_category, bot_identity  # of a bot that says who it is
+
+    # From the judges of risk
+    cdef uint32_t measured, flags  # a bit per Flag: whether it is known, and whether it is true
+    cdef uint16_t suspect_score
+    cdef Array findings  # their positions in their table
+    cdef Array finding_points
+
+    # Between stages, and not stored
+    cdef uint64_t found  # a bit per finding
+    cdef uint32_t visits_today  # 0 if unknown
+    cdef float earlier_latitude, earlier_longitude  # of the visit before, if both have a place and it is another
+    cdef uint8_t bursts  # those in which the visitor has lately arrived
 
 
 cdef Result new_result()

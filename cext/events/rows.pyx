@@ -6,6 +6,7 @@ from libc.stdint cimport uint8_t, uint64_t
 from ..base.buffer cimport Buffer, Cursor, cursor_over, put, put_int, remaining, span_of, take, take_int
 
 import re
+import struct
 
 # Names and types come from files and go into SQL, so nothing else may pass.
 cdef object NAME = re.compile(r"[a-z][a-z0-9_]{0,63}")
@@ -46,12 +47,34 @@ cdef inline void skip_items(Cursor* cursor, int width, uint64_t count) noexcept:
         count -= 1
 
 
+cdef bytes take_item(Cursor* cursor, int width):
+    cdef uint64_t size = width or take_length(cursor)
+    cdef const uint8_t* start = take(cursor, size)
+    if start == NULL:
+        raise ValueError("the row is cut short")
+    return start[:size]
+
+
+cdef object reader_of(str sql_type):
+    """From an item's bytes to its value."""
+    if "Enum" in sql_type:
+        return {bytes([int(number) & 255]): name for name, number in re.findall(r"'(\w+)' = (\d+)", sql_type)}.get
+    if "Float" in sql_type:
+        unpack = struct.Struct("<f" if "32" in sql_type else "<d").unpack
+        return lambda item: unpack(item)[0]
+    if "Int" in sql_type:
+        is_signed = "UInt" not in sql_type
+        return lambda item: int.from_bytes(item, "little", signed=is_signed)
+    return bytes
+
+
 @cython.final
 cdef class RowFormat:
     """Columns as (name, ClickHouse's type): numbers, strings, enums that start at 1, and arrays of those."""
 
     cdef readonly tuple columns
     cdef Shape[MAX_COLUMNS] shapes
+    cdef list readers
     cdef int size
 
     def __init__(self, columns):
@@ -64,6 +87,7 @@ cdef class RowFormat:
                 raise ValueError(f"{name[:100]!r} is not a column's name")
             self.shapes[self.size] = shape_of(sql_type)
             self.size += 1
+        self.readers = [reader_of(sql_type) for _, sql_type in self.columns]
 
     def __eq__(self, other):
         return isinstance(other, RowFormat) and self.columns == other.columns
@@ -111,6 +135,22 @@ cdef class RowFormat:
         if cursor.overrun:
             raise ValueError("the last row is cut short")
         return rows, [(<Buffer>counts[i]).drain() + (<Buffer>values[i]).drain() for i in range(self.size)]
+
+    def unpack(self, bytes row not None):
+        """One row's values by column, with bytes for a string and a name for an enum."""
+        cdef Cursor cursor = cursor_over(span_of(row))
+        cdef Shape shape
+        cdef uint64_t count
+        values = {}
+        for i, (name, _) in enumerate(self.columns):
+            shape = self.shapes[i]
+            count = take_length(&cursor) if shape.is_array else 1
+            if count > <uint64_t>remaining(&cursor):
+                raise ValueError("the row is cut short")
+            read = self.readers[i]
+            items = [read(take_item(&cursor, shape.width)) for _ in range(count)]
+            values[name] = items if shape.is_array else items[0]
+        return values
 
     def blank_row(self):
         """Zeros, empty strings and empty arrays, and an enum's first value."""

@@ -1,4 +1,4 @@
-from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport int16_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
 from ..base.limits cimport LINEAGE_REQUESTS, PROFILE_LINEAGES, PROFILE_NETWORKS
 from ..base.visitor cimport VisitorId
@@ -15,7 +15,8 @@ cdef enum Field:
     HISTORY = 16
     NETWORKS = 32
     ACTIVITY = 64
-    FIRST_LINEAGE = 128
+    HABITS = 128
+    FIRST_LINEAGE = 256
 
 cdef enum State:
     ABSENT, PRESENT, ERASED, TOO_NEW
@@ -42,11 +43,18 @@ cdef struct History:
     uint32_t[EARLIER] gpus
     uint32_t[EARLIER] timezones
 
+cdef struct Habits:
+    uint32_t day_start_s  # 0 until the visitor's first day is over
+    uint32_t visits_before  # that day
+    int16_t latitude, longitude  # of the latest visit, in tenths of a degree; both 0 if unknown
+    uint32_t bursts  # in which the visitor arrived
+
 cdef struct Profile:
     VisitorId visitor
     int64_t first_seen_ms
     Traits traits
     History history
+    Habits habits
     Network[PROFILE_NETWORKS] networks
     Lineage[PROFILE_LINEAGES] lineages
     # The activity field

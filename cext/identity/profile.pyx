@@ -5,6 +5,7 @@
     s  software tier                                t  last seen, counts, confidence, twin detection
     e  environment tier                             0 to 3  a lineage and its latest requests
     x  present only on an erased visitor's tombstone  q...  receipts of requests: see receipts.pyx
+    a  habits, for the judges of risk: see habits.pyx
 
 A value over 64 bytes makes Redis turn the hash into a form three times the size, for good. Only the receipts of a
 long burst of visits do that.
@@ -12,19 +13,17 @@ long burst of visits do that.
 
 from libc.string cimport memset
 
+from ..base.bits cimport lowest_bit
 from ..base.buffer cimport Buffer, Cursor, cursor_over, put, put_int, remaining, take_int, take_into
 from ..base.visitor cimport VISITOR_BYTES
 from ..redis.replies cimport pairs_of, string_at
 from ..signals.fields cimport HARDWARE, SOFTWARE, TIERS, tier_members, tier_size
 
-cdef extern from *:
-    int trailing_zeros "__builtin_ctz"(unsigned word)
-
 cdef enum:
     PROFILE_VERSION = 1
-    FIELD_COUNT = 7 + PROFILE_LINEAGES
+    FIELD_COUNT = 8 + PROFILE_LINEAGES
 
-cdef const char* NAMES = b"hseirnt0123"  # in the order of their bits
+cdef const char* NAMES = b"hseirnta0123"  # in the order of their bits
 cdef Buffer value = Buffer()
 
 
@@ -176,6 +175,8 @@ cdef State decode_fields(object reply, Profile* profile) except *:
             profile.first_seen_ms = take_int(&cursor, 6)
         elif 1 << bit == HISTORY:
             take_into(&cursor, &profile.history, sizeof(History))
+        elif 1 << bit == HABITS:
+            take_into(&cursor, &profile.habits, sizeof(Habits))
         elif 1 << bit == NETWORKS:
             take_networks(&cursor, profile.networks)
         elif 1 << bit == ACTIVITY:
@@ -216,6 +217,8 @@ cdef int put_field(const Profile* profile, int bit) except -1:
         return put_int(value, profile.first_seen_ms, 6)
     if 1 << bit == HISTORY:
         return put(value, &profile.history, sizeof(History))
+    if 1 << bit == HABITS:
+        return put(value, &profile.habits, sizeof(Habits))
     if 1 << bit == NETWORKS:
         return put_networks(profile.networks)
     if 1 << bit == ACTIVITY:
@@ -225,7 +228,7 @@ cdef int put_field(const Profile* profile, int bit) except -1:
 
 cdef bytes encode_field(const Profile* profile, Field field):
     value.size = 0
-    put_field(profile, trailing_zeros(field))
+    put_field(profile, lowest_bit(field))
     return value.drain()
 
 

@@ -8,7 +8,7 @@ from ..redis.commands cimport Waiter
 from ..redis.keys cimport Key
 from .claims cimport Attempt
 from .learn cimport Visit
-from .profile cimport Profile
+from .profile cimport Habits, Profile
 from .search cimport Search
 from .site cimport Site
 
@@ -48,6 +48,7 @@ cdef class Resolution(Waiter):
     cdef list replies
     cdef Key key
     cdef int fields_added
+    cdef Habits habits  # of a new visitor
     cdef uint16_t* turn  # see turns.pyx; NULL while it has none
 
     cdef int begin(self) except -1
@@ -74,6 +75,7 @@ cdef class Resolution(Waiter):
     cdef int _remember_request(self) except -1
     cdef int _write(self, Profile* profile, bint by_token) except -1
     cdef int _write_new_visitor(self) except -1
+    cdef int _note_bursts(self, object reply) except -1
     cdef int _expire(self) except -1
     cdef void _set_match(self, Match match, uint16_t confidence) noexcept
     cdef void _compare(self, const Profile* profile) noexcept

@@ -11,6 +11,7 @@ cimport cython
 from libc.stdint cimport int64_t
 from libc.string cimport memcmp, memset
 
+from ..base.bits cimport popcount
 from ..base.buffer cimport Buffer, Cursor
 from ..base.limits cimport BUCKET_VISITORS, FIRST_CONTACT_WINDOW_S, OVERTAKING_MS
 from ..base.system cimport DAY_MS, fill_random
@@ -21,11 +22,13 @@ from ..redis.keys cimport REQUEST_KEY, hashed_key, profile_key
 from ..redis.replies cimport cursor_in, is_error
 from ..signals.fields cimport HARDWARE, at, signal_count
 from ..signals.hashing cimport HARDWARE_INDEX, INDEXES, NETWORK_INDEX, is_other_hardware
+from .arrivals cimport build_arrival, bursts_in
 from .buckets cimport CENSUS_BUCKET, read_bucket
 from .claims cimport IF_ALONE, IF_FIRST, INSIST, build_claim, drop_claims
+from .habits cimport learn_habits
 from .learn cimport Lesson, learn, lifetime_s
 from .listing cimport enter_buckets, relisting_for
-from .profile cimport ERASED, HISTORY, NETWORKS, TOO_NEW, State, build_hset, decode_profile
+from .profile cimport ERASED, HABITS, HISTORY, NETWORKS, TOO_NEW, State, build_hset, decode_profile
 from .receipts cimport FRESH, SEEN, Novelty, Receipts
 from .turns cimport TURN_IS_FREE, end_turn, take_early_turn, take_turn
 
@@ -33,10 +36,8 @@ from ..base.errors import unavailable
 
 cdef enum:
     UNAWAITED_WRITE = -1
+    ARRIVAL = -3
     RACE_CONFIDENCE = 9900  # the same signals from the same address within the claim's window
-
-cdef extern from *:
-    int popcount "__builtin_popcount"(unsigned word)
 
 cdef const char* ALPHABET = b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 cdef Buffer record = Buffer()
@@ -118,7 +119,10 @@ cdef class Resolution(Waiter):
         if tag == UNAWAITED_WRITE:
             # More new fields than expected: the hash was deleted meanwhile, and this write has recreated part of it.
             return self._expire() if type(reply) is int and reply > self.fields_added else 0
-        self.replies[tag] = reply
+        if tag == ARRIVAL:
+            self._note_bursts(reply)
+        else:
+            self.replies[tag] = reply
         self.awaited -= 1
         return self._advance()
 
@@ -377,9 +381,26 @@ cdef class Resolution(Waiter):
         cdef Profile profile
         memset(&profile, 0, sizeof(Profile))
         cdef Lesson lesson = learn(self.site, &profile, &self.visit, &self.identity, False)
+        lesson.fields |= learn_habits(&profile, self.result)
+        if self.request:
+            self.habits = profile.habits
+            self.awaited += 1
+            build_arrival(self.site, &self.visit)
+            self.site.store.write(self, ARRIVAL)
         enter_buckets(self.site, &self.visit, &profile.visitor, &lesson, None)
         self.key = profile_key(self.site.id, &profile.visitor)
         build_hset(self.site.store, &self.key, &profile, lesson.fields, 0)
+        self.site.store.write(self, self._expect())
+        return self._expire()
+
+    cdef int _note_bursts(self, object reply) except -1:
+        """In the new profile too, or its next visit would look clean."""
+        cdef Profile profile
+        self.result.bursts = self.habits.bursts = bursts_in(reply, &self.visit)
+        if not self.habits.bursts:
+            return 0
+        profile.habits = self.habits
+        build_hset(self.site.store, &self.key, &profile, HABITS, 0)
         self.site.store.write(self, self._expect())
         return self._expire()
 
@@ -388,6 +409,7 @@ cdef class Resolution(Waiter):
         cdef Store store = self.site.store
         cdef Profile before = profile[0]
         cdef Lesson lesson = learn(self.site, profile, &self.visit, &self.identity, by_token)
+        lesson.fields |= learn_habits(profile, self.result)
         cdef int own_fields = lesson.fields & ~(HISTORY | NETWORKS)
         self.fields_added = popcount(own_fields & ~profile.fields) + by_token
         self.key = profile_key(self.site.id, &profile.visitor)

@@ -2,8 +2,9 @@
 
 cimport cython
 from libc.math cimport fabs, log, log1p, pow
-from libc.stdint cimport int64_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport int64_t, uint16_t, uint32_t
 
+from ..base.bits cimport popcount
 from ..base.limits cimport PROFILE_NETWORKS, SITTING_MS
 from ..base.system cimport DAY_MS
 from ..signals.fields cimport UNIFORM_CLASS, DeviceClass, at, is_handheld, signal_count
@@ -12,9 +13,6 @@ from ..signals.quirks cimport MAJOR_SHIFT
 from .profile cimport EARLIER, Network
 
 from ..signals.table import SIGNALS
-
-cdef extern from *:
-    int popcount "__builtin_popcountll"(uint64_t word)
 
 cdef enum:
     UNCOUNTED = -1

@@ -3,6 +3,7 @@ from libc.stdint cimport int64_t, uint32_t, uint64_t
 
 from ..events.event_id cimport EventIds
 from ..redis.commands cimport Store
+from ..risk.findings cimport Scorer
 from .buckets cimport Census
 from .erased cimport ErasedVisitors
 from .score cimport Model
@@ -18,6 +19,9 @@ cdef class Site:
     cdef int64_t idle_ms
     cdef bint hide_result
     cdef bint truncate_addresses
+    cdef bint show_risk
+    cdef bint deep_probes
+    cdef Scorer scorer
     cdef bytes cookie_prefix  # None if the site sets no cookie
     cdef bytes cookie_attributes
     cdef Store store

@@ -13,6 +13,12 @@ class SiteSettings(Protocol):
     hide_result: bool
     truncate_addresses: bool
     cookie_domain: str
+    @property
+    def show_risk(self) -> bool: ...
+    @property
+    def deep_probes(self) -> bool: ...
+    @property
+    def points(self) -> dict[str, int]: ...
 
 class Site:
     def __init__(

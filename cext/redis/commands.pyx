@@ -43,7 +43,7 @@ cdef class Store:
         return put_argument(self.command, key.text, key.size)
 
     cdef int begin_script(self, bytes script, const Key* key, int arguments) except -1:
-        """The whole text goes each time, so a restarted node needs no preparing. No common request runs a script."""
+        """The whole text goes each time, so a restarted node needs no preparing. No token visit waits for one."""
         self.key = key[0]
         self.command.size = 0
         put_length(self.command, c"*", 4 + arguments)

@@ -14,6 +14,7 @@ cdef char PROFILE_KEY = ord(KeyKind.PROFILE.value)
 BUCKET_KEY = ord(KeyKind.BUCKET.value)
 CLAIM_KEY = ord(KeyKind.CLAIM.value)
 REQUEST_KEY = ord(KeyKind.REQUEST.value)
+ARRIVALS_KEY = ord(KeyKind.ARRIVALS.value)
 
 
 cdef inline void write_hex(uint8_t* target, uint64_t number, int size) noexcept:

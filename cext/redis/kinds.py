@@ -13,3 +13,4 @@ class KeyKind(Enum):
     BUCKET = "b"  # a sorted set: identity/buckets.pyx
     CLAIM = "c"  # a string that lasts for seconds, so that racing first contacts share one ID
     REQUEST = "r"  # a string that lasts for minutes, so that a copy of a first contact is recognised
+    ARRIVALS = "n"  # a string that lasts for minutes and names no visitor: identity/arrivals.pyx

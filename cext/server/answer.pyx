@@ -7,6 +7,7 @@ from libc.string cimport memcpy, strchr
 from ..base.buffer cimport put, put_base64, put_bytes, put_decimal, put_int, put_text, span_of
 from ..base.limits cimport TOKEN_LIFETIME_DAYS
 from ..base.visitor cimport CERTAIN, NEW_MATCH, VISITOR_BYTES
+from ..risk.findings cimport put_findings
 
 import json
 from http import HTTPStatus
@@ -14,7 +15,9 @@ from http import HTTPStatus
 from ..base.errors import unavailable
 from ..base.meters import STAGES
 from ..events.result import MATCHES
+from ..risk.table import Flag
 
+cdef unsigned TAMPERING = Flag.TAMPERING
 cdef tuple MATCH_NAMES = tuple([name.encode() for name in ("", *MATCHES)])
 
 
@@ -48,12 +51,23 @@ cdef int put_visitor(Buffer out, Result result) except -1:
     return put_text(out, ',"degraded":true') if result.degraded else 0
 
 
+cdef int put_risk(Buffer out, Result result) except -1:
+    if result.measured & TAMPERING:
+        put_text(out, b',"tampering":true' if result.flags & TAMPERING else b',"tampering":false')
+    put_text(out, ',"suspect_score":')
+    put_decimal(out, result.suspect_score)
+    put_text(out, ',"risk":')
+    return put_findings(out, result)
+
+
 cdef int put_result(Buffer out, Site site, Result result, Span token) except -1:
     put_text(out, '{"event_id":"')
     site.event_ids.put(out, &result.visitor_id, result.timestamp, result.suffix)
     put_int(out, c'"', 1)
     if not site.hide_result:
         put_visitor(out, result)
+    if site.show_risk:
+        put_risk(out, result)
     if token.size:
         put_text(out, ',"token":"')
         put_base64(out, token.data, token.size)

@@ -90,6 +90,7 @@ cdef class Dispatcher:
             return None
         identification.origin = origin
         identification.cookies = head.cookies
+        identification.sender = head.sender
         identification.wants_timing = action == IDENTIFY_WITH_TIMING
         return identification
 

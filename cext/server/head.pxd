@@ -1,5 +1,7 @@
 cimport cython
 
+from ..risk.headers cimport Headers
+
 
 # The parts of a request's head that matter. A connection reuses one.
 @cython.final
@@ -8,6 +10,7 @@ cdef class Head:
     cdef bytes target
     cdef bytes origin
     cdef bytes cookies
+    cdef Headers sender  # the request keeps it, so each has its own
     cdef bytes forwarded_name  # of the header in which proxies name the client, in lower case
     cdef bytes forwarded
     cdef bytes if_none_match

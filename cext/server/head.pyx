@@ -31,6 +31,7 @@ cdef class Head:
         self.if_none_match = self.accept_encoding = b""
         self.content_length = self.is_chunked = self.expects_continue = self.hosts = self.headers = self.size = 0
         self.names_connection = False
+        self.sender = Headers.__new__(Headers)
 
     cdef int add_header(self, bytes name, bytes value) except -1:
         self.headers += 1
@@ -45,6 +46,7 @@ cdef class Head:
             if self.origin is not None or len(value) > MAX_ORIGIN_BYTES:
                 raise malformed("request_invalid", "the Origin header is repeated or too long")
             self.origin = value
+            self.sender.has_origin = True
         elif is_named(name, self.forwarded_name, len(self.forwarded_name)):
             self.forwarded = value if self.forwarded is None else self.forwarded + b"," + value
         elif is_named(name, "connection", 10) or is_named(name, "proxy-connection", 16):
@@ -61,4 +63,12 @@ cdef class Head:
             self.if_none_match = value
         elif is_named(name, "accept-encoding", 15):
             self.accept_encoding = value
+        elif is_named(name, "user-agent", 10):
+            self.sender.user_agent = value
+        elif is_named(name, "accept-language", 15):
+            self.sender.accept_language = value
+        elif is_named(name, "sec-ch-ua", 9):
+            self.sender.brands = value
+        elif is_named(name, "sec-ch-ua-platform", 18):
+            self.sender.platform = value
         return 0

@@ -11,6 +11,7 @@ from ..events.batcher cimport Batcher
 from ..events.result cimport Result
 from ..identity.resolve cimport Caller, Resolution
 from ..identity.site cimport Site
+from ..risk.headers cimport Headers
 from ..signals.normalize cimport Normalizer
 from .gate cimport Gate
 from .guards cimport RateLimiter, RecentRequests
@@ -44,6 +45,7 @@ cdef class Reply:
 cdef class Identification(Caller):
     cdef bytes origin
     cdef bytes cookies
+    cdef Headers sender
     cdef bint wants_timing
 
     cdef Pipeline pipeline
@@ -75,6 +77,7 @@ cdef class Identification(Caller):
     cdef bint _open_cookie(self) except -1
     cdef int _read_record(self) except -1
     cdef int _report_request(self) except -1
+    cdef int _judge_request(self) except -1
     cdef Span _issue_token(self) except *
     cdef int _answer(self, bytes response) except -1
 

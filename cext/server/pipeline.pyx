@@ -2,7 +2,7 @@
 
     body chunk ─► decrypt ─► first record ─► normalize ─► hash ─► resolve: the first read leaves
     body chunk ─► decrypt ─► other records ─► normalize
-    end of body ─► hash ─► resolve ─► (Redis replies) ─► serialize ─► the response and the event
+    end of body ─► judge ─► hash ─► resolve ─► (Redis replies) ─► score ─► serialize ─► the response and the event
 """
 
 cimport cython
@@ -20,6 +20,10 @@ from ..crypto.token cimport Token, token_fault
 from ..events.result cimport new_result, text_since
 from ..identity.profile cimport Stamp
 from ..identity.resolve cimport resolution_for
+from ..risk.activity cimport judge_activity
+from ..risk.headers cimport judge_headers
+from ..risk.probes cimport judge_probes
+from ..risk.signals cimport judge_signals
 from ..signals.hashing cimport hash_hardware, hash_rest
 from ..signals.normalize cimport normalizer_for
 from .answer cimport finish_json, overloaded_response, put_cookie, put_result, put_status, put_timing, refusal_response
@@ -113,9 +117,11 @@ cdef class Identification(Caller):
             self.envelope.finish()
             self.normalizer.finish()
             self._report_request()
+            self._judge_request()
         except Exception as error:
             self.abandon()
             return self.on_failure(error)
+        self._lap(NORMALIZE)
         hash_rest(&self.normalizer.signals, self.site.seed, &self.address, &self.resolution.visit.hashes)
         self._lap(HASH)
         self.resolution.visit.now_ms = self.result.timestamp
@@ -203,6 +209,12 @@ cdef class Identification(Caller):
         result.site, result.timestamp = self.site.id, wall_ms()
         return fill_random(&result.suffix, sizeof(result.suffix))
 
+    cdef int _judge_request(self) except -1:
+        judge_signals(self.normalizer)
+        judge_headers(self.sender, self.normalizer)
+        judge_probes(self.normalizer)
+        return 0
+
     cdef int admit_search(self) except -1:
         if not self.is_within_rate:
             self.is_within_rate = True
@@ -225,6 +237,8 @@ cdef class Identification(Caller):
         cdef Meters meters = self.pipeline.meters
         cdef int stage
         self._lap(RESOLVE)
+        judge_activity(self.result)
+        self.site.scorer.score(self.result)
         cdef Span token = self._issue_token()
         head.size = body.size = 0
         put_result(body, self.site, self.result, token)
@@ -241,6 +255,7 @@ cdef class Identification(Caller):
         meters.cells[self.result.match - NEW_MATCH] += 1
         meters.cells[<int>DEGRADED] += self.result.degraded
         meters.cells[<int>REPLAYED] += self.result.replayed
+        meters.count_findings(self.result.found)
         meters.sample(&self.address, self.result.timestamp, self.result.lineage)
         return self.pipeline.batcher.add(self.result)
 

@@ -16,6 +16,7 @@ from ..identity.resolve cimport Caller, Resolution, resolution_for
 from ..identity.score cimport RIVALS
 from ..identity.search cimport Candidate, Search
 from ..identity.site cimport Site
+from ..risk.signals cimport judge_signals
 from ..signals.hashing cimport NETWORK_INDEX, hash_hardware, hash_rest
 from ..signals.normalize cimport Normalizer, normalizer_for
 from .answer cimport put_result
@@ -40,6 +41,8 @@ cdef class RecordedVisit(Caller):
         normalizer.ignores_context = True
         normalizer.read_record(span_of(signals))
         normalizer.finish()
+        judge_signals(normalizer)
+        site.scorer.score(result)
         self.resolution = resolution_for(self, site, result)
         cdef Visit* visit = &self.resolution.visit
         hash_hardware(&normalizer.signals, site.seed, &visit.hashes)

@@ -41,18 +41,20 @@ cdef struct Definition:
 cdef struct Positions:
     int user_agent, brave, platform, architecture, model, gpu_vendor, gpu_renderer, cores, memory_gb, touch_points
     int os_version, canvas, audio, fonts, plugins, webgl_extensions, webgl_parameters
-    int timezone, languages, locale, screen_width, screen_height, screen_frame, pixel_ratio, dark_mode
+    int timezone, languages, locale, screen_width, screen_height, screen_frame, pixel_ratio, color_depth, dark_mode
 
 cdef struct Signals:
     uint64_t[MAX_SIGNALS] value  # a hash keyed by the site; 0 is unknown
     uint16_t[MAX_SIGNALS] ordinal  # a number or version in a form that can be compared for size
-    Text[FIRST_PROBE] text  # a string as it was sent
+    float[MAX_SIGNALS] number  # a number as it was sent
+    Text[FIRST_PROBE] text  # a string as it was sent; also the JSON of the fonts and the languages
     uint64_t font_sketch  # each font flips one bit, so similar sets have similar sketches
     uint64_t browser  # a hash of the user agent's product names
     System system
     Engine engine
     DeviceClass device_class
     bint samsung
+    bint headless
     bint masked  # the GPU's name is a placeholder
 
 # A bit per probe.

@@ -21,6 +21,7 @@ cdef struct Hashes:
     uint16_t[HARDWARE_MARKS] hardware  # the coarse digest that a token carries
     uint64_t[INDEXES] bucket
     uint32_t subscriber
+    uint64_t network  # the address's range alone
     uint64_t everything  # all signals and the address
     uint64_t browser_here  # the user agent and the address, which racing first contacts always share
     DeviceClass device_class

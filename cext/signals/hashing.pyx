@@ -67,7 +67,8 @@ cdef void hash_rest(const Signals* signals, uint64_t seed, const Address* addres
     hashes.bucket[<int>SOFTWARE_INDEX] = mix(kind, mix(software, value[at.timezone]))
     hashes.bucket[<int>SETUP_INDEX] = setup
     hashes.bucket[<int>EXACT_INDEX] = mix(mix(exact, traits.browser_version), value[at.pixel_ratio])
-    hashes.bucket[<int>NETWORK_INDEX] = mix(mix(kind, model), hash_range(seed, address))
+    hashes.network = hash_range(seed, address)
+    hashes.bucket[<int>NETWORK_INDEX] = mix(mix(kind, model), hashes.network)
     hashes.subscriber = <uint32_t>subscriber
     hashes.device_class = signals.device_class
     hashes.font_count = signals.ordinal[at.fonts]

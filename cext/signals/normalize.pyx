@@ -115,6 +115,7 @@ cdef class Normalizer:
         if self.records and definitions[signal].tier == HARDWARE:
             raise wrong_type(signal, "in the first record")
         self.signals.value[signal] = self.signals.ordinal[signal] = self.signals.text[signal].size = 0
+        self.signals.number[signal] = 0
         if first == c"n":
             return scan_word(json, "null")
         if kind == STRING:
@@ -143,6 +144,7 @@ cdef class Normalizer:
         scan_number(json, &number)
         cdef double thousandths = rint(min(max(number, -1e12), 1e12) * 1000)
         cdef double ordinal = thousandths if signal == at.pixel_ratio else thousandths / 1000
+        self.signals.number[signal] = thousandths / 1000
         self.signals.value[signal] = mix(self.seed, <int64_t>thousandths)
         self.signals.ordinal[signal] = <uint16_t>min(max(ordinal, 0), 65535)
         return 0
@@ -150,6 +152,7 @@ cdef class Normalizer:
     cdef int _read_list(self, Cursor* json, int signal) except -1:
         cdef bint caseless = definitions[signal].rule == CASELESS
         cdef Tally tally = Tally(0x9E3779B97F4A7C15ULL if definitions[signal].type == LIST else 1, 0, 0, 0)
+        cdef const uint8_t* start = json.at
         cdef Span text
         if not accept(json, c"["):
             raise wrong_type(signal, "a list of strings")
@@ -170,6 +173,8 @@ cdef class Normalizer:
         self.signals.ordinal[signal] = tally.count
         if signal == at.fonts:
             self.signals.font_sketch = tally.sketch
+        if signal == at.fonts or signal == at.languages:
+            self.signals.text[signal] = keep_text(self.result, Span(start, json.at - start))
         return 0
 
     cdef int _read_context(self, Cursor* json, int field) except -1:
@@ -239,7 +244,7 @@ def normalize(records, uint64_t seed=1):
     values, texts = {}, {}
     for field in [*range(signal_count), LINKED_ID, TAGS, URL]:
         text = normalizer.text(field)
-        if text.size:
+        if text.size and field != at.fonts and field != at.languages:
             texts[field_name(field)] = text.data[:text.size].decode()
         if field < signal_count and normalizer.signals.value[field]:
             values[field_name(field)] = normalizer.signals.value[field]

@@ -1,19 +1,17 @@
 """What browsers really do to their signals, and how to see through it."""
 
 from libc.stdint cimport uint8_t, uint16_t, uint64_t
-from libc.string cimport memchr, memcmp, strlen
+from libc.string cimport memchr, memset
 
 from ..base.buffer cimport Span, span_of
 from ..base.digest cimport hash_bytes, mix
 from ..base.limits cimport MAX_STRING_BYTES
+from ..base.text cimport after, contains, equals, is_digit, is_letter, trimmed
 from .fields cimport (
     ANDROID, ANDROID_CLASS, BLINK, CASELESS, CHROME_OS, GECKO, GPU, IPAD, IPHONE, LINUX, MAC, MAC_CLASS, OTHER_SYSTEM,
     PC_CLASS, SAFARI_CLASS, TIMEZONE, UNIFORM_CLASS, USER_AGENT, VERSION, WEBKIT, WINDOWS, DeviceClass, Signals, System,
     at, definitions,
 )
-
-cdef extern from "<string.h>":
-    void* memmem(const void* text, size_t text_size, const void* part, size_t part_size)
 
 # Browsers move to a zone's current name at different releases.
 cdef tuple RENAMED_ZONES = (
@@ -33,39 +31,6 @@ cdef tuple RENAMED_ZONES = (
 )
 
 cdef uint8_t[MAX_STRING_BYTES] scratch
-
-
-cdef inline bint equals(Span text, const char* word) noexcept:
-    return text.size == <Py_ssize_t>strlen(word) and memcmp(text.data, word, text.size) == 0
-
-
-cdef inline Span after(Span text, const char* part) noexcept:
-    """What follows the first `part`; a null span if there is none."""
-    cdef const uint8_t* found = <const uint8_t*>memmem(text.data, text.size, part, strlen(part)) if text.size else NULL
-    if found == NULL:
-        return Span(NULL, 0)
-    found += strlen(part)
-    return Span(found, text.data + text.size - found)
-
-
-cdef inline bint contains(Span text, const char* part) noexcept:
-    return after(text, part).data != NULL
-
-
-cdef inline bint is_digit(uint8_t byte) noexcept:
-    return c"0" <= byte <= c"9"
-
-
-cdef inline bint is_letter(uint8_t byte) noexcept:
-    return c"a" <= byte | 0x20 <= c"z"
-
-
-cdef inline Span trimmed(Span text) noexcept:
-    while text.size and text.data[0] == c" ":
-        text = Span(text.data + 1, text.size - 1)
-    while text.size and text.data[text.size - 1] == c" ":
-        text.size -= 1
-    return text
 
 
 cdef uint64_t hash_caseless(uint64_t seed, Span text) noexcept:
@@ -144,6 +109,7 @@ cdef uint64_t hash_string(Signals* signals, int signal, uint64_t seed, Span text
 cdef void read_product(Signals* signals, Span name, Span version) noexcept:
     if equals(name, "Chrome") or equals(name, "HeadlessChrome"):
         signals.engine = BLINK
+        signals.headless = name.data[0] == c"H"
     elif equals(name, "Firefox"):
         signals.engine = GECKO
     elif equals(name, "CriOS") or equals(name, "FxiOS") or equals(name, "Version") and not signals.engine:
@@ -202,6 +168,15 @@ cdef System find_system(const Signals* signals, Span comment, Span platform) noe
     if contains(comment, "Linux"):
         return ANDROID if touch and (signals.value[at.model] or contains(platform, " a")) else LINUX
     return OTHER_SYSTEM
+
+
+cdef Claim claim_of(Span user_agent) noexcept:
+    """What a user agent says by itself, with no signal beside it."""
+    cdef Signals signals
+    memset(&signals, 0, sizeof(Signals))
+    cdef Span comment = read_user_agent(&signals, 0, user_agent)
+    cdef System system = find_system(&signals, comment, Span(NULL, 0))
+    return Claim(system, signals.engine, signals.ordinal[at.user_agent] >> MAJOR_SHIFT)
 
 
 cdef uint64_t android_model(uint64_t seed, Span comment) noexcept:

@@ -13,7 +13,7 @@ from jsonschema import Draft202012Validator
 from harness import devices
 from tests.admin.backend import HOSTILE, Backend, ids
 from tracio.admin.app import ROUTES
-from tracio.admin.shapes import Event
+from tracio.events.shapes import Event
 
 
 def day_counts(event):
@@ -37,7 +37,7 @@ def test_fingerprints_sdk_drives_all_four_routes(backend):
     page = api.search_events(suspect=True, start=datetime.now(UTC) - timedelta(hours=1), total_hits=5)
     assert ([each.event_id for each in page.events], page.total_hits) == (ids(first), 1)
     with pytest.raises(sdk.ApiException) as refused:
-        api.search_events(vpn=True)
+        api.search_events(jailbroken=True)
     assert refused.value.status == 400
     api.delete_visitor_data(first.visitor_id)
     with pytest.raises(sdk.ApiException) as refused:
@@ -136,7 +136,14 @@ def test_hostile_text_stays_text(backend):
 def test_a_bad_parameter_is_named(server):
     backend = Backend(server)
     for name, value in (
-        *(("limit", 0), ("limit", 101), ("limit", "ten"), ("vpn", "true"), ("visitor_id", "' OR 1"), ("start", "soon")),
+        *(
+            ("limit", 0),
+            ("limit", 101),
+            ("limit", "ten"),
+            ("frida", "true"),
+            ("visitor_id", "' OR 1"),
+            ("start", "soon"),
+        ),
         *(
             ("ip_address", "1.2.3"),
             ("suspect", "maybe"),

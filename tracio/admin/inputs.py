@@ -4,11 +4,12 @@ import asyncio
 import json
 import re
 from datetime import UTC, datetime
+from functools import cache
 from typing import Annotated, Any, TypeVar
 from urllib.parse import urlsplit
 
 import msgspec
-from msgspec import UNSET, Meta, UnsetType
+from msgspec import UNSET, Meta, UnsetType, inspect
 from starlette.requests import Request
 
 from tracio._core.base.errors import Refusal, malformed, too_large
@@ -20,6 +21,7 @@ from tracio._core.base.limits import (
     MAX_URL_BYTES,
     REQUEST_TIMEOUT_S,
 )
+from tracio.admin.risk_search import RiskSearch
 from tracio.clock import DAY_MS, now_ms
 from tracio.events.query.filters import END_OF_TIME_MS, Filters, address_range
 
@@ -47,7 +49,9 @@ class Subject(msgspec.Struct):
     linked_id: LinkedId | None = None
 
 
-class Search(Subject):
+class Search(RiskSearch):
+    visitor_id: VisitorId | None = None
+    linked_id: LinkedId | None = None
     high_recall_id: VisitorId | None = None
     ip_address: Annotated[str, Meta(description="an address or a CIDR range")] | None = None
     url: Url | None = None
@@ -79,6 +83,7 @@ class Search(Subject):
             url=self.url,
             origin=None if self.origin is None else _origin(self.origin),
             suspect=self.suspect,
+            risk=self.risk_filters(),
         )
 
 
@@ -98,16 +103,16 @@ def well_formed(text: str) -> str:
 
 
 def parameters(request: Request, shape: type[T]) -> T:
-    known = {field.name: field.type for field in msgspec.structs.fields(shape)}  # type: ignore[arg-type]
-    values: dict[str, str] = {}
+    is_repeatable = _repeatable(shape)  # type: ignore[arg-type]
+    values: dict[str, Any] = {}
     for name, value in request.query_params.multi_items():
         if name == SDK_TELEMETRY:
             continue
-        if name not in known:
+        if name not in is_repeatable:
             raise bad(name, "is not a parameter that tracio can honour")
-        if name in values:
+        if name in values and not is_repeatable[name]:
             raise bad(name, "is given twice")
-        values[name] = value
+        values[name] = [*values.get(name, ()), value] if is_repeatable[name] else value
     try:
         parsed = msgspec.convert(values, shape, strict=False)
     except msgspec.ValidationError as error:
@@ -117,6 +122,17 @@ def parameters(request: Request, shape: type[T]) -> T:
         if getattr(parsed, name) is None:  # the text "null", which would otherwise switch its filter off
             raise bad(name, "cannot be null")
     return parsed
+
+
+@cache
+def _repeatable(shape: type) -> dict[str, bool]:
+    """Each parameter of the shape, and whether it is a list."""
+    info = inspect.type_info(shape)
+    assert isinstance(info, inspect.StructType)
+    return {
+        field.name: any(isinstance(kind, inspect.ListType) for kind in getattr(field.type, "types", ()))
+        for field in info.fields
+    }
 
 
 async def body_of(request: Request) -> bytes:

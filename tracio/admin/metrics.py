@@ -12,6 +12,7 @@ from prometheus_client.utils import floatToGoString
 
 from tracio._core.base.meters import BOUNDS_S, STAGES
 from tracio._core.events.result import MATCHES
+from tracio._core.risk.table import POSITIONS
 from tracio.board import Board
 from tracio.events.backends.database import Database
 
@@ -61,6 +62,10 @@ class BoardCollector(Collector):
         for outcome in OUTCOMES:
             requests.add_metric([outcome], counted[outcome])
         yield requests
+        findings = CounterMetricFamily("tracio_findings", "Visits with each finding of risk.", labels=["code"])
+        for code, position in POSITIONS.items():
+            findings.add_metric([code], sum(meters.finding_count(position) for meters in board.meters))
+        yield findings
         yield self._stages()
         for name, about, value in (
             ("degraded", "Answers given without Redis.", counted["degraded"]),

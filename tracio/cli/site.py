@@ -14,13 +14,16 @@ from tracio.errors import OperatorError
 
 DEFAULT_OVERLAP_HOURS = 24.0
 
-_SETTINGS: dict[str, Callable[[Any], object]] = {
+_SETTINGS: dict[str, Callable[[Any], Any]] = {
     "origins": sites.read_origins,
     "threshold": sites.read_threshold,
     "retention_days": sites.read_retention,
     "hide_result": bool,
     "truncate_addresses": bool,
     "cookie_domain": sites.read_cookie_domain,
+    "deep_probes": bool,
+    "show_risk": bool,
+    "points": sites.read_points,
 }
 
 
@@ -61,6 +64,13 @@ def _add_settings(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--hide-result", action=switch, help="tell the browser only the event_id")
     parser.add_argument("--truncate-addresses", action=switch, help="store only an address's /24 or /48")
     parser.add_argument("--cookie-domain", metavar="DOMAIN", help="also keep the token in a cookie; '' for none")
+    parser.add_argument(
+        "--deep-probes", action=switch, help="also the probes that may write to the console or need a looser CSP"
+    )
+    parser.add_argument("--show-risk", action=switch, help="tell the browser its score and findings")
+    parser.add_argument(
+        "--points", action="append", metavar="CODE=N", help="a finding's points, or CODE=default; repeatable"
+    )
 
 
 def add(arguments: argparse.Namespace) -> None:
@@ -94,7 +104,7 @@ def set_settings(arguments: argparse.Namespace) -> None:
     def change(control: Control) -> Site:
         site = control.site(arguments.name)
         for name, value in given.items():
-            setattr(site, name, value)
+            setattr(site, name, sites.with_points(site, value) if name == "points" else value)
         return site
 
     site = registry_of(arguments).edit(change)
@@ -177,6 +187,9 @@ def _as_text(site: Site) -> str:
         ("threshold", site.threshold or "default"),
         ("retention", f"{site.retention_days} days"),
         ("browser sees", "the event_id only" if site.hide_result else "the result"),
+        ("risk", "shown to the browser" if site.show_risk else "hidden from the browser"),
+        ("probes", "deep" if site.deep_probes else "default"),
+        ("points", ", ".join(f"{code}={points}" for code, points in site.points.items()) or "default"),
         ("addresses", "truncated" if site.truncate_addresses else "whole"),
         ("cookie domain", site.cookie_domain or "none"),
         *((f"key {key.id}", _about(key)) for key in site.api_keys if key.is_live),

@@ -3,7 +3,7 @@
 import hashlib
 import secrets
 from enum import StrEnum
-from typing import Any, Self
+from typing import Any, Generic, Self, TypeVar
 
 import msgspec
 from cryptography.hazmat.primitives.asymmetric import ec
@@ -14,6 +14,8 @@ from tracio.errors import OperatorError
 
 PRIVATE_NODE = "local"
 PRIVATE_URL = "private"  # stands for the Redis that the supervisor runs in its own data directory
+
+T = TypeVar("T")
 
 
 def random_id() -> int:
@@ -61,6 +63,23 @@ class ApiKey(msgspec.Struct):
         return self.expires_at is None or now_ms() < self.expires_at
 
 
+class InExtra(Generic[T]):
+    """A site's setting that 0.1.0 lacks, and would drop if it were a field. Replace its value; never change it."""
+
+    def __init__(self, default: T) -> None:
+        self._default = default
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, site: "Site", owner: type) -> T:
+        value: T = site.extra.get(self._name, self._default)
+        return value
+
+    def __set__(self, site: "Site", value: T) -> None:
+        site.extra[self._name] = value
+
+
 class Site(msgspec.Struct):
     id: int
     name: str
@@ -74,6 +93,10 @@ class Site(msgspec.Struct):
     retention_days: int = 90
     cookie_domain: str = ""
     extra: dict[str, Any] = {}  # see Control
+
+    deep_probes = InExtra(False)
+    show_risk = InExtra(False)
+    points = InExtra[dict[str, int]]({})  # by the code of a finding, where they are not the default
 
 
 class Layout(msgspec.Struct, frozen=True):

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from urllib.parse import urlsplit
 
+from tracio._core.risk.table import MAX_POINTS, POSITIONS
 from tracio.clock import HOUR_MS, now_ms
 from tracio.config.control import ApiKey, Control, Site, random_id
 from tracio.errors import OperatorError
@@ -84,6 +85,24 @@ def read_retention(typed: str) -> int:
     if not re.fullmatch(r"[0-9]{1,4}", typed) or not 1 <= int(typed) <= MAX_RETENTION_DAYS:
         raise OperatorError(f"retention is 1 to {MAX_RETENTION_DAYS} days")
     return int(typed)
+
+
+def read_points(typed: Iterable[str]) -> dict[str, int | None]:
+    """By the code of a finding. None is its default."""
+    points: dict[str, int | None] = {}
+    for each in (part for text in typed for part in text.split(",")):
+        code, _, number = (part.strip() for part in each.lower().partition("="))
+        if code not in POSITIONS:
+            hint = "".join(f"; did you mean {close}?" for close in get_close_matches(code, POSITIONS, 1))
+            raise OperatorError(f"no finding has the code {code!r}{hint or '; docs/risk.md lists them'}")
+        if number != "default" and not (re.fullmatch("[0-9]{1,4}", number) and int(number) <= MAX_POINTS):
+            raise OperatorError(f"give {code}=N, with 0 to {MAX_POINTS} points, or {code}=default")
+        points[code] = None if number == "default" else int(number)
+    return points
+
+
+def with_points(site: Site, changes: dict[str, int | None]) -> dict[str, int]:
+    return {code: points for code, points in (site.points | changes).items() if points is not None}
 
 
 def read_cookie_domain(typed: str) -> str:

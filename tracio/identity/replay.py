@@ -22,7 +22,9 @@ def replay(visits: Iterable[Visit], on_answer: OnAnswer, weights: Weights, idle_
     with scratch_redis() as redis:
         store = RingStore()
         store.assign({"scratch": redis.connection})
-        site = Site(control.Site(1, "replay", "", bytes(32)), store, Model(weights), ErasedVisitors(), idle_days)
+        settings = control.Site(1, "replay", "", bytes(32))
+        settings.show_risk = True
+        site = Site(settings, store, Model(weights), ErasedVisitors(), idle_days)
         for number, visit in enumerate(visits, start=1):
             # The browsers' tokens live in the scratch store too, so that this process's memory stays flat.
             storage = visit.storage and f"storage:{visit.storage}"

@@ -55,5 +55,7 @@ def _erase_from(
             pass  # it becomes the tombstone
         case KeyKind.CLAIM:
             pass  # it expires within seconds, and nothing follows one to an erased visitor
+        case KeyKind.ARRIVALS:
+            pass  # it names no visitor, and expires within minutes
         case _:
             assert_never(kind)

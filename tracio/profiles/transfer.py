@@ -32,7 +32,7 @@ def copy_keys(keys: Sequence[bytes], source: Client, destination: Client) -> Non
                 merge_profile([key], [ttl_ms, *(part for item in value.items() for part in item)], writes)
             case KeyKind.BUCKET:
                 _merge_bucket(writes, key, dict(value), ttl_ms)
-            case KeyKind.CLAIM | KeyKind.REQUEST:
+            case KeyKind.CLAIM | KeyKind.REQUEST | KeyKind.ARRIVALS:
                 writes.set(key, value, px=ttl_ms, nx=True)
             case _:
                 assert_never(kind)
@@ -45,7 +45,7 @@ def _read(reads: Client, key: bytes) -> None:
             reads.hgetall(key)
         case KeyKind.BUCKET:
             reads.zrange(key, 0, -1, withscores=True)
-        case KeyKind.CLAIM | KeyKind.REQUEST:
+        case KeyKind.CLAIM | KeyKind.REQUEST | KeyKind.ARRIVALS:
             reads.get(key)
         case _:
             assert_never(kind)

@@ -23,6 +23,7 @@ TABLES = (
     Table("event_updates", Holds.EVENTS),
     Table("events_hourly", Holds.COUNTS, is_deduplicated=True),
     Table("events_daily", Holds.COUNTS, is_deduplicated=True),
+    Table("risk_hourly", Holds.COUNTS, is_deduplicated=True),
     Table("schema_format", Holds.BOOKKEEPING),
     Table("schema_migrations", Holds.BOOKKEEPING),
 )

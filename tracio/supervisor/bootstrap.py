@@ -39,7 +39,8 @@ def _found_ring(registry: Registry) -> None:
             return
         control.layout = Layout(given or {PRIVATE_NODE: PRIVATE_URL}, is_cluster=is_cluster)
         if not given and not control.sites:
-            add_site(control, DEMO_SITE)
+            demo, _ = add_site(control, DEMO_SITE)
+            demo.deep_probes = demo.show_risk = True
 
     registry.edit(found)
 

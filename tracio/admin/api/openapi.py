@@ -8,7 +8,8 @@ import msgspec
 from tracio import __version__
 from tracio.admin.api.lists import ListPage, ListSearch, NewListEntry
 from tracio.admin.inputs import Account, EventUpdate, NoParameters, Search, Subject
-from tracio.admin.shapes import Erased, ErrorResponse, Event, EventSearch
+from tracio.admin.shapes import Erased, ErrorResponse, EventSearch
+from tracio.events.shapes import Event
 from tracio.lists.entries import ListEntry
 
 _REFERENCE = "#/components/schemas/{name}"

@@ -1,11 +1,24 @@
 """What a search asks for."""
 
 import ipaddress
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from tracio.clock import DAY_MS
 
 END_OF_TIME_MS = 2**16 * DAY_MS - 1  # the last day that `event_addresses` can number
+
+
+@dataclass(frozen=True, kw_only=True)
+class RiskFilters:
+    true_flags: int = 0
+    false_flags: int = 0  # measured, and found false
+    any_flag: int = 0
+    no_flag: int = 0  # false, or not measured
+    score_above: float | None = None
+    finding: int | None = None  # its position
+    has_bot_info: bool | None = None
+    one_of: Mapping[str, Sequence[str | int]] = field(default_factory=dict)  # by column
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,12 +32,13 @@ class Filters:
     url: str | None = None
     origin: str | None = None
     suspect: bool | None = None
+    risk: RiskFilters | None = None
 
     @property
     def is_narrow(self) -> bool:
         """Whether an index leads straight to the events."""
         is_one_address = self.addresses is not None and self.addresses[0] == self.addresses[1]
-        is_address_alone = is_one_address and not (self.candidate_id or self.url or self.origin)
+        is_address_alone = is_one_address and not (self.candidate_id or self.url or self.origin or self.risk)
         return bool(self.visitor_id or self.linked_id) or (is_address_alone and self.suspect is None)
 
 

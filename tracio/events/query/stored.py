@@ -1,8 +1,11 @@
 """An event as it is read back."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import msgspec
+
+from tracio._core.events.row import ROW_FORMAT
+from tracio._core.events.rows import RowFormat
 
 
 class Key(NamedTuple):
@@ -17,34 +20,60 @@ class Stored(msgspec.Struct):
     visitor_id: str
     timestamp: int
     suffix: int
-    match: str
-    confidence: float
-    first_seen_at: int
-    last_seen_at: int
-    joined: str
-    degraded: int
-    replayed: int
-    crowd: int
-    agreed: int
-    changed: int
-    candidate_id: str
-    candidate_confidence: float
-    reasons_hex: str
-    screen_width: int
-    screen_height: int
-    ip_address: str
-    claimed_linked_id: str = msgspec.field(name="linked_id")
-    claimed_tags: str = msgspec.field(name="tags")
-    url: str
-    user_agent: str
-    os_version: str
-    model: str
-    gpu_renderer: str
-    timezone: str
-    probe_numbers: list[int]
-    probe_values: list[int]
+    match: str = ""
+    confidence: float = 0.0
+    first_seen_at: int = 0
+    last_seen_at: int = 0
+    joined: str = ""
+    degraded: int = 0
+    replayed: int = 0
+    crowd: int = 0
+    agreed: int = 0
+    changed: int = 0
+    candidate_id: str = ""
+    candidate_confidence: float = 0.0
+    reasons_hex: str = ""
+    screen_width: int = 0
+    screen_height: int = 0
+    ip_address: str = ""
+    claimed_linked_id: str = msgspec.field(default="", name="linked_id")
+    claimed_tags: str = msgspec.field(default="", name="tags")
+    url: str = ""
+    user_agent: str = ""
+    os_version: str = ""
+    model: str = ""
+    gpu_renderer: str = ""
+    timezone: str = ""
+    probe_numbers: list[int] = []
+    probe_values: list[int] = []
+    measured: int = 0
+    flags: int = 0
+    suspect_score: int = 0
+    findings: list[int] = []
+    finding_points: list[int] = []
+    country_code: str = ""
+    country_name: str = ""
+    city_name: str = ""
+    place_timezone: str = ""
+    latitude: float = 0.0
+    longitude: float = 0.0
+    accuracy_km: int = 0
+    asn: int = 0
+    asn_name: str = ""
+    bot_name: str = ""
+    bot_provider: str = ""
+    bot_category: str = ""
+    bot_identity: str = ""
     updates: dict[str, str] = {}
     version: int = 0
+
+    @classmethod
+    def from_row(cls, row: bytes, row_format: RowFormat = ROW_FORMAT) -> Self:
+        """One that is still packed, as in the spool."""
+        values = row_format.unpack(row)
+        values["reasons_hex"] = values.pop("reasons").hex()
+        texts = {name: value.decode(errors="replace") for name, value in values.items() if isinstance(value, bytes)}
+        return msgspec.convert(values | texts, cls)
 
     @property
     def key(self) -> Key:

@@ -36,7 +36,9 @@ class _Subject(NamedTuple):
 
 
 _VISITOR = _Subject(
-    "visitor_id", lambda event: event.visitor_id, {"events": None, "distinct_ip": "ip", "distinct_linked_id": "link"}
+    "visitor_id",
+    lambda event: event.visitor_id,
+    {"events": None, "distinct_ip": "ip", "distinct_linked_id": "link", "distinct_country": "country"},
 )
 _ADDRESS = _Subject("address", lambda event: address_range(event.ip_address)[0], {"ip_events": None})
 _LINK = _Subject(

@@ -1,6 +1,6 @@
 {# The keys of matching events, from the narrowest table that can tell. On an old server a key may come twice. #}
 {% set by_link, by_flag = filters.linked_id is not none, filters.suspect is not none %}
-{% set needs_rows = filters.visitor_id or filters.candidate_id or filters.url or filters.origin
+{% set needs_rows = filters.visitor_id or filters.candidate_id or filters.url or filters.origin or filters.risk
     or (filters.addresses and (by_link or by_flag)) %}
 SELECT visitor_id, timestamp, suffix
 {% if needs_rows %}
@@ -15,6 +15,7 @@ WHERE {%+ include "parts/in_range.sql" +%}
     {% if filters.addresses %}
     AND {%+ include "parts/address.sql" %} {%+ include "parts/in_addresses.sql" +%}
     {% endif %}
+    {% if filters.risk %}{%+ include "parts/risk.sql" +%}{% endif +%}
     {% if by_link %} AND (visitor_id, timestamp, suffix) IN ({% include "parts/linked.sql" %}){% endif +%}
     {% if by_flag %} AND (visitor_id, timestamp, suffix) IN ({% include "parts/suspected.sql" %}){% endif +%}
 {% elif by_link %}

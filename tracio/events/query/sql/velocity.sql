@@ -15,21 +15,21 @@ SELECT
     anchor
 FROM (
 {% if column == "visitor_id" %}
-    SELECT toString(visitor_id) AS subject, {{ stretch }} AS stretch, ip, link, count() AS event_count
+    SELECT toString(visitor_id) AS subject, {{ stretch }} AS stretch, ip, link, country, count() AS event_count
     FROM (
-        SELECT visitor_id, timestamp, max(ip_address) AS ip, argMax(linked_id, version) AS link
+        SELECT visitor_id, timestamp, max(ip_address) AS ip, max(country_code) AS country, argMax(linked_id, version) AS link
         FROM (
-            SELECT visitor_id, timestamp, suffix, ip_address, linked_id, toUInt64(0) AS version
+            SELECT visitor_id, timestamp, suffix, ip_address, country_code, linked_id, toUInt64(0) AS version
             FROM events
             WHERE {%+ include "parts/activity.sql" +%}
             UNION ALL
-            SELECT visitor_id, timestamp, suffix, '' AS ip_address, value AS linked_id, version
+            SELECT visitor_id, timestamp, suffix, '' AS ip_address, '' AS country_code, value AS linked_id, version
             FROM event_updates
             WHERE {%+ include "parts/activity.sql" +%} AND field = 'linked_id'
         )
         GROUP BY visitor_id, timestamp, suffix
     )
-    GROUP BY subject, stretch, ip, link
+    GROUP BY subject, stretch, ip, link, country
 {% elif column == "linked_id" %}
     SELECT linked_id AS subject, {{ stretch }} AS stretch, ip, toString(visitor_id) AS visitor
     FROM (

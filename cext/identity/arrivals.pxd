@@ -1,0 +1,8 @@
+from libc.stdint cimport uint8_t
+
+from .learn cimport Visit
+from .site cimport Site
+
+
+cdef int build_arrival(Site site, const Visit* visit) except -1
+cdef uint8_t bursts_in(object reply, const Visit* visit) except? 255

@@ -1,0 +1,5 @@
+from ..events.result cimport Result
+from .profile cimport Profile
+
+
+cdef int learn_habits(Profile* profile, Result result) noexcept

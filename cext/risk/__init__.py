@@ -1,0 +1,1 @@
+"""What is suspicious about a visit: findings from its probes, signals, headers, address and history."""

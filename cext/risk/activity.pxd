@@ -1,0 +1,4 @@
+from ..events.result cimport Result
+
+
+cdef void judge_activity(Result result) noexcept

@@ -1,0 +1,69 @@
+"""The tables of flags and of findings. A position in either is stored in events, so rows are only ever appended."""
+
+from enum import IntFlag, auto
+from typing import NamedTuple
+
+MAX_POINTS = 1000  # of one finding, so that any sum fits the score's 16 bits
+
+
+class Flag(IntFlag):
+    """A yes or no of the server API. An event has each as true, false or not measured."""
+
+    ASSESSED = auto()  # measured on every event but those of 0.1.0
+    BAD_BOT = auto()
+    GOOD_BOT = auto()
+    TAMPERING = auto()
+    ANTI_DETECT_BROWSER = auto()
+    ODDITY = auto()  # a sign of tampering that honest devices show too; two of them make `inconsistent_device`
+    VIRTUAL_MACHINE = auto()
+    INCOGNITO = auto()
+    PRIVACY_SETTINGS = auto()
+    DEVELOPER_TOOLS = auto()
+    HIGH_ACTIVITY = auto()
+    VPN = auto()
+    PUBLIC_VPN = auto()
+    RELAY = auto()
+    TIMEZONE_MISMATCH = auto()
+    TOR = auto()
+    DATACENTER = auto()
+
+
+class Finding(NamedTuple):
+    code: str
+    points: int  # unless the site sets its own
+    flags: Flag  # that it makes true
+    message: str
+
+
+_NONE = Flag(0)
+
+# fmt: off
+FINDINGS = (
+    Finding("unverified_client", 6, _NONE,
+            "The request lacks the agent's probes, so it comes from a script or an old agent."),
+    Finding("webdriver", 7, Flag.BAD_BOT, "The browser says that a program controls it."),
+    Finding("headless_user_agent", 7, Flag.BAD_BOT, "The user agent is that of a browser with no window."),
+    Finding("scripted_request", 7, Flag.BAD_BOT, "The request claims to be the agent's, but no browser sent it."),
+    Finding("platform_mismatch", 8, Flag.TAMPERING, "The user agent names one system and the platform another."),
+    Finding("gpu_mismatch", 8, Flag.TAMPERING, "The graphics driver belongs to another system than the user agent's."),
+    Finding("engine_mismatch", 8, Flag.TAMPERING, "The browser has features that the one in its user agent lacks."),
+    Finding("impossible_value", 8, Flag.TAMPERING, "The browser reports hardware that no device has."),
+    Finding("user_agent_mismatch", 8, Flag.TAMPERING, "The page and the request have different user agents."),
+    Finding("client_hints_mismatch", 8, Flag.TAMPERING, "The request's client hints contradict its user agent."),
+    Finding("inconsistent_device", 6, Flag.TAMPERING, "Several details do not fit the device that it claims to be."),
+    # No oddity: one honest cause, such as Android on a server, would show as two.
+    Finding("unusual_value", 2, _NONE, "The browser reports hardware that hardly any such device has."),
+    Finding("unusual_gpu", 2, Flag.ODDITY, "The graphics card is an unlikely one for the user agent's system."),
+    Finding("unusual_fonts", 2, Flag.ODDITY, "The fonts are those of another system than the user agent's."),
+    Finding("unusual_touch", 2, Flag.ODDITY, "The user agent is a phone's, but there is no touch screen."),
+    Finding("unusual_headers", 2, Flag.ODDITY, "The request's language or browser version differs from the page's."),
+    Finding("missing_headers", 2, _NONE, "The request lacks headers that its browser always sends."),
+    Finding("virtual_gpu", 6, Flag.VIRTUAL_MACHINE, "The graphics card is a virtual machine's."),
+    Finding("address_burst", 4, _NONE, "This visitor is one of many new ones from its address within minutes."),
+    Finding("network_burst", 3, _NONE, "This visitor is one of many new ones from its network within minutes."),
+    Finding("high_activity", 4, Flag.HIGH_ACTIVITY, "This device has made very many visits within a day."),
+    Finding("impossible_travel", 4, _NONE, "The visit is too far from the one before for the time between them."),
+)
+# fmt: on
+
+POSITIONS = {finding.code: position for position, finding in enumerate(FINDINGS)}
