@@ -109,7 +109,8 @@ clean:
 	@touch $@
 
 .venv/.installed: .venv/.made pyproject.toml requirements.lock
-	@echo '#include <openssl/core_names.h>' | $(CC) $(CFLAGS) -E - >/dev/null 2>&1 || scripts/need gcc=cc libssl-dev
+	@printf '#include <%s>\n' openssl/core_names.h maxminddb.h | $(CC) $(CFLAGS) -E - >/dev/null 2>&1 \
+		|| scripts/need gcc=cc libssl-dev libmaxminddb-dev
 	@echo "Installing the dependencies and compiling; the first time takes a couple of minutes."
 	$(PIP) --constraint requirements.lock Cython setuptools
 	$(PIP) --constraint requirements.lock --no-build-isolation --editable .

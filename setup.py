@@ -23,19 +23,21 @@ JOBS = os.cpu_count() or 1
 FLAGS = ["-O2", "-g0", "-fno-plt", "-ffp-contract=off", *os.environ.get("TRACIO_CFLAGS", "").split()]
 # What OpenSSL deprecates, a later version removes.
 OPENSSL = {"libraries": ["crypto"], "define_macros": [("OPENSSL_NO_DEPRECATED", None)]}
+LIBRARIES = {"crypto": OPENSSL, "risk": {"libraries": ["maxminddb"]}}  # by folder
 
 
 class Build(build_ext):
     def build_extensions(self) -> None:
         with tempfile.TemporaryDirectory() as directory:
             trial = Path(directory, "trial.c")
-            trial.write_text("#include <openssl/core_names.h>\n")  # new in version 3
+            trial.write_text("#include <maxminddb.h>\n#include <openssl/core_names.h>\n")  # new in OpenSSL 3
             try:
                 self.compiler.compile([str(trial)], directory, extra_postargs=FLAGS)
             except CompileError:
                 raise SystemExit(
-                    "tracio needs a C compiler and the headers of OpenSSL 3 or later. Run this, or its like:\n"
-                    "    sudo apt-get install gcc libssl-dev"
+                    "tracio needs a C compiler, and the headers of libmaxminddb and of OpenSSL 3 or later. "
+                    "Run this, or its like:\n"
+                    "    sudo apt-get install gcc libssl-dev libmaxminddb-dev"
                 ) from None
         super().build_extensions()
 
@@ -45,7 +47,7 @@ extensions = [
         ".".join(source.with_suffix("").parts),
         [str(source)],
         extra_compile_args=FLAGS,
-        **(OPENSSL if source.parent.name == "crypto" else {}),
+        **LIBRARIES.get(source.parent.name, {}),
     )
     for source in sorted(Path("tracio/_core").glob("*/*.pyx"))
 ]

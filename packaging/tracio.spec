@@ -8,6 +8,7 @@ redis = os.environ.get("TRACIO_BUNDLED_REDIS")
 compiled_imports = [
     "hiredis",
     "httptools",
+    "tzdata",
     *collect_submodules("tracio"),
     *collect_submodules("clickhouse_driver.compression"),
     *collect_submodules("ua_parser_builtins"),
@@ -21,7 +22,7 @@ analysis = Analysis(
     ["entry.py"],
     pathex=[".."],
     binaries=[*collect_dynamic_libs("chdb"), *([(redis, ".")] if redis else [])],
-    datas=collect_data_files("tracio", excludes=["**/*.pyx", "**/*.pxd", "**/*.pyi"]),
+    datas=[*collect_data_files("tracio", excludes=["**/*.pyx", "**/*.pxd", "**/*.pyi"]), *collect_data_files("tzdata")],
     hiddenimports=compiled_imports,
     excludes=unused,
 )

@@ -13,7 +13,7 @@ LAYERS = [
     for name in """
     _core.base _core.crypto _core.events _core.signals _core.risk _core.redis _core.identity _core.server
     signals envelope client __init__
-    errors clock files logs fatal sql schema config board addresses launch redis_server journal identity profiles
+    errors clock files logs fatal sql schema config board addresses launch redis_server journal identity ipdata profiles
     events.backends events.ingest events.query events.retention events.shapes events.present
     rules lists
     decisions

@@ -1,7 +1,7 @@
 """Client addresses: reading, grouping and writing them."""
 
 from libc.stdint cimport uint8_t, uint64_t
-from libc.string cimport memchr, memcmp, memcpy, memset
+from libc.string cimport memchr, memcpy, memset
 
 from .buffer cimport Buffer, Span, put_decimal, put_int, put_text
 from .digest cimport hash_bytes
@@ -13,10 +13,6 @@ cdef extern from "<arpa/inet.h>":
     const char* inet_ntop(int family, const void* address, char* text, unsigned size)
 
 cdef const char* IPV4_PREFIX = b"\0\0\0\0\0\0\0\0\0\0\xff\xff"
-
-
-cdef inline bint is_ipv4(const Address* address) noexcept:
-    return memcmp(address.octets, IPV4_PREFIX, 12) == 0
 
 
 cdef Span before(Span text, char mark) noexcept:

@@ -12,7 +12,7 @@ import msgspec
 from msgspec import Meta
 
 from tracio.config import typed
-from tracio.config.urls import check_clickhouse_url, check_redis_url, parse_nodes
+from tracio.config.urls import check_clickhouse_url, check_redis_url, check_web_url, parse_nodes
 from tracio.errors import OperatorError
 from tracio.schema.formats import Format
 
@@ -63,6 +63,12 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     idle_days: Annotated[int, _about("days without a visit before a profile expires", "DAYS", ge=1, le=3650)] = 90
     spool_limit_mb: Annotated[int, _about("room for events that wait for ClickHouse", "MB", ge=1)] = 4096
     weights: Annotated[str, _about("matching weights from `tracio fit`", "FILE")] = ""
+    ipdata_source: Annotated[
+        tuple[str, ...], _about("where `tracio ipdata update` fetches a kind, or KIND=off; repeatable", "KIND=URL")
+    ] = ()
+    public_url: Annotated[
+        tuple[str, ...], _about("the public port as browsers reach it, to verify signed agents; repeatable", "URL")
+    ] = ()
     log_level: Annotated[Literal["debug", "info", "warning", "error"], _about("the least to log", "LEVEL")] = "info"
 
     @property
@@ -82,7 +88,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
 
 
 NAMES = Settings.__struct_fields__
-LISTS = ("redis", "trusted_proxy")
+LISTS = ("redis", "trusted_proxy", "ipdata_source", "public_url")
 
 
 def load(flags: Mapping[str, Any], config: str | None = None, environ: Mapping[str, str] = os.environ) -> Settings:
@@ -135,3 +141,5 @@ def _check(settings: Settings) -> None:
         check_redis_url(settings.redis_cluster)
     if settings.clickhouse:
         check_clickhouse_url(settings.clickhouse)
+    for url in settings.public_url:
+        check_web_url(url)

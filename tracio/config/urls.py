@@ -1,5 +1,6 @@
 """The URLs of stores. They can hold passwords, so messages show them only through `redact`."""
 
+import ipaddress
 import re
 from collections.abc import Iterable
 from urllib.parse import parse_qsl, urlsplit
@@ -41,6 +42,21 @@ def check_clickhouse_url(url: str) -> None:
     _check(url, ("clickhouse", "clickhouses"))
     if fault := fault_in_options(url):
         raise OperatorError(f"{redact(url)}: {fault}")
+
+
+def check_web_url(url: str) -> None:
+    _check(url, ("https", "http"))
+    if "@" in urlsplit(url).netloc or not re.fullmatch("[!-~]+", url):
+        raise OperatorError(
+            f"{redact(url)} can have no user or password, and no space or accent unless percent-encoded"
+        )
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return host == "localhost"
 
 
 def parse_nodes(pairs: Iterable[str]) -> dict[str, str]:

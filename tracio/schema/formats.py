@@ -18,6 +18,7 @@ class Format(Enum):
     ERASURE_LOG = "the erasure log", 2
     SETTINGS_FILE = "the settings file", 1
     WEIGHTS = "the file of weights", 1
+    ADDRESS_DATA = "the address data", 1
     BACKUP = "this backup", 1
 
     def __init__(self, subject: str, version: int) -> None:

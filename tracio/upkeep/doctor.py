@@ -1,6 +1,5 @@
 """Checks of an installation. Each finding says how to mend it, and no check changes anything."""
 
-import ipaddress
 import resource
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,11 +10,12 @@ from tracio._core.base.limits import MAX_CONNECTIONS, REDIS_FULL_PERCENT
 from tracio.config.control import PRIVATE_URL
 from tracio.config.registry import Registry
 from tracio.config.settings import Settings
-from tracio.config.urls import redact
+from tracio.config.urls import is_loopback, redact
 from tracio.config.vault import holds_deployment
 from tracio.errors import OperatorError
 from tracio.events.backends import peers
 from tracio.identity.weights import load_weights
+from tracio.ipdata.status import states_of, troubles
 from tracio.journal.findings import findings as journal_findings
 from tracio.profiles.status import ring_nodes
 from tracio.redis_server import find_redis_server
@@ -40,10 +40,10 @@ def examine(settings: Settings) -> Iterator[Finding]:
 
 def _settings(settings: Settings) -> Iterator[Finding]:
     load_weights(settings.weights)
-    if not _is_loopback(settings.admin_host):
+    if not is_loopback(settings.admin_host):
         text = "the admin port is reachable from other hosts, without TLS, and /metrics has no login"
         yield Finding("warning", "settings", text, "keep it on a private network, or behind an HTTPS proxy")
-    if _is_loopback(settings.host) and not settings.trusted_proxy:
+    if is_loopback(settings.host) and not settings.trusted_proxy:
         text = "no proxy is trusted, so behind one all visitors would share its address"
         yield Finding("warning", "settings", text, "set trusted_proxy to the proxy's address, such as 127.0.0.1")
     if any(network.endswith("/0") for network in settings.trusted_networks):
@@ -117,18 +117,16 @@ def _addresses(settings: Settings) -> Iterator[Finding]:
         yield Finding("warning", "addresses", text, addresses.REMEDY)
 
 
+def _address_data(settings: Settings) -> Iterator[Finding]:
+    for is_fault, text, remedy in troubles(settings, states_of(settings.directory)):
+        yield Finding("error" if is_fault else "warning", "address data", text, remedy)
+
+
 def _file_limit(_: Settings) -> Iterator[Finding]:
     limit = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     if 0 <= limit < FILE_LIMIT:
         remedy = f"raise it to {FILE_LIMIT} with LimitNOFILE or `ulimit -Hn`"
         yield Finding("warning", "file limit", f"a worker can hold only {limit} connections", remedy)
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host.strip("[]")).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 _CHECKS = {
@@ -138,6 +136,7 @@ _CHECKS = {
     "clickhouse": check_clickhouse,
     "hosts": _hosts,
     "addresses": _addresses,
+    "address data": _address_data,
     "journal": _journal,
     "files": check_files,
     "disk": check_disk,

@@ -1,0 +1,9 @@
+from collections.abc import Iterable
+
+_Pairs = Iterable[tuple[int, int]]
+
+def compile_ranges(ipv6: _Pairs, ipv4: _Pairs, asns: _Pairs) -> bytes: ...
+
+class Ranges:
+    def __init__(self, data: bytes) -> None: ...
+    def has(self, address: bytes, asn: int = 0) -> bool: ...
