@@ -5,6 +5,7 @@ import socket
 import stat
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -71,7 +72,13 @@ def test_background_work_yields_to_identification(start, tmp_path):
     server = start(Tracio(tmp_path / "data", workers=1))
     children, redis = server.children(), server.private_redis()
     assert len({os.getsid(pid) for pid in children.values()}) == 1  # niceness counts only within a session
-    assert os.getpriority(os.PRIO_PROCESS, children["office"]) > os.getpriority(os.PRIO_PROCESS, children["worker 0"])
+    niceness, office = partial(os.getpriority, os.PRIO_PROCESS), Path(f"/proc/{children['office']}/task")
+    assert niceness(children["office"]) == niceness(children["worker 0"])  # the event loop, which a login waits for
+
+    def niceness_of_merges():
+        return {niceness(int(each.name)) for each in office.iterdir() if "Merge" in (each / "comm").read_text()}
+
+    assert min(eventually(niceness_of_merges)) > niceness(children["worker 0"])
     redis.config_set("rdb-key-save-delay", 10**6)
     redis.bgrewriteaof()
     (fork,) = children_of(children["redis-server"])

@@ -14,6 +14,7 @@ from operator import attrgetter
 from typing import Any, ParamSpec, TypeVar
 
 from tracio._core.base.errors import Refusal, unavailable
+from tracio.admin.priority import lower_priority
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -63,9 +64,18 @@ def _too_many() -> Refusal:
 class Lane:
     """Each thread has its own connection. No site gets them all, so another's first query need not wait."""
 
-    def __init__(self, name: str, threads: int, max_per_site: int, patience_s: float, timeout_s: float) -> None:
-        """Work may wait for `patience_s`, and then run for `timeout_s`."""
-        self._pool = ThreadPoolExecutor(threads, name)
+    def __init__(
+        self,
+        name: str,
+        threads: int,
+        max_per_site: int,
+        patience_s: float,
+        timeout_s: float,
+        *,
+        is_urgent: bool = False,
+    ) -> None:
+        """Work may wait for `patience_s`, and then run for `timeout_s`. Unless urgent, it yields to identification."""
+        self._pool = ThreadPoolExecutor(threads, name, None if is_urgent else lower_priority)
         self._idle = threads
         self._share = threads - 1
         self._max_per_site = max_per_site

@@ -2,9 +2,9 @@
 
 import asyncio
 import logging
-import os
 import signal
 import socket
+import sys
 import threading
 import time
 
@@ -12,6 +12,7 @@ import uvicorn
 
 from tracio.admin.app import make_app
 from tracio.admin.office import Office
+from tracio.admin.priority import SWITCH_INTERVAL_S, with_low_priority
 from tracio.admin.protocol import Protocol
 from tracio.config.clickhouse_options import unknown_options
 from tracio.config.registry import Registry
@@ -29,7 +30,6 @@ STOP_REQUESTS_S = 3
 STOP_WRITER_S = 5.0
 STOP_PURGER_S = 1.0
 STOP_PEERS_S = 0.5
-NICENESS = 7  # identification comes first when the cores are short, but the writer must still keep up
 
 
 class _Server(uvicorn.Server):
@@ -51,13 +51,13 @@ class _Server(uvicorn.Server):
 
 
 def run(launch: Launch) -> None:
-    os.nice(NICENESS)
+    sys.setswitchinterval(SWITCH_INTERVAL_S)
     settings, board = launch.settings, launch.board()
     if unknown := unknown_options(settings.clickhouse):
         log.warning("ClickHouse may ignore these options of its URL; check their spelling", extra={"options": unknown})
     if has_lost_events(settings):
         log.warning(f"{LOST_EVENTS}; restore a backup to get them back")
-    database = open_database(settings)
+    database = with_low_priority(lambda: open_database(settings))  # importing chdb starts the threads that merge
     writer = Writer(Spool(settings.directory), database, board)
     office = Office(Registry(settings), database, writer, board)
     config = uvicorn.Config(
@@ -75,7 +75,7 @@ def run(launch: Launch) -> None:
     peers = PeerWatch(office.registry, database)
     threads = [writer, purger, peers]
     for thread in threads:
-        thread.start()
+        with_low_priority(thread.start)
     signal.signal(signal.SIGTERM, lambda *_: None)  # uvicorn raises the signal again once it has stopped
     _Server(config, office, threads).run([launch.listening_socket()])
     writer.stop(STOP_WRITER_S)

@@ -29,7 +29,7 @@ class Office:
         self.erasures = ErasureLog(registry.settings.directory)
         self.lists = Matcher(registry.settings.directory)
         # Apart, so that no heavy search, busy visitor or stalled Redis node delays the look-up of an event.
-        self.lookups = Lane("lookup", threads=4, max_per_site=512, patience_s=6, timeout_s=8)
+        self.lookups = Lane("lookup", threads=4, max_per_site=512, patience_s=6, timeout_s=8, is_urgent=True)
         self.counts = Lane("count", threads=2, max_per_site=16, patience_s=4, timeout_s=8)
         self.scans = Lane("scan", threads=3, max_per_site=64, patience_s=20, timeout_s=25)
         self.redis = Lane("profiles", threads=3, max_per_site=64, patience_s=20, timeout_s=25)
