@@ -4,7 +4,7 @@ from libc.math cimport lrintf
 from libc.stdint cimport int16_t, int64_t
 from libc.string cimport memcmp
 
-from ..base.limits cimport BURST_REMEMBERED_MS
+from ..base.limits cimport BURST_REMEMBERED_MS, LOCATION_ERROR_KM
 from ..base.system cimport DAY_MS
 from .profile cimport HABITS, Habits
 
@@ -23,6 +23,8 @@ cdef void follow_place(Habits* habits, Result result) noexcept:
     cdef int16_t latitude = lrintf(10 * result.latitude), longitude = lrintf(10 * result.longitude)
     if (latitude or longitude) and (latitude != habits.latitude or longitude != habits.longitude):
         result.earlier_latitude, result.earlier_longitude = habits.latitude / 10.0, habits.longitude / 10.0
+    if result.accuracy_km > LOCATION_ERROR_KM:  # such as the middle of a country; the next visit would not know that
+        latitude = longitude = 0
     habits.latitude, habits.longitude = latitude, longitude
 
 

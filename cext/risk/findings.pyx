@@ -24,8 +24,8 @@ cdef uint64_t all_that_set(flag):
     return sum([bit_of(finding.code) for finding in FINDINGS if flag in finding.flags])
 
 
-cdef uint32_t ASSESSED = Flag.ASSESSED, GOOD_BOT = Flag.GOOD_BOT
-cdef uint64_t BAD_BOTS = all_that_set(Flag.BAD_BOT), ODDITIES = all_that_set(Flag.ODDITY)
+cdef uint32_t ASSESSED = Flag.ASSESSED
+cdef uint64_t ODDITIES = all_that_set(Flag.ODDITY)
 cdef uint64_t INCONSISTENT_DEVICE = bit_of("inconsistent_device")
 cdef uint32_t[MAX_FINDINGS] flags_of = [finding.flags for finding in FINDINGS] + [0] * (MAX_FINDINGS - len(FINDINGS))
 cdef tuple JSON_STARTS = tuple([
@@ -43,8 +43,6 @@ cdef class Scorer:
     cdef int score(self, Result result) except -1:
         if popcount(result.found & ODDITIES) > 1:
             result.found |= INCONSISTENT_DEVICE
-        if result.flags & GOOD_BOT:
-            result.found &= ~BAD_BOTS
         cdef int count = popcount(result.found), position
         cdef Py_ssize_t start = result.texts.size
         cdef uint64_t left = result.found

@@ -91,6 +91,8 @@ cdef class Dispatcher:
         identification.origin = origin
         identification.cookies = head.cookies
         identification.sender = head.sender
+        if head.signature_headers is not None:
+            identification.target, identification.signed_headers = head.target, head.signable_headers()
         identification.wants_timing = action == IDENTIFY_WITH_TIMING
         return identification
 

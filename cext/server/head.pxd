@@ -11,6 +11,8 @@ cdef class Head:
     cdef bytes origin
     cdef bytes cookies
     cdef Headers sender  # the request keeps it, so each has its own
+    cdef dict signature_headers  # by their names in lower case; None if there are none
+    cdef bytes content_type
     cdef bytes forwarded_name  # of the header in which proxies name the client, in lower case
     cdef bytes forwarded
     cdef bytes if_none_match
@@ -25,3 +27,5 @@ cdef class Head:
 
     cdef void clear(self) noexcept
     cdef int add_header(self, bytes name, bytes value) except -1
+    cdef dict signable_headers(self)
+    cdef int _add_signature_header(self, str name, bytes value) except -1

@@ -20,6 +20,12 @@ cdef inline bint is_named(bytes name, const char* lowercase, Py_ssize_t size) no
     return len(name) == size and strcasecmp(name, lowercase) == 0
 
 
+cdef inline bint is_about_signature(bytes name) noexcept:
+    return (
+        is_named(name, "signature", 9) or is_named(name, "signature-input", 15) or is_named(name, "signature-agent", 15)
+    )
+
+
 @cython.final
 cdef class Head:
     def __init__(self, bytes forwarded_name not None):
@@ -28,6 +34,7 @@ cdef class Head:
 
     cdef void clear(self) noexcept:
         self.method = self.target = self.origin = self.cookies = self.forwarded = None
+        self.signature_headers = self.content_type = None
         self.if_none_match = self.accept_encoding = b""
         self.content_length = self.is_chunked = self.expects_continue = self.hosts = self.headers = self.size = 0
         self.names_connection = False
@@ -71,4 +78,27 @@ cdef class Head:
             self.sender.brands = value
         elif is_named(name, "sec-ch-ua-platform", 18):
             self.sender.platform = value
+        elif is_named(name, "content-type", 12):
+            self.content_type = value
+        elif is_about_signature(name):
+            self._add_signature_header(name.decode().lower(), value)
         return 0
+
+    cdef int _add_signature_header(self, str name, bytes value) except -1:
+        if self.signature_headers is None:
+            self.signature_headers = {}
+        earlier = self.signature_headers.get(name)
+        self.signature_headers[name] = value if earlier is None else earlier + b", " + value
+        return 0
+
+    cdef dict signable_headers(self):
+        """A signature's own headers, and those others that it may cover."""
+        return {
+            **self.signature_headers,
+            "accept-language": self.sender.accept_language,
+            "content-type": self.content_type,
+            "origin": self.origin,
+            "sec-ch-ua": self.sender.brands,
+            "sec-ch-ua-platform": self.sender.platform,
+            "user-agent": self.sender.user_agent,
+        }

@@ -11,6 +11,8 @@ from ..events.batcher cimport Batcher
 from ..events.result cimport Result
 from ..identity.resolve cimport Caller, Resolution
 from ..identity.site cimport Site
+from ..risk.addresses cimport AddressData
+from ..risk.bots cimport KnownBots
 from ..risk.headers cimport Headers
 from ..signals.normalize cimport Normalizer
 from .gate cimport Gate
@@ -21,6 +23,8 @@ from .guards cimport RateLimiter, RecentRequests
 cdef class Pipeline:
     cdef public dict sites  # by public key
     cdef public Keyring keyring
+    cdef public AddressData addresses
+    cdef public KnownBots bots
     cdef public int64_t lease_until_ns
     cdef readonly int in_flight
     cdef Outbox outbox
@@ -46,6 +50,8 @@ cdef class Identification(Caller):
     cdef bytes origin
     cdef bytes cookies
     cdef Headers sender
+    cdef bytes target
+    cdef dict signed_headers  # None unless the request has a signature
     cdef bint wants_timing
 
     cdef Pipeline pipeline
@@ -78,6 +84,7 @@ cdef class Identification(Caller):
     cdef int _read_record(self) except -1
     cdef int _report_request(self) except -1
     cdef int _judge_request(self) except -1
+    cdef bint _is_good_bot(self) except -1
     cdef Span _issue_token(self) except *
     cdef int _answer(self, bytes response) except -1
 

@@ -17,7 +17,7 @@ from ..base.system cimport fill_random, monotonic_ns, wall_ms
 from ..base.visitor cimport NEW_MATCH
 from ..crypto.envelope cimport FIRST_CONTACT, HEADER, NOTHING, Header, Part, envelope_for
 from ..crypto.token cimport Token, token_fault
-from ..events.result cimport new_result, text_since
+from ..events.result cimport new_result, span_in, text_since
 from ..identity.profile cimport Stamp
 from ..identity.resolve cimport resolution_for
 from ..risk.activity cimport judge_activity
@@ -44,6 +44,8 @@ cdef class Pipeline:
 
     def __init__(self, Outbox outbox, Meters meters, Batcher batcher, RateLimiter limiter, RecentRequests recent):
         self.sites = {}
+        self.addresses = AddressData()
+        self.bots = KnownBots()
         self.outbox = outbox
         self.gate = Gate(outbox)
         self.meters = meters
@@ -210,10 +212,24 @@ cdef class Identification(Caller):
         return fill_random(&result.suffix, sizeof(result.suffix))
 
     cdef int _judge_request(self) except -1:
+        self.pipeline.addresses.judge(&self.address, self.result)
+        if self._is_good_bot():  # it is a program, often in a phone's guise, and has said so
+            return 0
         judge_signals(self.normalizer)
         judge_headers(self.sender, self.normalizer)
         judge_probes(self.normalizer)
         return 0
+
+    cdef bint _is_good_bot(self) except -1:
+        cdef KnownBots bots = self.pipeline.bots
+        cdef bytes header = self.sender.user_agent
+        cdef Span user_agent = span_in(self.result, self.result.user_agent) if header is None else span_of(header)
+        if bots.is_crawler(&self.address, user_agent, self.result):
+            return True
+        if self.signed_headers is None or bots.find_signer is None:
+            return False
+        self.admit_search()  # checking a signature costs as much as one
+        return bots.is_signed_agent(self.target, self.signed_headers, self.result)
 
     cdef int admit_search(self) except -1:
         if not self.is_within_rate:

@@ -37,6 +37,13 @@ KINDS = {
         SIGNED_AGENTS,
     )
 }
+# By kind: the name in the crawler's user agent, and who runs it.
+CRAWLERS = {
+    "googlebot": ("Googlebot", "Google"),
+    "bingbot": ("bingbot", "Microsoft"),
+    "applebot": ("Applebot", "Apple"),
+    "duckduckbot": ("DuckDuckBot", "DuckDuckGo"),
+}
 
 
 def kind_named(typed: str) -> Kind:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
@@ -64,6 +65,7 @@ class SignedAgents:
             }
 
 
+@lru_cache(maxsize=16)  # a signature may name one header many times
 def _dictionary(header: bytes | None) -> Any:
     if header and len(header) <= MAX_SIGNATURE_BYTES:
         with suppress(ValueError):

@@ -15,6 +15,8 @@ from tracio._core.base.outbox import Outbox
 from tracio._core.crypto.token import Keyring
 from tracio._core.identity.score import Model
 from tracio._core.identity.site import Site
+from tracio._core.risk.addresses import AddressData
+from tracio._core.risk.bots import KnownBots
 from tracio._core.server.dispatch import Dispatcher
 from tracio._core.server.guards import RateLimiter, RecentRequests
 from tracio._core.server.http import Listener
@@ -25,6 +27,7 @@ from tracio.config.vault import Vault
 from tracio.events.ingest.flusher import Flusher
 from tracio.events.ingest.spool import Spool
 from tracio.identity.weights import load_weights
+from tracio.ipdata.loader import Loader
 from tracio.journal.follower import Follower
 from tracio.launch import BACKLOG, Launch
 from tracio.logs import Throttle
@@ -68,6 +71,7 @@ class Worker:
         self._meters, self._shed, self._shed_complaints = meters, meters.counters()["shed"], Throttle()
         self._journal = Follower(settings.directory)
         self._erased = self._journal.erased
+        self._address_data = Loader(settings.directory, settings.public_url, self._use_address_data)
 
     async def serve(self, listening: socket.socket) -> None:
         loop, stopping = asyncio.get_running_loop(), asyncio.Event()
@@ -75,8 +79,9 @@ class Worker:
         async with asyncio.TaskGroup() as group:
             chores = [group.create_task(self._tick())]
             await self._journal.catch_up()
+            await self._address_data.catch_up()
             await self._follow_once()
-            chores.append(group.create_task(self._follow()))
+            chores += group.create_task(self._follow()), group.create_task(self._address_data.follow())
             self._flusher.start()
             balance.keep_to_a_core(self._index, self._settings.workers)
             listening.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, SEND_BUFFER_BYTES)  # connections inherit it
@@ -161,6 +166,9 @@ class Worker:
         }
         self._pages.set_key(control.keys[-1])
         self._applied = control
+
+    def _use_address_data(self, addresses: AddressData, bots: KnownBots) -> None:
+        self._pipeline.addresses, self._pipeline.bots = addresses, bots
 
     def _report_shedding(self) -> None:
         if (shed := self._meters.counters()["shed"]) > self._shed and self._shed_complaints.is_due():

@@ -1,0 +1,16 @@
+from .mmdb import Mmdb
+from .ranges import Ranges
+from .zones import Zones
+
+class AddressData:
+    def __init__(
+        self,
+        *,
+        location: Mmdb | None = None,
+        asn: Mmdb | None = None,
+        tor: Ranges | None = None,
+        vpn: Ranges | None = None,
+        relay: Ranges | None = None,
+        datacenter: Ranges | None = None,
+        zones: Zones | None = None,
+    ) -> None: ...
