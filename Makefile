@@ -72,6 +72,7 @@ perf-scale: build .venv/.dev
 	@scripts/need $(REDIS) $(LOAD)
 	$(BIN)/python -m perf.scale
 	$(BIN)/python -m perf.journal
+	$(BIN)/python -m perf.lists
 
 chaos: build .venv/.dev $(CLICKHOUSE)
 	@scripts/need $(REDIS) $(LOAD)

@@ -24,7 +24,7 @@ _VALUE_COLUMNS: dict[ValueKind, tuple[str, ...]] = {
     "visitor": ("visitor", "visitorid"),
     "account": ("account", "accountid", "linkedid", "user", "userid", "username", "email", "emailaddress"),
     "address": ("address", "ip", "ipaddress", "cidr", "network", "range"),
-    "asn": ("asn", "as", "asnumber"),
+    "asn": ("asn", "asnumber"),
     "country": ("country", "countrycode"),
 }
 _OTHER_COLUMNS = {
@@ -105,6 +105,8 @@ def _draft(cells: dict[str, str], defaults: Defaults) -> Draft:
     kind = _choice("kind", cells.get("kind") or defaults.kind, KINDS)
     if _ROUNDED.fullmatch(value := cells.get("value", "")):
         raise InvalidEntry(f"a spreadsheet has rounded a long number to {value}; format that column as text")
+    if not value.isprintable():
+        raise InvalidEntry(f"{value!r:.80} has a line break or an invisible character")
     expires_at = read_expiry(cells["expires_at"]) if cells.get("expires_at") else defaults.expires_at
     note, author = cells.get("note") or defaults.note, cells.get("author") or defaults.author
     return Draft(list_name, kind, value, note, author, expires_at).checked()
@@ -148,7 +150,7 @@ def _find_header(text: str) -> _Header | None:
                 separator = max(SEPARATORS, key=lambda each: len(next(csv.reader([line], delimiter=each))))
                 names = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
                 columns = set(map(_column, names))
-                is_entry = any(name.strip().lower() in LISTS or name.strip() == "AS" for name in names)
+                is_entry = any(name.strip().lower() in LISTS for name in names)
                 if columns & {"value", *KINDS} and not is_entry and (is_first or len(names) > 1):
                     return _Header(number, separator if len(names) > 1 else ",", names)
             is_first = False
@@ -166,6 +168,8 @@ def _table(text: str, header: _Header, defaults: Defaults, notify: Callable[[str
     for number, line in enumerate(list(islice(lines, header.line))[:-1], 1):
         if line.strip(f"{SEPARATORS} \r\n") and not line.startswith(("#", "sep=")):
             notify(f"left out line {number}, which is above the header: {line.strip()!r:.80}")
+    if len(header.names) == 1 and defaults.kind == "account":
+        notify(f"took line {header.line}, {header.names[0]!r}, for a header and not an account")
     if unused := [name for place, name in enumerate(header.names) if name.strip() and place not in places.values()]:
         notify(f"left out these columns: {', '.join(map(repr, unused))}")
     reader = csv.reader(lines, delimiter=header.separator, skipinitialspace=True, strict=True)

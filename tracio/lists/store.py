@@ -54,6 +54,10 @@ class SiteLists:
             self._write([(key, b"", 0) for key in found[start : start + ENTRIES_PER_WRITE]])
         return len(found)
 
+    def withdraw_trust(self, kind: ValueKind, values: Iterable[str]) -> None:
+        """For an erasure. Block entries stay, or a ban could be lifted by asking to be erased."""
+        self.remove(id_of(self._site_id, "trust", kind, value) for value in values)
+
     def find(
         self,
         list_name: ListName | None = None,

@@ -1,6 +1,7 @@
 """One CEL expression that says yes or no, with bounds on its size and work. The library bounds its depth, at 32."""
 
 import re
+import unicodedata
 from collections.abc import Collection, Mapping
 from difflib import get_close_matches
 from functools import cache
@@ -20,6 +21,7 @@ _ABSENT = (
     "UNKNOWN: No value with name",
     "INVALID_ARGUMENT: Applying SELECT to non-message type",
 )
+_HABITS = {"and": "&&", "or": "||", "not": "!", "=": "=="}
 
 
 class InvalidCondition(OperatorError):
@@ -80,7 +82,7 @@ def compiled(environment: cel.Env, text: str, variables: Collection[str] = ()) -
     except (TypeError, UnicodeError):  # half a surrogate pair, or an error that quotes half a character
         raise InvalidCondition("the condition has a character that CEL cannot read") from None
     except RuntimeError as error:
-        raise InvalidCondition(_explained(str(error), variables)) from None
+        raise InvalidCondition(_explained(str(error), text, variables)) from None
     if expression.return_type() not in (cel.Type.BOOL, cel.Type.DYN):
         raise InvalidCondition(
             f"the result has the type {expression.return_type().name().lower()}, and is not true or false"
@@ -88,13 +90,19 @@ def compiled(environment: cel.Env, text: str, variables: Collection[str] = ()) -
     return expression
 
 
-def _explained(error: str, variables: Collection[str]) -> str:
+def _explained(error: str, text: str, variables: Collection[str]) -> str:
     if "recursion limit" in error:
         return "the condition is nested more than 32 deep"
     if unknown := re.search(r"undeclared reference to '\.?(\w+)", error):
         close = get_close_matches(unknown[1].lower(), variables, 1)
         hint = f"did you mean `{close[0]}`?" if close else f"the variables are {', '.join(sorted(variables))}"
         return f"`{unknown[1]}` is an unknown variable or function; {hint}"
+    if "Syntax error" in error:
+        for token in tokens.tokens_of(text):
+            if token in _HABITS:
+                return f"{_plain(error)}; CEL has `{_HABITS[token]}` for `{token}`"
+        if odd := re.search("[\xa0\u200b\u2018-\u201e]", text):
+            return f"{_plain(error)}; it has a {unicodedata.name(odd[0]).lower()}, so type it again"
     return _plain(error)
 
 

@@ -15,7 +15,7 @@ _QUOTES = ('"""', "'''", '"', "'")
 _RAW = "|".join(f"{quote}.*?{quote}" for quote in _QUOTES)
 _ESCAPED = "|".join(rf"{quote}(?:\\.|[^\\])*?{quote}" for quote in _QUOTES)
 _NOT_CODE = rf"//[^\n]*|[bB]?(?:[rR](?:{_RAW})|{_ESCAPED})|`[^`]*`"
-_TOKEN = re.compile(rf"{_NOT_CODE}|\w+|\S", re.DOTALL)
+_TOKEN = re.compile(rf"{_NOT_CODE}|\w+|[=!<>]=|\S", re.DOTALL)
 
 
 def tokens_of(text: str) -> list[str]:

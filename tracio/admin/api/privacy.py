@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator
+from contextlib import suppress
 
 import msgspec
 from starlette.requests import Request
@@ -26,6 +27,7 @@ from tracio.events.query.search import find_events, visitors_of
 from tracio.events.query.stored import Key
 from tracio.journal.erasures import Erasure, announce
 from tracio.journal.store import JournalUnavailable
+from tracio.lists.store import SiteLists
 from tracio.profiles.erasure import erase_profile
 
 log = logging.getLogger(__name__)
@@ -63,6 +65,8 @@ async def delete_account(request: Request, events: SiteEvents) -> Response:
         )
     if visitor_ids:
         await _erase(office, events.site.id, visitor_ids)
+    await office.redis.run(SiteLists(office.registry, events.site.id).withdraw_trust, "account", [account.linked_id])
+    office.lists.refresh()
     return json_response(Erased(visitor_ids))
 
 
@@ -117,6 +121,8 @@ def _record(office: Office, site_id: int, visitor_ids: list[str]) -> None:
     for visitor_id in visitor_ids:
         if _erase_profile(office, site_id, visitor_id) is None:
             break  # each try could take a timeout; the purger has the time
+    with suppress(JournalUnavailable):  # an erased ID never comes back, so such an entry would trust nobody
+        SiteLists(office.registry, site_id).withdraw_trust("visitor", visitor_ids)
     log.info("erased visitors", extra={"site": site_id, "visitors": len(erasures)})
 
 

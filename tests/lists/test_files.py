@@ -1,0 +1,124 @@
+"""Values and files, as people write them."""
+
+import contextlib
+import ipaddress
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.test_readme import blocks
+from tracio.clock import DAY_MS, now_ms
+from tracio.lists.entries import KINDS, Draft
+from tracio.lists.files import Defaults, read_drafts, read_expiry
+from tracio.lists.values import InvalidEntry, canonical
+
+
+def read(text, kind="address", notices=None):
+    drafts = read_drafts(text, Defaults("block", kind), ([] if notices is None else notices).append)
+    return [(draft.value, draft.note) for draft in drafts]
+
+
+@pytest.mark.parametrize(
+    ("kind", "value", "spellings"),
+    [
+        ("address", "192.0.2.1", [" 192.0.2.1/32", "::FFFF:192.0.2.1", "::ffff:c000:201/128"]),
+        ("address", "192.0.2.0/24", ["192.0.2.77/24", "::ffff:192.0.2.0/120"]),
+        ("address", "2001:db8::/32", ["2001:0DB8:0:0::1/32"]),
+        ("asn", "64500", ["AS64500", "as 64500", "064500"]),
+        ("country", "DE", ["de", " De "]),
+        ("account", " Ann ", []),
+    ],
+)
+def test_each_value_has_one_spelling(kind, value, spellings):
+    assert {canonical(kind, each) for each in [value, *spellings]} == {value}
+
+
+@pytest.mark.parametrize(
+    ("kind", "values"),
+    [
+        ("address", ["", "1.2.3", "01.2.3.4", "1.2.3.4/33", "1.2.3.4/", "1.2.3.4/-1", "1.2.3.4:80", "fe80::1%a", "\0"]),
+        ("asn", ["0", "AS", "4294967296", "1.5"]),
+        ("country", ["Germany", "DEU", "uk", "ß"]),
+        ("visitor", ["a" * 19, "é" * 20]),
+        ("account", ["", "é" * 513, "\ud800"]),
+    ],
+)
+def test_what_is_no_such_value_is_refused(kind, values):
+    for value in values:
+        with pytest.raises(InvalidEntry):
+            canonical(kind, value)
+
+
+@given(st.ip_addresses(), st.integers(0, 128))
+def test_a_range_is_spelt_as_the_standard_library_spells_it(address, prefix):
+    address = getattr(address, "ipv4_mapped", None) or address
+    prefix %= address.max_prefixlen
+    assert canonical("address", f"{address.exploded}/{prefix}") == str(ipaddress.ip_network((address, prefix), False))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# a comment\n\n192.0.2.1 # spam\n  10.0.0.0/8",
+        "; a comment\r192.0.2.1 ; spam\r10.0.0.0/8\r",
+        '"192.0.2.1","spam"\r\n,\r\n10.0.0.0/8,\r\n',
+        "value,note\n192.0.2.1,spam\n10.0.0.0/8\n",
+        "sep=;\r\nComment;IP Address\r\nspam;192.0.2.1\r\n;\r\n;10.0.0.0/8\r\n",
+        "Bans of May\t\t\n\nCIDR\tEmail\tNotes\n192.0.2.1\ta@b\tspam\n# more\nCIDR\tEmail\tNotes\n10.0.0.0/8\t\t\n",
+    ],
+)
+def test_each_form_of_a_file_gives_the_same_entries(text):
+    assert read(text) == [("192.0.2.1", "spam"), ("10.0.0.0/8", "")]
+
+
+def test_what_is_left_out_is_named():
+    assert read("Bans\nemail,age\nann,3\n", None, notices := []) == [("ann", "")]
+    assert notices == ["left out line 1, which is above the header: 'Bans'", "left out these columns: 'age'"]
+    assert read('user\n"Doe, Jo"\nemail\n', "account", notices) == [("Doe, Jo", ""), ("email", "")]
+    assert "took line 1" in notices[-1]
+
+
+def test_the_manuals_file_needs_no_flags():
+    assert list(read_drafts(blocks("docs/lists.md", "csv")[0], Defaults(author="jo"), print)) == [
+        Draft("block", "account", "ann@example.com", "three chargebacks", "jo"),
+        Draft("trust", "asn", "64500", "our office", "jo", 2_211_580_800_000),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "kind", "cause"),
+    [
+        ("192.0.2.1\n\n192.0.2\n" + "x\n" * 12, "address", r"(?s)line 3: '192.0.2' is not.*line 12: .*and 3 more"),
+        ("ann,fraud\n", "account", "line 1: put the account in"),
+        ("ann\u200b\n", "account", "invisible character"),
+        ("user_id\n1.23457E+11\n", None, "line 2: a spreadsheet has rounded"),
+        ("value,note\nDoe, Jo,fraud\n", "account", "line 2: it has more columns"),
+        ('value,note\nann,"fraud\nbob,spam\n', "account", "stray quote"),
+        ("ip,email\n", None, "choose it with --kind"),
+        ("email,user\n", None, "two columns could be the account"),
+        ("value,expires\nDE,01/02/2040\n", "country", "line 2: '01/02/2040' is not an expiry"),
+        ("value,expires\nDE,2001-02-03\n", "country", "line 2: the expiry must be in the future"),
+        ("value,list\nDE,allow\n", "country", "the list is one of block, trust"),
+        ("DE\n", None, "give --list and --kind"),
+    ],
+)
+def test_a_doubtful_file_is_refused_with_its_line_and_cause(text, kind, cause):
+    with pytest.raises(InvalidEntry, match=cause):
+        read(text, kind)
+
+
+def test_an_expiry_is_a_time_or_a_length_of_time():
+    spellings = ["2040-01-31", "2040-01-31t02:00+02:00", "2040-01-31 00:00 UTC", "2211580800000"]
+    assert set(map(read_expiry, spellings)) == {2_211_580_800_000}
+    assert now_ms() <= read_expiry("30d") - 30 * DAY_MS <= now_ms()
+
+
+PIECES = [*',;\t"#\n\r\0 é', "value", "ip", "kind", "expires", "account", "::1", "/8", "9" * 30, "0001-01-01", "de"]
+
+
+@given(st.text() | st.lists(st.sampled_from(PIECES), max_size=30).map("".join), st.sampled_from([None, *KINDS]))
+def test_any_text_gives_canonical_entries_or_a_message(text, kind):
+    with contextlib.suppress(InvalidEntry):
+        for draft in read_drafts(text, Defaults("block", kind), print):
+            assert canonical(draft.kind, draft.value) == draft.value
