@@ -12,7 +12,7 @@ from urllib.parse import quote, urlsplit
 
 from tracio import envelope
 
-_MAX_ANSWER_BYTES = 65536
+_MAX_ANSWER_BYTES = 1 << 20
 
 
 class ApiError(Exception):
@@ -42,6 +42,7 @@ class Result:
     degraded: bool = False
     suspect_score: int | None = None  # this and `risk` only if the site shows them to browsers
     risk: list[dict[str, Any]] | None = field(default=None, hash=False)
+    sealed_result: str | None = field(default=None, repr=False)  # in base64, if the site has a seal key
     token: str | None = field(default=None, repr=False)
 
 

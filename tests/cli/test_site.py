@@ -5,7 +5,13 @@ import pytest
 from harness import devices
 from harness.processes import eventually
 from tracio import ApiError
-from tracio.config.sites import read_cookie_domain, read_retention, read_threshold
+from tracio.config.sites import (
+    read_cookie_domain,
+    read_event_lifetime,
+    read_retention,
+    read_sure_confidence,
+    read_threshold,
+)
 from tracio.errors import OperatorError
 
 
@@ -42,6 +48,16 @@ def test_settings_reach_a_running_server(server, site):
     assert site.secret_key not in listing + server.cli("site", "list")
 
 
+def test_the_settings_of_decisions_have_defaults_and_can_be_changed(server, site):
+    def after(*flags):
+        shown = json.loads(server.cli("site", "set", site.name, "--json", *flags))
+        return shown["event_lifetime_s"], shown["sure_confidence"]
+
+    assert after("--any-origin") == (600, 0.9)
+    assert after("--event-lifetime-s", 3600, "--sure-confidence", 0) == (3600, 0)
+    assert after("--sure-confidence", 1) == (3600, 1)
+
+
 def test_keys_overlap_expire_and_can_be_read_only(server, site):
     reader, reader_id = new_key(server, site, "add-key", "--read-only")
     assert (
@@ -72,6 +88,8 @@ def test_removal_needs_confirming(server, site):
         ),
         *((read_threshold, text) for text in ("0", "0.0", "1", "nan", "90")),
         *((read_retention, text) for text in ("0", "-1", "9999", "week")),
+        *((read_event_lifetime, text) for text in ("0", "3601", "10m", "1.5")),
+        *((read_sure_confidence, text) for text in ("1.1", "-0.1", "nan", "90", "")),
     ],
 )
 def test_a_bad_setting_is_refused(read, typed):

@@ -1,6 +1,7 @@
 """`tracio site`."""
 
 import argparse
+import base64
 import json
 import sys
 from collections.abc import Callable
@@ -8,8 +9,10 @@ from datetime import UTC, datetime
 from typing import Any
 
 from tracio.cli.options import Commands, Run, add_command, add_group, registry_of
+from tracio.clock import now_ms
 from tracio.config import sites
 from tracio.config.control import ApiKey, Control, Site
+from tracio.config.seal_keys import add_seal_key, seal_keys_of
 from tracio.errors import OperatorError
 
 DEFAULT_OVERLAP_HOURS = 24.0
@@ -24,6 +27,8 @@ _SETTINGS: dict[str, Callable[[Any], Any]] = {
     "deep_probes": bool,
     "show_risk": bool,
     "points": sites.read_points,
+    "event_lifetime_s": sites.read_event_lifetime,
+    "sure_confidence": sites.read_sure_confidence,
 }
 
 
@@ -46,9 +51,12 @@ def register(commands: Commands) -> None:
     command("add-key", add_key).add_argument("--read-only", action="store_true", help="it cannot update or erase")
     rotating = command("rotate-key", rotate_key)
     rotating.add_argument("--key", metavar="ID", help="the key to replace (default: all that can write)")
-    rotating.add_argument(
-        "--overlap-hours", type=float, default=DEFAULT_OVERLAP_HOURS, metavar="N", help="default: %(default)s"
-    )
+    sealing = command("seal-key", seal_key).add_mutually_exclusive_group()
+    sealing.add_argument("--remove", action="store_true", help="stop sealing, and forget the site's seal keys")
+    for parser in (rotating, sealing):
+        parser.add_argument(
+            "--overlap-hours", type=float, default=DEFAULT_OVERLAP_HOURS, metavar="N", help="default: %(default)s"
+        )
     command("revoke-key", revoke_key).add_argument("key", metavar="ID")
     command("remove", remove).add_argument("--yes", action="store_true", help="confirm that its data is to be deleted")
 
@@ -70,6 +78,10 @@ def _add_settings(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--show-risk", action=switch, help="tell the browser its score and findings")
     parser.add_argument(
         "--points", action="append", metavar="CODE=N", help="a finding's points, or CODE=default; repeatable"
+    )
+    parser.add_argument("--event-lifetime-s", metavar="SECONDS", help="how long an event is good for a decision")
+    parser.add_argument(
+        "--sure-confidence", metavar="P", help="a match under this is a guess, and a list alone cannot block it"
     )
 
 
@@ -132,6 +144,23 @@ def revoke_key(arguments: argparse.Namespace) -> None:
     print(f"Revoked key {arguments.key}.")
 
 
+def seal_key(arguments: argparse.Namespace) -> None:
+    """Make a key for sealed results. An earlier one stays in use for the overlap, while backends learn the new."""
+    registry = registry_of(arguments)
+    if arguments.remove:
+        registry.edit(lambda control: setattr(control.site(arguments.name), "seal_keys", []))
+        print(json.dumps({"key": None}) if arguments.json else f"{arguments.name} no longer seals its results.")
+        return
+    new = registry.edit(lambda control: add_seal_key(control.site(arguments.name), arguments.overlap_hours))
+    key = base64.b64encode(new.key).decode()
+    if arguments.json:
+        print(json.dumps({"key": key, "starts_at": new.starts_at}))
+        return
+    print(f"The seal key of {arguments.name}, shown only now: {key}")
+    if new.starts_at > now_ms():
+        print(f"The old key seals until {_time(new.starts_at)}. Give your backends both before then.")
+
+
 def remove(arguments: argparse.Namespace) -> None:
     """Remove a site, with its profiles and its events."""
     from tracio.config.disk import make_room_to_erase
@@ -177,7 +206,8 @@ def _as_json(site: Site) -> dict[str, Any]:
         if key.is_live
     ]
     settings = {name: getattr(site, name) for name in _SETTINGS}
-    return {"name": site.name, "public_key": site.public_key, **settings, "keys": keys}
+    seal_keys = [{"starts_at": key.starts_at} for key in seal_keys_of(site)]
+    return {"name": site.name, "public_key": site.public_key, **settings, "keys": keys, "seal_keys": seal_keys}
 
 
 def _as_text(site: Site) -> str:
@@ -190,8 +220,11 @@ def _as_text(site: Site) -> str:
         ("risk", "shown to the browser" if site.show_risk else "hidden from the browser"),
         ("probes", "deep" if site.deep_probes else "default"),
         ("points", ", ".join(f"{code}={points}" for code, points in site.points.items()) or "default"),
+        ("event lifetime", f"{site.event_lifetime_s} seconds"),
+        ("sure from", site.sure_confidence),
         ("addresses", "truncated" if site.truncate_addresses else "whole"),
         ("cookie domain", site.cookie_domain or "none"),
+        *(("seal key", f"from {_time(key.starts_at)}") for key in seal_keys_of(site)),
         *((f"key {key.id}", _about(key)) for key in site.api_keys if key.is_live),
     ]
     return "\n".join([site.name, *(f"  {label:<15}{value}" for label, value in rows)])
@@ -201,4 +234,8 @@ def _about(key: ApiKey) -> str:
     rights = "read-only" if key.read_only else "read and write"
     if key.expires_at is None:
         return rights
-    return f"{rights}, until {datetime.fromtimestamp(key.expires_at / 1000, UTC):%Y-%m-%d %H:%M} UTC"
+    return f"{rights}, until {_time(key.expires_at)}"
+
+
+def _time(at: int) -> str:
+    return f"{datetime.fromtimestamp(at / 1000, UTC):%Y-%m-%d %H:%M} UTC"

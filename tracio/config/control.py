@@ -97,6 +97,10 @@ class Site(msgspec.Struct):
     deep_probes = InExtra(False)
     show_risk = InExtra(False)
     points = InExtra[dict[str, int]]({})  # by the code of a finding, where they are not the default
+    event_lifetime_s = InExtra(600)  # how long an event is good for a decision
+    sure_confidence = InExtra(0.9)  # under this, a storage's joining of its visitor is a guess
+    seal_keys = InExtra[list[dict[str, Any]]]([])  # see seal_keys.py
+    webhooks = InExtra[list[dict[str, Any]]]([])  # see webhooks.py
 
 
 class Layout(msgspec.Struct, frozen=True):

@@ -16,6 +16,7 @@ MAX_ORIGINS = 1_000
 MAX_NAME_LENGTH = 100
 MAX_API_KEYS = 50
 MAX_RETENTION_DAYS = 3_650
+MAX_EVENT_LIFETIME_S = 3_600
 MAX_OVERLAP_HOURS = 24 * 365
 MAX_DOMAIN_LENGTH = 253
 
@@ -57,13 +58,17 @@ def add_key(site: Site, *, read_only: bool = False) -> tuple[ApiKey, str]:
 
 def rotate_key(site: Site, overlap_hours: float, key_id: str | None = None) -> tuple[ApiKey, str]:
     """Replaces one key, or else all that can write. They keep working for the overlap, but never longer than before."""
-    if not 0 <= overlap_hours <= MAX_OVERLAP_HOURS:
-        raise OperatorError(f"the overlap is 0 to {MAX_OVERLAP_HOURS} hours")
+    end = overlap_end(overlap_hours)
     old = [find_key(site, key_id)] if key_id else [key for key in site.api_keys if not key.read_only]
-    end = now_ms() + round(overlap_hours * HOUR_MS)
     for key in old:
         key.expires_at = min(key.expires_at or end, end)
     return add_key(site, read_only=any(key.read_only for key in old))
+
+
+def overlap_end(hours: float) -> int:
+    if not 0 <= hours <= MAX_OVERLAP_HOURS:
+        raise OperatorError(f"the overlap is 0 to {MAX_OVERLAP_HOURS} hours")
+    return now_ms() + round(hours * HOUR_MS)
 
 
 def find_key(site: Site, key_id: str) -> ApiKey:
@@ -85,6 +90,18 @@ def read_retention(typed: str) -> int:
     if not re.fullmatch(r"[0-9]{1,4}", typed) or not 1 <= int(typed) <= MAX_RETENTION_DAYS:
         raise OperatorError(f"retention is 1 to {MAX_RETENTION_DAYS} days")
     return int(typed)
+
+
+def read_event_lifetime(typed: str) -> int:
+    if not re.fullmatch(r"[0-9]{1,4}", typed) or not 1 <= int(typed) <= MAX_EVENT_LIFETIME_S:
+        raise OperatorError(f"an event's lifetime is 1 to {MAX_EVENT_LIFETIME_S} seconds")
+    return int(typed)
+
+
+def read_sure_confidence(typed: str) -> float:
+    if not re.fullmatch(r"[01]|[01]?\.[0-9]{1,9}", typed) or float(typed) > 1:
+        raise OperatorError("the sure confidence is a number from 0 to 1, such as 0.9")
+    return float(typed)
 
 
 def read_points(typed: Iterable[str]) -> dict[str, int | None]:
