@@ -12,10 +12,10 @@ LAYERS = [
     f"tracio.{name}"
     for name in """
     _core.base _core.crypto _core.events _core.signals _core.risk _core.redis _core.identity _core.server
-    signals envelope client __init__
+    signals envelope client backend __init__
     errors clock files logs fatal sql schema config board addresses launch redis_server journal identity ipdata profiles
     events.backends events.ingest events.query events.retention events.shapes events.present
-    rules lists
+    rules lists sealed webhooks
     decisions
     agent worker admin supervisor upkeep cli __main__
     """.split()  # noqa: SIM905
