@@ -15,6 +15,7 @@ RELEASES := .tools/releases/0.1.0/built
 CLICKHOUSE := .tools/clickhouse/installed
 VALKEY := .tools/valkey/bin/valkey-server
 ESBUILD := agent/node_modules/.installed
+NODE_SDK := tests/node/node_modules/.installed
 
 .PHONY: run build agent test test-valkey lint accuracy perf perf-release perf-scale chaos fuzz binary test-packages \
 	lock clean
@@ -30,7 +31,7 @@ agent: $(ESBUILD)
 	@scripts/need nodejs=node
 	node agent/build.js
 
-test: build .venv/.dev $(ESBUILD) $(RELEASES) $(CLICKHOUSE)
+test: build .venv/.dev $(ESBUILD) $(NODE_SDK) $(RELEASES) $(CLICKHOUSE)
 	@scripts/need $(REDIS) $(OLD_CLICKHOUSE) $(BROWSERS) nginx-light=nginx openssl=openssl curl=curl systemd=systemd-analyze
 ifeq ($(shell id -u),0)
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(TESTS)
@@ -125,9 +126,9 @@ clean:
 	$(PIP) --requirement requirements.lock
 	@touch $@
 
-$(ESBUILD): agent/package.json agent/package-lock.json
+$(ESBUILD) $(NODE_SDK): %/node_modules/.installed: %/package.json %/package-lock.json
 	@scripts/need nodejs=node npm=npm
-	cd agent && npm ci --include=dev --ignore-scripts --no-audit --no-fund
+	cd $* && npm ci --include=dev --ignore-scripts --no-audit --no-fund
 	@touch $@
 
 # Debian's ClickHouse is 18.16. Its makers publish a modern one on npm, as a library that can listen.

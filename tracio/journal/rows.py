@@ -11,11 +11,14 @@ from typing import Any, NamedTuple
 from tracio.journal.entries import Entry, checksum
 from tracio.schema.formats import Format
 
+
+def named_statements(script: str) -> dict[str, str]:
+    return dict(re.findall(r"-- name: (\w+)\n(.*?);", script, re.DOTALL))
+
+
 FILE = "erased.sqlite"
 SCHEMA = (files(__package__) / "sql/schema.sql").read_text()
-SQL: dict[str, str] = dict(
-    re.findall(r"-- name: (\w+)\n(.*?);", (files(__package__) / "sql/statements.sql").read_text(), re.DOTALL)
-)
+SQL = named_statements((files(__package__) / "sql/statements.sql").read_text())
 # Any other error is the file's own fault: SQLite reports a damaged schema or text as it would a wrong statement.
 _CIRCUMSTANCES = {
     *(sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_NOMEM),
