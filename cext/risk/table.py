@@ -63,6 +63,12 @@ FINDINGS = (
     Finding("network_burst", 3, _NONE, "This visitor is one of many new ones from its network within minutes."),
     Finding("high_activity", 4, Flag.HIGH_ACTIVITY, "This device has made very many visits within a day."),
     Finding("impossible_travel", 4, _NONE, "The visit is too far from the one before for the time between them."),
+    Finding("tor_exit", 14, Flag.TOR, "The address is an exit of the Tor network."),
+    Finding("public_vpn", 4, Flag.VPN | Flag.PUBLIC_VPN, "The address belongs to a public VPN."),
+    Finding("relay", 4, Flag.VPN | Flag.RELAY, "The address belongs to a relay, such as iCloud Private Relay."),
+    Finding("datacenter", 4, Flag.DATACENTER, "The address is in a data centre."),
+    Finding("timezone_mismatch", 3, Flag.TIMEZONE_MISMATCH, "The timezone does not fit the address's country."),
+    Finding("spoofed_bot", 7, Flag.BAD_BOT, "The request claims to be a known bot's, but fails that bot's proof."),
 )
 # fmt: on
 
