@@ -1,4 +1,4 @@
-"""The board: memory that the supervisor, the workers and the back office of one host all map.
+"""The board: memory that the supervisor, the workers, the back office and the courier of one host all map.
 
 Every cell has one writer, apart from the two guard tables, so nothing here is locked.
 """
@@ -26,6 +26,8 @@ class HostCells(ctypes.Structure):
         "disk_floor_bytes",  # the spool must leave this much free
         "profiles_unsaved",  # whether the private Redis runs without its append-only file
         "has_warned_of_proxy",  # any worker's
+        "courier_heartbeat_ns",
+        "inbox_base_bytes",  # the courier's: the inbox's size, less all that has ever been added to it
         "office_heartbeat_ns",  # from here on, the back office's
         "spool_base_bytes",  # the spool's size, less all that workers have ever added to it
         "events_written",
@@ -50,6 +52,12 @@ class WorkerCells(ctypes.Structure):
     )
 
 
+class InboxCells(ctypes.Structure):
+    """What one worker, or the back office, has left for webhooks."""
+
+    _fields_ = _cells("added_bytes", "dropped")
+
+
 class Board:
     def __init__(self, descriptor: int, workers: int) -> None:
         self.descriptor = descriptor
@@ -59,6 +67,8 @@ class Board:
         self.request_slots = self._take(8 * REQUEST_SLOTS).cast("Q")
         self.workers = [WorkerCells.from_buffer(self._take(ctypes.sizeof(WorkerCells))) for _ in range(workers)]
         self.meters = [Meters(self._take(8 * CELLS).cast("q")) for _ in range(workers)]
+        self.inboxes = [InboxCells.from_buffer(self._take(ctypes.sizeof(InboxCells))) for _ in range(workers + 1)]
+        self.office_inbox = self.inboxes[workers]
 
     @classmethod
     def create(cls, workers: int) -> Self:
@@ -76,10 +86,19 @@ class Board:
     def spool_bytes(self) -> int:
         return max(int(self.host.spool_base_bytes) + self.total("spooled_bytes"), 0)
 
+    @property
+    def inbox_added_bytes(self) -> int:
+        return sum(cells.added_bytes for cells in self.inboxes)
+
+    @property
+    def inbox_bytes(self) -> int:
+        return max(int(self.host.inbox_base_bytes) + self.inbox_added_bytes, 0)
+
     @staticmethod
     def _size(workers: int) -> int:
         per_worker = ctypes.sizeof(WorkerCells) + 8 * CELLS
-        return ctypes.sizeof(HostCells) + 8 * (RATE_SLOTS + REQUEST_SLOTS) + workers * per_worker
+        inboxes = (workers + 1) * ctypes.sizeof(InboxCells)
+        return ctypes.sizeof(HostCells) + 8 * (RATE_SLOTS + REQUEST_SLOTS) + workers * per_worker + inboxes
 
     def _take(self, size: int) -> memoryview:
         taken, self._unused = self._unused[:size], self._unused[size:]

@@ -21,7 +21,7 @@ class Launch(msgspec.Struct, frozen=True):
 
     settings: Settings
     board_descriptor: int
-    socket_descriptor: int
+    socket_descriptor: int | None  # the courier has none
     index: int = 0
 
     @classmethod

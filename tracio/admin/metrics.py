@@ -1,8 +1,10 @@
 """The board's counters, summed over the workers, for Prometheus and the dashboard."""
 
+import sqlite3
 from collections import Counter
 from collections.abc import Iterator
 from itertools import accumulate
+from pathlib import Path
 from typing import NamedTuple
 
 from prometheus_client import generate_latest
@@ -15,6 +17,7 @@ from tracio._core.events.result import MATCHES
 from tracio._core.risk.table import POSITIONS
 from tracio.board import Board
 from tracio.events.backends.database import Database
+from tracio.webhooks.queue import read_tallies
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 OUTCOMES = (*MATCHES, "bad_request", "rate_limited", "unavailable", "internal_error")
@@ -107,6 +110,39 @@ class BoardCollector(Collector):
             buckets = list(zip(map(floatToGoString, BOUNDS_S), accumulate(times.bins), strict=True))
             family.add_metric([stage], buckets, times.total_s)
         return family
+
+
+class WebhookCollector(Collector):
+    """It reads a file, so keep it off the event loop."""
+
+    def __init__(self, board: Board, directory: Path) -> None:
+        self._board = board
+        self._directory = directory
+
+    def text(self) -> bytes:
+        return generate_latest(self)
+
+    def collect(self) -> Iterator[Metric]:
+        dropped = sum(cells.dropped for cells in self._board.inboxes)
+        yield GaugeMetricFamily("tracio_webhook_inbox_bytes", "What waits for the courier.", self._board.inbox_bytes)
+        yield CounterMetricFamily("tracio_webhook_inbox_dropped", "Events and decisions that it never saw.", dropped)
+        try:
+            tallies = read_tallies(self._directory)
+        except sqlite3.Error:  # the courier reports it
+            return
+        for kind, name, about in (
+            (GaugeMetricFamily, "waiting", "Deliveries that wait for a receiver."),
+            (GaugeMetricFamily, "waiting_bytes", "The size of those deliveries."),
+            (CounterMetricFamily, "delivered", "Deliveries that a receiver took."),
+            (CounterMetricFamily, "failed_attempts", "Attempts that failed."),
+            (CounterMetricFamily, "dropped", "Deliveries lost to a full backlog or disk."),
+            (CounterMetricFamily, "expired", "Deliveries given up after a day."),
+            (CounterMetricFamily, "filter_failures", "Times that a filter could not be worked out."),
+        ):
+            family = kind(f"tracio_webhook_{name}", about, labels=["webhook"])
+            for webhook_id, tally in tallies.items():
+                family.add_metric([webhook_id], getattr(tally, name))
+            yield family
 
 
 def nodes_down(board: Board) -> int:

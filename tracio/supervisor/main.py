@@ -1,4 +1,4 @@
-"""`tracio serve`: starts the private Redis, the workers and the back office, and stops them in the reverse order."""
+"""`tracio serve`: starts the private Redis, the back office, the workers and the courier; stops them in reverse."""
 
 import logging
 import os
@@ -19,6 +19,7 @@ from tracio.config.nodes import private_socket
 from tracio.config.registry import Registry
 from tracio.config.scratch import clear_leftovers
 from tracio.config.settings import Settings
+from tracio.config.webhooks import has_webhooks
 from tracio.errors import OperatorError
 from tracio.identity.weights import load_weights
 from tracio.launch import Launch
@@ -30,6 +31,7 @@ from tracio.supervisor.bootstrap import DEMO_SITE, bootstrap
 from tracio.supervisor.children import Child, RedisChild, own_command
 from tracio.supervisor.room import RoomKeeper
 from tracio.supervisor.sync import Sync
+from tracio.webhooks import inbox
 
 log = logging.getLogger(__name__)
 
@@ -51,6 +53,7 @@ class Supervisor:
         self._board = Board.create(settings.workers)
         self._children: list[Child] = []
         self._is_stopping = False
+        self._has_courier = False
         self._tidy_at = 0.0
         self._complaints = logs.Throttle()
         self._room = RoomKeeper(settings.directory, self._board)
@@ -67,6 +70,8 @@ class Supervisor:
             self._start_redis()
         self._room.watch()
         sync = Sync(self._registry, self._board)
+        if not has_webhooks(self._registry.vault.current()):
+            inbox.clear(self._settings.directory)
         self._start_processes(sync)
         self._announce()
         systemd.notify("READY=1")
@@ -89,6 +94,7 @@ class Supervisor:
                 self._tidy_at = time.monotonic() + TIDY_S
                 self._registry.vault.mend()
                 clear_leftovers(self._settings.directory)
+                self._start_courier_if_needed()
         except (OperatorError, OSError) as error:
             if self._complaints.is_due():
                 log.error("cannot look after the data directory", extra={"reason": str(error)})
@@ -128,9 +134,14 @@ class Supervisor:
         self._stack.callback(self._public.close)
         self._wait_until(lambda: all(child.is_ready for child in self._children))
 
-    def _launch(self, role: str, index: int, listening: socket.socket, heartbeat_ns: Callable[[], int]) -> Child:
-        launch = Launch(self._settings, self._board.descriptor, listening.fileno(), index)
-        descriptors = [self._lock, launch.board_descriptor, launch.socket_descriptor]
+    def _start_courier_if_needed(self) -> None:
+        if not self._has_courier and has_webhooks(self._registry.vault.current()):
+            self._adopt([self._launch("courier", 0, None, lambda: self._board.host.courier_heartbeat_ns)])
+            self._has_courier = True
+
+    def _launch(self, role: str, index: int, listening: socket.socket | None, heartbeat_ns: Callable[[], int]) -> Child:
+        launch = Launch(self._settings, self._board.descriptor, listening.fileno() if listening else None, index)
+        descriptors = [self._lock, launch.board_descriptor, *([listening.fileno()] if listening else [])]
         return Child(f"{role} {index}", own_command(role), descriptors, msgspec.json.encode(launch), heartbeat_ns)
 
     def _adopt(self, group: Sequence[Child]) -> None:

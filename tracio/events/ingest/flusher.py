@@ -3,6 +3,7 @@
 import logging
 import threading
 import time
+from collections.abc import Callable
 from itertools import starmap
 
 from tracio._core.base.limits import BATCH_MS
@@ -19,13 +20,22 @@ _PREAMBLE_BYTES = len(encode(Batch(b"", 0)))
 
 
 class Flusher(threading.Thread):
-    def __init__(self, spool: Spool, limit_bytes: int, board: Board, cells: WorkerCells) -> None:
+    def __init__(
+        self,
+        spool: Spool,
+        limit_bytes: int,
+        board: Board,
+        cells: WorkerCells,
+        offer: Callable[[Batch], None] = lambda _: None,
+    ) -> None:
+        """`offer` is shown every batch, even one that the spool has no room for."""
         super().__init__(name="flush", daemon=True)
         self._spool = spool
         self._disk = Disk(spool.path)
         self._limit_bytes = limit_bytes
         self._board = board
         self._cells = cells
+        self._offer = offer
         self._wake = threading.Event()
         self._is_stopping = False
         self._complaints = Throttle()
@@ -61,6 +71,7 @@ class Flusher(threading.Thread):
                     self._cells.events_spooled += batch.size
             except OSError as error:
                 self._drop(batch.size, str(error))
+            self._offer(batch)
 
     def _drop(self, count: int, reason: str) -> None:
         self._cells.events_dropped += count

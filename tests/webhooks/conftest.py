@@ -1,0 +1,32 @@
+import json
+
+import pytest
+
+from harness.server import Tracio
+from tests.admin.backend import Backend
+from tracio.config.webhooks import add_webhook
+
+
+class Hooked(Backend):
+    def hook(self, url, when="", decisions=False):
+        return self.registry.edit(lambda control: add_webhook(control, self.site.name, url, when, decisions=decisions))
+
+    def cli(self, action, *arguments):
+        return self.server.cli("webhook", action, self.site.name, *arguments)
+
+    def listed(self):
+        return {each["id"]: each for each in json.loads(self.cli("list", "--json"))}
+
+    def metric(self, name, webhook):
+        return self.server.metrics().get(f'tracio_webhook_{name}{{webhook="{webhook.id}"}}')
+
+
+@pytest.fixture(scope="module")
+def own_server(tmp_path_factory):
+    with Tracio(tmp_path_factory.mktemp("webhooks") / "data") as running:
+        yield running
+
+
+@pytest.fixture
+def backend(own_server):
+    return Hooked(own_server)

@@ -1,0 +1,135 @@
+"""The inbox: a second spool, for the events and decisions of sites with a webhook. It never waits for ClickHouse."""
+
+import logging
+import shutil
+import struct
+import threading
+from collections import deque
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from tracio._core.base.limits import BATCH_EVENTS, BATCH_MS
+from tracio._core.events.row import ROW_FORMAT
+from tracio._core.events.rows import RowFormat
+from tracio.board import Board, InboxCells
+from tracio.clock import now_ms
+from tracio.config.control import Control
+from tracio.config.disk import Disk
+from tracio.config.vault import Vault
+from tracio.config.webhooks import webhooks_of
+from tracio.events.ingest.batch import Batch
+from tracio.events.ingest.spool import Spool
+from tracio.logs import Throttle
+
+log = logging.getLogger(__name__)
+
+MAX_INBOX_BYTES = 256 << 20
+MAX_UNWRITTEN_DECISIONS = 20_000
+FLOORS_LEFT_FREE = 2  # so that on a filling disk webhooks give way well before events do
+
+DECISION_FORMAT = RowFormat([*ROW_FORMAT.columns[:3], ("answer", "String")])
+_DECISION_HEAD = struct.Struct("<I20sQ")
+_SITE = slice(0, 4)
+
+
+def folder_of(directory: Path) -> Path:
+    return directory / "webhooks"
+
+
+def open_spool(directory: Path) -> Spool:
+    folder_of(directory).mkdir(mode=0o700, exist_ok=True)
+    return Spool(folder_of(directory))
+
+
+def clear(directory: Path) -> None:
+    """Deletes the inbox and the queue. No process may be using them."""
+    shutil.rmtree(folder_of(directory), ignore_errors=True)
+
+
+def spare_bytes(disk: Disk, board: Board) -> int:
+    """What webhooks may still take of the disk."""
+    return disk.free_bytes - FLOORS_LEFT_FREE * int(board.host.disk_floor_bytes)
+
+
+class Inbox:
+    """One process's way in. It reads and writes files, so it belongs to a thread that may wait."""
+
+    def __init__(self, vault: Vault, board: Board, cells: InboxCells, *, decisions: bool = False) -> None:
+        self._vault = vault
+        self._disk = Disk(vault.directory)
+        self._board = board
+        self._cells = cells
+        self._decisions = decisions
+        self._known: tuple[Control | None, frozenset[bytes]] = None, frozenset()
+        self._complaints = Throttle()
+
+    def sites(self) -> frozenset[bytes]:
+        """Those with a webhook of this kind, as their rows begin."""
+        control = self._vault.current()
+        if control is not self._known[0]:
+            wanted = [site for site in control.sites for each in webhooks_of(site) if each.decisions == self._decisions]
+            self._known = control, frozenset(site.id.to_bytes(4, "little") for site in wanted)
+        return self._known[1]
+
+    def offer(self, batch: Batch) -> None:
+        """Keeps the rows that some webhook may want."""
+        if (sites := self.sites()) and (rows := [row for row in batch.split() if row[_SITE] in sites]):
+            self._add(Batch.of(rows, batch.row_format))
+
+    def drop(self, count: int, reason: str) -> None:
+        self._cells.dropped += count
+        if self._complaints.is_due():
+            log.error("dropping what webhooks should get", extra={"reason": reason, "dropped": self._cells.dropped})
+
+    def _add(self, batch: Batch) -> None:
+        try:
+            if self._board.inbox_bytes + len(batch.rows) > MAX_INBOX_BYTES:
+                self.drop(batch.size, "the courier is too far behind")
+            elif len(batch.rows) > spare_bytes(self._disk, self._board):
+                self.drop(batch.size, "the disk is nearly full")
+            else:
+                self._cells.added_bytes += open_spool(self._vault.directory).add(batch)
+        except OSError as error:
+            self.drop(batch.size, str(error))
+
+
+class DecisionRelay(threading.Thread):
+    """Takes decisions from the back office's event loop to the inbox."""
+
+    def __init__(self, vault: Vault, board: Board) -> None:
+        super().__init__(name="decision relay", daemon=True)
+        self._inbox = Inbox(vault, board, board.office_inbox, decisions=True)
+        self._rows: deque[bytes] = deque()
+        self._stopping = threading.Event()
+
+    def hear(self, site_id: int, answer: dict[str, Any]) -> None:
+        if site_id.to_bytes(4, "little") not in self._inbox.sites():
+            return
+        if len(self._rows) < MAX_UNWRITTEN_DECISIONS:
+            self._rows.append(_decision_row(site_id, answer))
+        else:
+            self._inbox.drop(1, "the disk is too slow")
+
+    def run(self) -> None:
+        while not self._stopping.wait(BATCH_MS / 1000):
+            self._flush()
+        self._flush()
+
+    def stop(self, timeout_s: float) -> None:
+        self._stopping.set()
+        self.join(timeout_s)
+
+    def _flush(self) -> None:
+        while count := min(len(self._rows), BATCH_EVENTS):
+            self._inbox.offer(Batch.of([self._rows.popleft() for _ in range(count)], DECISION_FORMAT))
+
+
+def _decision_row(site_id: int, answer: dict[str, Any]) -> bytes:
+    visitor_id, body = (answer.get("visitor") or {}).get("id", ""), msgspec.json.encode(answer)
+    return _DECISION_HEAD.pack(site_id, visitor_id.encode(), now_ms()) + _varint(len(body)) + body
+
+
+def _varint(number: int) -> bytes:
+    return bytes([number]) if number < 0x80 else bytes([number & 0x7F | 0x80]) + _varint(number >> 7)

@@ -1,0 +1,68 @@
+"""Sends one webhook's deliveries. It shares no connection and no turn with another's."""
+
+import asyncio
+import logging
+from contextlib import suppress
+
+import aiohttp
+
+from tracio.config.webhooks import Webhook
+from tracio.logs import Throttle
+from tracio.webhooks.erasures import Erasures
+from tracio.webhooks.post import new_session, post
+from tracio.webhooks.queue import Delivery, Queue
+
+log = logging.getLogger(__name__)
+
+MAX_IN_FLIGHT = 32
+POLL_S = 0.5  # for retries that have come due
+DEAD_AFTER_FAILURES = 100  # in a row
+DEAD_REST_S = 1.0  # after each further one, or a large backlog would spin against a closed port
+
+
+class Sender:
+    def __init__(self, webhook: Webhook, queue: Queue, erasures: Erasures) -> None:
+        self._webhook = webhook
+        self._queue = queue
+        self._erasures = erasures
+        self._in_flight: set[int] = set()
+        self._failures = 0
+        self._complaints = Throttle()
+        self.wake = asyncio.Event()
+
+    async def run(self) -> None:
+        async with new_session() as session, asyncio.TaskGroup() as attempts:
+            while True:
+                self.wake.clear()
+                for delivery in await self._queue.patiently(self._next):
+                    self._in_flight.add(delivery.number)
+                    attempts.create_task(self._attempt(session, delivery))
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(POLL_S):
+                        await self.wake.wait()
+
+    def _next(self) -> list[Delivery]:
+        """Asks the journal at the last moment, so that nothing leaves after its erasure was answered."""
+        if expired := self._queue.expire(self._webhook.id):
+            self._complain("giving up on deliveries after a day", deliveries=expired)
+        due = self._queue.due(self._webhook.id, self._in_flight, MAX_IN_FLIGHT - len(self._in_flight))
+        if erased := self._erasures.among(delivery.message for delivery in due):
+            self._queue.erase(erased)
+            self.wake.set()
+            return []
+        return due
+
+    async def _attempt(self, session: aiohttp.ClientSession, delivery: Delivery) -> None:
+        error = await post(session, self._webhook, delivery.message.id, delivery.message.body)
+        await self._queue.patiently(self._queue.settle, self._webhook.id, delivery, error)
+        self._failures = self._failures + 1 if error else 0
+        if error:
+            self._complain("a webhook fails, and its deliveries will be tried again", reason=error)
+        if self._failures > DEAD_AFTER_FAILURES:
+            await asyncio.sleep(DEAD_REST_S)
+        self._in_flight.remove(delivery.number)
+        self.wake.set()
+
+    def _complain(self, message: str, **facts: object) -> None:
+        if self._complaints.is_due():
+            log.warning(message, extra={"webhook": self._webhook.id, **facts})
