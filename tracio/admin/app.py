@@ -1,5 +1,6 @@
 """The admin port's routes, and the one shape of its errors."""
 
+import asyncio
 import logging
 
 from starlette.applications import Starlette
@@ -59,7 +60,9 @@ async def _refuse(request: Request, error: Exception) -> Response:
 
 async def _metrics(request: Request) -> Response:
     office = office_of(request)
-    return Response(metrics.BoardCollector(office.board, office.database).text(), media_type=metrics.CONTENT_TYPE)
+    webhooks = await asyncio.to_thread(metrics.WebhookCollector(office.board, office.registry.settings.directory).text)
+    text = metrics.BoardCollector(office.board, office.database).text() + webhooks
+    return Response(text, media_type=metrics.CONTENT_TYPE)
 
 
 ROUTES: Routes = {**api.ROUTES, **views.ROUTES, "/metrics": {"GET": WithoutKey(_metrics)}}

@@ -31,6 +31,7 @@ from tracio.ipdata.loader import Loader
 from tracio.journal.follower import Follower
 from tracio.launch import BACKLOG, Launch
 from tracio.logs import Throttle
+from tracio.webhooks.inbox import Inbox
 from tracio.worker import balance
 from tracio.worker.pages import Pages
 from tracio.worker.stores import SiteStores
@@ -52,7 +53,10 @@ class Worker:
         self._cells, meters = board.workers[launch.index], board.meters[launch.index]
         self._vault = Vault(settings)
         self._model = Model(load_weights(settings.weights))
-        self._flusher = Flusher(Spool(settings.directory), settings.spool_limit_mb << 20, board, self._cells)
+        inbox = Inbox(Vault(settings), board, board.inboxes[launch.index])  # a vault apart, for the flush thread
+        self._flusher = Flusher(
+            Spool(settings.directory), settings.spool_limit_mb << 20, board, self._cells, inbox.offer
+        )
         outbox = Outbox(asyncio.get_running_loop())
         self._stores = SiteStores(settings.directory, outbox, meters)
         self._pages = Pages()
