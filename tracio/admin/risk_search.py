@@ -60,13 +60,14 @@ class RiskSearch(msgspec.Struct):
             "asn": [int(self.asn.upper().removeprefix("AS"))] if self.asn else None,
             "country_code": [self.country.upper()] if self.country else None,
         }
-        # A bot that is named is named with high confidence.
-        is_impossible = self.bot_info_confidence is not None and "high" not in self.bot_info_confidence
+        # A bot that is named is named with high confidence, so any other asks for one both good and not good.
+        if self.bot_info_confidence and "high" not in self.bot_info_confidence:
+            return RiskFilters(any_flag=Flag.GOOD_BOT, no_flag=Flag.GOOD_BOT)
         return RiskFilters(
             true_flags=sum(flag for flag, value in asked.items() if value is True),
             false_flags=sum(flag for flag, value in asked.items() if value is False),
             any_flag={"all": Flag.GOOD_BOT | Flag.BAD_BOT, "good": Flag.GOOD_BOT}.get(self.bot or "", 0),
-            no_flag=Flag.ASSESSED if is_impossible else Flag.GOOD_BOT if self.bot == "none" else 0,
+            no_flag=Flag.GOOD_BOT if self.bot == "none" else 0,
             score_above=self.min_suspect_score,
             finding=POSITIONS.get(self.finding or ""),
             has_bot_info=self.bot_info == "all" if self.bot_info else True if self.bot_info_confidence else None,
