@@ -2,6 +2,9 @@
 
 import contextlib
 import gzip
+import os
+import subprocess
+import termios
 import threading
 from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -10,7 +13,7 @@ import pytest
 
 from harness.ipdata import city, write_mmdb
 from harness.processes import free_port
-from harness.server import run_tracio
+from harness.server import TRACIO, run_tracio
 from tracio.clock import DAY_MS, now_ms
 from tracio.ipdata import download, intake, status
 from tracio.ipdata.kinds import KINDS
@@ -178,3 +181,35 @@ def test_the_doctor_says_how_to_get_data_and_fails_on_damage(host, monkeypatch):
     assert f"error    address data: {host.path('tor')} is damaged" in done.stdout
     assert "warning  address data: there is no data for location, asn, vpn," in done.stdout
     assert "to mend: run `tracio ipdata update`" in done.stdout
+
+
+def test_a_terminal_sees_progress_and_the_old_data_stays_whole_until_the_end(host, publisher):
+    rest_is_due = threading.Event()
+
+    def in_halves(handler):
+        handler.wfile.write(whole(NEW * 2)[: -len(NEW)])
+        rest_is_due.wait(60)
+        handler.wfile.write(NEW)
+
+    publisher.answers = {"/tor": in_halves}
+    publisher.offer(tor="/tor")
+    host.add("tor", OLD)
+    screen, terminal = os.openpty()
+    termios.tcsetwinsize(terminal, (24, 80))
+    command = [*TRACIO, "ipdata", "update", "--force", "--data-dir", host.directory]
+    with subprocess.Popen(command, stderr=terminal) as update, os.fdopen(screen, "rb", buffering=0) as shown:
+        os.close(terminal)
+        assert b"tor:   0%" in shown.read(4096)
+        assert host.lists("tor", "192.0.2.1")
+        rest_is_due.set()
+        assert update.wait(60) == 0
+    assert host.lists("tor", "192.0.2.2")
+
+
+def test_a_backup_holds_the_data(host, tmp_path):
+    run_tracio("site", "add", "a", "--data-dir", host.directory)
+    host.add("vpn", OLD)
+    run_tracio("backup", tmp_path / "backup", "--data-dir", host.directory)
+    host.directory = tmp_path / "restored"
+    run_tracio("restore", tmp_path / "backup", "--data-dir", host.directory)
+    assert host.lists("vpn", "192.0.2.1")

@@ -21,6 +21,7 @@ from tracio.config.vault import holds_deployment
 from tracio.errors import OperatorError
 from tracio.events.ingest.pause import writer_paused
 from tracio.events.retention.pace import STATE_FILE as RETENTION_FILE
+from tracio.ipdata.store import FOLDER as ADDRESS_DATA
 from tracio.schema.formats import Format
 from tracio.upkeep.snapshot import link_files, link_tree
 
@@ -38,7 +39,7 @@ def back_up(directory: Path, archive: Path) -> None:
     clear_leftovers(directory)
     with scratch(directory, "backup") as snapshot:
         with writer_paused(directory):
-            for store in ("spool", "rejected"):
+            for store in ("spool", "rejected", ADDRESS_DATA):
                 link_files(directory / store, snapshot / store)
             link_tree(directory / "clickhouse", snapshot / "clickhouse")
         _link_redis(directory / "redis", snapshot / "redis")
