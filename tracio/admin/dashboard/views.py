@@ -27,8 +27,12 @@ from tracio.events.query import reports
 from tracio.events.query.filters import Filters, address_range
 from tracio.events.query.lookup import read_events
 from tracio.events.query.reports import DAY_S, HOUR_S
+from tracio.events.query.risk_counts import risk_counts
 from tracio.events.query.scope import SiteEvents
 from tracio.events.query.search import find_events
+from tracio.ipdata.kinds import ASN, LOCATION
+from tracio.ipdata.sources import Credit
+from tracio.ipdata.status import credits_of
 from tracio.profiles.status import ring_status
 
 PAGE_EVENTS = 30
@@ -101,7 +105,14 @@ async def _overview(request: Request, events: SiteEvents) -> Response:
     if not totals and not await office.scans.run(reports.has_traffic, events):
         return await _install(request, events)
     heights = {start: sum(counts[match] for match in MATCHES) for start, counts in traffic.items()}
-    return page(request, "overview", periods=PERIODS, period=period, traffic=traffic, heights=heights, totals=totals)
+    risk = await office.scans.run(risk_counts, events, min(traffic))
+    shown: dict[str, Any] = {"traffic": traffic, "heights": heights, "totals": totals, "risk": risk}
+    return page(request, "overview", periods=PERIODS, period=period, credits=_credits(request), **shown)
+
+
+def _credits(request: Request) -> list[Credit]:
+    """The licences of address data ask for a link on each page that shows it."""
+    return credits_of(office_of(request).registry.settings.directory, (LOCATION, ASN))
 
 
 async def _install(request: Request, events: SiteEvents) -> Response:
@@ -148,7 +159,7 @@ async def _visitor(request: Request, events: SiteEvents) -> Response:
 async def _event(request: Request, events: SiteEvents) -> Response:
     office = office_of(request)
     stored = await stored_event(office, events, request.path_params["event_id"])
-    return page(request, "event", event=await present_one(office, events, stored))
+    return page(request, "event", event=await present_one(office, events, stored), credits=_credits(request))
 
 
 async def _sharing(request: Request, events: SiteEvents) -> Response:
