@@ -60,6 +60,7 @@ accuracy: build .venv/.dev
 perf: build .venv/.dev $(CLICKHOUSE)
 	@scripts/need $(REDIS) $(LOAD)
 	$(BIN)/python -m perf.normalize
+	$(BIN)/python -m perf.assess
 	$(BIN)/python -m perf.throughput
 	$(BIN)/python -m perf.queries
 	$(BIN)/python -m perf.overload

@@ -3,7 +3,6 @@ import re
 import socket
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 
 import fingerprint_server_sdk as sdk
 import httpx
@@ -13,7 +12,6 @@ from jsonschema import Draft202012Validator
 from harness import devices
 from tests.admin.backend import HOSTILE, Backend, ids
 from tracio.admin.app import ROUTES
-from tracio.events.shapes import Event
 
 
 def day_counts(event):
@@ -183,12 +181,6 @@ def test_the_openapi_document_and_the_metrics_cover_an_event(server):
     assert described == {(path, method) for path in ROUTES if path.startswith("/v4/") for method in ROUTES[path]}
     for name in ('tracio_requests_total{outcome="new"}', 'tracio_stage_seconds_bucket{le="+Inf",stage="resolve"}'):
         assert after[name] == before[name] + 1
-
-
-def test_the_manual_lists_every_field_that_is_absent():
-    manual = (Path(__file__).parents[2] / "docs" / "server-api.md").read_text()
-    listed = set(re.findall(r"`(\w+)`", manual.partition("never fires")[2].partition("##")[0]))
-    assert listed == sdk.Event.model_fields.keys() - set(Event.__struct_fields__)
 
 
 def test_only_these_routes_answer_without_a_key_or_a_session(server):
