@@ -4,6 +4,8 @@ import ipaddress
 import random
 from typing import Any
 
+from tracio.signals import PROBES
+
 Signals = dict[str, Any]
 
 _CHROME = "Mozilla/5.0 ({}) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/150.0.0.0 {}Safari/537.36"
@@ -156,3 +158,22 @@ def in_full(signals: Signals) -> Signals:
         "accessibility": [],
         "storage": ["cookies", "localStorage", "sessionStorage", "indexedDB"],
     }
+
+
+def probes(signals: Signals, *, deep: bool = True) -> Signals:
+    """What the agent's probes say in an honest browser with these signals. The deep ones suit every site."""
+    user_agent = signals["user_agent"] or ""
+    engine = "blink" if "Chrome/" in user_agent else "gecko" if "Firefox/" in user_agent else "webkit"
+    answers = {probe.name: probe.name in (engine, "deep_probes") for probe in PROBES if deep or not probe.is_deep}
+    unknown = ["private_window"] if engine == "blink" else ["blank_hints", "console_watched"]
+    return {name: None if name in unknown else answer for name, answer in answers.items()}
+
+
+def honest(signals: Signals, *, deep: bool = True) -> Signals:
+    """With its probes, unless it has its own. Sent with `browser_headers`, a device of this module has no finding."""
+    return {**probes(signals, deep=deep), **signals}
+
+
+def browser_headers(signals: Signals, origin: str = "https://shop.test") -> dict[str, str]:
+    """What the browser itself adds to the agent's request. Probes without these are a `scripted_request`."""
+    return {"User-Agent": signals["user_agent"], "Accept-Language": ",".join(signals["languages"]), "Origin": origin}

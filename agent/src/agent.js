@@ -1,17 +1,22 @@
 import { siteClient } from "./client.js";
 import { TracioError } from "./errors.js";
 import { getOptions, startOptions } from "./options.js";
-import { collectProbes } from "./probes/index.js";
+import { collectProbes, startProbes } from "./probes/index.js";
 import { collectSignals } from "./sources/index.js";
 
 const SOURCE_DEADLINE_MS = 1000;
 const MAX_URL_CHARS = 2000;
 
 async function identify(client, context, call) {
+  let isDeep = client.wantsDeepProbes();
+  startProbes(isDeep);
   const [session, tiers] = await Promise.all([client.openSession(call.signal), collectSignals(call.deadlineMs)]);
-  const probes = collectProbes();
-  const result = await client.identify(session, [tiers[0], tiers[1], { ...tiers[2], ...context }, probes], call);
-  return call.details ? { ...result, signals: Object.assign({}, ...tiers), probes } : result;
+  const records = [tiers[0], tiers[1], { ...tiers[2], ...context }];
+  for (; ; isDeep = true) {
+    const probes = await collectProbes(isDeep, call.deadlineMs);
+    const result = await client.identify(session, [...records, probes], { ...call, isDeep });
+    if (result) return call.details ? { ...result, signals: Object.assign({}, ...tiers), probes } : result;
+  }
 }
 
 export function start(options) {

@@ -3,25 +3,39 @@ import { siteStore } from "./storage.js";
 import { siteApi } from "./transport.js";
 
 const MAX_ATTEMPTS = 3;
+const DEEP_PROBES_MEMORY_MS = 3600_000; // so long a browser may go on with them after the site has turned them off
 
 /** One site's dealings with the server: the first contact, the token, and recovery when either is refused. */
 export function siteClient(endpoint, publicKey, builtInKey) {
   const api = siteApi(endpoint, publicKey);
   const store = siteStore(`tracio:${publicKey}`);
   let serverKey = builtInKey;
+  let deepAskedAt;
 
   async function firstContact(signal) {
     serverKey ??= await api.serverKey(signal);
     return agreeKey(publicKey, serverKey);
   }
 
-  /** Sends one envelope, and keeps the answer's token unless forget() was called meanwhile. */
+  function wantsDeepProbes() {
+    deepAskedAt ??= store.load()?.deepAskedAt;
+    return Math.abs(Date.now() - deepAskedAt) < DEEP_PROBES_MEMORY_MS;
+  }
+
+  /**
+   * Sends one envelope, and keeps the answer's token unless forget() was called meanwhile.
+   * Resolves to null if the site wants the deep probes first.
+   */
   async function send(session, records, call) {
     const nextTime = () => Math.max(Math.floor(Date.now()), (store.load()?.time ?? 0) + 1);
     const time = nextTime();
-    if (session.token && call.mayStore()) store.save(session.token, session.key, time);
+    if (session.token && call.mayStore()) store.save(session.token, session.key, time, deepAskedAt);
     const { token, ...result } = await api.identify(await seal(publicKey, session, time, records), call);
-    if (token && call.mayStore()) store.save(token, session.key, nextTime());
+    if (!result.event_id) {
+      deepAskedAt = Date.now();
+      return null;
+    }
+    if (token && call.mayStore()) store.save(token, session.key, nextTime(), deepAskedAt);
     return result;
   }
 
@@ -48,5 +62,5 @@ export function siteClient(endpoint, publicKey, builtInKey) {
     return api.forget();
   }
 
-  return { openSession, identify, forget };
+  return { wantsDeepProbes, openSession, identify, forget };
 }

@@ -4,7 +4,7 @@ import { TracioError } from "./errors.js";
 // Firewalls refuse a POST without a type that they know. This one needs no preflight.
 const POST = { method: "POST", credentials: "include", headers: { "Content-Type": "text/plain" } };
 
-async function request(url, options, expectedField) {
+async function request(url, options, ...expectedFields) {
   let response, text;
   try {
     response = await fetch(url, options);
@@ -13,7 +13,7 @@ async function request(url, options, expectedField) {
     throw new TracioError("network", `${url} is unreachable or blocked`);
   }
   const body = attempt(() => JSON.parse(text));
-  if (response.ok && body?.[expectedField]) return { body, headers: response.headers };
+  if (response.ok && expectedFields.some((field) => body?.[field])) return { body, headers: response.headers };
   const { code = "network", message = `${url} did not answer as a tracio server` } = body?.error ?? {};
   throw new TracioError(code, message, response.status);
 }
@@ -31,9 +31,11 @@ export function siteApi(endpoint, publicKey) {
     async serverKey(signal) {
       return (await request(`${root}/keys`, { signal, cache: "no-cache" }, "public_key")).body;
     },
-    async identify(envelope, { details, signal }) {
-      const url = siteUrl("identify") + (details ? "&timing=1" : "");
-      const { body, headers } = await request(url, { ...POST, body: envelope, signal }, "event_id");
+    async identify(envelope, { details, signal, isDeep }) {
+      // To `probes=default`, a site that wants the deep ones answers with `deep_probes` and makes no event.
+      const url = siteUrl("identify") + (isDeep ? "" : "&probes=default") + (details ? "&timing=1" : "");
+      const expected = isDeep ? ["event_id"] : ["event_id", "deep_probes"];
+      const { body, headers } = await request(url, { ...POST, body: envelope, signal }, ...expected);
       return details ? { ...body, timings: stageTimes(headers) } : body;
     },
     forget: () =>

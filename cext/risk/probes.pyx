@@ -16,3 +16,8 @@ cdef void judge_probes(Normalizer normalizer) noexcept:
         return
     normalizer.result.measured |= BAD_BOT
     normalizer.result.found |= WEBDRIVER * (normalizer.probes.affirmed & 1)
+
+
+cdef void require_deep_probes(Normalizer normalizer) noexcept:
+    """After `judge_probes`, for a site that asks for them."""
+    normalizer.result.found |= UNVERIFIED_CLIENT * (not normalizer.probes.answered)

@@ -69,6 +69,16 @@ FINDINGS = (
     Finding("datacenter", 4, Flag.DATACENTER, "The address is in a data centre."),
     Finding("timezone_mismatch", 3, Flag.TIMEZONE_MISMATCH, "The timezone does not fit the address's country."),
     Finding("spoofed_bot", 7, Flag.BAD_BOT, "The request claims to be a known bot's, but fails that bot's proof."),
+    Finding("driver_traces", 7, Flag.BAD_BOT, "A program that controls browsers has left its variables in the page."),
+    Finding("headless_browser", 7, Flag.BAD_BOT, "The browser behaves as one with no window and no screen."),
+    Finding("emulated_screen", 7, Flag.BAD_BOT, "A program has given the page a screen smaller than its own window."),
+    Finding("hidden_automation", 8, Flag.BAD_BOT | Flag.TAMPERING | Flag.ANTI_DETECT_BROWSER,
+            "A script has changed the parts of the browser that would show automation."),
+    Finding("worker_mismatch", 8, Flag.TAMPERING, "The page and its background worker name different systems."),
+    Finding("patched_browser", 3, Flag.ODDITY, "A script or an extension changes what the browser says of itself."),
+    Finding("private_window", 4, Flag.INCOGNITO, "The page is open in a private window."),
+    Finding("fingerprint_protection", 2, Flag.PRIVACY_SETTINGS, "The browser protects itself against fingerprinting."),
+    Finding("developer_tools", 8, Flag.DEVELOPER_TOOLS, "Developer tools are open, or a program reads the console."),
 )
 # fmt: on
 

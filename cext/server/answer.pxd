@@ -11,4 +11,5 @@ cdef int put_timing(Buffer out, const int64_t* stage_ns) except -1
 cdef bytes finish_json(Buffer head, Span body)
 cdef bytes refusal_response(object refusal, bytes origin)
 cdef bytes overloaded_response(bytes origin)
+cdef bytes deep_probes_response(bytes origin)
 cdef bytes with_headers(bytes response, bytes lines)

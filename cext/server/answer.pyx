@@ -139,6 +139,12 @@ cdef bytes overloaded_response(bytes origin):
     return scratch.drain()
 
 
+cdef bytes deep_probes_response(bytes origin):
+    """Asks the agent to send the visit again with them. A status of 400 or more would show in the browser's console."""
+    put_status(scratch, 202, origin)
+    return finish_json(scratch, span_of(b'{"deep_probes":true}'))
+
+
 cdef bytes with_headers(bytes response, bytes lines):
     """A copy with `lines` after the status line."""
     cdef const char* source = response

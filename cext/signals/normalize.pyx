@@ -5,11 +5,10 @@ from libc.math cimport rint
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint64_t
 from libc.string cimport memcmp
 
+from ..base.bits cimport lowest_bit, popcount
 from ..base.buffer cimport Cursor, Span, cursor_over, put_int, span_of
 from ..base.digest cimport hash_bytes, mix
-from ..base.limits cimport (
-    MAX_LINKED_ID_BYTES, MAX_LIST_ITEMS, MAX_PROBES, MAX_STRING_BYTES, MAX_TAGS_BYTES, MAX_URL_BYTES,
-)
+from ..base.limits cimport MAX_LINKED_ID_BYTES, MAX_LIST_ITEMS, MAX_STRING_BYTES, MAX_TAGS_BYTES, MAX_URL_BYTES
 from ..events.result cimport Result, Text, array_since, keep_text, new_result, span_in
 from .fields cimport (
     BOOLEAN, CASELESS, FIRST_PROBE, HARDWARE, LINKED_ID, LIST, NUMBER, STRING, TAGS, URL, at, definitions, field_name,
@@ -199,20 +198,22 @@ cdef class Normalizer:
         cdef uint64_t bit = 1ULL << probe
         self.probes.answered = self.probes.answered & ~bit | (bit if first == c"t" or first == c"f" else 0)
         self.probes.affirmed = self.probes.affirmed & ~bit | (bit if first == c"t" else 0)
+        if json.end - json.at >= 5 and memcmp(json.at, b"false", 5) == 0:  # as nearly every answer is
+            json.at += 5
+            return 0
         return skip_value(json, 1)
 
     cdef int _report_probes(self) except -1:
         cdef Result result = self.result
         cdef Py_ssize_t start = result.texts.size
-        cdef int probe, count
-        for probe in range(MAX_PROBES):
-            if self.probes.answered >> probe & 1:
-                put_int(result.texts, probe, 1)
-        count = result.texts.size - start
+        cdef uint64_t left = self.probes.answered
+        cdef int i, count = popcount(left)
+        while left:
+            put_int(result.texts, lowest_bit(left), 1)
+            left &= left - 1
         result.probe_numbers = array_since(result, start, count)
-        for probe in range(MAX_PROBES):
-            if self.probes.answered >> probe & 1:
-                put_int(result.texts, self.probes.affirmed >> probe & 1, 4)
+        for i in range(count):
+            put_int(result.texts, self.probes.affirmed >> result.texts.data[start + i] & 1, 4)
         result.probe_values = array_since(result, start + count, count)
         return 0
 

@@ -45,6 +45,7 @@ class Probe(NamedTuple):
     """Evidence about risk: a question to which the browser answers true or false. It never affects a visitor ID."""
 
     name: str  # never a signal's, since an older server would hash it as that signal
+    is_deep: bool = False  # asked only for a site that has turned deep probes on
 
 
 # What tells devices apart. Each is hashed into its tier, so a new one changes that hash for all who send it.
@@ -89,7 +90,29 @@ SIGNALS = (
     Signal("storage", Type.SET, Tier.ENVIRONMENT),
 )
 
-PROBES = (Probe("webdriver"),)
+# agent/src/probes/index.js has the reader of each.
+PROBES = (
+    Probe("webdriver"),
+    Probe("blink"),
+    Probe("gecko"),
+    Probe("webkit"),
+    Probe("patched_webdriver"),
+    Probe("patched_details"),
+    Probe("driver_globals"),
+    Probe("no_pointer"),
+    Probe("fills_screen"),
+    Probe("exceeds_screen"),
+    Probe("blank_hints"),
+    Probe("canvas_noise"),
+    Probe("audio_noise"),
+    Probe("private_window"),
+    Probe("deep_probes", is_deep=True),
+    Probe("console_watched", is_deep=True),
+    Probe("patched_frames", is_deep=True),
+    Probe("no_scrollbars", is_deep=True),
+    Probe("worker_system", is_deep=True),
+    Probe("worker_details", is_deep=True),
+)
 
 # Facts about the request that travel beside the signals and identify nothing.
 CONTEXT = ("linked_id", "tags", "url")

@@ -1,6 +1,5 @@
 """Firefox and WebKit as Debian ships them. Playwright drives only its own patched builds of these."""
 
-import json
 import os
 import shutil
 import signal
@@ -12,6 +11,9 @@ from contextlib import ExitStack, contextmanager, suppress
 import httpx
 from marionette_driver.marionette import Marionette
 
+from harness.processes import free_port
+from perf.browsers_kit.firefox import new_profile, refusing_port
+
 START_TIMEOUT_S = 60
 
 
@@ -19,14 +21,6 @@ def program(*names):
     found = next(filter(None, map(shutil.which, names)), None)
     assert found, f"{names[0]} is not on PATH"
     return found
-
-
-@contextmanager
-def refusing_port():
-    """A loopback port that is ours and refuses connections."""
-    with socket.socket() as holder:
-        holder.bind(("127.0.0.1", 0))
-        yield holder.getsockname()[1]
 
 
 @contextmanager
@@ -111,32 +105,15 @@ class Firefox:
 @contextmanager
 def start_firefox(home):
     with ExitStack() as stack:
-        with refusing_port() as port:
-            dead_proxy = stack.enter_context(refusing_port())
+        port = free_port()
         preferences = {
             "marionette.port": port,
             # Marionette's recommended settings turn off protections that users have.
             "remote.prefs.recommended": False,
             "devtools.console.stdout.content": True,
             "devtools.console.stdout.chrome": False,
-            "browser.aboutwelcome.enabled": False,
-            "browser.preonboarding.enabled": False,
-            "datareporting.policy.dataSubmissionEnabled": False,
-            # Loopback bypasses a proxy, so this stops all background traffic and nothing else.
-            "network.proxy.type": 1,
-            "network.proxy.socks": "127.0.0.1",
-            "network.proxy.socks_port": dead_proxy,
-            "network.proxy.socks5_remote_dns": True,
-            "network.proxy.failover_direct": False,
-            "network.proxy.allow_bypass": False,
-            "network.captive-portal-service.enabled": False,
-            "network.connectivity-service.enabled": False,
-            "network.trr.mode": 5,
         }
-        profile = home / "profile"
-        profile.mkdir()
-        lines = (f'user_pref("{name}", {json.dumps(value)});\n' for name, value in preferences.items())
-        (profile / "user.js").write_text("".join(lines))
+        profile = stack.enter_context(new_profile(home, preferences))
         # On a display, because headless Firefox has no WebGL.
         command = [program("xvfb-run"), "-a", program("firefox-esr", "firefox"), "--no-remote", "--profile", profile]
         stack.enter_context(

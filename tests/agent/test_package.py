@@ -73,4 +73,4 @@ def test_the_module_fetches_the_servers_key_and_identifies(project, pages, open_
     )
     assert result["match"] == "new"
     to_server = [url.removeprefix(server.url) for url in requested if url.startswith(f"{server.url}/")]
-    assert to_server == ["/v1/keys", f"/v1/identify?key={site.public_key}"]
+    assert to_server == ["/v1/keys", f"/v1/identify?key={site.public_key}&probes=default"]

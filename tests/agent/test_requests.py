@@ -7,9 +7,9 @@ from urllib.parse import urlsplit
 
 import httpx
 
+from perf.browsers_kit.firefox import refusing_port
 from tests.agent.calls import get
-from tests.agent.drivers import refusing_port
-from tracio.signals import SIGNALS, Tier
+from tracio.signals import PROBES, SIGNALS, Tier
 
 
 def test_a_call_is_one_request_with_no_preflight_and_no_third_party(page, server, any_site):
@@ -19,7 +19,7 @@ def test_a_call_is_one_request_with_no_preflight_and_no_third_party(page, server
     devtools.send("Network.enable")
     assert "event_id" in get(page, any_site)
     sent = [(request["method"], request["url"]) for request in requests if "favicon" not in request["url"]]
-    assert sent == [("POST", f"{server.url}/v1/identify?key={any_site.public_key}")]
+    assert sent == [("POST", f"{server.url}/v1/identify?key={any_site.public_key}&probes=default")]
 
 
 def test_each_tier_and_the_probes_travel_in_records_of_their_own(page, any_site):
@@ -38,7 +38,7 @@ def test_each_tier_and_the_probes_travel_in_records_of_their_own(page, any_site)
     expected = [{signal.name for signal in SIGNALS if signal.tier == tier} for tier in Tier]
     expected[-1] |= {"linked_id", "tags", "url"}
     assert [set(record) for record in tiers] == expected
-    assert probes == {"webdriver": True}
+    assert list(probes) == [probe.name for probe in PROBES if not probe.is_deep]
 
 
 def test_the_linked_id_tags_and_url_reach_the_event(open_page, shop, server, any_site):

@@ -31,13 +31,19 @@ declare namespace Tracio {
     last_seen_at?: number | null;
     /** True if the token alone decided, because the profile store could not be read or written. */
     degraded?: boolean;
+    /** The event, encrypted for your backend, in base64. Only if the site has a seal key. */
+    sealed_result?: string;
+    /** These three only if the site is set to `--show-risk`. The findings' points add up to the score. */
+    suspect_score?: number;
+    tampering?: boolean;
+    risk?: { code: string; points: number; message: string }[];
   }
 
   interface DetailedResult extends Result {
     /** What was sent. Null means unknown. */
     signals: Record<string, string | number | boolean | string[] | null>;
     /** The evidence about risk that was sent. Null means unknown. */
-    probes: { webdriver: boolean | null };
+    probes: Record<string, boolean | null>;
     /** The server's milliseconds in each stage. */
     timings: Partial<Record<"decrypt" | "normalize" | "hash" | "resolve" | "serialize", number>>;
   }

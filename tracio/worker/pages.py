@@ -58,7 +58,7 @@ class Pages:
                 "reinstall tracio, or run `make agent` in a checkout"
             )
         self._pages = dict.fromkeys(("/healthz", "/readyz"), _page(b'{"status":"ok"}', _JSON, "no-store", {}))
-        policy = {"Content-Security-Policy": "default-src 'self'"}
+        policy = {"Content-Security-Policy": "default-src 'self'; worker-src blob:"}  # a deep probe starts a worker
         for path, (name, content_type) in _DEMO_FILES.items():
             self._pages[path] = _page((files("tracio.agent") / name).read_bytes(), content_type, "no-cache", policy)
 

@@ -1,2 +1,2 @@
 export const readHints = () =>
-  navigator.userAgentData.getHighEntropyValues(["architecture", "model", "platformVersion"]);
+  navigator.userAgentData.getHighEntropyValues(["architecture", "model", "platformVersion", "fullVersionList"]);

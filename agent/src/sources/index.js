@@ -1,6 +1,7 @@
 import { isWebKit } from "../browser.js";
 import { mediaFlag, mediaValue } from "../media.js";
 import { boolean, list, number, readTable, string } from "../types.js";
+import { within } from "../within.js";
 import { readAccessibility } from "./accessibility.js";
 import { readApplePay } from "./apple-pay.js";
 import { readAudio } from "./audio.js";
@@ -29,7 +30,7 @@ const SLOW_SOURCES = {
   webgl: readWebgl,
   math: readMath,
 };
-const slow = {}; // what each has answered so far
+export const slow = {}; // what each has answered so far
 let slowReading; // once per page: the answers do not change while it is open
 
 // Safari's private windows hide canvas noise from the known pattern and report the window as the screen.
@@ -89,9 +90,6 @@ export async function collectSignals(deadlineMs) {
   slowReading ??= Promise.allSettled(
     Object.entries(SLOW_SOURCES).map(async ([name, read]) => (slow[name] = await read())),
   );
-  await new Promise((resolve) => {
-    const timer = setTimeout(resolve, deadlineMs);
-    slowReading.then(() => resolve(clearTimeout(timer)));
-  });
+  await within(deadlineMs, slowReading);
   return TIERS.map(readTable);
 }

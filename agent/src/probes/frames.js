@@ -1,0 +1,2 @@
+/** A frame outside the document has no window, unless a disguise makes one up. Trusted Types forbid the attempt. */
+export const readPatchedFrames = () => !!Object.assign(document.createElement("iframe"), { srcdoc: "." }).contentWindow;
