@@ -4,7 +4,7 @@ cimport cython
 
 from ..base.buffer cimport Buffer, Span, put_text, span_of
 from ..identity.site cimport Site
-from .answer cimport put_cookie, put_status
+from .answer cimport deep_probes_response, put_cookie, put_status
 from .pipeline cimport identification_for
 
 from urllib.parse import parse_qsl, urlsplit
@@ -15,7 +15,10 @@ cdef enum:
     REMEMBERED_TARGETS = 1024
 
 cdef enum:
-    PAGE, IDENTIFY, IDENTIFY_WITH_TIMING, FORGET
+    PAGE, IDENTIFY, FORGET
+    # Bits that a query adds to IDENTIFY.
+    WITH_TIMING = 4
+    WITH_DEFAULT_PROBES = 8  # from an agent that can run the deep ones, if asked
 
 
 cdef bytes preflight(bytes origin):
@@ -83,6 +86,9 @@ cdef class Dispatcher:
             if action == FORGET:
                 reply.data = forget(site, origin)
                 return None
+            if action & WITH_DEFAULT_PROBES and site.deep_probes:
+                reply.data = deep_probes_response(origin)
+                return None
             client = self._client(head, peer)
             identification = identification_for(self.pipeline, site, &client, reply)
         except Exception as error:
@@ -93,7 +99,7 @@ cdef class Dispatcher:
         identification.sender = head.sender
         if head.signature_headers is not None:
             identification.target, identification.signed_headers = head.target, head.signable_headers()
-        identification.wants_timing = action == IDENTIFY_WITH_TIMING
+        identification.wants_timing = action & WITH_TIMING != 0
         return identification
 
     cdef tuple _read_target(self, bytes target):
@@ -105,7 +111,8 @@ cdef class Dispatcher:
             raise malformed("request_invalid", "the request's target cannot be read") from None
         if parts.path not in ("/v1/identify", "/v1/forget"):
             return parts.path, PAGE, None
-        cdef int action = IDENTIFY_WITH_TIMING if query.get("timing") == "1" else IDENTIFY
+        cdef int action = IDENTIFY | (WITH_TIMING if query.get("timing") == "1" else 0)
+        action |= WITH_DEFAULT_PROBES if query.get("probes") == "default" else 0
         read = None, FORGET if parts.path == "/v1/forget" else action, query["key"].encode() if "key" in query else None
         if len(self.known_targets) == REMEMBERED_TARGETS:
             self.known_targets.clear()

@@ -22,7 +22,7 @@ from ..identity.profile cimport Stamp
 from ..identity.resolve cimport resolution_for
 from ..risk.activity cimport judge_activity
 from ..risk.headers cimport judge_headers
-from ..risk.probes cimport judge_probes
+from ..risk.probes cimport judge_probes, require_deep_probes
 from ..risk.signals cimport judge_signals
 from ..signals.hashing cimport hash_hardware, hash_rest
 from ..signals.normalize cimport normalizer_for
@@ -218,6 +218,8 @@ cdef class Identification(Caller):
         judge_signals(self.normalizer)
         judge_headers(self.sender, self.normalizer)
         judge_probes(self.normalizer)
+        if self.site.deep_probes:
+            require_deep_probes(self.normalizer)
         return 0
 
     cdef bint _is_good_bot(self) except -1:

@@ -104,7 +104,7 @@ class Shop(Backend):
             self._browsers[device] = self.server.client(self.site)
         sent = {**HEADERS, "X-Forwarded-For": address, **(headers or {})}
         return self._browsers[device].identify(
-            {**devices.laptop(device), **_GERMAN, "webdriver": False, **signals},
+            devices.honest({**devices.laptop(device), **_GERMAN, **signals}),
             headers={name: value for name, value in sent.items() if value is not None},
         )
 
