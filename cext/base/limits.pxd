@@ -58,6 +58,10 @@ cpdef enum:
     FASTEST_KM_PER_HOUR = 1000
     LOCATION_ERROR_KM = 500  # on top of the error that the data admits
 
+    # Decisions
+    KEPT_VERDICTS = 32  # a visitor's latest; up to twice as many gather before they are trimmed
+    MAX_VERDICT_CLAIM_BYTES = 256  # of the browser's linked ID
+
     # Redis
     VIRTUAL_NODES = 150
     REDIS_TICK_MS = 50

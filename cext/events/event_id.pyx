@@ -40,6 +40,18 @@ cdef class EventIds:
         put_int(out, c".", 1)
         return put_base64(out, body, sizeof(body))
 
+    cdef int veil(self, Address* address, int64_t time_ms, uint32_t suffix) except -1:
+        """Masks an event's address, or unmasks it."""
+        cdef uint64_t[2] mask
+        cdef uint64_t[2] block = [0, <uint64_t>time_ms << 2 | 3]  # no ID's mask uses a fourth block
+        cdef int i
+        for i in range(2):
+            block[0] = <uint64_t>suffix << 1 | i
+            mask[i] = self.stream.of(block, sizeof(block))
+        for i in range(16):
+            address.octets[i] ^= (<uint8_t*>mask)[i]
+        return 0
+
     cdef int _mask(self, uint64_t signature, int64_t time_ms, uint8_t* sealed) except -1:
         cdef uint64_t[3] mask
         cdef uint64_t[2] block = [signature, 0]

@@ -257,3 +257,10 @@ def trail_of(dict fields):
         *[profile.networks[i].bucket for i in range(PROFILE_NETWORKS)],
     }
     return buckets - {0}, {profile.lineages[i].id for i in range(PROFILE_LINEAGES)} - {0}
+
+
+def twins_known_until(list fields not None):
+    """From the reply to HGETALL. 0 if the visitor has never shown twins."""
+    cdef Profile profile
+    decode_profile(fields, &profile)
+    return profile.crowd_until_ms

@@ -1,6 +1,7 @@
 cimport cython
 from libc.stdint cimport uint16_t, uint64_t
 
+from ..base.address cimport Address
 from ..base.visitor cimport Identity, Match, VisitorId
 from ..crypto.token cimport Token
 from ..events.result cimport Result
@@ -55,6 +56,7 @@ cdef class Resolution(Waiter):
     cdef int complete(self) except -1
     cdef Caller abandon(self)
     cdef void renew_token(self) noexcept
+    cdef int keep_verdict(self, const Address* address) except -1
 
     cdef int _await(self, Step step) except -1
     cdef int _expect(self) except -1

@@ -31,12 +31,14 @@ from .listing cimport enter_buckets, relisting_for
 from .profile cimport ERASED, HABITS, HISTORY, NETWORKS, TOO_NEW, State, build_hset, decode_profile
 from .receipts cimport FRESH, SEEN, Novelty, Receipts
 from .turns cimport TURN_IS_FREE, end_turn, take_early_turn, take_turn
+from .verdicts cimport push_verdict, tend_verdicts
 
 from ..base.errors import unavailable
 
 cdef enum:
     UNAWAITED_WRITE = -1
     ARRIVAL = -3
+    VERDICT = -4
     RACE_CONFIDENCE = 9900  # the same signals from the same address within the claim's window
 
 cdef const char* ALPHABET = b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
@@ -113,7 +115,13 @@ cdef class Resolution(Waiter):
         self.token.issued_ms = self.visit.now_ms
         self.token.hardware = self.visit.hashes.hardware
 
+    cdef int keep_verdict(self, const Address* address) except -1:
+        """Call once the result is whole, and before its answer is sent."""
+        return 0 if self.offline else push_verdict(self.site, self.result, address, self, VERDICT)
+
     cdef int on_reply(self, int tag, object reply) except -1:
+        if tag == VERDICT:
+            return tend_verdicts(self.site, self.result, reply)
         if tag == TURN_IS_FREE:
             return 0 if self.step == DONE else self._await_turn()
         if tag == UNAWAITED_WRITE:

@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from typing import Protocol
 
 from ..redis.commands import Store
@@ -19,8 +20,16 @@ class SiteSettings(Protocol):
     def deep_probes(self) -> bool: ...
     @property
     def points(self) -> dict[str, int]: ...
+    @property
+    def event_lifetime_s(self) -> int: ...
 
 class Site:
     def __init__(
-        self, site: SiteSettings, store: Store, model: Model, erased: ErasedVisitors, idle_days: int
+        self,
+        site: SiteSettings,
+        store: Store,
+        model: Model,
+        erased: ErasedVisitors,
+        idle_days: int,
+        sealer: Callable[[bytes], bytes] | None = None,
     ) -> None: ...

@@ -9,7 +9,10 @@ from hashlib import blake2b
 
 @cython.final
 cdef class Site:
-    def __init__(self, site, Store store not None, Model model not None, ErasedVisitors erased not None, int idle_days):
+    def __init__(
+        self, site, Store store not None, Model model not None, ErasedVisitors erased not None, int idle_days,
+        sealer=None,
+    ):
         self.id = site.id
         self.public_key = site.public_key.encode()
         self.seed = int.from_bytes(blake2b(b"signals", key=site.hash_key, digest_size=8).digest(), "little")
@@ -21,6 +24,8 @@ cdef class Site:
         self.show_risk = site.show_risk
         self.deep_probes = site.deep_probes
         self.scorer = Scorer(site.points)
+        self.event_lifetime_s = site.event_lifetime_s
+        self.sealer = sealer
         self.store = store
         self.model = model
         self.erased = erased

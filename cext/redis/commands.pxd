@@ -11,7 +11,7 @@ cdef class Waiter:
 cdef class Store:
     cdef Buffer command
     cdef Key key
-    cdef bint is_moving  # some writes also go to a second node, which may not hold the key yet
+    cdef readonly bint is_moving  # some writes also go to a second node, which may not hold the key yet
 
     cdef int begin(self, const char* name, const Key* key, int arguments) except -1
     cdef int begin_script(self, bytes script, const Key* key, int arguments) except -1
@@ -21,5 +21,6 @@ cdef class Store:
 
     cdef int read(self, Waiter waiter, int tag) except -1
     cdef int write(self, Waiter waiter, int tag) except -1
+    cdef object owner(self, const Key* key)
     cdef bint is_writable(self, const Key* key) except -1
     cdef bint has_room(self) except -1

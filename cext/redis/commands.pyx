@@ -70,6 +70,10 @@ cdef class Store:
         """`waiter` may be None."""
         raise NotImplementedError
 
+    cdef object owner(self, const Key* key):
+        """The connection on which the key is read."""
+        raise NotImplementedError
+
     cdef bint is_writable(self, const Key* key) except -1:
         """Whether the key's node has been accepting writes."""
         return False

@@ -6,7 +6,8 @@ cdef struct Key:
     uint8_t[32] text
     int size
 
-cdef char BUCKET_KEY, CLAIM_KEY, REQUEST_KEY, ARRIVALS_KEY  # the letters of kinds.py
+cdef char BUCKET_KEY, CLAIM_KEY, REQUEST_KEY, ARRIVALS_KEY, VERDICTS_KEY  # the letters of kinds.py
 
+cdef Key visitor_key(char kind, uint32_t site, const VisitorId* visitor) noexcept
 cdef Key profile_key(uint32_t site, const VisitorId* visitor) noexcept
 cdef Key hashed_key(char kind, uint32_t site, uint64_t value) noexcept

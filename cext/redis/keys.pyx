@@ -15,6 +15,7 @@ BUCKET_KEY = ord(KeyKind.BUCKET.value)
 CLAIM_KEY = ord(KeyKind.CLAIM.value)
 REQUEST_KEY = ord(KeyKind.REQUEST.value)
 ARRIVALS_KEY = ord(KeyKind.ARRIVALS.value)
+VERDICTS_KEY = ord(KeyKind.VERDICTS.value)
 
 
 cdef inline void write_hex(uint8_t* target, uint64_t number, int size) noexcept:
@@ -33,10 +34,14 @@ cdef inline Key key_prefix(char kind, uint32_t site, int rest) noexcept:
     return key
 
 
-cdef Key profile_key(uint32_t site, const VisitorId* visitor) noexcept:
-    cdef Key key = key_prefix(PROFILE_KEY, site, VISITOR_BYTES)
+cdef Key visitor_key(char kind, uint32_t site, const VisitorId* visitor) noexcept:
+    cdef Key key = key_prefix(kind, site, VISITOR_BYTES)
     memcpy(&key.text[PREFIX_BYTES], visitor.text, VISITOR_BYTES)
     return key
+
+
+cdef Key profile_key(uint32_t site, const VisitorId* visitor) noexcept:
+    return visitor_key(PROFILE_KEY, site, visitor)
 
 
 cdef Key hashed_key(char kind, uint32_t site, uint64_t value) noexcept:
@@ -46,13 +51,17 @@ cdef Key hashed_key(char kind, uint32_t site, uint64_t value) noexcept:
 
 
 def key_of_profile(uint32_t site, str visitor_id not None):
+    return key_of_visitor(KeyKind.PROFILE, site, visitor_id)
+
+
+def key_of_visitor(kind, uint32_t site, str visitor_id not None):
     cdef bytes visitor = visitor_id.encode()
     if len(visitor) != VISITOR_BYTES:
         raise ValueError("a visitor ID is 20 letters and digits")
-    cdef Key key = profile_key(site, <const VisitorId*><const char*>visitor)
+    cdef Key key = visitor_key(ord(kind._value_), site, <const VisitorId*><const char*>visitor)
     return key.text[:key.size]
 
 
 def key_of_hash(kind, uint32_t site, uint64_t value):
-    cdef Key key = hashed_key(ord(kind.value), site, value)
+    cdef Key key = hashed_key(ord(kind._value_), site, value)
     return key.text[:key.size]

@@ -14,3 +14,9 @@ class KeyKind(Enum):
     CLAIM = "c"  # a string that lasts for seconds, so that racing first contacts share one ID
     REQUEST = "r"  # a string that lasts for minutes, so that a copy of a first contact is recognised
     ARRIVALS = "n"  # a string that lasts for minutes and names no visitor: identity/arrivals.pyx
+    VERDICTS = "v"  # a list that lasts for minutes, of what a decision needs of each event: identity/verdicts.pyx
+    USES = "u"  # a sorted set that lasts for minutes, of a visitor's decided events: tracio/decisions/uses.py
+    ACCOUNTS = "a"  # a sorted set, of a visitor's confirmed accounts: tracio/decisions/pairs.py
+    DEVICES = "d"  # a sorted set, of an account's confirmed visitors
+    COUNTS = "w"  # a sorted set that lasts for a day: tracio/decisions/counts.py
+    FILLED = "f"  # a string that says that its node has the site's pairs: tracio/decisions/refill.py

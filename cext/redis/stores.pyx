@@ -58,6 +58,9 @@ cdef class RingStore(Store):
             self.mirror.owner(&self.key).send(Span(self.command.data, self.command.size), None, 0)
         return self.read(waiter, tag)
 
+    cdef object owner(self, const Key* key):
+        return self.nodes.owner(key)
+
     cdef bint is_writable(self, const Key* key) except -1:
         return self.nodes.owner(key).is_writable
 
@@ -106,6 +109,9 @@ cdef class ClusterStore(Store):
 
     cdef int write(self, Waiter waiter, int tag) except -1:
         return self.read(waiter, tag)
+
+    cdef object owner(self, const Key* key):
+        return self.owners[slot_of(key)]
 
     cdef bint is_writable(self, const Key* key) except -1:
         return (<RedisConnection>self.owners[slot_of(key)]).is_writable

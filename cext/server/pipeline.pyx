@@ -8,7 +8,7 @@
 cimport cython
 
 from ..base.address cimport put_address, range_of
-from ..base.buffer cimport Buffer, Cursor, cursor_over, span_of
+from ..base.buffer cimport Buffer, Cursor, cursor_over, put_bytes, put_text, span_of
 from ..base.meters cimport (
     BAD_REQUEST, DECRYPT, DEGRADED, HASH, INTERNAL_ERROR, NORMALIZE, RATE_LIMITED, REPLAYED, RESOLVE, SERIALIZE, SHED,
     UNAVAILABLE,
@@ -18,6 +18,7 @@ from ..base.visitor cimport NEW_MATCH
 from ..crypto.envelope cimport FIRST_CONTACT, HEADER, NOTHING, Header, Part, envelope_for
 from ..crypto.token cimport Token, token_fault
 from ..events.result cimport new_result, span_in, text_since
+from ..events.row cimport put_row
 from ..identity.profile cimport Stamp
 from ..identity.resolve cimport resolution_for
 from ..risk.activity cimport judge_activity
@@ -74,6 +75,15 @@ cdef class Pipeline:
 @cython.freelist(256)
 cdef class Reply:
     pass
+
+
+cdef int add_sealed_result(Site site, Result result) except -1:
+    cdef Buffer row = Buffer()
+    put_row(row, result)
+    body.size -= 1  # the closing brace
+    put_text(body, ',"sealed_result":"')
+    put_bytes(body, site.sealer(row.drain()))
+    return put_text(body, '"}')
 
 
 cdef Identification identification_for(Pipeline pipeline, Site site, const Address* client, Reply reply):
@@ -257,9 +267,12 @@ cdef class Identification(Caller):
         self._lap(RESOLVE)
         judge_activity(self.result)
         self.site.scorer.score(self.result)
+        self.resolution.keep_verdict(&self.address)
         cdef Span token = self._issue_token()
         head.size = body.size = 0
         put_result(body, self.site, self.result, token)
+        if self.site.sealer is not None:
+            add_sealed_result(self.site, self.result)
         put_status(head, 200, self.origin)
         if token.size:
             put_cookie(head, self.site, token)

@@ -44,7 +44,8 @@ def test_an_entry_is_added_found_replaced_and_deleted_by_its_own_site_alone(back
         "jo",
         end,
     )
-    assert (page := backend.call("/v4/lists")) == {"entries": [entry]}
+    page = backend.call("/v4/lists")
+    assert page == {"entries": [entry]}
     Draft202012Validator({**backend.call("/openapi.json"), "$ref": "#/components/schemas/ListPage"}).validate(page)
     assert server.cli("list", "show", backend.site.name).removesuffix("\n").isprintable()
     assert other.call("/v4/lists") == {"entries": []}

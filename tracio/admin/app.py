@@ -3,6 +3,7 @@
 import asyncio
 import logging
 
+from prometheus_client import generate_latest
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
@@ -61,7 +62,7 @@ async def _refuse(request: Request, error: Exception) -> Response:
 async def _metrics(request: Request) -> Response:
     office = office_of(request)
     webhooks = await asyncio.to_thread(metrics.WebhookCollector(office.board, office.registry.settings.directory).text)
-    text = metrics.BoardCollector(office.board, office.database).text() + webhooks
+    text = metrics.BoardCollector(office.board, office.database).text() + generate_latest(office.desk.meters) + webhooks
     return Response(text, media_type=metrics.CONTENT_TYPE)
 
 

@@ -40,6 +40,12 @@ class NoParameters(msgspec.Struct):
     pass
 
 
+class EventOptions(msgspec.Struct):
+    ruleset_id: (
+        Annotated[str, Meta(min_length=1, max_length=256, description="any ID names the site's rules")] | None
+    ) = None
+
+
 class Account(msgspec.Struct):
     linked_id: LinkedId
 

@@ -11,6 +11,7 @@ import time
 import uvicorn
 
 from tracio.admin.app import make_app
+from tracio.admin.backtests import serve_backtests
 from tracio.admin.office import Office
 from tracio.admin.priority import SWITCH_INTERVAL_S, with_low_priority
 from tracio.admin.protocol import Protocol
@@ -23,10 +24,12 @@ from tracio.events.ingest.writer import Writer
 from tracio.events.retention.losses import LOST_EVENTS, has_lost_events
 from tracio.events.retention.purge import Purger
 from tracio.launch import Launch
+from tracio.webhooks.inbox import DecisionRelay
 
 log = logging.getLogger(__name__)
 
 STOP_REQUESTS_S = 3
+STOP_FLUSHER_S = 1.0
 STOP_WRITER_S = 5.0
 STOP_PURGER_S = 1.0
 STOP_PEERS_S = 0.5
@@ -39,14 +42,16 @@ class _Server(uvicorn.Server):
         self._threads = threads
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
-        self._following = asyncio.create_task(self._office.lists.follow())
+        self._chores = [asyncio.create_task(self._office.lists.follow()), self._office.desk.open()]
+        self._backtests = await serve_backtests(self._office)
         await super().startup(sockets)
 
     async def on_tick(self, counter: int) -> bool:
         if self._office.writer.is_alive():
             self._office.board.host.office_heartbeat_ns = time.monotonic_ns()
-        if self._following.done():
-            self._following.result()  # raises what ended it
+        for chore in self._chores:
+            if chore.done():
+                chore.result()  # raises what ended it
         return await super().on_tick(counter) or not all(thread.is_alive() for thread in self._threads)
 
 
@@ -73,11 +78,15 @@ def run(launch: Launch) -> None:
     )
     purger = Purger(office.registry, database, office.erasures, writer)
     peers = PeerWatch(office.registry, database)
-    threads = [writer, purger, peers]
+    relay = DecisionRelay(office.registry.vault, board)
+    office.desk.listeners.append(relay.hear)
+    threads = [writer, purger, peers, office.desk.flusher, relay]
     for thread in threads:
         with_low_priority(thread.start)
     signal.signal(signal.SIGTERM, lambda *_: None)  # uvicorn raises the signal again once it has stopped
     _Server(config, office, threads).run([launch.listening_socket()])
+    office.desk.flusher.stop(STOP_FLUSHER_S)
+    relay.stop(STOP_FLUSHER_S)
     writer.stop(STOP_WRITER_S)
     purger.stop(STOP_PURGER_S)
     peers.stop(STOP_PEERS_S)

@@ -8,6 +8,8 @@ from tracio.admin.lanes import Caller, Lane, caller
 from tracio.board import Board
 from tracio.config.control import ApiKey, Control, Site
 from tracio.config.registry import Registry
+from tracio.decisions.desk import Desk
+from tracio.decisions.refill import Record
 from tracio.events.backends.database import Database
 from tracio.events.ingest.writer import Writer
 from tracio.events.query.scope import SiteEvents
@@ -33,6 +35,9 @@ class Office:
         self.counts = Lane("count", threads=2, max_per_site=16, patience_s=4, timeout_s=8)
         self.scans = Lane("scan", threads=3, max_per_site=64, patience_s=20, timeout_s=25)
         self.redis = Lane("profiles", threads=3, max_per_site=64, patience_s=20, timeout_s=25)
+        self.refills = Lane("refill", threads=3, max_per_site=512, patience_s=20, timeout_s=25, is_urgent=True)
+        record = Record(self.events, self.refills.run, writer, database.is_shared)
+        self.desk = Desk(registry, board, self.lists, record)
         self._indexed: Control | None = None
         self._by_digest: dict[bytes, Access] = {}
 
@@ -50,7 +55,7 @@ class Office:
         return found if found and found.key.is_live else None
 
     def close(self) -> None:
-        for lane in (self.lookups, self.counts, self.scans, self.redis):
+        for lane in (self.lookups, self.counts, self.scans, self.redis, self.refills):
             lane.close()
 
 

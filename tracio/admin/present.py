@@ -17,6 +17,7 @@ def present(events: SiteEvents, page: Sequence[Stored], with_velocity: bool = Tr
 
 async def present_one(office: Office, events: SiteEvents, row: Stored) -> Event:
     """A very busy visitor, address or linked ID is counted in a lane of its own, where it holds up only its like."""
+    office.desk.recorder.show_on(events.site.id, row)
     try:
         return await office.lookups.run(lambda: event_of(events.ids, row, *velocities(events, [row], quickly=True)))
     except TooBusy:

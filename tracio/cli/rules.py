@@ -8,16 +8,20 @@ from tracio.cli.options import Commands, add_command, add_group, notify, read_te
 from tracio.errors import OperatorError
 
 if TYPE_CHECKING:
+    from tracio.decisions.backtest import Report
     from tracio.rules import RuleSet
 
 
 def register(commands: Commands) -> None:
     actions = add_group(commands, "rules", "Manage the rules by which a site's events are decided.")
     setting = add_command(actions, "set", set_rules)
-    for parser in (setting, add_command(actions, "show", show), add_command(actions, "clear", clear)):
+    trial = add_command(actions, "test", try_rules)
+    for parser in (setting, trial, add_command(actions, "show", show), add_command(actions, "clear", clear)):
         parser.add_argument("site", metavar="SITE")
-    for parser in (setting,):
+    for parser in (setting, trial):
         parser.add_argument("file", metavar="FILE", help="the rules, in TOML; - for standard input")
+    trial.add_argument("--days", type=float, metavar="N", help="only the decisions of the last N days")
+    trial.add_argument("--json", action="store_true", help="print JSON")
     add_command(actions, "starter", starter, ["data_dir"])
 
 
@@ -29,6 +33,51 @@ def set_rules(arguments: argparse.Namespace) -> None:
     registry_of(arguments).edit(lambda control: store(control, arguments.site, text))
     count, shadow = len(rules.rules), sum(rule.shadow for rule in rules.rules)
     print(f"{arguments.site} has {count} rule{'s' * (count != 1)}" + (f", {shadow} in shadow." if shadow else "."))
+
+
+def try_rules(arguments: argparse.Namespace) -> None:
+    """Run a file of rules over a site's recorded decisions, and show what would change. Nothing is set."""
+    import msgspec
+    from tqdm import tqdm
+
+    from tracio._core.events.event_id import EventIds
+    from tracio.clock import DAY_MS, now_ms
+    from tracio.decisions.backtest import ask_server, backtest, read_directly
+    from tracio.schema.catalog import DatabaseError
+    from tracio.supervisor.claims import running_server
+
+    if arguments.days is not None and not arguments.days > 0:
+        raise OperatorError("--days is a number above 0")
+    registry, (_, rules) = registry_of(arguments, read_only=True), _read(arguments.file)
+    settings, site = registry.settings, registry.latest().site(arguments.site)
+    start_ms = int(max(now_ms() - arguments.days * DAY_MS, 0)) if arguments.days else 0
+    if running_server(settings.directory):
+        rows = ask_server(settings.directory, site.id, start_ms)
+    else:
+        rows = read_directly(settings, site, start_ms)
+    try:
+        counted = tqdm(rows, unit=" decisions", delay=1, leave=False, disable=None)
+        report = backtest(rules, counted, EventIds(site.hash_key))
+    except DatabaseError as error:
+        raise OperatorError(f"cannot read the decisions: {error}") from None
+    if arguments.json:
+        print(msgspec.json.encode(report).decode())
+    else:
+        _print_report(report, rules)
+
+
+def _print_report(report: "Report", rules: "RuleSet") -> None:
+    print(f"{report.decisions:,} recorded decision{'s' * (report.decisions != 1)}\n\n  matches  rule")
+    for rule in rules.rules:
+        failures = f"; failed on {report.failed[rule.id]:,}" if report.failed[rule.id] else ""
+        print(f"{report.rules[rule.id]:9,}  {rule.id} ({'shadow' if rule.shadow else rule.then}{failures})")
+    print("\nThese would change:" if report.changes else "\nNone would change.")
+    for change, count in report.changes.most_common():
+        print(f"{count:9,}  {change}")
+    if report.examples:
+        print("\nThe latest of them:")
+    for each in report.examples:
+        print(f"  {each.event_id}  {each.was} to {each.would_be}  {', '.join(each.rules)}".rstrip())
 
 
 def show(arguments: argparse.Namespace) -> None:

@@ -1,6 +1,6 @@
 """An event as backends see it. These classes both encode it and describe it in the OpenAPI document."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta
@@ -99,6 +99,43 @@ class Finding(Shape):
     message: str
 
 
+Outcome = Literal["allow", "review", "block"]
+
+
+class Reason(Shape):
+    code: str
+    message: str
+
+
+class Decision(Shape):
+    """What a backend was told."""
+
+    decision: Outcome
+    reasons: list[Reason]
+    shadow: list[Reason]
+    first_use: bool
+    confirmed: Annotated[bool, Meta(description="whether it paired the visitor and the account")]
+    decided_at: int
+    action: str | None = None
+    linked_id: str | None = None
+    failed: list[Reason] = []
+    degraded: bool = False
+
+
+class RecordedDecision(Decision, kw_only=True):
+    event_id: str
+    visitor_id: str
+    trusted: bool
+    inputs: Annotated[dict[str, Any], Meta(description="what the rules were given")] | None = None
+
+
+class RuleAction(Shape):
+    ruleset_id: str
+    type: Literal["allow", "block"]
+    rule_id: str | None = None
+    rule_expression: str | None = None
+
+
 class Reasons(Shape):
     """Why the event got its visitor ID and its score, and whose word its fields are. Fingerprint has none of it."""
 
@@ -114,9 +151,32 @@ class Reasons(Shape):
     linked_id_source: Annotated[str, Meta(description="`backend`, or `browser`, which can be forged")] | None = None
     tags_source: str | None = None
     risk: Annotated[list[Finding], Meta(description="their points add up to suspect_score")] | None = None
+    decision: Decision | None = None
+    refusal: Annotated[Decision, Meta(description="the latest block for being replayed, used or expired")] | None = None
+    decisions: Annotated[list[RecordedDecision], Meta(description="all of them, in an export")] | None = None
 
 
-class Event(Shape):
+class Risk(Shape, kw_only=True):
+    """What was not measured is absent."""
+
+    suspect_score: int | None = None
+    bot: Literal["bad", "good", "not_detected"] | None = None
+    bot_type: str | None = None
+    bot_info: BotInfo | None = None
+    tampering: bool | None = None
+    tampering_details: TamperingDetails | None = None
+    virtual_machine: bool | None = None
+    incognito: bool | None = None
+    privacy_settings: bool | None = None
+    developer_tools: bool | None = None
+    high_activity_device: bool | None = None
+    vpn: bool | None = None
+    vpn_methods: VpnMethods | None = None
+    ip_info: IpInfo | None = None
+    ip_blocklist: IpBlocklist | None = None
+
+
+class Event(Risk):
     event_id: str
     timestamp: int
     replayed: bool
@@ -135,19 +195,4 @@ class Event(Shape):
     device: str | None = None
     supplementary_id_high_recall: Identification | None = None
     velocity: Velocity | None = None
-    # What was not measured is absent.
-    suspect_score: int | None = None
-    bot: Literal["bad", "good", "not_detected"] | None = None
-    bot_type: str | None = None
-    bot_info: BotInfo | None = None
-    tampering: bool | None = None
-    tampering_details: TamperingDetails | None = None
-    virtual_machine: bool | None = None
-    incognito: bool | None = None
-    privacy_settings: bool | None = None
-    developer_tools: bool | None = None
-    high_activity_device: bool | None = None
-    vpn: bool | None = None
-    vpn_methods: VpnMethods | None = None
-    ip_info: IpInfo | None = None
-    ip_blocklist: IpBlocklist | None = None
+    rule_action: RuleAction | None = None

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import assert_never
 
 from tracio._core.identity.profile import trail_of
-from tracio._core.redis.keys import key_of_hash, key_of_profile
+from tracio._core.redis.keys import key_of_hash, key_of_profile, key_of_visitor
 from tracio._core.redis.kinds import KeyKind
 from tracio._core.redis.ring import Ring
 from tracio.config.control import Control
@@ -51,6 +51,19 @@ def _erase_from(
             for key in (key_of_hash(kind, site_id, lineage) for lineage in lineages):
                 for client in owners(key):
                     client.delete(key)
+        case KeyKind.VERDICTS | KeyKind.USES | KeyKind.COUNTS:  # an address's counts name no visitor
+            for client in owners(key := key_of_visitor(kind, site_id, visitor_id)):
+                client.unlink(key)
+        case KeyKind.ACCOUNTS:
+            for client in owners(key := key_of_visitor(kind, site_id, visitor_id)):
+                for account in client.zrange(key, 0, -1):
+                    for holder in owners(devices := key_of_hash(KeyKind.DEVICES, site_id, int.from_bytes(account))):
+                        holder.zrem(devices, visitor_id)
+                client.unlink(key)  # last, so that a retry still finds the accounts
+        case KeyKind.DEVICES:
+            pass  # the visitor's accounts lead to them
+        case KeyKind.FILLED:
+            pass  # it names no visitor
         case KeyKind.PROFILE:
             pass  # it becomes the tombstone
         case KeyKind.CLAIM:

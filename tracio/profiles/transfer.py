@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from importlib.resources import files
 from typing import Any, assert_never
 
-from tracio._core.base.limits import BUCKET_VISITORS
+from tracio._core.base.limits import BUCKET_VISITORS, KEPT_VERDICTS
 from tracio._core.redis.kinds import KeyKind
 from tracio.clock import DAY_MS
 from tracio.config.nodes import Client
 from tracio.profiles.keys import kind_of
 
 _MERGE_PROFILE = (files(__package__) / "merge_profile.lua").read_text()
+_MERGE_TIMES = (files(__package__) / "merge_times.lua").read_text()
 _COUNT = b"#"
 _FALLBACK_TTL_MS = DAY_MS  # for a key caught between its first write and its EXPIRE
 
@@ -23,6 +24,7 @@ def copy_keys(keys: Sequence[bytes], source: Client, destination: Client) -> Non
     replies = reads.execute()
     writes = destination.pipeline(transaction=False)
     merge_profile = destination.register_script(_MERGE_PROFILE)
+    merge_times = destination.register_script(_MERGE_TIMES)
     for key, value, ttl_ms in zip(keys, replies[::2], replies[1::2], strict=True):
         if not value or ttl_ms == -2:  # it expired meanwhile
             continue
@@ -32,6 +34,14 @@ def copy_keys(keys: Sequence[bytes], source: Client, destination: Client) -> Non
                 merge_profile([key], [ttl_ms, *(part for item in value.items() for part in item)], writes)
             case KeyKind.BUCKET:
                 _merge_bucket(writes, key, dict(value), ttl_ms)
+            case KeyKind.VERDICTS:  # behind the newer ones; a repeat only makes copies, which do no harm
+                writes.rpush(key, *value)
+                writes.ltrim(key, 0, 2 * KEPT_VERDICTS - 1)
+                writes.pexpire(key, ttl_ms)
+            case KeyKind.USES | KeyKind.ACCOUNTS | KeyKind.DEVICES | KeyKind.COUNTS:
+                merge_times([key], [ttl_ms, *(part for member, time in value for part in (time, member))], writes)
+            case KeyKind.FILLED:
+                pass  # it speaks of its own node alone
             case KeyKind.CLAIM | KeyKind.REQUEST | KeyKind.ARRIVALS:
                 writes.set(key, value, px=ttl_ms, nx=True)
             case _:
@@ -43,9 +53,11 @@ def _read(reads: Client, key: bytes) -> None:
     match kind := kind_of(key):
         case KeyKind.PROFILE:
             reads.hgetall(key)
-        case KeyKind.BUCKET:
+        case KeyKind.BUCKET | KeyKind.USES | KeyKind.ACCOUNTS | KeyKind.DEVICES | KeyKind.COUNTS:
             reads.zrange(key, 0, -1, withscores=True)
-        case KeyKind.CLAIM | KeyKind.REQUEST | KeyKind.ARRIVALS:
+        case KeyKind.VERDICTS:
+            reads.lrange(key, 0, -1)
+        case KeyKind.CLAIM | KeyKind.REQUEST | KeyKind.ARRIVALS | KeyKind.FILLED:
             reads.get(key)
         case _:
             assert_never(kind)

@@ -13,7 +13,7 @@ class Holds(Enum):
 class Table(NamedTuple):
     name: str
     holds: Holds
-    is_deduplicated: bool = False  # an insert of events fills it, so it must recognise a retry
+    is_deduplicated: bool = False  # an insert from the spool fills it, so it must recognise a retry
 
 
 TABLES = (
@@ -21,6 +21,7 @@ TABLES = (
     Table("event_addresses", Holds.EVENTS, is_deduplicated=True),
     Table("event_links", Holds.EVENTS, is_deduplicated=True),
     Table("event_updates", Holds.EVENTS),
+    Table("decisions", Holds.EVENTS, is_deduplicated=True),
     Table("events_hourly", Holds.COUNTS, is_deduplicated=True),
     Table("events_daily", Holds.COUNTS, is_deduplicated=True),
     Table("risk_hourly", Holds.COUNTS, is_deduplicated=True),

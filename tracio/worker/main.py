@@ -31,10 +31,11 @@ from tracio.ipdata.loader import Loader
 from tracio.journal.follower import Follower
 from tracio.launch import BACKLOG, Launch
 from tracio.logs import Throttle
+from tracio.sealed import Sealer
+from tracio.stores.sites import SiteStores
 from tracio.webhooks.inbox import Inbox
 from tracio.worker import balance
 from tracio.worker.pages import Pages
-from tracio.worker.stores import SiteStores
 
 log = logging.getLogger(__name__)
 
@@ -165,7 +166,14 @@ class Worker:
         stores = self._stores.assign(control)
         self._pipeline.keyring = Keyring(control.keys)
         self._pipeline.sites = {
-            site.public_key.encode(): Site(site, stores[site.id], self._model, self._erased, self._settings.idle_days)
+            site.public_key.encode(): Site(
+                site,
+                stores[site.id],
+                self._model,
+                self._erased,
+                self._settings.idle_days,
+                Sealer(site) if site.seal_keys else None,
+            )
             for site in control.sites
         }
         self._pages.set_key(control.keys[-1])

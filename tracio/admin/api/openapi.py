@@ -6,9 +6,11 @@ from typing import Any, NamedTuple
 import msgspec
 
 from tracio import __version__
+from tracio.admin.api.decisions import DecisionPage, DecisionSearch, PairName
 from tracio.admin.api.lists import ListPage, ListSearch, NewListEntry
-from tracio.admin.inputs import Account, EventUpdate, NoParameters, Search, Subject
+from tracio.admin.inputs import Account, EventOptions, EventUpdate, NoParameters, Search, Subject
 from tracio.admin.shapes import Erased, ErrorResponse, EventSearch
+from tracio.decisions.shapes import Answer, Question
 from tracio.events.shapes import Event
 from tracio.lists.entries import ListEntry
 
@@ -28,7 +30,7 @@ class _Operation(NamedTuple):
 
 
 _OPERATIONS = (
-    _Operation("get", "/v4/events/{event_id}", "getEvent", "Get an event", answer=Event),
+    _Operation("get", "/v4/events/{event_id}", "getEvent", "Get an event", EventOptions, Event),
     _Operation("patch", "/v4/events/{event_id}", "updateEvent", "Update an event", body=EventUpdate),
     _Operation("get", "/v4/events", "searchEvents", "Search events", Search, EventSearch),
     _Operation("delete", "/v4/visitors/{visitor_id}", "deleteVisitorData", "Erase a visitor"),
@@ -36,6 +38,9 @@ _OPERATIONS = (
     _Operation(
         "get", "/v4/export", "exportEvents", "Export events, one a line", Subject, Event, None, "application/x-ndjson"
     ),
+    _Operation("post", "/v4/events/{event_id}/decision", "decide", "Decide an event", answer=Answer, body=Question),
+    _Operation("get", "/v4/decisions", "searchDecisions", "Search decisions", DecisionSearch, DecisionPage),
+    _Operation("delete", "/v4/pairs", "deletePair", "Undo a confirmed pair", PairName),
     _Operation("post", "/v4/lists", "addListEntry", "Add to a list", answer=ListEntry, body=NewListEntry, status="201"),
     _Operation("get", "/v4/lists", "searchListEntries", "Search the lists", ListSearch, ListPage),
     _Operation("delete", "/v4/lists/{id}", "deleteListEntry", "Remove from a list"),
@@ -66,13 +71,16 @@ def _describe(operation: _Operation) -> dict[str, Any]:
         {"name": name, "in": "query", "required": name in query.get("required", ()), "schema": schema}
         for name, schema in query["properties"].items()
     ]
-    if in_path := operation.path.partition("{")[2].rstrip("}"):
+    if in_path := operation.path.partition("{")[2].partition("}")[0]:
         parameters.append({"name": in_path, "in": "path", "required": True, "schema": {"type": "string"}})
+    if operation.body is Question:
+        parameters.append({"name": "Idempotency-Key", "in": "header", "schema": {"type": "string"}})
     responses = {
         operation.status: {"description": "Done", **_content(operation.answer, operation.media_type)},
         "default": {"description": "Refused", **_content(ErrorResponse)},
     }
-    body = {"requestBody": {"required": True, **_content(operation.body)}} if operation.body else {}
+    is_required = operation.body is not Question
+    body = {"requestBody": {"required": is_required, **_content(operation.body)}} if operation.body else {}
     about = {"operationId": operation.name, "summary": operation.summary}
     return {**about, "parameters": parameters, **body, "responses": responses}
 

@@ -5,26 +5,24 @@ import logging
 from collections.abc import AsyncIterator
 from contextlib import suppress
 
-import msgspec
 from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 
 from tracio._core.base.errors import Refusal, unavailable
 from tracio.admin.api.events import json_response
 from tracio.admin.arrival import written
+from tracio.admin.export import export_pages
 from tracio.admin.inputs import VISITOR_ID, Account, NoParameters, Subject, bad, parameters
 from tracio.admin.office import Office, office_of
-from tracio.admin.present import present
 from tracio.admin.shapes import Erased
 from tracio.clock import now_ms
 from tracio.config.control import PRIVATE_URL
 from tracio.config.disk import make_room_to_erase
 from tracio.config.nodes import FAILURES
+from tracio.decisions.history import visitors_naming
 from tracio.events.query.filters import Filters
-from tracio.events.query.lookup import read_events
 from tracio.events.query.scope import SiteEvents
 from tracio.events.query.search import find_events, visitors_of
-from tracio.events.query.stored import Key
 from tracio.journal.erasures import Erasure, announce
 from tracio.journal.store import JournalUnavailable
 from tracio.lists.store import SiteLists
@@ -33,7 +31,6 @@ from tracio.profiles.erasure import erase_profile
 log = logging.getLogger(__name__)
 
 MAX_VISITORS_PER_ERASURE = 1_000
-EXPORT_PAGE = 500
 WORKERS_FOLLOW_S, HOSTS_FOLLOW_S = 0.2, 0.8  # until they have read the log
 
 
@@ -58,7 +55,9 @@ async def delete_visitor(request: Request, events: SiteEvents) -> Response:
 async def delete_account(request: Request, events: SiteEvents) -> Response:
     office, account = office_of(request), parameters(request, Account)
     await _catch_up(office)
-    visitor_ids = await office.scans.run(visitors_of, events, account.linked_id, MAX_VISITORS_PER_ERASURE + 1)
+    linked = await office.scans.run(visitors_of, events, account.linked_id, MAX_VISITORS_PER_ERASURE + 1)
+    decided = await office.scans.run(visitors_naming, events, account.linked_id, MAX_VISITORS_PER_ERASURE + 1)
+    visitor_ids = list(dict.fromkeys([*linked, *decided]))
     if len(visitor_ids) > MAX_VISITORS_PER_ERASURE:
         raise bad(
             "linked_id", f"has over {MAX_VISITORS_PER_ERASURE} visitors, so it is no one person's; erase each by ID"
@@ -74,22 +73,19 @@ async def export(request: Request, events: SiteEvents) -> Response:
     office, subject = office_of(request), parameters(request, Subject)
     if not subject.visitor_id and not subject.linked_id:
         raise bad("visitor_id or linked_id", "is required")
-    filters = Filters(visitor_id=subject.visitor_id, linked_id=subject.linked_id)
+    pages = export_pages(events, subject.visitor_id, subject.linked_id)
 
-    def page(after: Key | None) -> tuple[bytes, Key | None]:
-        keys = find_events(events, filters, EXPORT_PAGE, True, after)
-        text = msgspec.json.Encoder().encode_lines(present(events, read_events(events, keys), with_velocity=False))
-        return text, keys[-1] if len(keys) == EXPORT_PAGE else None
+    async def next_page() -> bytes | None:
+        return await office.scans.run(lambda: next(pages, None))
 
-    async def pages(text: bytes, after: Key | None) -> AsyncIterator[bytes]:
-        yield text
-        while after:
-            text, after = await office.scans.run(page, after)
+    async def body(text: bytes | None) -> AsyncIterator[bytes]:
+        while text is not None:
             yield text
+            text = await next_page()
 
     await _catch_up(office)
-    first = await office.scans.run(page, None)  # before the status is sent, so that an outage is a 503
-    return StreamingResponse(pages(*first), headers={"Cache-Control": "no-store"}, media_type="application/x-ndjson")
+    first = await next_page()  # before the status is sent, so that an outage is a 503
+    return StreamingResponse(body(first), headers={"Cache-Control": "no-store"}, media_type="application/x-ndjson")
 
 
 async def _catch_up(office: Office) -> None:

@@ -3,7 +3,7 @@
 from starlette.requests import Request
 from starlette.responses import Response
 
-from tracio.admin.api import events, lists, openapi, privacy
+from tracio.admin.api import decisions, events, lists, openapi, privacy
 from tracio.admin.guard import Routes, WithoutKey
 
 
@@ -12,11 +12,14 @@ async def _openapi(_: Request) -> Response:
 
 
 ROUTES: Routes = {
+    "/v4/events/{event_id:any_text}/decision": {"POST": decisions.decide},
     "/v4/events/{event_id}": {"GET": events.get_event, "PATCH": events.update_event},
     "/v4/events": {"GET": events.search_events},
     "/v4/visitors/{visitor_id}": {"DELETE": privacy.delete_visitor},
     "/v4/visitors": {"DELETE": privacy.delete_account},
     "/v4/export": {"GET": privacy.export},
+    "/v4/decisions": {"GET": decisions.search_decisions},
+    "/v4/pairs": {"DELETE": decisions.undo_pair},
     "/v4/lists": {"GET": lists.search_entries, "POST": lists.add_entry},
     "/v4/lists/{id}": {"DELETE": lists.delete_entry},
     "/openapi.json": {"GET": WithoutKey(_openapi)},

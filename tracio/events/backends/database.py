@@ -9,6 +9,7 @@ import jinja2
 
 from tracio._core.events.rows import RowFormat
 from tracio.schema.catalog import Catalog
+from tracio.schema.decisions import table_of
 from tracio.schema.migrate import migrate, plan
 
 MAX_QUERY_BYTES = 8 << 20  # a page of the longest linked IDs, escaped, is several times the default of 256 KB
@@ -18,7 +19,7 @@ Limits = Mapping[str, int]  # ClickHouse settings
 
 def insert_into(row_format: RowFormat) -> str:
     """The columns that the rows lack take their defaults."""
-    return f"INSERT INTO events ({', '.join(f'`{name}`' for name, _ in row_format.columns)})"
+    return f"INSERT INTO {table_of(row_format)} ({', '.join(f'`{name}`' for name, _ in row_format.columns)})"
 
 
 class Database(ABC):

@@ -10,7 +10,6 @@ from collections.abc import Iterable, Iterator
 
 import msgspec
 
-from tracio._core.events.row import ROW_FORMAT
 from tracio.board import Board
 from tracio.clock import now_ms
 from tracio.config.disk import Disk
@@ -24,6 +23,7 @@ from tracio.events.ingest.spool import PLAN, Spool
 from tracio.files import write_atomically
 from tracio.logs import Throttle
 from tracio.schema.catalog import DatabaseError
+from tracio.schema.decisions import ROWS_BY_TABLE, table_of
 
 log = logging.getLogger(__name__)
 
@@ -167,12 +167,14 @@ class Writer(threading.Thread):
 
     def _insert(self, batch: Batch, token: str) -> None:
         """Halves a batch that ClickHouse rejects until the event at fault is alone."""
+        table = table_of(batch.row_format)
         try:
             self._database.insert(batch.row_format, batch.rows, token)
-            self._board.host.events_written += batch.size
+            self._board.host.events_written += batch.size if table == "events" else 0
         except DatabaseError as error:
             # A column of this release that the table lacks is the table's fault, and the events wait for it.
-            is_foreign = error.code == NO_SUCH_COLUMN and not set(batch.row_format.columns) <= set(ROW_FORMAT.columns)
+            known = set(ROWS_BY_TABLE[table].columns)
+            is_foreign = error.code == NO_SUCH_COLUMN and not known.issuperset(batch.row_format.columns)
             if not error.blames_data and not is_foreign:
                 raise
             if batch.size == 1 or is_foreign:

@@ -8,7 +8,7 @@ from tracio.events.present.risk import findings_of, risk_fields
 from tracio.events.query.reasons import probe_answers, signal_names, term_weights
 from tracio.events.query.stored import Stored
 from tracio.events.query.velocity import Counts
-from tracio.events.shapes import Confidence, Event, Identification, Reasons, Velocity, Windows
+from tracio.events.shapes import Confidence, Decision, Event, Identification, Reasons, Velocity, Windows
 
 _ONE_LINE = str.maketrans("\r\n", "  ")  # in JSON these are only ever white space, but an export is JSON Lines
 _STORED_SIGNALS = ("screen_width", "screen_height", "gpu_renderer", "timezone", "model", "os_version")
@@ -21,13 +21,7 @@ def event_of(ids: EventIds, row: Stored, counts: Counts | None = None) -> Event:
         event_id=ids.format(*row.key),
         timestamp=row.timestamp,
         replayed=bool(row.replayed),
-        identification=Identification(
-            visitor_id=row.visitor_id,
-            visitor_found=row.match != "new",
-            confidence=Confidence(round(row.confidence, 4)),
-            first_seen_at=row.first_seen_at or None,
-            last_seen_at=row.last_seen_at or None,
-        ),
+        identification=identification_of(row),
         tags=msgspec.Raw(row.tags.translate(_ONE_LINE) or "{}"),
         ip_address=row.ip_address,
         tracio=_reasons(row),
@@ -45,6 +39,16 @@ def event_of(ids: EventIds, row: Stored, counts: Counts | None = None) -> Event:
     )
 
 
+def identification_of(row: Stored) -> Identification:
+    return Identification(
+        visitor_id=row.visitor_id,
+        visitor_found=row.match != "new",
+        confidence=Confidence(round(row.confidence, 4)),
+        first_seen_at=row.first_seen_at or None,
+        last_seen_at=row.last_seen_at or None,
+    )
+
+
 def _velocity(counts: Counts) -> Velocity:
     velocity = Velocity(**{measure: Windows(*each) for measure, each in counts.items()})
     if velocity.distinct_country and not velocity.distinct_country.one_day:  # no country was known
@@ -55,6 +59,9 @@ def _velocity(counts: Counts) -> Velocity:
 def _reasons(row: Stored) -> Reasons:
     def source(field: str, value: str) -> str | None:
         return ("backend" if field in row.updates else "browser") if value else None
+
+    def decision(field: str) -> Decision | None:
+        return msgspec.json.decode(row.updates[field], type=Decision) if field in row.updates else None
 
     return Reasons(
         match=row.match,
@@ -69,4 +76,6 @@ def _reasons(row: Stored) -> Reasons:
         linked_id_source=source("linked_id", row.linked_id),
         tags_source=source("tags", row.tags),
         risk=findings_of(row),
+        decision=decision("decision"),
+        refusal=decision("refusal"),
     )

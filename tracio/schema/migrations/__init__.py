@@ -5,11 +5,12 @@ A released migration never changes. Hosts of earlier releases go on using the ta
 
 from collections.abc import Sequence
 
-from tracio.schema.migrations import m0001_events, m0002_probes, m0003_risk
+from tracio.schema.migrations import m0001_events, m0002_probes, m0003_risk, m0004_decisions
 from tracio.schema.operations import Operation
 
 MIGRATIONS: dict[int, Sequence[Operation]] = {
     1: m0001_events.OPERATIONS,
     2: m0002_probes.OPERATIONS,
     3: m0003_risk.OPERATIONS,
+    4: m0004_decisions.OPERATIONS,
 }

@@ -10,8 +10,8 @@ from tracio._core.redis.connection import RedisConnection
 from tracio._core.redis.stores import RingStore
 from tracio.config.control import Control
 from tracio.config.nodes import known_members, real_url
-from tracio.worker.cluster import Cluster
-from tracio.worker.nodes import Node
+from tracio.stores.cluster import Cluster
+from tracio.stores.nodes import Node
 
 SHARED = 0  # no site has this ID
 

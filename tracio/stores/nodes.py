@@ -1,4 +1,4 @@
-"""Keeps a worker's Redis connections open, logged in and watched."""
+"""Keeps Redis connections open, logged in and watched."""
 
 import asyncio
 import contextlib

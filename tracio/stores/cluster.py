@@ -1,4 +1,4 @@
-"""A worker's view of Redis Cluster: which primary owns which slot."""
+"""A view of Redis Cluster: which primary owns which slot."""
 
 import asyncio
 import contextlib
@@ -8,7 +8,7 @@ from tracio._core.redis.connection import RedisConnection
 from tracio._core.redis.stores import ClusterStore
 from tracio.config.urls import at_address
 from tracio.fatal import start_vital
-from tracio.worker.nodes import Node
+from tracio.stores.nodes import Node
 
 REFRESH_S = 0.5
 

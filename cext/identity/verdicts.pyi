@@ -1,0 +1,6 @@
+from typing import Any
+
+from ..events.event_id import EventIds
+
+def find_verdict(verdicts: list[bytes], timestamp: int, suffix: int) -> bytes | None: ...
+def read_verdict(ids: EventIds, verdict: bytes) -> tuple[str, dict[str, Any]]: ...

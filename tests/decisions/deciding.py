@@ -1,0 +1,78 @@
+"""A backend that asks for decisions."""
+
+from urllib.parse import quote
+
+import httpx
+import msgspec
+
+from harness import devices
+from harness.processes import eventually
+from tests.admin.backend import Backend
+from tracio.rules.stored import store
+
+ONE_TRIAL = """
+[[rule]]
+id = "one-trial"
+when = 'action == "signup" && visitor.accounts > 1'
+then = "block"
+"""
+HTTP = httpx.Client(timeout=30, limits=httpx.Limits(max_connections=None, keepalive_expiry=1))
+
+
+def rule(name, when, then="block", **marks):
+    extra = "".join(f"{mark} = true\n" for mark in marks)
+    return f"[[rule]]\nid = '{name}'\nwhen = '''{when}'''\nthen = '{then}'\n{extra}"
+
+
+def codes(answer, field="reasons"):
+    return [reason["code"] for reason in answer.get(field, [])]
+
+
+def outcome(answer):
+    return answer["decision"], *codes(answer)
+
+
+class Decider(Backend):
+    def post(self, event, key=None, host=None, **body):
+        event_id = quote(getattr(event, "event_id", event), safe="")
+        headers = {"Authorization": f"Bearer {self.site.secret_key}", **({"Idempotency-Key": key} if key else {})}
+        url = f"{(host or self.server).admin_url}/v4/events/{event_id}/decision"
+        return HTTP.post(url, content=msgspec.json.encode(body), headers=headers)
+
+    def decide(self, event, **options):
+        response = self.post(event, **options)
+        assert response.status_code == 200, response.text
+        return response.json()
+
+    def sign_up(self, device, account, address=None, **options):
+        return self.decide(self.visit(device, address), linked_id=account, action="signup", **options)
+
+    def accounts(self, device=0, **options):
+        """Of a visitor, once the counts can be trusted."""
+
+        def whole():
+            response = self.post(self.visit(device), **options)
+            return response.status_code == 200 and not response.json().get("degraded") and response.json()
+
+        return eventually(whole, 60, tolerate=Exception)["visitor"]["accounts"]
+
+    def cleared(self, device=0, **signals):
+        """A visit of that laptop with a new storage."""
+        browser = self.server.client(self.site)
+        return browser.identify(devices.laptop(device) | signals, headers={"X-Forwarded-For": devices.address(device)})
+
+    def set_rules(self, text):
+        self.registry.edit(lambda control: store(control, self.site.name, text))
+
+    def set(self, *flags):
+        """Returns once the workers follow."""
+        self.server.cli("site", "set", self.site.name, *flags)
+        self.visit_after_edit()
+
+    def visit_after_edit(self):
+        """A worker that meets an unknown site reads the control document at once."""
+        for _ in range(4):
+            Backend(self.server).visit()
+
+    def enlist(self, name, kind, value):
+        return self.call("/v4/lists", "POST", {"list": name, "kind": kind, "value": value})

@@ -1,0 +1,47 @@
+"""All that is stored of a visitor or a linked ID, as JSON Lines: each event, with its decisions."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+
+import msgspec
+
+from tracio.admin.present import present
+from tracio.decisions.history import Search, all_decisions, events_naming
+from tracio.events.query.filters import Filters
+from tracio.events.query.lookup import read_events
+from tracio.events.query.scope import SiteEvents
+from tracio.events.query.search import find_events
+from tracio.events.query.stored import Key, Stored
+
+EXPORT_PAGE = 500
+
+
+def export_pages(events: SiteEvents, visitor_id: str | None, linked_id: str | None) -> Iterator[bytes]:
+    """Oldest first. Then, for a linked ID, the events on which a decision named it without linking it. This blocks."""
+    filters = Filters(visitor_id=visitor_id, linked_id=linked_id)
+    for page in _pages(events, lambda after: find_events(events, filters, EXPORT_PAGE, True, after)):
+        yield _lines(events, page)
+    if linked_id:
+        for page in _pages(events, lambda after: events_naming(events, linked_id, EXPORT_PAGE, after)):
+            others = [row for row in page if row.linked_id != linked_id and visitor_id in (None, row.visitor_id)]
+            yield _lines(events, others)
+
+
+def _pages(events: SiteEvents, find: Callable[[Key | None], list[Key]]) -> Iterator[list[Stored]]:
+    keys = find(None)
+    yield read_events(events, keys)
+    while len(keys) == EXPORT_PAGE:
+        yield read_events(events, keys := find(keys[-1]))
+
+
+def _lines(events: SiteEvents, page: list[Stored]) -> bytes:
+    decisions = defaultdict(list)
+    if decided := [row for row in page if "decision" in row.updates or "refusal" in row.updates]:
+        search = Search(visitor_ids={row.visitor_id for row in decided}, timestamps={row.timestamp for row in decided})
+        for rows in all_decisions(events, search):
+            for decision in (row.presented(events) for row in rows):
+                decisions[decision.event_id].append(decision)
+    whole = present(events, page, with_velocity=False)
+    for event in whole:
+        event.tracio.decisions = decisions[event.event_id][::-1] or None
+    return msgspec.json.Encoder().encode_lines(whole)

@@ -1,0 +1,104 @@
+"""Decisions on their way to ClickHouse, through the spool like events."""
+
+import struct
+import time
+from collections import OrderedDict, deque
+from collections.abc import Callable, Sequence
+from typing import Any, get_args
+
+import msgspec
+
+from tracio._core.base.limits import MAX_QUEUED_BYTES
+from tracio.decisions.ruling import Ruling
+from tracio.decisions.shapes import Answer
+from tracio.events.ingest.batch import Batch
+from tracio.events.query.stored import Key, Stored
+from tracio.events.shapes import Decision, Outcome, Reason
+from tracio.schema.decisions import DECISION_ROWS
+
+MAX_UNWRITTEN = 100_000  # older decisions show on their events once ClickHouse has them
+WRITTEN_AFTER_MS = 15_000  # outlasts any read that began before the insert
+
+_START = struct.Struct("<I20sQIQBBBBB")
+_OUTCOMES = {name: number for number, name in enumerate(get_args(Outcome), start=1)}
+_encode = msgspec.json.Encoder().encode
+
+
+class Recorder:
+    """Filled on the event loop. A flush thread calls `take`."""
+
+    def __init__(self, written_until_ms: Callable[[], int]) -> None:
+        self._written_until_ms = written_until_ms
+        self._rows: deque[bytes] = deque()
+        self._added_bytes = self._taken_bytes = 0
+        self._dropped = self._reported = 0
+        self._last_us = 0
+        self._unwritten: OrderedDict[tuple[int, Key, bool], tuple[int, bytes, str | None]] = OrderedDict()
+
+    def add(
+        self, site_id: int, key: Key, row: Stored | None, answer: Answer, ruling: Ruling, inputs: dict[str, Any] | None
+    ) -> None:
+        self._last_us = decided_us = max(time.time_ns() // 1000, self._last_us + 1)
+        confirmed = answer.event.linked_id if answer.event else None
+        summary = _encode(
+            Decision(
+                *(answer.decision, answer.reasons, answer.shadow, answer.first_use, bool(confirmed)),
+                *(decided_us // 1000, answer.action, answer.linked_id, answer.failed, answer.degraded),
+            )
+        )
+        claim = row.claimed_linked_id if row and confirmed and row.claimed_linked_id != confirmed else ""
+        outcomes = _OUTCOMES[answer.decision], _OUTCOMES[ruling.floor]
+        marks = answer.first_use, bool(confirmed), ruling.is_trusted
+        parts = [
+            _START.pack(site_id, key.visitor_id.encode(), key.timestamp, key.suffix, decided_us, *outcomes, *marks)
+        ]
+        for text in (answer.action or "", answer.linked_id or "", claim, row.ip_address if row else ""):
+            parts.append(_sized(text.encode()))
+        parts += _codes(answer.reasons), _codes(answer.shadow), _codes(answer.failed)
+        parts += _sized(summary), _sized(_encode(inputs) if inputs else b"")
+        self._queue(b"".join(parts))
+        self._remember((site_id, key, answer.first_use), (decided_us, summary, confirmed))
+
+    def take(self, unfinished: bool) -> tuple[list[Batch], int]:
+        """The waiting decisions, and how many were dropped since the last call."""
+        rows = [self._rows.popleft() for _ in range(len(self._rows))]
+        self._taken_bytes += sum(map(len, rows))
+        dropped = self._dropped - self._reported
+        self._reported += dropped
+        return [Batch.of(rows, DECISION_ROWS)] if rows else [], dropped
+
+    def show_on(self, site_id: int, event: Stored) -> None:
+        """Adds what this host has decided of the event, and ClickHouse may not have yet."""
+        for field, is_first_use in (("decision", True), ("refusal", False)):
+            if found := self._unwritten.get((site_id, event.key, is_first_use)):
+                decided_us, summary, confirmed = found
+                event.updates[field] = summary.decode()
+                if confirmed and (event.version < decided_us or "linked_id" not in event.updates):
+                    event.updates["linked_id"] = confirmed
+
+    def _queue(self, row: bytes) -> None:
+        if self._added_bytes - self._taken_bytes > MAX_QUEUED_BYTES:
+            self._dropped += 1
+        else:
+            self._added_bytes += len(row)
+            self._rows.append(row)
+
+    def _remember(self, name: tuple[int, Key, bool], facts: tuple[int, bytes, str | None]) -> None:
+        unwritten, written_us = self._unwritten, (self._written_until_ms() - WRITTEN_AFTER_MS) * 1000
+        unwritten.pop(name, None)
+        while unwritten and (len(unwritten) >= MAX_UNWRITTEN or next(iter(unwritten.values()))[0] < written_us):
+            unwritten.popitem(last=False)
+        unwritten[name] = facts
+
+
+def _length(number: int) -> bytes:
+    """Seven bits to a byte, lowest first, as ClickHouse writes it."""
+    return number.to_bytes() if number < 0x80 else (number & 0x7F | 0x80).to_bytes() + _length(number >> 7)
+
+
+def _sized(text: bytes) -> bytes:
+    return _length(len(text)) + text
+
+
+def _codes(reasons: Sequence[Reason]) -> bytes:
+    return b"".join([_length(len(reasons)), *[_sized(each.code.encode()) for each in reasons]]) if reasons else b"\0"

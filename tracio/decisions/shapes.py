@@ -1,0 +1,65 @@
+"""A decision as backends ask for it and get it. These classes also describe it in the OpenAPI document."""
+
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta
+
+from tracio._core.base.limits import MAX_LINKED_ID_BYTES
+from tracio.events.shapes import Finding, Identification, Outcome, Reason, Risk, Shape
+
+MAX_ACTION_LENGTH = 256
+
+
+class Question(msgspec.Struct, forbid_unknown_fields=True):
+    linked_id: Annotated[str, Meta(max_length=MAX_LINKED_ID_BYTES, description="the account")] | None = None
+    action: Annotated[str, Meta(max_length=MAX_ACTION_LENGTH, description="such as signup or login")] | None = None
+    confirm: Annotated[bool, Meta(description="whether an allow pairs the visitor and the account")] | None = True
+
+
+class VisitorFacts(Shape):
+    id: str
+    accounts: Annotated[int, Meta(description="confirmed, with the one being decided")]
+    related_accounts: int
+
+
+class AccountFacts(Shape):
+    new_device: bool
+    devices: Annotated[int, Meta(description="confirmed, with the one being decided")]
+
+
+class BriefReasons(Shape):
+    match: str
+    joined: str
+    degraded: bool
+    risk: list[Finding] | None = None
+    linked_id_source: str | None = None
+
+
+class BriefEvent(Risk):
+    """The fields of the event that need no ClickHouse."""
+
+    event_id: str
+    timestamp: int
+    replayed: bool
+    ip_address: str
+    identification: Identification
+    tracio: BriefReasons
+    linked_id: Annotated[str, Meta(description="if this decision confirmed it")] | None = None
+
+
+class Answer(Shape):
+    decision: Outcome
+    reasons: list[Reason]
+    shadow: Annotated[list[Reason], Meta(description="shadow rules that matched")]
+    first_use: bool
+    visitor: VisitorFacts | None
+    account: AccountFacts | None
+    event: BriefEvent | None
+    action: str | None = None
+    linked_id: str | None = None
+    failed: Annotated[list[Reason], Meta(description="rules that could not be worked out")] = msgspec.field(
+        default_factory=list
+    )
+    retry: Annotated[bool, Meta(description="a fresh event may pass")] = False
+    degraded: Annotated[bool, Meta(description="Redis has lost data, so the counts may be too low")] = False

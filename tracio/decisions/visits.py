@@ -1,0 +1,78 @@
+"""The event that is being decided: from its verdict in Redis, or else from ClickHouse."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from ipaddress import ip_address, ip_network
+from typing import NamedTuple
+
+from tracio._core.events.event_id import EventIds
+from tracio._core.identity.profile import twins_known_until
+from tracio._core.identity.verdicts import find_verdict, read_verdict
+from tracio._core.redis.kinds import KeyKind
+from tracio._core.redis.rounds import Round
+from tracio.clock import now_ms
+from tracio.decisions.books import Books
+from tracio.decisions.shapes import BriefEvent, BriefReasons
+from tracio.events.present.event import identification_of
+from tracio.events.present.risk import findings_of, risk_fields
+from tracio.events.query.stored import Key, Stored
+
+IN_TRANSIT_MS = 2_000  # a worker sends a verdict before the answer, but does not wait for Redis to have it
+RETRIES_S = (0.005, 0.05)
+
+Load = Callable[[], Awaitable[Stored]]  # from ClickHouse
+
+
+class Visit(NamedTuple):
+    row: Stored
+    address: str
+    is_address_whole: bool = True
+
+    def brief(self, event_id: str) -> BriefEvent:
+        row = self.row
+        return BriefEvent(
+            event_id=event_id,
+            timestamp=row.timestamp,
+            replayed=bool(row.replayed),
+            ip_address=row.ip_address,
+            identification=identification_of(row),
+            tracio=BriefReasons(row.match, row.joined, bool(row.degraded), findings_of(row)),
+            **risk_fields(row),
+        )
+
+
+def read_verdicts(books: Books, round: Round, visitor_id: str) -> int:
+    return round.read("LRANGE", books.visitor_key(KeyKind.VERDICTS, visitor_id), 0, -1)
+
+
+async def find_visit(books: Books, ids: EventIds, key: Key, verdicts: list[bytes], load: Load) -> Visit:
+    verdict = find_verdict(verdicts, key.timestamp, key.suffix)
+    for pause_s in RETRIES_S:
+        if verdict is None and now_ms() - key.timestamp < IN_TRANSIT_MS:
+            await asyncio.sleep(pause_s)
+            read_verdicts(books, round := books.round(), key.visitor_id)
+            (verdicts,) = await round
+            verdict = find_verdict(verdicts, key.timestamp, key.suffix)
+    if verdict is None:
+        return _from_row(books, ids, await load(), verdicts)
+    address, fields = read_verdict(ids, verdict)
+    return Visit(Stored(key.visitor_id, **fields), address)
+
+
+async def is_guess(books: Books, row: Stored) -> bool:
+    """Whether this browser may be a stranger's, which only looks like the visitor."""
+    if row.joined != "new" and round(row.confidence, 4) < books.site.sure_confidence:
+        return True
+    (profile := books.round()).read("HGETALL", books.visitor_key(KeyKind.PROFILE, row.visitor_id))
+    return twins_known_until((await profile)[0]) > now_ms()
+
+
+def _from_row(books: Books, ids: EventIds, row: Stored, verdicts: list[bytes]) -> Visit:
+    """Where only the range is stored, the visitor's other verdicts stand in, or a burst would shed an address's ban."""
+    if not books.site.truncate_addresses:
+        return Visit(row, row.ip_address)
+    stored = ip_network((row.ip_address, 48 if ":" in row.ip_address else 24), strict=False)
+    for address, _ in (read_verdict(ids, verdict) for verdict in reversed(verdicts)):
+        if ip_address(address) in stored:
+            return Visit(row, address)
+    return Visit(row, row.ip_address, is_address_whole=False)

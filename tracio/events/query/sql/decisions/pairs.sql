@@ -1,0 +1,19 @@
+{# A pair holds if some event's link was set after its last undoing, and has not been retracted.
+   An undoing is a retracted row that belongs to no event, and so has no address. #}
+SELECT
+    linked_id,
+    visitor_id,
+    maxIf(changed_us, retracted = 0) > maxIf(changed_us, is_undoing) AS is_confirmed,
+    maxIf(timestamp, retracted = 0) AS confirmed_at,
+    max(timestamp) AS touched_at
+FROM (
+    SELECT
+        linked_id, visitor_id, timestamp, argMax(is_retracted, version) AS retracted, max(version) AS changed_us,
+        max(ip_address = '' AND is_retracted) AS is_undoing
+    FROM event_links
+    WHERE site = {{ site }} AND timestamp >= {{ oldest }} AND linked_id IN {{ linked_ids }} AND version > 0
+        {% if visitor_id %}AND visitor_id = toFixedString({{ visitor_id }}, 20){% endif +%}
+    GROUP BY linked_id, visitor_id, timestamp, suffix
+)
+GROUP BY linked_id, visitor_id
+HAVING max(changed_us) > {{ since_us }}

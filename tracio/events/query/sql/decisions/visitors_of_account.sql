@@ -1,0 +1,4 @@
+SELECT DISTINCT visitor_id
+FROM decisions
+WHERE {%+ include "parts/visible.sql" %} AND account = {{ linked_id }}
+LIMIT {{ limit }}

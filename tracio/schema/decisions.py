@@ -1,0 +1,33 @@
+"""A decision's row, as the spool holds it. A new column needs a migration."""
+
+from tracio._core.events.row import ROW_FORMAT
+from tracio._core.events.rows import RowFormat
+
+_OUTCOME = "Enum8('allow' = 1, 'review' = 2, 'block' = 3)"
+
+DECISION_ROWS = RowFormat(
+    (
+        *ROW_FORMAT.columns[:4],  # the event's site, visitor, time and suffix
+        ("decided_us", "UInt64"),
+        ("decision", _OUTCOME),
+        ("floor", _OUTCOME),  # what would have been decided without any rules
+        ("first_use", "UInt8"),
+        ("confirmed", "UInt8"),
+        ("trusted", "UInt8"),
+        ("action", "String"),
+        ("account", "String"),
+        ("replaced_claim", "String"),  # the browser's linked ID, if the decision confirmed another
+        ("ip_address", "String"),
+        ("reasons", "Array(String)"),
+        ("shadow", "Array(String)"),
+        ("failed", "Array(String)"),
+        ("summary", "String"),  # JSON, as the event shows it
+        ("inputs", "String"),  # JSON, as the rules got it
+    )
+)
+ROWS_BY_TABLE = {"events": ROW_FORMAT, "decisions": DECISION_ROWS}
+
+
+def table_of(row_format: RowFormat) -> str:
+    """For the rows of any release."""
+    return "decisions" if ("decided_us", "UInt64") in row_format.columns else "events"
