@@ -16,8 +16,8 @@ LAYERS = [
     errors clock files logs fatal sql schema config board addresses launch redis_server journal identity ipdata profiles
     stores
     events.backends events.ingest events.query events.retention events.shapes events.present
-    rules lists sealed webhooks
-    decisions
+    rules lists sealed
+    decisions webhooks
     agent worker admin supervisor upkeep cli __main__
     """.split()  # noqa: SIM905
 ]
