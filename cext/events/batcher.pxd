@@ -1,7 +1,8 @@
 cimport cython
-from libc.stdint cimport int64_t
+from libc.stdint cimport int64_t, uint64_t
 
 from ..base.buffer cimport Buffer
+from .mirror cimport Mirror
 from .result cimport Result
 
 
@@ -13,6 +14,8 @@ cdef class Batcher:
     cdef Py_ssize_t queued_bytes
     cdef int64_t dropped
     cdef object on_full
+    cdef Mirror mirror
+    cdef uint64_t taken_until  # a position in the mirror
 
     cdef int add(self, Result result) except -1
     cdef int _cut(self) except -1

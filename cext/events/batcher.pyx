@@ -15,11 +15,19 @@ cdef class Batcher:
         self.batches = []
         self.on_full = on_full
 
+    def mirror_in(self, Mirror mirror not None):
+        """Call it before the first row."""
+        self.mirror, self.taken_until = mirror, mirror.marks.end
+        mirror.mark_spooled(self.taken_until)  # what a dead worker left there never will be
+
     cdef int add(self, Result result) except -1:
         if self.queued_bytes + self.rows.size > MAX_QUEUED_BYTES:
             self.dropped += 1
             return 0
+        cdef Py_ssize_t start = self.rows.size
         put_row(self.rows, result)
+        if self.mirror is not None:
+            self.mirror.add(self.rows.data + start, self.rows.size - start)
         self.count += 1
         if self.count == BATCH_EVENTS:
             self._cut()
@@ -34,9 +42,15 @@ cdef class Batcher:
         return 0
 
     def take(self, bint unfinished):
-        """The waiting batches as (rows, count), and how many events were dropped since the last call."""
+        """The waiting batches as (rows, count), and how many events were dropped since the last call.
+
+        The caller has dealt with those of the last call.
+        """
         if unfinished:
             self._cut()
+        if self.mirror is not None:
+            self.mirror.mark_spooled(self.taken_until)
+            self.taken_until = self.mirror.marks.end - self.rows.size
         taken = self.batches, self.dropped
         self.batches, self.dropped, self.queued_bytes = [], 0, 0
         return taken

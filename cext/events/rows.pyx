@@ -3,7 +3,7 @@
 cimport cython
 from libc.stdint cimport uint8_t, uint64_t
 
-from ..base.buffer cimport Buffer, Cursor, cursor_over, put, put_int, remaining, span_of, take, take_int
+from ..base.buffer cimport Buffer, Cursor, cursor_over, put, put_int, remaining, span_of, take
 
 import re
 import struct
@@ -25,26 +25,6 @@ cdef Shape shape_of(str sql_type) except *:
     if found is None:
         raise ValueError(f"a row cannot hold the type {sql_type[:100]!r}")
     return Shape(1 if found["enum"] else int(found["bits"] or 0) // 8 or int(found["bytes"] or 0), is_array)
-
-
-cdef inline uint64_t take_length(Cursor* cursor) noexcept:
-    cdef uint64_t byte, length = 0
-    cdef int shift
-    for shift in range(0, 35, 7):
-        byte = take_int(cursor, 1)
-        length |= (byte & 0x7F) << shift
-        if byte < 0x80:
-            break
-    return length
-
-
-cdef inline void skip_items(Cursor* cursor, int width, uint64_t count) noexcept:
-    if width:
-        take(cursor, width * count)
-        return
-    while count and not cursor.overrun:
-        take(cursor, take_length(cursor))
-        count -= 1
 
 
 cdef bytes take_item(Cursor* cursor, int width):
@@ -71,11 +51,6 @@ cdef object reader_of(str sql_type):
 @cython.final
 cdef class RowFormat:
     """Columns as (name, ClickHouse's type): numbers, strings, enums that start at 1, and arrays of those."""
-
-    cdef readonly tuple columns
-    cdef Shape[MAX_COLUMNS] shapes
-    cdef list readers
-    cdef int size
 
     def __init__(self, columns):
         self.columns = tuple([(name, sql_type) for name, sql_type in columns])
@@ -104,7 +79,7 @@ cdef class RowFormat:
         while remaining(&cursor):
             start = cursor.at
             for shape in self.shapes[:self.size]:
-                skip_items(&cursor, shape.width, take_length(&cursor) if shape.is_array else 1)
+                take_value(&cursor, shape)
             if cursor.overrun:
                 break
             rows.append(start[:cursor.at - start])
@@ -136,14 +111,18 @@ cdef class RowFormat:
             raise ValueError("the last row is cut short")
         return rows, [(<Buffer>counts[i]).drain() + (<Buffer>values[i]).drain() for i in range(self.size)]
 
-    def unpack(self, bytes row not None):
-        """One row's values by column, with bytes for a string and a name for an enum."""
+    def unpack(self, bytes row not None, only=None):
+        """One row's values by column, or `only` those of some, with bytes for a string and a name for an enum."""
         cdef Cursor cursor = cursor_over(span_of(row))
         cdef Shape shape
         cdef uint64_t count
+        cdef int i
         values = {}
         for i, (name, _) in enumerate(self.columns):
             shape = self.shapes[i]
+            if only is not None and name not in only:
+                take_value(&cursor, shape)
+                continue
             count = take_length(&cursor) if shape.is_array else 1
             if count > <uint64_t>remaining(&cursor):
                 raise ValueError("the row is cut short")

@@ -10,7 +10,7 @@ import pytest
 from harness.server import Tracio
 from tests.admin.backend import Backend
 from tracio._core.base.errors import Refusal
-from tracio.admin.lanes import BURST, MIN_TIMED_JOBS, Caller, Lane, caller
+from tracio.admin.lanes import BURST, MAX_BATCH_PER_VISITOR, MIN_TIMED_JOBS, Caller, Lane, caller
 from tracio.events.query.velocity import MAX_QUICK_ROWS
 
 
@@ -76,3 +76,27 @@ def test_a_very_busy_visitor_is_still_counted(start, tmp_path, clickhouse):
     clickhouse.query(f"USE {name}", f"INSERT INTO events {copies}, numbers({MAX_QUICK_ROWS}) AS copies")
     velocity = backend.event(result)["velocity"]
     assert velocity["events"]["1_hour"] == velocity["ip_events"]["1_hour"] == MAX_QUICK_ROWS + 1
+
+
+def test_work_that_gathers_is_done_in_one_call_for_each_site_with_few_items_of_any_one_visitor(gate):
+    batches = []
+
+    def work(items):
+        gate.wait()
+        batches.append(items)
+        return [item.upper() for item in items]
+
+    async def request(lane, site_id, visitor_id):
+        caller.set(Caller(site_id, visitor_id))
+        return await lane.run_batched(work, visitor_id)
+
+    async def scene():
+        lane = Lane("test", threads=2, max_per_site=512, patience_s=60, timeout_s=60)
+        askers = [(1, "a"), (2, "x"), *[(1, "b")] * (MAX_BATCH_PER_VISITOR + 1), (1, "c"), (2, "y"), (2, "z")]
+        answers = asyncio.gather(*(request(lane, *each) for each in askers))
+        await asyncio.sleep(0)
+        gate.set()
+        assert await answers == [visitor_id.upper() for _, visitor_id in askers]
+
+    asyncio.run(scene())
+    assert sorted(map("".join, batches)) == ["a", "b", "bc" + "b" * (MAX_BATCH_PER_VISITOR - 1), "x", "yz"]

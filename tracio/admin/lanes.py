@@ -4,12 +4,11 @@ import asyncio
 import bisect
 import statistics
 import time
-from collections import defaultdict, deque
-from collections.abc import Callable
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from functools import partial
 from operator import attrgetter
 from typing import Any, ParamSpec, TypeVar
 
@@ -18,11 +17,15 @@ from tracio.admin.priority import lower_priority
 
 P = ParamSpec("P")
 T = TypeVar("T")
+Item = TypeVar("Item")
 
 SOON_S = 1.0  # the wait that is expected of any work beyond a burst
 BURST = 64  # so much of a site's work may wait longer, as it must on a slow machine
 TIMED_JOBS = 15
 MIN_TIMED_JOBS = 7  # the first few are slow, since they open connections and load parsers
+MAX_BATCH = 64
+MAX_BATCH_PER_VISITOR = 4
+GATHER_S = 0.05  # so long at most, work gathers behind a batch of its kind
 _RESUMED = -1
 
 
@@ -40,7 +43,8 @@ caller: ContextVar[Caller] = ContextVar("caller")
 
 @dataclass(eq=False)
 class _Job:
-    work: Callable[[], Any]
+    work: Callable[[list[Any]], Sequence[Any]]  # gives a result for each item
+    item: Any
     visitor_id: str
     rank: int  # a visitor's second job goes after every other visitor's first
     answer: asyncio.Future[Any]
@@ -55,6 +59,22 @@ class _Queue:
     running: int = 0
     last_start: float = 0.0
     durations: deque[float] = field(default_factory=lambda: deque(maxlen=TIMED_JOBS))
+    gathering: dict[object, _Job] = field(default_factory=dict)  # by work, the first job of the batch that is running
+
+    @property
+    def next(self) -> _Job | None:
+        return next((job for job in self.waiting if job.work not in self.gathering), None)
+
+    def take_batch(self) -> list[_Job]:
+        first, batch, taken = self.next, list[_Job](), Counter[str]()
+        for job in self.waiting:
+            if first and job.work == first.work and taken[job.visitor_id] < MAX_BATCH_PER_VISITOR:
+                taken[job.visitor_id] += 1
+                batch.append(job)
+                if len(batch) == MAX_BATCH:
+                    break
+        self.waiting = [job for job in self.waiting if job not in batch]
+        return batch
 
 
 def _too_many() -> Refusal:
@@ -84,14 +104,20 @@ class Lane:
         self._queues: dict[int | None, _Queue] = defaultdict(_Queue)
 
     async def run(self, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-        """A request's later work goes first, so that what was begun is finished."""
+        return await self.run_batched(lambda _: [work(*args, **kwargs)], None)
+
+    async def run_batched(self, work: Callable[[list[Item]], Sequence[T]], item: Item) -> T:
+        """One call of `work` serves the site's requests that wait for it, and gives a result for each one's item.
+
+        A request's later work goes first, so that what was begun is finished.
+        """
         who = caller.get(Caller())
         queue, is_resumed = self._queues[who.site_id], self in who.lanes
         if not is_resumed and self._is_stalled(queue):
             raise _too_many()
         ranks = (job.rank + 1 for job in reversed(queue.waiting) if job.visitor_id == who.visitor_id)
         answer: asyncio.Future[T] = asyncio.get_running_loop().create_future()
-        job = _Job(partial(work, *args, **kwargs), who.visitor_id, _RESUMED if is_resumed else next(ranks, 0), answer)
+        job = _Job(work, item, who.visitor_id, _RESUMED if is_resumed else next(ranks, 0), answer)
         bisect.insort(queue.waiting, job, key=attrgetter("rank"))
         expiry = answer.get_loop().call_later(self._patience_s, _withdraw, queue, job)
         self._advance(queue)
@@ -110,30 +136,40 @@ class Lane:
         self._pool.shutdown(cancel_futures=True)
 
     def _advance(self, changed: _Queue) -> None:
-        while self._idle and (ready := [q for q in self._queues.values() if q.waiting and q.running < self._share]):
+        while self._idle and (ready := [q for q in self._queues.values() if q.running < self._share and q.next]):
             self._start(min(ready, key=attrgetter("running", "last_start")))
         room = self._room(changed)
         while len(changed.waiting) > room and changed.waiting[-1].rank != _RESUMED:
             _withdraw(changed, changed.waiting[-1])
 
     def _start(self, queue: _Queue) -> None:
-        job, began = queue.waiting.pop(0), time.monotonic()
+        batch, began = queue.take_batch(), time.monotonic()
+        first = queue.gathering[batch[0].work] = batch[0]
         self._idle -= 1
         queue.running += 1
         queue.last_start = began
 
-        def finish(done: asyncio.Future[Any]) -> None:
-            """Only now is the thread free, even if the request gave up long ago."""
-            self._idle += 1
-            queue.running -= 1
-            queue.durations.append(time.monotonic() - began)
-            error = _too_many() if done.cancelled() else done.exception()
-            if not job.answer.done():
-                job.answer.set_exception(error) if error else job.answer.set_result(done.result())
+        def stop_gathering() -> None:
+            if queue.gathering.get(first.work) is first:
+                del queue.gathering[first.work]
             self._advance(queue)
 
-        asyncio.wrap_future(self._pool.submit(job.work)).add_done_callback(finish)
-        job.started.set()
+        def finish(done: asyncio.Future[Sequence[Any]]) -> None:
+            """Only now is the thread free, even if the requests gave up long ago."""
+            self._idle += 1
+            queue.running -= 1
+            queue.durations.append((time.monotonic() - began) / len(batch))
+            error = _too_many() if done.cancelled() else done.exception()
+            for position, job in enumerate(batch):
+                if not job.answer.done():
+                    job.answer.set_exception(error) if error else job.answer.set_result(done.result()[position])
+            overdue.cancel()
+            stop_gathering()
+
+        overdue = asyncio.get_running_loop().call_later(GATHER_S, stop_gathering)
+        asyncio.wrap_future(self._pool.submit(first.work, [job.item for job in batch])).add_done_callback(finish)
+        for job in batch:
+            job.started.set()
 
     def _room(self, queue: _Queue) -> float:
         """How much of the site's work may wait, at the rate at which its last was done."""

@@ -1,12 +1,14 @@
 """What a search asks for."""
 
 import ipaddress
+import socket
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from tracio.clock import DAY_MS
 
 END_OF_TIME_MS = 2**16 * DAY_MS - 1  # the last day that `event_addresses` can number
+_MAPPED = bytes(10) + b"\xff\xff"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,5 +47,10 @@ class Filters:
 def address_range(text: str) -> tuple[bytes, bytes]:
     """The ends of an address or a CIDR range, as `event_addresses` holds them. Raises ValueError."""
     network = ipaddress.ip_network(text, strict=False)
-    prefix = bytes(10) + b"\xff\xff" if network.version == 4 else b""
+    prefix = _MAPPED if network.version == 4 else b""
     return prefix + network.network_address.packed, prefix + network.broadcast_address.packed
+
+
+def packed_address(text: str) -> bytes:
+    """An event's address, as `event_addresses` holds it."""
+    return socket.inet_pton(socket.AF_INET6, text) if ":" in text else _MAPPED + socket.inet_pton(socket.AF_INET, text)

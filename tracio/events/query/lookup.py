@@ -1,30 +1,34 @@
 """Events by their keys, with what backends have set on them."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from operator import itemgetter
 from typing import Any
 
 import msgspec
 
-from tracio.events.query.filters import address_range
-from tracio.events.query.scope import LOOKUP, MAX_FETCHED_ROWS, WINDOWS_MS, SiteEvents
+from tracio.events.query.filters import packed_address
+from tracio.events.query.scope import LOOKUP, WINDOWS_MS, SiteEvents, few_rows
 from tracio.events.query.stored import Key, Stored, key_of
 from tracio.events.query.together import together
 
 _by_version = itemgetter("version", "value")
 
 
-def read_events(events: SiteEvents, keys: Sequence[Key]) -> list[Stored]:
-    """Those of `keys` that exist, in their order.
+def read_events(events: SiteEvents, keys: Sequence[Key], unwritten: Iterable[Stored] = ()) -> list[Stored]:
+    """Those of `keys` that exist, in ClickHouse or among the `unwritten`, in their order.
 
     One query serves both their own updates and, in `nearby_updates`, those that their velocity needs, if few.
     """
     if not keys:
         return []
-    rows, events.nearby_updates = together(
-        lambda: _rows_near(events, keys, "events"), lambda: _updates_before(events, keys)
-    )
-    found = {event.key: event for event in msgspec.convert(rows, list[Stored])}
+    found = {event.key: msgspec.structs.replace(event, updates={}) for event in unwritten}
+    if written := [key for key in keys if key not in found]:
+        rows, events.nearby_updates = together(
+            lambda: _rows_near(events, written, "events"), lambda: _updates_before(events, keys)
+        )
+        found |= {event.key: event for event in msgspec.convert(rows, list[Stored])}
+    else:
+        events.nearby_updates = _updates_before(events, keys)
     for update in updates_of(events, keys) if events.nearby_updates is None else events.nearby_updates:
         if event := found.get(key_of(update)):
             event.updates[update["field"]], event.version = update["value"], update["version"]
@@ -41,7 +45,7 @@ def updates_of(events: SiteEvents, keys: Collection[Key]) -> list[dict[str, Any]
 
 
 def is_indexed(events: SiteEvents, event: Stored) -> bool:
-    address, linked_id = address_range(event.ip_address)[0], event.claimed_linked_id
+    address, linked_id = packed_address(event.ip_address), event.claimed_linked_id
     rows = events.query("is_indexed", LOOKUP, key=event.key, address=address, linked_id=linked_id)
     return any(row["is_indexed"] for row in rows)
 
@@ -49,8 +53,8 @@ def is_indexed(events: SiteEvents, event: Stored) -> bool:
 def _updates_before(events: SiteEvents, keys: Collection[Key]) -> list[dict[str, Any]] | None:
     visitor_ids, times = {key.visitor_id for key in keys}, [key.timestamp for key in keys]
     span = {"timestamps": None, "start": min(times) - max(WINDOWS_MS), "end": max(times)}
-    rows = events.query("updates", LOOKUP, visitor_ids=visitor_ids, **span, limit=MAX_FETCHED_ROWS)
-    return sorted(rows, key=_by_version) if len(rows) < MAX_FETCHED_ROWS else None
+    rows = events.query("updates", LOOKUP, visitor_ids=visitor_ids, **span, limit=(limit := few_rows(visitor_ids)))
+    return sorted(rows, key=_by_version) if len(rows) < limit else None
 
 
 def _rows_near(events: SiteEvents, keys: Collection[Key], template: str) -> list[dict[str, Any]]:

@@ -14,6 +14,7 @@ from tracio.sql import template
 
 WINDOWS_MS = (300_000, HOUR_MS, DAY_MS)  # of velocity
 MAX_FETCHED_ROWS = 500  # to be counted in Python
+FETCHED_PER_SUBJECT = 30  # more, for each further visitor, address or linked ID in one query
 MAX_HIDDEN_FROM_COUNTS = 2_000  # more would pass ClickHouse's limit on a query's length; the purge catches up
 
 # Few threads each, so that however heavy a query is, identification keeps its cores.
@@ -27,6 +28,11 @@ LOOKUP: Limits = {
 SCAN: Limits = {"max_threads": 1, "max_execution_time": 10, "max_memory_usage": 1024 << 20}
 
 
+def few_rows(subjects: Collection[object]) -> int:
+    """Fewer rows than this are quicker to fetch than to have ClickHouse count."""
+    return MAX_FETCHED_ROWS + FETCHED_PER_SUBJECT * (len(subjects) - 1)
+
+
 class SiteEvents:
     """Lasts for one request. Its queries block, and raise DatabaseError."""
 
@@ -38,6 +44,10 @@ class SiteEvents:
         self.history: list[dict[str, Any]] | None = None  # see search.py
         self._database = database
         self._erasures = erasures
+
+    def anew(self) -> "SiteEvents":
+        """For work that serves several requests: it knows of every erasure that any of them could."""
+        return SiteEvents(self._database, self._erasures, self.site)
 
     def query(self, name: str, limits: Limits | None, /, **values: Any) -> list[dict[str, Any]]:
         visible = {"site": self.site.id, "oldest": self.oldest_ms, "erased": self._being_erased}

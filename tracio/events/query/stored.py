@@ -14,6 +14,22 @@ class Key(NamedTuple):
     suffix: int
 
 
+class Trace(msgspec.Struct, frozen=True):
+    """What velocity needs of an event."""
+
+    visitor_id: str
+    timestamp: int
+    suffix: int
+    ip_address: str
+    linked_id: str
+    country_code: str = ""
+    version: int = 0  # of the update that set the linked ID
+
+    @property
+    def key(self) -> Key:
+        return Key(self.visitor_id, self.timestamp, self.suffix)
+
+
 class Stored(msgspec.Struct):
     """A row of `events`, and what backends have set on it since."""
 
@@ -72,8 +88,7 @@ class Stored(msgspec.Struct):
         """One that is still packed, as in the spool."""
         values = row_format.unpack(row)
         values["reasons_hex"] = values.pop("reasons").hex()
-        texts = {name: value.decode(errors="replace") for name, value in values.items() if isinstance(value, bytes)}
-        return msgspec.convert(values | texts, cls)
+        return msgspec.convert(with_text(values), cls)
 
     @property
     def key(self) -> Key:
@@ -90,3 +105,8 @@ class Stored(msgspec.Struct):
 
 def key_of(row: dict[str, Any]) -> Key:
     return Key(row["visitor_id"], row["timestamp"], row["suffix"])
+
+
+def with_text(values: dict[str, Any]) -> dict[str, Any]:
+    """An unpacked row, with its strings as a query gives them."""
+    return {name: each.decode(errors="replace") if isinstance(each, bytes) else each for name, each in values.items()}

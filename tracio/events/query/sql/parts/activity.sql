@@ -1,2 +1,2 @@
 {%+ include "parts/visible.sql" %} AND timestamp BETWEEN {{ start }} AND {{ end }}
-{% if column == "address" %} AND (day, address) IN {{ address_days }}{% else %} AND {{ column }} IN {{ subjects }}{% endif %}
+{% if column == "address" %} AND day IN {{ days }}{% endif %} AND {{ column }} IN {{ subjects }}

@@ -1,0 +1,61 @@
+"""A worker's rows that have not reached the spool, mirrored in a ring that the back office maps too.
+
+The worker never waits. A reader finds out afterwards whether what it copied was overwritten meanwhile.
+"""
+
+cimport cython
+from libc.string cimport memcpy
+
+from ..base.buffer cimport Buffer, put
+from ..base.limits cimport MAX_BODY_BYTES
+
+cdef extern from *:
+    enum:
+        ACQUIRE "__ATOMIC_ACQUIRE"
+        RELEASE "__ATOMIC_RELEASE"
+    uint64_t load "__atomic_load_n"(uint64_t* cell, int order) nogil
+    void store "__atomic_store_n"(uint64_t* cell, uint64_t value, int order) nogil
+    void fence "__atomic_thread_fence"(int order) nogil
+
+cdef enum:
+    RING_BYTES = 4 << 20  # about eight full batches
+    MAX_ROW_BYTES = 2 * MAX_BODY_BYTES  # so much beyond the end may be half written
+
+MIRROR_BYTES = sizeof(Marks) + RING_BYTES
+
+
+@cython.final
+cdef class Mirror:
+    """One process adds, and any may read."""
+
+    def __init__(self, uint8_t[::1] memory not None):
+        if len(memory) != MIRROR_BYTES:
+            raise ValueError(f"a mirror takes {MIRROR_BYTES} bytes")
+        self.memory = memory
+        self.marks = <Marks*>&memory[0]
+        self.ring = &memory[sizeof(Marks)]
+
+    cdef void add(self, const uint8_t* row, Py_ssize_t size) noexcept:
+        cdef Py_ssize_t at = self.marks.end % RING_BYTES, before_wrap = min(size, RING_BYTES - at)
+        fence(RELEASE)
+        memcpy(self.ring + at, row, before_wrap)
+        memcpy(self.ring, row + before_wrap, size - before_wrap)
+        store(&self.marks.end, self.marks.end + size, RELEASE)
+
+    cdef void mark_spooled(self, uint64_t position) noexcept:
+        store(&self.marks.spooled, position, RELEASE)
+
+    @property
+    def spooled(self):
+        """The position up to which rows have reached the spool, or never will."""
+        return load(&self.marks.spooled, ACQUIRE)
+
+    def rows_from(self, uint64_t start):
+        """Packed rows, from a position where one starts. None if the ring could not hold them all."""
+        cdef Py_ssize_t size = min(load(&self.marks.end, ACQUIRE) - start, <uint64_t>RING_BYTES)
+        cdef Py_ssize_t at = start % RING_BYTES, before_wrap = min(size, RING_BYTES - at)
+        cdef Buffer rows = Buffer()
+        put(rows, self.ring + at, before_wrap)
+        put(rows, self.ring, size - before_wrap)
+        fence(ACQUIRE)
+        return rows.drain() if load(&self.marks.end, ACQUIRE) - start <= RING_BYTES - MAX_ROW_BYTES else None
