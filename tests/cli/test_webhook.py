@@ -1,5 +1,8 @@
+import shlex
+
 import pytest
 
+from tests.test_readme import blocks
 from tracio.cli import main
 
 
@@ -27,6 +30,8 @@ def tracio(tmp_path, capsys):
         (["add", "shop", "http://127.0.0.1/", "--when", "event.suspectScore > 3"], "`event.suspect_score`"),
         (["add", "shop", "http://127.0.0.1/", "--when", "has(event.velocity)"], "no `event.velocity`"),
         (["add", "shop", "http://127.0.0.1/", "--when", "decision == 'block'"], "unknown variable"),
+        (["add", "shop", "http://127.0.0.1/", "--decisions", "--when", "visitor.acounts > 1"], "`visitor.accounts`"),
+        (["add", "shop", "http://127.0.0.1/", "--decisions", "--when", "event.url == ''"], "has no field `url`"),
         (["remove", "shop", "wh_0"], "no webhook with that ID"),
         (["test", "shop"], "has no webhooks"),
     ],
@@ -39,3 +44,12 @@ def test_a_mistake_is_named_and_adds_nothing(tracio, arguments, cause):
 
 def test_a_site_can_have_twenty_webhooks(tracio):
     assert [tracio("webhook", "add", "shop", "http://127.0.0.1/")[0] for _ in range(21)] == [0] * 20 + [1]
+
+
+def test_the_manuals_commands_and_filters_are_accepted(tracio):
+    commands, filters = (blocks("docs/webhooks.md", language)[0].splitlines() for language in ("sh", "cel"))
+    for command in commands:
+        assert tracio(*shlex.split(command)[1:])[0] == 0
+    for text in filters:
+        flags = ["--decisions"] if "reasons" in text else []
+        assert tracio("webhook", "add", "shop", "http://127.0.0.1/", "--when", text, *flags)[0] == 0

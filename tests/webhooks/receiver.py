@@ -1,6 +1,7 @@
 """A webhook's receiver, on loopback."""
 
 import json
+import ssl
 import threading
 from contextlib import suppress
 from email.message import Message
@@ -30,11 +31,13 @@ class Post(NamedTuple):
 class Receiver(ThreadingHTTPServer):
     request_queue_size = 128
 
-    def __init__(self, status=200, location="", tls=None):
+    def __init__(self, status=200, location="", certificate=()):
         super().__init__(("127.0.0.1", free_port()), _Handler)
-        if tls:
+        if certificate:
+            tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            tls.load_cert_chain(*certificate)
             self.socket = tls.wrap_socket(self.socket, server_side=True)
-        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}/hook?of=tracio"
+        self.url = f"{'https' if certificate else 'http'}://127.0.0.1:{self.server_port}/hook?of=tracio"
         self.status, self.location = status, location
         self.posts = []
         self.closing = threading.Event()

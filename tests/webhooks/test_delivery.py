@@ -8,6 +8,8 @@ import pytest
 from fingerprint_server_sdk import Event, WebhookValidation
 
 from harness.processes import eventually, free_port
+from harness.proxies import make_certificate
+from harness.server import run_tracio
 from tests.admin.backend import HOSTILE, ids
 from tests.node import node
 from tests.webhooks.receiver import HANG, Receiver
@@ -48,6 +50,20 @@ def test_a_webhook_gets_only_its_sites_events_that_match_its_filter(backend, sta
     assert "filter failed  1 times" in backend.cli("list")
 
 
+def test_a_webhook_for_decisions_gets_each_answer_that_matches_and_no_event(backend, start):
+    every, blocks, events = start(Receiver()), start(Receiver()), start(Receiver())
+    backend.cli("add", blocks.url, "--decisions", "--when", 'reasons.exists(each, each.code == "already_used")')
+    backend.hook(every.url, decisions=True)
+    backend.hook(events.url)
+    backend.visit()
+    path = f"/v4/events/{backend.visit().event_id}/decision"
+    answers = [backend.call(path, "POST", {"linked_id": HOSTILE, "action": "signup"}) for _ in range(2)]
+    eventually(lambda: len(every.posts) >= 2 and len(events.posts) >= 2 and blocks.posts)
+    assert sorted((post.document for post in every.posts), key=lambda answer: answer["decision"]) == answers
+    assert [post.document for post in blocks.posts] == answers[1:]
+    assert ["decision" in post.document for post in events.posts] == [False, False]
+
+
 def test_receivers_that_fail_delay_no_other_and_are_tried_again(backend, start):
     healthy, elsewhere = start(Receiver()), start(Receiver())
     hanging, failing, moved = start(Receiver(HANG)), start(Receiver(500)), start(Receiver(307, elsewhere.url))
@@ -78,9 +94,10 @@ def test_receivers_that_fail_delay_no_other_and_are_tried_again(backend, start):
 
 def test_an_erased_visitors_deliveries_leave_the_disk_and_are_never_sent(backend, start):
     receiver = start(Receiver(503))
-    webhook = backend.hook(receiver.url)
+    webhook, of_decisions = backend.hook(receiver.url), backend.hook(receiver.url, decisions=True)
     erased, kept = backend.visit(1, linked_id="erase-me"), backend.visit(2)
-    eventually(lambda: backend.metric("waiting", webhook) == 2)
+    backend.call(f"/v4/events/{erased.event_id}/decision", "POST", {"linked_id": "erase-me"})
+    eventually(lambda: [backend.metric("waiting", each) for each in (webhook, of_decisions)] == [2, 1])
     assert b"erase-me" in stored_bytes(backend.server)
     courier = backend.server.children()["courier"]
     os.kill(courier, signal.SIGSTOP)  # so that the next is still in the inbox
@@ -116,6 +133,16 @@ def test_the_test_command_sends_a_sample_and_names_a_failure(backend, start):
     receiver.status = 404
     with pytest.raises(RuntimeError, match="status 404"):
         backend.cli("test", webhook.id)
+
+
+def test_an_https_receiver_needs_a_certificate_that_the_host_trusts(start, tmp_path, monkeypatch):
+    certificate = make_certificate(tmp_path)
+    url = start(Receiver(certificate=certificate)).url
+    run_tracio("site", "add", "shop", "--data-dir", tmp_path / "data")
+    run_tracio("webhook", "add", "shop", url, "--data-dir", tmp_path / "data")
+    assert "TLS failed" in run_tracio("webhook", "test", "shop", "--data-dir", tmp_path / "data").stderr
+    monkeypatch.setenv("SSL_CERT_FILE", str(certificate[0]))
+    assert "delivered" in run_tracio("webhook", "test", "shop", "--data-dir", tmp_path / "data").stdout
 
 
 def test_deliveries_outlive_a_killed_server(backend, start):
