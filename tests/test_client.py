@@ -16,6 +16,7 @@ def test_importing_tracio_loads_no_server_code_and_starts_nothing():
         "tracio._core",
         "tracio._core.signals",
         "tracio._core.signals.table",
+        "tracio.backend",
         "tracio.client",
         "tracio.envelope",
         "tracio.signals",

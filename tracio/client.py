@@ -3,6 +3,7 @@
 import base64
 import http.client
 import json
+import ssl
 import threading
 import time
 from collections.abc import Mapping
@@ -46,6 +47,43 @@ class Result:
     token: str | None = field(default=None, repr=False)
 
 
+class Connection:
+    """To one of tracio's ports, for one thread at a time. It opens when needed, and follows no redirect."""
+
+    def __init__(self, endpoint: str) -> None:
+        url = urlsplit(endpoint.strip())
+        if url.scheme not in ("http", "https") or not url.hostname:
+            raise ValueError(f"the endpoint must be an http:// or https:// URL, not {endpoint!r}")
+        self._http = (http.client.HTTPSConnection if url.scheme == "https" else http.client.HTTPConnection)(url.netloc)
+        self._prefix = url.path.rstrip("/")
+
+    def request(self, method: str, path: str, body: bytes | None, headers: Mapping[str, str], timeout: float) -> Any:
+        """The answer's JSON, if it has any. `timeout` bounds each wait, in seconds."""
+        was_open, self._http.timeout = self._http.sock is not None, timeout
+        try:
+            if was_open:
+                self._http.sock.settimeout(timeout)
+            self._http.request(method, self._prefix + path, body, dict(headers))
+            response = self._http.getresponse()
+            text = response.read(_MAX_ANSWER_BYTES)
+        except BaseException as error:
+            self.close()
+            if was_open and isinstance(error, ConnectionError | ssl.SSLEOFError):  # the server had closed it while idle
+                return self.request(method, path, body, headers, timeout)
+            raise
+        try:
+            answer: Any = None if method in ("PATCH", "DELETE") and not text else json.loads(text)
+            if 200 <= response.status < 300:
+                return answer
+            raise ApiError(response.status, answer["error"]["code"], answer["error"]["message"])
+        except (ValueError, LookupError, TypeError):
+            self.close()
+            raise ApiError(response.status, "unexpected_response", "the answer did not come from tracio") from None
+
+    def close(self) -> None:
+        self._http.close()
+
+
 class Client:
     """Keeps its token, as a browser's storage does, and one connection. Threads may share it and take turns.
 
@@ -53,12 +91,8 @@ class Client:
     """
 
     def __init__(self, endpoint: str, public_key: str, *, timeout: float = 10.0) -> None:
-        url = urlsplit(endpoint.strip())
-        if url.scheme not in ("http", "https") or not url.hostname:
-            raise ValueError(f"the endpoint must be an http:// or https:// URL, not {endpoint!r}")
-        connect = http.client.HTTPSConnection if url.scheme == "https" else http.client.HTTPConnection
-        self._connection = connect(url.netloc, timeout=timeout)
-        self._prefix = url.path.rstrip("/")
+        self._connection = Connection(endpoint)
+        self._timeout = timeout
         self._public_key = public_key.strip()
         self._server_key: tuple[int, bytes] | None = None
         self._token: envelope.Credential | None = None
@@ -113,7 +147,7 @@ class Client:
         if self._token is not None:
             return self._token
         if self._server_key is None:
-            answer = self._request("GET", "/v1/keys", None, {})
+            answer = self._connection.request("GET", "/v1/keys", None, {}, self._timeout)
             self._server_key = answer["key_id"], _from_base64(answer["public_key"])
         return envelope.agree(self._public_key, *self._server_key)
 
@@ -126,30 +160,10 @@ class Client:
         path = f"/v1/identify?key={quote(self._public_key, safe='')}"
         if not any(name.lower() == "content-type" for name in headers):
             headers = {**headers, "Content-Type": "text/plain"}  # firewalls refuse a POST without a known type
-        answer = self._request("POST", path, self._seal(credential, records), headers)
+        answer = self._connection.request("POST", path, self._seal(credential, records), headers, self._timeout)
         if "token" in answer:
             self._token = envelope.Credential(envelope.WITH_TOKEN, 0, _from_base64(answer["token"]), credential.key)
         return Result(**{each.name: answer[each.name] for each in fields(Result) if each.name in answer})
-
-    def _request(self, method: str, path: str, body: bytes | None, headers: Mapping[str, str]) -> Any:
-        was_open = self._connection.sock is not None
-        try:
-            self._connection.request(method, self._prefix + path, body, dict(headers))
-            response = self._connection.getresponse()
-            text = response.read(_MAX_ANSWER_BYTES)
-        except BaseException as error:
-            self._connection.close()
-            if was_open and isinstance(error, ConnectionError):  # the server had closed the idle connection
-                return self._request(method, path, body, headers)
-            raise
-        try:
-            answer = json.loads(text)
-            if response.status == 200:
-                return answer
-            raise ApiError(response.status, answer["error"]["code"], answer["error"]["message"])
-        except (ValueError, LookupError, TypeError):
-            self._connection.close()
-            raise ApiError(response.status, "unexpected_response", "the answer did not come from tracio") from None
 
 
 def _from_base64(text: str) -> bytes:

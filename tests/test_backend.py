@@ -1,0 +1,165 @@
+"""The backend clients of the Python and the npm package, held to one behaviour."""
+
+import dataclasses
+import re
+import shutil
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from harness.processes import free_port, program
+from harness.proxies import make_certificate
+from harness.server import Tracio
+from tests.admin.backend import HOSTILE
+from tests.admin.backend import Backend as Shop
+from tests.node import HERE, node
+from tests.webhooks.receiver import HANG, Receiver
+from tracio import ApiError, Backend
+
+FORGED = f"1790000000000.{'A' * 43}"
+PATIENT_S = 30
+
+
+def in_python(url, secret_key, on_outage="block", timeout=PATIENT_S):
+    def call(method, *arguments, **named):
+        with Backend(url, secret_key, on_outage=on_outage, timeout=timeout) as backend:
+            result = getattr(backend, method)(*arguments, **named)
+        return dataclasses.asdict(result) if method == "decide" else result
+
+    return call
+
+
+def in_node(url, secret_key, on_outage="block", timeout=PATIENT_S):
+    def camel(name):
+        return re.sub("_(.)", lambda found: found[1].upper(), name)
+
+    def call(method, *arguments, **named):
+        options = {"url": url, "secretKey": secret_key, "onOutage": on_outage, "timeoutMs": round(timeout * 1000)}
+        parameters = [*arguments, {camel(name): value for name, value in named.items()}]
+        match node("backend.js", options=options, method=camel(method), parameters=parameters):
+            case {"error": {"name": "ApiError", "status": status, "code": code}}:
+                raise ApiError(status, code, "")
+            case {"error": error}:
+                raise ValueError(error)
+            case outcome:
+                return outcome["result"]
+
+    return call
+
+
+@pytest.fixture(params=[in_python, in_node])
+def client(request):
+    return request.param
+
+
+@pytest.fixture
+def shop(server):
+    return Shop(server)
+
+
+def gist(answer):
+    return answer["decision"], *(reason["code"] for reason in answer["reasons"])
+
+
+def test_it_decides_once_and_repeats_the_answer_only_for_the_same_key(client, shop):
+    call, visit = client(f"{shop.server.admin_url}/", shop.site.secret_key), shop.visit()
+    question = {"linked_id": HOSTILE, "action": "signup"}
+    first = call("decide", visit.event_id, **question, idempotency_key="order-1")
+    assert (gist(first), first["first_use"], first["outage"]) == (("allow",), True, False)
+    assert first["visitor"] == {"id": visit.visitor_id, "accounts": 1, "related_accounts": 1}
+    assert (first["account"], first["event"]["event_id"]) == ({"new_device": True, "devices": 1}, visit.event_id)
+    assert call("decide", visit.event_id, **question, idempotency_key="order-1") == first
+    again = call("decide", visit.event_id, **question)
+    assert (gist(again), again["retry"]) == (("block", "already_used"), True)
+
+
+def test_the_other_calls_do_what_they_say(client, shop):
+    call, visit = client(shop.server.admin_url, shop.site.secret_key), shop.visit()
+
+    def decide():
+        return call("decide", shop.visit().event_id, linked_id="bob", confirm=False)
+
+    call("decide", visit.event_id, linked_id=HOSTILE)
+    call("update_event", visit.event_id, tags={"plan": "trial"}, suspect=False)
+    event = call("event", visit.event_id)
+    assert (event["linked_id"], event["tags"], event["suspect"]) == (HOSTILE, {"plan": "trial"}, False)
+    assert decide()["visitor"]["accounts"] == 2
+    call("remove_pair", visit.visitor_id, HOSTILE)
+    entry_id = call("add_to_list", "block", "account", "bob", note="chargeback")
+    assert gist(decide()) == ("block", "blocked_account")
+    call("remove_from_list", entry_id)
+    assert (gist(answer := decide()), answer["visitor"]["accounts"]) == (("allow",), 1)
+    call("erase_visitor", visit.visitor_id)
+    with pytest.raises(ApiError, match="404"):
+        call("event", visit.event_id)
+    with pytest.raises(ValueError):
+        call("erase_visitor", "..")
+
+
+def test_the_caller_must_choose_what_an_outage_means(client):
+    with pytest.raises(ValueError):
+        client(f"http://127.0.0.1:{free_port()}", "sk_1", on_outage=None)("decide", "")
+
+
+@pytest.mark.parametrize("choice", ["allow", "block"])
+def test_an_outage_gets_the_callers_choice(client, start, choice):
+    urls = {f"http://127.0.0.1:{free_port()}": PATIENT_S, start(Receiver(502)).url: PATIENT_S}
+    for url, timeout in (urls | {start(Receiver(HANG)).url: 0.1}).items():
+        answer = client(url, "sk_1", choice, timeout)("decide", FORGED)
+        assert (gist(answer), answer["outage"]) == ((choice, "outage"), True)
+
+
+def test_without_redis_a_genuine_event_fails_open_and_a_forged_one_does_not(start, new_redis, tmp_path):
+    redis = new_redis()
+    shop = Shop(start(Tracio(tmp_path / "data", "--redis", f"a={redis.url}", workers=1)))
+    calls = [client(shop.server.admin_url, shop.site.secret_key, "allow") for client in (in_python, in_node)]
+    visits = [shop.visit() for _ in calls]
+    redis.stop()
+    for call, visit in zip(calls, visits, strict=True):
+        assert gist(call("decide", visit.event_id)) == ("allow", "outage")
+        assert gist(call("decide", FORGED)) == ("block", "unknown_event")
+
+
+def test_nothing_that_a_browser_sends_can_pass_for_an_outage(client):
+    call = client(f"http://127.0.0.1:{free_port()}", "sk_1", "allow")
+    for event_id in (None, "", "undefined", [FORGED], f"{FORGED}\n", f"../{FORGED}", FORGED * 10_000):
+        assert gist(call("decide", event_id)) == ("block", "unknown_event")
+    with pytest.raises(ApiError, match="413"):
+        call("decide", FORGED, linked_id="a" * 1_000_000)
+    with pytest.raises(ValueError):
+        call("decide", FORGED, idempotency_key="a\r\nb")
+
+
+def test_a_mistake_in_the_set_up_never_fails_open(client, shop, start, tmp_path):
+    server, key, elsewhere = shop.server, shop.site.secret_key, start(Receiver())
+    with pytest.raises(ApiError, match="403"):
+        client(server.admin_url, "sk_wrong", "allow")("decide", FORGED)
+    with pytest.raises(ApiError, match="404"):
+        client(server.url, key, "allow")("decide", FORGED)
+    for status in (200, 307, 429):
+        with pytest.raises(ApiError, match=f"{status} unexpected_response"):
+            client(start(Receiver(status, elsewhere.url)).url, key, "allow")("decide", FORGED)
+    assert elsewhere.posts == []
+    with pytest.raises(ValueError):  # as is Python's error for a certificate
+        client(start(Receiver(certificate=make_certificate(tmp_path))).url, key, "allow")("decide", FORGED)
+
+
+def test_threads_share_the_python_client_and_one_of_them_has_the_first_use(shop):
+    event_id = shop.visit().event_id
+    backend = Backend(shop.server.admin_url, shop.site.secret_key, on_outage="allow", timeout=PATIENT_S)
+    with backend, ThreadPoolExecutor(20) as threads:
+        answers = list(threads.map(backend.decide, [event_id] * 20))
+    assert sorted(answer.decision for answer in answers) == ["allow"] + ["block"] * 19
+    with pytest.raises(TypeError, match="neither true nor false"):
+        bool(answers[0])
+
+
+def test_the_npm_package_has_types_that_demand_the_choice(tmp_path):
+    shutil.copytree(Path(__file__).parents[1] / "tracio/agent", tmp_path / "node_modules/tracio-agent")
+    shutil.copy(HERE / "typed.mts", tmp_path)
+    flags = "--noEmit", "--strict", "--module", "nodenext", "--target", "es2022", "--lib", "es2022"
+    command = [program("node"), HERE / "node_modules/typescript/bin/tsc", *flags, "typed.mts"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (0, "")

@@ -1,0 +1,90 @@
+export type Outcome = "allow" | "review" | "block";
+
+export interface BackendOptions {
+  /** The admin port's URL, with any path prefix. */
+  url: string;
+  secretKey: string;
+  /** What `decide` gives on a 5xx, a timeout or no connection: "allow" fails open, and "block" fails closed. */
+  onOutage: Outcome;
+  /** The limit on a whole `decide`. The default is 2,000. */
+  timeoutMs?: number;
+}
+
+export interface Question {
+  /** Your own name for the account. */
+  linkedId?: string | null;
+  /** Such as "signup" or "login", for rules to read. */
+  action?: string | null;
+  /** False if an allow must not pair the visitor and the account. */
+  confirm?: boolean;
+  /** A repeat with the same key and question gets the first answer again. */
+  idempotencyKey?: string;
+}
+
+export interface Reason {
+  code: string;
+  message: string;
+}
+
+/** The fields that most backends read. /openapi.json on the admin port describes all of them. */
+export interface Event {
+  event_id: string;
+  timestamp: number;
+  ip_address: string;
+  replayed: boolean;
+  identification: { visitor_id: string; visitor_found: boolean; confidence: { score: number } };
+  linked_id?: string;
+  suspect_score?: number;
+  bot?: "bad" | "good" | "not_detected";
+  tracio: { risk?: (Reason & { points: number })[]; [field: string]: unknown };
+  [field: string]: unknown;
+}
+
+export interface Decision {
+  decision: Outcome;
+  reasons: Reason[];
+  shadow: Reason[];
+  first_use: boolean;
+  visitor: { id: string; accounts: number; related_accounts: number } | null;
+  account: { new_device: boolean; devices: number } | null;
+  event: Event | null;
+  /** A fresh event may pass. */
+  retry: boolean;
+  degraded: boolean;
+  /** tracio gave no answer, and this is your own `onOutage`. */
+  outage: boolean;
+}
+
+/** The server refused. */
+export class ApiError extends Error {
+  constructor(status: number, code: string, message: string);
+  readonly name: "ApiError";
+  readonly status: number;
+  readonly code: string;
+}
+
+export class Backend {
+  constructor(options: BackendOptions);
+  /**
+   * Pass `eventId` just as the browser sent it. A missing or malformed one is blocked, in an outage too.
+   * Rejects with an `ApiError` on any refusal but a 5xx, such as of a wrong key.
+   */
+  decide(eventId: unknown, question?: Question): Promise<Decision>;
+  event(eventId: string): Promise<Event>;
+  /** Setting `linkedId` confirms the pair, as after a review that went well. */
+  updateEvent(
+    eventId: string,
+    changes: { linkedId?: string; tags?: Record<string, unknown>; suspect?: boolean },
+  ): Promise<void>;
+  /** For a sign-up that was allowed and then failed. */
+  removePair(visitorId: string, linkedId: string): Promise<void>;
+  /** Resolves to the entry's ID. `expiresAt` is in Unix milliseconds. */
+  addToList(
+    list: "block" | "trust",
+    kind: "visitor" | "account" | "address" | "asn" | "country",
+    value: string,
+    options?: { note?: string; expiresAt?: number },
+  ): Promise<string>;
+  removeFromList(entryId: string): Promise<void>;
+  eraseVisitor(visitorId: string): Promise<void>;
+}
