@@ -51,7 +51,15 @@ def test_the_served_agent_is_at_most_14_kb_gzipped(agent_url):
 
 def test_the_package_holds_the_code_and_its_types_only(project):
     files = {path.name for path in (project / "node_modules/tracio-agent").iterdir()}
-    assert files == {"package.json", "agent.js", "agent.d.ts", "index.mjs", "index.d.mts"}
+    assert files == {
+        "package.json",
+        "agent.js",
+        "agent.d.ts",
+        "index.mjs",
+        "index.d.mts",
+        "backend.mjs",
+        "backend.d.mts",
+    }
 
 
 def test_the_package_can_be_imported_and_started_during_server_rendering(project):
