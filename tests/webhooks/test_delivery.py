@@ -43,7 +43,7 @@ def test_a_webhook_gets_only_its_sites_events_that_match_its_filter(backend, sta
     other.visit(tags={"seats": 50})
     for tags in ({"seats": 1}, None, {"seats": "many"}):
         backend.visit(tags=tags)
-    wanted = backend.visit(tags={"seats": 50})
+    wanted = backend.visit(tags={"seats": 50, "beyond CEL": [10**30, "\ud800"]})
     receiver.wait_for(wanted.event_id)
     eventually(lambda: backend.metric("filter_failures_total", webhook) == 1)
     assert receiver.taken == ids(wanted)

@@ -28,10 +28,17 @@ def check(text: str, *, decisions: bool) -> None:
 
 
 def values_of(body: bytes, *, is_decision: bool) -> dict[str, Any]:
-    document = json.loads(body)
+    """CEL refuses a whole event over one value that it lacks, so a browser could hide from a filter by its tags."""
+    if b"\\ud" in body.lower():  # perhaps half a surrogate pair
+        body = json.dumps(json.loads(body), ensure_ascii=False).encode(errors="replace")
+    document = json.loads(body, parse_int=_number)
     values: dict[str, Any] = _ANSWER_DEFAULTS | document if is_decision else {"event": document}
     risk = (values.get("event") or {}).get("tracio", {}).get("risk", [])
     return values | {"findings": [finding["code"] for finding in risk]}
+
+
+def _number(digits: str) -> int | float:
+    return int(digits) if abs(int(digits)) < 2**63 else float(digits)
 
 
 def _variables(decisions: bool) -> dict[str, inspect.Type]:
