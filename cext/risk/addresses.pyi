@@ -1,4 +1,4 @@
-from .mmdb import Mmdb
+from .networks import Networks
 from .ranges import Ranges
 from .zones import Zones
 
@@ -6,8 +6,8 @@ class AddressData:
     def __init__(
         self,
         *,
-        location: Mmdb | None = None,
-        asn: Mmdb | None = None,
+        location: Networks | None = None,
+        asn: Networks | None = None,
         tor: Ranges | None = None,
         vpn: Ranges | None = None,
         relay: Ranges | None = None,

@@ -1,15 +1,20 @@
 """What the host's files say of a visit's full address."""
 
 cimport cython
-from libc.math cimport isnan
 from libc.stdint cimport uint32_t, uint64_t
 
+from ..base.buffer cimport Span
 from ..events.result cimport keep_text, span_in
 from .findings cimport bit_of
-from .records cimport ASN_NAME, CITY, COUNTRY_CODE, COUNTRY_NAME, TIMEZONE, Record, text_of
+from .records cimport ASN_NAME, CITY, COUNTRY_CODE, COUNTRY_NAME, TIMEZONE, text_of
+from .steps cimport Search, search_all, search_for
 from .zones cimport MISFITS, UNKNOWN_FIT, Fit
 
 from .table import Flag
+
+ctypedef fused Source:
+    Networks
+    Ranges
 
 cdef struct Meaning:
     uint32_t measures  # the flags that are known once the check is made
@@ -27,9 +32,18 @@ cdef inline void note(Result result, Meaning meaning, bint is_so) noexcept:
     result.found |= meaning.finding * is_so
 
 
-cdef inline void check_list(Ranges ranges, Meaning meaning, const Address* address, Result result) noexcept:
+cdef inline Search* begin(Source source, const Address* address, Search** free) noexcept:
+    """Takes the next free search, unless the host lacks this data."""
+    if source is None:
+        return NULL
+    free[0][0] = search_for(address, &source.ipv4, &source.ipv6)
+    free[0] += 1
+    return free[0] - 1
+
+
+cdef inline void check_list(Ranges ranges, const Search* search, Meaning meaning, Result result) noexcept:
     if ranges is not None:
-        note(result, meaning, ranges.holds(address, result.asn))
+        note(result, meaning, ranges.is_hit(search, result.asn))
 
 
 @cython.final
@@ -39,35 +53,38 @@ cdef class AddressData:
         self.tor, self.vpn, self.relay, self.datacenter = tor, vpn, relay, datacenter
 
     cdef int judge(self, const Address* address, Result result) except -1:
-        if self.location is not None:
-            self._report_place(address, result)
-        if self.asn is not None:
-            self._report_network(address, result)
-        check_list(self.tor, TOR, address, result)
-        check_list(self.vpn, VPN, address, result)
-        check_list(self.relay, RELAY, address, result)
-        check_list(self.datacenter, DATACENTER, address, result)
+        cdef Search[6] searches
+        cdef Search* free = searches
+        cdef Search* location = begin(self.location, address, &free)
+        cdef Search* asn = begin(self.asn, address, &free)
+        cdef Search* tor = begin(self.tor, address, &free)
+        cdef Search* vpn = begin(self.vpn, address, &free)
+        cdef Search* relay = begin(self.relay, address, &free)
+        cdef Search* datacenter = begin(self.datacenter, address, &free)
+        cdef Record record
+        search_all(searches, free - searches)
+        cdef Span place = self.location.locate(location) if location else Span(NULL, 0)
+        cdef Span network = self.asn.locate(asn) if asn else Span(NULL, 0)
+        if place.size and self.location.read(place, &record):
+            self._report_place(&record, result)
+        if network.size and self.asn.read(network, &record):
+            result.asn, result.asn_name = record.asn, keep_text(result, text_of(&record, ASN_NAME))
+        check_list(self.tor, tor, TOR, result)
+        check_list(self.vpn, vpn, VPN, result)
+        check_list(self.relay, relay, RELAY, result)
+        check_list(self.datacenter, datacenter, DATACENTER, result)
         return 0
 
-    cdef int _report_place(self, const Address* address, Result result) except -1:
-        cdef const Record* place = self.location.find(address)
+    cdef int _report_place(self, const Record* place, Result result) except -1:
         cdef Fit fit
-        if place == NULL:
-            return 0
         result.country_code = keep_text(result, text_of(place, COUNTRY_CODE))
         result.country_name = keep_text(result, text_of(place, COUNTRY_NAME))
         result.city_name = keep_text(result, text_of(place, CITY))
         result.place_timezone = keep_text(result, text_of(place, TIMEZONE))
-        if not isnan(place.latitude):
+        if place.latitude or place.longitude:
             result.latitude, result.longitude, result.accuracy_km = place.latitude, place.longitude, place.accuracy_km
         if self.zones is not None:
             fit = self.zones.fit(span_in(result, result.timezone), text_of(place, COUNTRY_CODE))
             if fit != UNKNOWN_FIT:
                 note(result, TIMEZONE_MISMATCH, fit == MISFITS)
-        return 0
-
-    cdef int _report_network(self, const Address* address, Result result) except -1:
-        cdef const Record* network = self.asn.find(address)
-        if network != NULL:
-            result.asn, result.asn_name = network.asn, keep_text(result, text_of(network, ASN_NAME))
         return 0

@@ -2,21 +2,6 @@
 
 from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t, uint64_t
 
-cdef extern from "<netinet/in.h>":
-    enum:
-        AF_INET, AF_INET6
-
-    struct sockaddr:
-        pass
-
-    struct sockaddr_in:
-        int sin_family
-        uint32_t sin_addr
-
-    struct sockaddr_in6:
-        int sin6_family
-        uint32_t sin6_addr
-
 cdef extern from "<maxminddb.h>" nogil:
     enum:
         MMDB_MODE_MMAP
@@ -32,18 +17,12 @@ cdef extern from "<maxminddb.h>" nogil:
         uint64_t build_epoch
 
     ctypedef struct MMDB_s:
-        ssize_t file_size
-        const uint8_t* file_content
         uint32_t data_section_size
         MMDB_metadata_s metadata
 
     ctypedef struct MMDB_entry_s:
         const MMDB_s* mmdb
         uint32_t offset
-
-    ctypedef struct MMDB_lookup_result_s:
-        bint found_entry
-        MMDB_entry_s entry
 
     ctypedef struct MMDB_entry_data_s:
         uint32_t type
@@ -68,7 +47,6 @@ cdef extern from "<maxminddb.h>" nogil:
     int MMDB_open(const char* filename, uint32_t flags, MMDB_s* mmdb)
     void MMDB_close(MMDB_s* mmdb)
     const char* MMDB_strerror(int status)
-    MMDB_lookup_result_s MMDB_lookup_sockaddr(const MMDB_s* mmdb, const sockaddr* address, int* status)
     int MMDB_read_node(const MMDB_s* mmdb, uint32_t number, MMDB_search_node_s* node)
     int MMDB_get_entry_data_list(MMDB_entry_s* start, MMDB_entry_data_list_s** values)
     void MMDB_free_entry_data_list(MMDB_entry_data_list_s* values)

@@ -1,14 +1,10 @@
 from os import PathLike
-
-class Survey:
-    title: str
-    built_s: int
-    records: int
-    places: int
-    asns: int
+from typing import IO
 
 class Mmdb:
+    title: str
+    built_s: int
+    places: int
+    asns: int
     def __init__(self, path: str | PathLike[str]) -> None: ...
-    def close(self) -> None: ...
-    def survey(self) -> Survey: ...
-    def get(self, address: bytes) -> tuple[list[str], float, float, int, int] | None: ...
+    def compile(self, out: IO[bytes]) -> None: ...

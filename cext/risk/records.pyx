@@ -5,7 +5,6 @@ from libc.stdint cimport UINT16_MAX, UINT32_MAX, uint64_t
 from libc.stdlib cimport strtod
 from libc.string cimport memcpy, memset
 
-from ..base.digest cimport hash_bytes
 from ..base.limits cimport MAX_NUMBER_BYTES
 from .maxminddb cimport (
     MMDB_DATA_TYPE_ARRAY, MMDB_DATA_TYPE_DOUBLE, MMDB_DATA_TYPE_FLOAT, MMDB_DATA_TYPE_INT32, MMDB_DATA_TYPE_MAP,
@@ -17,7 +16,7 @@ from .names cimport NameTable
 cdef enum:
     LATITUDE = TEXT_COUNT
     LONGITUDE, ACCURACY, ASN
-    COUNTRY, CONTINENT  # a code in some files, and a name in others
+    COUNTRY  # a code in some files, and a name in others
     FIELD_COUNT
 
 cdef uint64_t ROOT = 0, UNWANTED = 1
@@ -27,13 +26,7 @@ PATHS = {
     COUNTRY_CODE: b"country.iso_code country_code",
     COUNTRY_NAME: b"country.names.en country_name",
     COUNTRY: b"country",
-    CONTINENT_CODE: b"continent.code continent_code",
-    CONTINENT_NAME: b"continent.names.en continent_name",
-    CONTINENT: b"continent",
-    REGION_CODE: b"subdivisions.0.iso_code region_code",
-    REGION_NAME: b"subdivisions.0.names.en state1 region region_name",
     CITY: b"city.names.en city city_name",
-    POSTAL_CODE: b"postal.code postcode postal_code",
     TIMEZONE: b"location.time_zone timezone time_zone",
     LATITUDE: b"location.latitude latitude lat",
     LONGITUDE: b"location.longitude longitude lng lon",
@@ -55,7 +48,7 @@ cdef NameTable fields = NameTable({hash_path(path): field for field, paths in PA
 
 
 cdef const char* decode_record(MMDB_entry_s* entry, Record* record) noexcept:
-    """Fills up to MAX_DECODED_BYTES. Returns NULL, or what is wrong with the record."""
+    """Returns NULL, or what is wrong with the record."""
     cdef MMDB_entry_data_s[<int>FIELD_COUNT] found
     cdef MMDB_entry_data_list_s* values = NULL
     # Unlike the library's look-up by path, this limits the depth of nesting, which a damaged file can make endless.
@@ -76,7 +69,6 @@ cdef bint gather(const MMDB_entry_data_list_s** rest, uint64_t path, MMDB_entry_
     """Takes the value at `path`, with all that it holds, off the front of a depth-first list."""
     cdef const MMDB_entry_data_s* value = take_value(rest)
     cdef const MMDB_entry_data_s* key
-    cdef uint32_t number
     cdef int field
     if value == NULL:
         return False
@@ -88,14 +80,12 @@ cdef bint gather(const MMDB_entry_data_list_s** rest, uint64_t path, MMDB_entry_
             if not gather(rest, hash_bytes(path, <const uint8_t*>key.utf8_string, key.data_size), found):
                 return False
     elif value.type == MMDB_DATA_TYPE_ARRAY:
-        for number in range(value.data_size):
-            if not gather(rest, UNWANTED if number else hash_bytes(path, b"0", 1), found):
+        for _ in range(value.data_size):
+            if not gather(rest, UNWANTED, found):
                 return False
     elif (field := fields.get(path)) >= 0:
         if field == COUNTRY:
             field = COUNTRY_CODE if value.data_size == 2 else COUNTRY_NAME
-        elif field == CONTINENT:
-            field = CONTINENT_CODE if value.data_size == 2 else CONTINENT_NAME
         found[field] = value[0]
     return True
 
@@ -112,19 +102,16 @@ cdef void fill_numbers(Record* record, const MMDB_entry_data_s* found) noexcept:
     cdef double asn = number_of(&found[<int>ASN]), accuracy_km = number_of(&found[<int>ACCURACY])
     record.asn = <uint32_t>asn if 0 <= asn <= UINT32_MAX else 0
     record.accuracy_km = <uint16_t>accuracy_km if 0 <= accuracy_km <= UINT16_MAX else 0
-    record.latitude, record.longitude = number_of(&found[<int>LATITUDE]), number_of(&found[<int>LONGITUDE])
-    # Flat files have zeros for a network that they cannot place.
-    if not (fabs(record.latitude) <= 90 and fabs(record.longitude) <= 180 and (record.latitude or record.longitude)):
-        record.latitude = record.longitude = NAN
+    cdef double latitude = number_of(&found[<int>LATITUDE]), longitude = number_of(&found[<int>LONGITUDE])
+    cdef bint is_on_earth = fabs(latitude) <= 90 and fabs(longitude) <= 180
+    record.latitude, record.longitude = latitude if is_on_earth else 0, longitude if is_on_earth else 0
 
 
 cdef const char* fill_texts(Record* record, const MMDB_entry_data_s* found) noexcept:
-    cdef uint8_t* text
+    cdef uint8_t* text = record.texts
     cdef uint32_t size
     cdef int field
-    record.starts[0] = sizeof(Record)
     for field in range(<int>TEXT_COUNT):
-        text = <uint8_t*>record + record.starts[field]
         size = found[field].data_size if found[field].type == MMDB_DATA_TYPE_UTF8_STRING else 0
         if size > MAX_NAME_BYTES:
             return "a name in a record is over the limit of 1,024 bytes"
@@ -132,9 +119,9 @@ cdef const char* fill_texts(Record* record, const MMDB_entry_data_s* found) noex
             memcpy(text, found[field].utf8_string, size)
         if not is_utf8(text, size):
             return "a name in a record is not UTF-8"
-        if field == COUNTRY_CODE or field == CONTINENT_CODE:
-            size = tidy_code(text, size)
-        record.starts[field + 1] = record.starts[field] + size
+        record.sizes[field] = tidy_code(text, size) if field == COUNTRY_CODE else size
+        text += record.sizes[field]
+    record.checksum = checksum_of(record)
     return NULL
 
 

@@ -150,6 +150,15 @@ def test_ranges_hold_exactly_what_was_listed(ipv6, ipv4, asns, long, short, asn)
     assert ranges.has(str(IPv4Address(short)).encode(), asn) == (within(ipv4, short) or bool(asn and within(asns, asn)))
 
 
+@pytest.mark.parametrize("count", [7, 8, 127, 128, 2100])
+def test_ranges_that_fill_blocks_and_levels_are_all_found(count):
+    pairs = [(10 * number + 3, 10 * number + 5) for number in range(count)]
+    ranges = Ranges(compile_ranges(pairs, pairs, []))
+    for family in (IPv4Address, IPv6Address):
+        held = [number for number in range(10 * count + 20) if ranges.has(str(family(number)).encode())]
+        assert held == [number for first, last in pairs for number in range(first, last + 1)]
+
+
 PIECES = st.sampled_from([*PLAIN.split(), *'\n\n,;"-/#:[]{} ', "::", "AS", "9" * 5000, '"ip":', "ExitAddress ", "%a"])
 
 

@@ -2,19 +2,20 @@
 
 import contextlib
 import gzip
-import math
 import os
 import random
-from ipaddress import IPv4Address
+from ipaddress import ip_network
 
 import pytest
-from mmdb_writer import MmdbF32
+from mmdb_writer import MmdbF32, MMDBWriter
+from netaddr import IPSet
 
 from harness import ipdata
 from harness.ipdata import city, network, write_mmdb
 from tracio._core.risk.mmdb import Mmdb
+from tracio._core.risk.networks import Networks
 
-BERLIN = ["DE", "Germany", "EU", "Europe", "BE", "Land Berlin", "Berlin", "10115", "Europe/Berlin", ""]
+BERLIN = ["DE", "Germany", "Berlin", "Europe/Berlin", ""]
 
 
 @pytest.fixture(scope="module")
@@ -22,8 +23,23 @@ def files(tmp_path_factory):
     return ipdata.simulate(tmp_path_factory.mktemp("simulated"), scale=0.0002)
 
 
+def compiled(path):
+    with (target := path.with_name("compiled")).open("wb") as file:
+        Mmdb(path).compile(file)
+    return target
+
+
+def mapped(path):
+    with path.open("rb") as file:
+        return Networks(file.fileno(), path.stat().st_size)
+
+
+def networks_of(tmp_path, records, **options):
+    return mapped(compiled(write_mmdb(tmp_path / "a.mmdb", records, **options)))
+
+
 def read(tmp_path, record):
-    return Mmdb(write_mmdb(tmp_path / "one.mmdb", {"192.0.2.0/24": record})).get(b"192.0.2.1")
+    return networks_of(tmp_path, {"192.0.2.0/24": record}).get(b"192.0.2.1")
 
 
 @pytest.mark.parametrize(
@@ -67,22 +83,42 @@ def test_each_layout_gives_the_same_network(tmp_path, record):
 )
 def test_stand_ins_and_impossible_values_are_unknown(tmp_path, record):
     texts, latitude, longitude, _, asn = read(tmp_path, record)
-    assert (any(texts), math.isnan(latitude), math.isnan(longitude), asn) == (False, True, True, 0)
+    assert (any(texts), latitude, longitude, asn) == (False, 0, 0, 0)
 
 
 def test_a_file_of_ipv4_alone_knows_no_ipv6_address(tmp_path):
-    mmdb = Mmdb(write_mmdb(tmp_path / "a.mmdb", {"32.0.0.0/8": network(1, "a")}, ip_version=4))
+    mmdb = networks_of(tmp_path, {"32.0.0.0/8": network(1, "a")}, ip_version=4)
     assert mmdb.get(b"32.1.13.184")[-1] == 1
     assert mmdb.get(b"2001:db8::1") is None
     assert mmdb.get(b"33.0.0.0") is None
 
 
-def test_answers_stay_right_when_the_cache_overflows(tmp_path):
-    long = dict.fromkeys(["city", "region", "postcode", "timezone", "as_name", "country_name"], "x" * 1024)
-    addresses = [str(IPv4Address(number << 8)) for number in range(1, 2300)]
-    mmdb = Mmdb(write_mmdb(tmp_path / "a.mmdb", {each: long | {"asn": n} for n, each in enumerate(addresses)}, "a", 4))
-    for _ in range(2):
-        assert [mmdb.get(each.encode())[-1] for each in addresses] == list(range(len(addresses)))
+@pytest.mark.parametrize(("whole", "bits"), [("0.0.0.0/0", 32), ("8000::/1", 128)])
+def test_each_network_is_found_from_its_first_address_to_its_last(tmp_path, whole, bits):
+    dice, parts = random.Random(2), [ip_network(whole)]
+    while len(parts) < 600:
+        index = dice.choice([0, -1, dice.randrange(len(parts))]) % len(parts)
+        if parts[index].prefixlen < bits:
+            parts[index : index + 1] = parts[index].subnets()
+    numbers = {part: dice.randrange(5) for part in parts}
+    networks = networks_of(tmp_path, {str(part): network(asn, "a") for part, asn in numbers.items() if asn})
+    for part, asn in numbers.items():
+        assert [(networks.get(str(part[end]).encode()) or [0])[-1] for end in (0, -1)] == [asn, asn]
+
+
+def test_ipv4_is_compiled_once_however_many_tunnels_lead_to_it(tmp_path):
+    writer = MMDBWriter(6, ipv4_compatible=True)
+    writer.insert_network(IPSet(["192.0.2.0/24", "2001:db8::1/128"]), network(1, "a"))
+    ipv4, tunnel = writer.tree, writer.tree
+    for _ in range(96):
+        ipv4 = ipv4[0]
+    for bit in f"{0x2002:016b}"[:-1]:
+        tunnel = tunnel.get_or_create(int(bit))
+    tunnel[0] = ipv4
+    writer.to_db_file(str(tmp_path / "a.mmdb"))
+    networks = mapped(compiled(tmp_path / "a.mmdb"))
+    addresses = (b"192.0.2.1", b"2001:db8::1", b"2001:db8::2", b"2002:c000:201::")
+    assert [bool(networks.get(each)) for each in addresses] == [True, True, False, False]
 
 
 def overwritten(data, share, filler):
@@ -109,10 +145,11 @@ def overwritten(data, share, filler):
 def test_a_spoilt_file_is_refused_with_its_cause_and_the_old_one_stays(host, files, spoil, cause):
     data = files["location"].read_bytes()
     assert host.add("location", gzip.compress(data)).code == 0
+    before = host.path("location").read_bytes()
     done = host.add("location", spoil(data))
     assert done.code == 1
     assert cause in done.err
-    assert host.path("location").read_bytes().startswith(data)
+    assert host.path("location").read_bytes() == before
 
 
 @pytest.mark.parametrize(("kind", "other"), [("location", "asn"), ("asn", "location")])
@@ -126,19 +163,36 @@ def test_a_name_over_the_limit_is_refused(host, tmp_path):
     assert "over the limit" in host.run("add", "location", path).err
 
 
-def test_no_damage_to_a_mapped_file_ends_the_process(files, tmp_path):
-    dice, whole, path = random.Random(1), files["location"].read_bytes(), tmp_path / "a.mmdb"
+def damage(path, dice):
+    with path.open("r+b") as file:
+        file.seek(dice.randrange(path.stat().st_size))
+        file.write(dice.choice([dice.randbytes(1), dice.randbytes(99), dice.randbytes(1) * 5000]))
+
+
+def test_any_damaged_mmdb_file_is_compiled_or_refused(files, tmp_path):
+    dice, path, refusals = random.Random(1), tmp_path / "a.mmdb", 300
+    for _ in range(refusals):
+        path.write_bytes(files["location"].read_bytes())
+        damage(path, dice)
+        with contextlib.suppress(ValueError):
+            mapped(compiled(path))
+            refusals -= 1
+    assert 150 < refusals < 300
+
+
+def test_no_damage_to_a_mapped_file_ends_the_process_or_garbles_a_record(files, tmp_path):
+    dice, whole, path = random.Random(1), compiled(files["location"]).read_bytes(), tmp_path / "mapped"
     addresses = [ipdata.address(dice).encode() for _ in range(100)]
     misses = 0
     for turn in range(300):
         path.write_bytes(whole)
-        mmdb = Mmdb(path)
-        with path.open("r+b") as file:
-            file.seek(dice.randrange(len(whole)))
-            file.write(dice.choice([dice.randbytes(1), dice.randbytes(99), dice.randbytes(1) * 5000]))
-        with contextlib.suppress(ValueError):
-            Mmdb(path).survey()
+        networks = mapped(path)
+        damage(path, dice)
         if turn % 3 == 0:
             os.truncate(path, dice.choice([0, dice.randrange(len(whole))]))
-        misses += [mmdb.get(each) for each in addresses].count(None)
+        records = [networks.get(each) for each in addresses]
+        assert all(f"Land of {texts[0]}" == texts[1] for texts, *_ in filter(None, records))
+        misses += records.count(None)
     assert 0 < misses < 300 * len(addresses)
+    networks.close()
+    assert networks.get(addresses[0]) is None

@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import msgspec
 
@@ -59,7 +59,7 @@ def take_in(
                     _unpack(stream, draft, MAX_BYTES[kind.form])
                 _check_form(draft, kind)
                 if kind.form == "mmdb":
-                    label, remarks = _surveyed(draft, kind, label), list[str]()
+                    label, remarks = _compiled(draft, kind, label), list[str]()
                 elif kind.form == "ranges":
                     remarks = entries.read(_text_of(draft), skip_bad_lines=skip_bad_lines)
                 else:
@@ -76,9 +76,13 @@ def take_in(
     return label
 
 
+def _created(path: Path) -> IO[bytes]:
+    return open(path, "wb", opener=lambda name, flags: os.open(name, flags, 0o600))
+
+
 def _unpack(stream: "io.BufferedReader[Any]", target: Path, limit: int) -> None:
     source = gzip.GzipFile(fileobj=stream) if stream.peek(2)[:2] == b"\x1f\x8b" else stream
-    with open(target, "wb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+    with _created(target) as file:
         try:
             while chunk := source.read(store.CHUNK_BYTES):
                 if file.tell() + len(chunk) > limit:
@@ -106,17 +110,21 @@ def _check_form(path: Path, kind: Kind) -> None:
         raise ValueError("it is not an MMDB file, or it is cut short")
 
 
-def _surveyed(path: Path, kind: Kind, label: Label) -> Label:
+def _compiled(path: Path, kind: Kind, label: Label) -> Label:
+    """Puts the compiled form in the MMDB file's place."""
     try:
-        survey = Mmdb(path).survey()
+        mmdb = Mmdb(path)
+        path.unlink()  # the library has mapped it
+        with _created(path) as file:
+            mmdb.compile(file)
     except ValueError as error:
         raise ValueError(f"the MMDB file is damaged: {error}") from None
-    counts = {LOCATION: survey.places, ASN: survey.asns}
+    counts = {LOCATION: mmdb.places, ASN: mmdb.asns}
     if not counts[kind]:
         hint = "".join(f"; it holds {other.name} data" for other, count in counts.items() if count)
         raise ValueError(f"none of its records has {'a place' if kind is LOCATION else 'an AS number'}{hint}")
-    built_at = survey.built_s * 1000 if survey.built_s < _LATEST_S else 0
-    return msgspec.structs.replace(label, entries=counts[kind], title=survey.title, built_at=built_at)
+    built_at = mmdb.built_s * 1000 if mmdb.built_s < _LATEST_S else 0
+    return msgspec.structs.replace(label, entries=counts[kind], title=mmdb.title, built_at=built_at)
 
 
 def _text_of(path: Path) -> str:

@@ -12,7 +12,7 @@ import msgspec
 
 from tracio._core.risk.addresses import AddressData
 from tracio._core.risk.bots import Crawler, KnownBots
-from tracio._core.risk.mmdb import Mmdb
+from tracio._core.risk.networks import Networks
 from tracio._core.risk.ranges import Ranges
 from tracio.errors import OperatorError
 from tracio.files import version_of
@@ -65,7 +65,7 @@ class Loader:
         try:
             new = await asyncio.to_thread(self._load, kind) if version else None
         except OperatorError as error:
-            # An MMDB file is mapped, not copied, so what is written into it spoils the old data too.
+            # What came from an MMDB file is mapped, not copied, so a write into it spoils the old data too.
             is_spoilt = old and version and kind.form == "mmdb" and old.inode == version[0]
             outcome = "the old data stays in use" if old and not is_spoilt else "new events lack what it would show"
             log.error(f"{error}; {outcome}. `tracio ipdata status` has the remedy")
@@ -83,7 +83,7 @@ class Loader:
         content: object
         with store.opened(self._directory, kind) as stored:
             if kind.form == "mmdb":
-                content = Mmdb(stored.path)
+                content = Networks(stored.file.fileno(), stored.size)
             elif kind.form == "ranges":
                 content = Ranges(stored.data())
             else:

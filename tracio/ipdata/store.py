@@ -1,7 +1,7 @@
 """A kind's one file in the data directory. It is only ever replaced whole, by a rename.
 
 The file is the data, a label in JSON, and a footer with the label's size, the format's version and a checksum of both.
-These come last because an MMDB file must begin with its tree.
+These come last, so that mapped data starts on a page.
 """
 
 import os
@@ -21,7 +21,7 @@ from tracio.schema.formats import Format
 
 FOLDER = "ipdata"
 CHUNK_BYTES = 1 << 20
-MAX_LABEL_BYTES = 64 << 10  # libmaxminddb looks for its metadata in a file's last 128 KB
+MAX_LABEL_BYTES = 64 << 10
 _ENTRY_NAMES = {"mmdb": ("record", "records"), "ranges": ("entry", "entries"), "keys": ("key", "keys")}
 _MAGIC = b"tracioip"
 _FOOTER = struct.Struct("<III8s")  # checksum, label's size, version, magic
@@ -49,14 +49,9 @@ class Stored(NamedTuple):
     def data(self) -> bytes:
         return os.pread(self.file.fileno(), self.size, 0)
 
-    @property
-    def path(self) -> Path:
-        """Leads to the file that was checked, even if another has since taken its name."""
-        return Path(f"/proc/self/fd/{self.file.fileno()}")
-
 
 def path_of(directory: Path, kind: Kind) -> Path:
-    return directory / FOLDER / f"{kind.name}.{kind.form}"
+    return directory / FOLDER / f"{kind.name}.data"
 
 
 @contextmanager
