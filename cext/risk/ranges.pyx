@@ -1,4 +1,4 @@
-"""A list of addresses and AS numbers, compiled to steps: of IPv6, of IPv4 and of AS numbers. Each odd step is listed."""
+"""A list of addresses and AS numbers, as steps: of IPv6, of IPv4 and of AS numbers. Each odd step is listed."""
 
 cimport cython
 
