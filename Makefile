@@ -63,6 +63,7 @@ perf: build .venv/.dev $(CLICKHOUSE)
 	$(BIN)/python -m perf.assess
 	$(BIN)/python -m perf.throughput
 	$(BIN)/python -m perf.queries
+	$(BIN)/python -m perf.decisions
 	$(BIN)/python -m perf.overload
 	$(BIN)/python -m perf.crowded
 
