@@ -149,17 +149,9 @@ class Crowd:
 
         With a `port`, a stock goes there instead, over and over.
         """
-        options = ["-t1", f"-c{CONNECTIONS}", f"-d{seconds}s", "--timeout", "10s", "-s", HERE / "wrk.lua"]
         supply = [CYCLED_STOCK, "again"] if port else [min(stock, MAX_STOCK)]
         script = [library_path(), self._path, *workload[1:], *supply]
-        command = [program("wrk"), *options, f"http://127.0.0.1:{port or self.port}", "--", *script]
-        before = _children_cpu_s()
-        output = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=True).stdout
-        requests, duration, errors, p50, p95, p99 = map(float, output.rpartition("result ")[2].split())
-        if errors:
-            raise RuntimeError(f"{errors:.0f} of {requests:.0f} requests failed:\n{output}")
-        prepared_s = float(output.partition("prepared ")[2].split()[0])
-        return WrkResult(int(requests), duration, p50, p95, p99, _children_cpu_s() - before - prepared_s)
+        return run_wrk(port or self.port, CONNECTIONS, seconds, "wrk.lua", *script)
 
     def _open(self) -> None:
         if self._library.open_crowd(bytes(self._path)):
@@ -170,6 +162,19 @@ class Crowd:
         self._open()
         self._library.drive(ctypes.byref(plan), ctypes.c_void_p(outcomes.ctypes.data))
         return outcomes
+
+
+def run_wrk(port: int, connections: int, seconds: int, script: str, *arguments: object) -> WrkResult:
+    """Raises unless every answer was a 200."""
+    options = ["-t1", f"-c{connections}", f"-d{seconds}s", "--timeout", "10s", "-s", HERE / script]
+    command = [program("wrk"), *options, f"http://127.0.0.1:{port}", "--", *arguments]
+    before = _children_cpu_s()
+    output = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=True).stdout
+    requests, duration, errors, p50, p95, p99 = map(float, output.rpartition("result ")[2].split())
+    if errors:
+        raise RuntimeError(f"{errors:.0f} of {requests:.0f} requests failed:\n{output}")
+    prepared_s = float(output.partition("prepared ")[2].split()[0])
+    return WrkResult(int(requests), duration, p50, p95, p99, _children_cpu_s() - before - prepared_s)
 
 
 def percentile(outcomes: Outcomes, percent: float) -> float:

@@ -4,7 +4,7 @@ import os
 import sys
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
@@ -53,11 +53,18 @@ class Rig:
         self._best_rates: dict[Workload, float] = {}
 
     def run(self, workload: Workload, seconds: int) -> Round:
+        def load() -> WrkResult:
+            stock = int(STOCK_MARGIN * self._best_rates.get(workload, FIRST_GUESS_RATE) * seconds)
+            result = self.crowd.wrk(workload, seconds, stock, self.port)
+            self._best_rates[workload] = max(self._best_rates.get(workload, 0), result.rate)
+            return result
+
+        return self.measure(load)
+
+    def measure(self, load: Callable[[], WrkResult]) -> Round:
         """Work that outlasts the load, such as the last insert, is added to the round's time, spread over the cores."""
         before = {name: cpu_seconds(pid) for name, pid in self.pids.items()}
-        stock = int(STOCK_MARGIN * self._best_rates.get(workload, FIRST_GUESS_RATE) * seconds)
-        result = self.crowd.wrk(workload, seconds, stock, self.port)
-        self._best_rates[workload] = max(self._best_rates.get(workload, 0), result.rate)
+        result = load()
         busy_s = self.cpu_s()
         self.settle()
         result = result._replace(seconds=result.seconds + (self.cpu_s() - busy_s) / len(os.sched_getaffinity(0)))

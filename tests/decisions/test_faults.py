@@ -31,7 +31,7 @@ def test_two_hosts_decide_as_one_through_outages(start, tmp_path, new_redis):
     visit = backend.visit()
     assert sum(at_once(lambda host: backend.decide(visit, host=host)["first_use"], [one, two] * 10)) == 1
     backend.enlist("block", "account", "foe")
-    eventually(lambda: outcome(backend.decide(backend.visit(), host=two, linked_id="foe"))[0] == "block")
+    eventually(lambda: outcome(backend.decide(backend.visit(), host=two, linked_id="foe", confirm=False))[0] == "block")
 
     lost = backend.visit()
     redis.kill()

@@ -1,0 +1,126 @@
+"""Decisions under twenty rules and a million list entries: their peak rate, and their time while visits pour in.
+
+Each decides a fresh event of a simulated visitor, signs up a new account, and is allowed, which is the most work.
+"""
+
+import argparse
+import itertools
+import statistics
+import tempfile
+import time
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from pathlib import Path
+
+from perf import lists
+from perf.load import MIX, TOKENS, WrkResult, run_wrk
+from perf.report import print_table
+from perf.rigs import Round, TracioRig, ceiling_rig
+from perf.throughput import medians, rate
+from tracio._core.events.event_id import EventIds
+from tracio._core.identity.verdicts import read_verdict
+from tracio.config.registry import Registry
+from tracio.config.settings import Settings
+from tracio.rules.stored import store
+
+PEAK_CONNECTIONS = 64
+PACED_CONNECTIONS, PACED_PAUSE_MS = 4, 10
+MOST_PER_SECOND = 8_000
+SHARE_OF_PEAK = 0.5
+LEAD_IN_S = 1
+
+
+class Backends:
+    def __init__(self, rig: TracioRig, entries: int) -> None:
+        self._rig, directory = rig, rig.server.data_dir
+        registry = Registry(Settings(data_dir=str(directory)))
+        registry.edit(lambda control: store(control, rig.site.name, lists.TWENTY_RULES))
+        self._ids = EventIds(registry.latest().site(rig.site.name).hash_key)
+        self._path = directory.with_name("events.txt")
+        self._accounts = itertools.count()
+        lists.fill(directory, rig.site.name, entries)
+        lists.spread(directory)
+        rig.settle()
+
+    def gather(self, count: int) -> None:
+        """Makes fresh events. Their IDs are read from Redis, since wrk keeps no answers."""
+        since_ms, redis = time.time() * 1000, self._rig.server.private_redis()
+        self._rig.crowd.paced(TOKENS, 10_000, 1.1 * count / 10_000)
+        keys, reads = list(redis.scan_iter("tv:*", count=10_000)), redis.pipeline(transaction=False)
+        for key in keys:
+            reads.lrange(key, 0, -1)
+        lines = []
+        for key, verdicts in zip(keys, reads.execute(), strict=True):
+            for _, fields in (read_verdict(self._ids, verdict) for verdict in verdicts):
+                if fields["timestamp"] < since_ms:
+                    break
+                event_id = self._ids.format(key[-20:].decode(), fields["timestamp"], fields["suffix"])
+                lines.append(f"{event_id} account-{next(self._accounts)}\n")
+        self._path.write_text("".join(lines))
+        self._rig.settle()
+
+    def decide(self, connections: int, seconds: int, pause_ms: int) -> WrkResult:
+        """Raises unless every one was allowed."""
+        server, arguments = self._rig.server, (self._path, self._rig.site.secret_key, pause_ms)
+        before = server.metrics()
+        result = run_wrk(server.admin_port, connections, seconds, "decide.lua", *arguments)
+        added = {name: value - before[name] for name, value in server.metrics().items() if name in before}
+        if added['tracio_decisions_total{decision="allow"}'] < result.requests or any(
+            added[f"tracio_{name}_total"] for name in ("decisions_degraded", "decisions_dropped", "rule_failures")
+        ):
+            raise RuntimeError("some decisions took a shortcut")
+        return result
+
+    def at_peak(self, seconds: int) -> Round:
+        self.gather(MOST_PER_SECOND * seconds)
+        return self._rig.measure(lambda: self.decide(PEAK_CONNECTIONS, seconds, 0))
+
+    def beside_visits(self, visits_per_s: float, seconds: int) -> Round:
+        self.gather(PACED_CONNECTIONS * 1000 // PACED_PAUSE_MS * (seconds + 1))
+        with ThreadPoolExecutor(1) as background:
+            if visits_per_s:
+                visits = background.submit(self._rig.crowd.paced, MIX, visits_per_s, seconds + 2 * LEAD_IN_S)
+                time.sleep(LEAD_IN_S)
+            result = self.decide(PACED_CONNECTIONS, seconds, PACED_PAUSE_MS)
+        if visits_per_s and (shed := (visits.result()["status"] != 200).mean()):
+            print(f"{shed:.1%} of the visits were shed")
+        self._rig.settle()
+        return Round(result, {}, {}, {})
+
+
+def report(rounds: dict[str, list[Round]], ceiling: float) -> None:
+    rows = []
+    for name, own in rounds.items():
+        times = medians(own, lambda each: {"50": each.wrk.p50_ms, "95": each.wrk.p95_ms, "99": each.wrk.p99_ms})
+        cpu = medians(own, lambda each: each.cpu_us)
+        share = f"{rate(own) / ceiling:.3f}" if cpu else ""
+        rows.append([name, f"{rate(own):,.0f}", share, *times.values(), cpu.get("office", ""), cpu.get("redis-server", "")])
+    header = ["", "decisions/s", "of ceiling", "p50 ms", "p95 ms", "p99 ms", "office µs", "Redis µs"]
+    print_table(f"Decisions (medians; the ceiling is {ceiling:,.0f} requests a second)", header, rows)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--visitors", type=int, default=100_000)
+    parser.add_argument("--entries", type=int, default=1_000_000)
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--seconds", type=int, default=4)
+    arguments = parser.parse_args()
+    seconds = arguments.seconds
+    with ExitStack() as stack:
+        directory = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        rig = TracioRig(stack, directory / "tracio", arguments.visitors)
+        backends, ceiling = Backends(rig, arguments.entries), ceiling_rig(stack, directory, rig.crowd)
+        visits_per_s = SHARE_OF_PEAK * statistics.median(rig.run(MIX, seconds).wrk.rate for _ in range(3))
+        rounds: dict[str, list[Round]] = defaultdict(list)
+        for _ in range(arguments.rounds):
+            rounds["ceiling"].append(ceiling.run(TOKENS, seconds))
+            rounds["at their peak"].append(backends.at_peak(seconds))
+            rounds["on an idle host"].append(backends.beside_visits(0, seconds))
+            rounds[f"beside {visits_per_s:,.0f} visits/s"].append(backends.beside_visits(visits_per_s, seconds))
+        report(rounds, rate(rounds.pop("ceiling")))
+
+
+if __name__ == "__main__":
+    main()
