@@ -5,7 +5,7 @@ FROM decisions
 WHERE {%+ include "parts/visible.sql" %} AND decided_us >= {{ search.start_ms * 1000 }}
     {% if search.visitor_ids %}AND visitor_id IN {{ search.visitor_ids }}{% endif +%}
     {% if search.timestamps %}AND timestamp IN {{ search.timestamps }}{% endif +%}
-    {% if search.linked_id %}AND account = {{ search.linked_id }}{% endif +%}
+    {% if search.linked_id %}AND account IN ({{ search.linked_id }}){% endif +%}
     {% if search.decision %}AND decision = {{ search.decision }}{% endif +%}
     {% if search.rule %}AND (has(reasons, {{ search.rule }}) OR has(shadow, {{ search.rule }})){% endif +%}
     {% if before %}AND decided_us <= {{ before[0] }} AND (decided_us < {{ before[0] }} OR suffix < {{ before[1] }}){% endif +%}

@@ -12,7 +12,7 @@ FROM (
         max(ip_address = '' AND is_retracted) AS is_undoing
     FROM event_links
     WHERE site = {{ site }} AND timestamp >= {{ oldest }} AND linked_id IN {{ linked_ids }} AND version > 0
-        {% if visitor_id %}AND visitor_id = toFixedString({{ visitor_id }}, 20){% endif +%}
+        {% if visitor_id %}AND visitor_id IN ({{ visitor_id }}){% endif +%}
     GROUP BY linked_id, visitor_id, timestamp, suffix
 )
 GROUP BY linked_id, visitor_id
