@@ -15,9 +15,10 @@ RELEASES := .tools/releases/0.1.0/built
 CLICKHOUSE := .tools/clickhouse/installed
 VALKEY := .tools/valkey/bin/valkey-server
 ESBUILD := agent/node_modules/.installed
+RISK_TOOLS := .tools/risk/installed
 NODE_SDK := tests/node/node_modules/.installed
 
-.PHONY: run build agent test test-valkey lint accuracy perf perf-release perf-scale chaos fuzz binary test-packages \
+.PHONY: run build agent test test-valkey lint accuracy risk perf perf-release perf-scale chaos fuzz binary test-packages \
 	lock clean
 
 run: build
@@ -56,6 +57,11 @@ accuracy: build .venv/.dev
 	@scripts/need $(REDIS) $(BROWSERS)
 	$(BIN)/python -m perf.browsers
 	$(if $(VISITS),$(BIN)/tracio score "$(VISITS)" $(if $(TRUTH),--truth "$(TRUTH)"))
+
+# In a network namespace with loopback only, since some of the tools try to download a driver or report their use.
+risk: build .venv/.dev $(RISK_TOOLS)
+	@scripts/need $(REDIS) $(BROWSERS) chromium-driver=chromedriver iproute2=ip
+	unshare --map-root-user --net sh -c 'ip link set lo up && $(BIN)/python -m perf.risk $(ONLY)'
 
 perf: build .venv/.dev $(CLICKHOUSE)
 	@scripts/need $(REDIS) $(LOAD)
@@ -137,6 +143,14 @@ $(ESBUILD) $(NODE_SDK): %/node_modules/.installed: %/package.json %/package-lock
 $(CLICKHOUSE): $(addprefix harness/clickhouse/,package.json package-lock.json .npmrc)
 	@scripts/need nodejs=node npm=npm
 	mkdir -p $(@D) && cp $^ $(@D)
+	cd $(@D) && npm ci --ignore-scripts --no-audit --no-fund
+	@touch $@
+
+# Apart from the project's own environment: nodriver is AGPL, and the tools pin versions of their own.
+$(RISK_TOOLS): $(addprefix perf/risk_kit/,drive.js package.json package-lock.json .npmrc requirements.lock)
+	@scripts/need nodejs=node npm=npm
+	$(PYTHON) -m venv $(@D) && cp $^ $(@D)
+	cd $(@D) && bin/pip install --quiet --disable-pip-version-check --requirement requirements.lock
 	cd $(@D) && npm ci --ignore-scripts --no-audit --no-fund
 	@touch $@
 

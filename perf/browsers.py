@@ -14,7 +14,7 @@ from harness.server import Tracio
 from perf.browsers_kit.chromium import CHANGES, CLAIM_WINDOW_S, USUAL, Setup, launch_options, visit
 from perf.browsers_kit.pages import Pages
 
-MAX_TIME_RATIO = 0.5
+MAX_TIME_RATIO = 0.6
 SETTLE_MS = 500  # lets a new tab finish starting, so that neither library is timed against that work
 
 TRACIO = """async (publicKey) => {

@@ -1,23 +1,158 @@
-"""What the browser answered to the probes."""
+"""What the browser answered to the probes.
+
+An answer that gives a browser away always counts. Answers that clear it count only if the request is complete.
+"""
 
 from libc.stdint cimport uint32_t, uint64_t
 
+from ..base.bits cimport popcount
+from ..base.text cimport contains
+from ..signals.fields cimport ANDROID, BLINK, GECKO, IPAD, IPHONE, LINUX, WEBKIT, WINDOWS, Signals, at
 from .findings cimport bit_of
+from .signals cimport is_phone_as_desktop
 
+from ..signals.table import PROBES
 from .table import Flag
 
-cdef uint32_t BAD_BOT = Flag.BAD_BOT
+cdef enum:
+    HEADLESS_WIDTH = 800  # of the screen that Chromium makes up when it has none
+    HEADLESS_HEIGHT = 600
+
+# The bit of each probe in `Probes`.
+cdef struct Bits:
+    uint64_t webdriver, blink, gecko, webkit, patched_webdriver, patched_details, driver_globals, no_pointer
+    uint64_t fills_screen, exceeds_screen, blank_hints, canvas_noise, audio_noise, private_window
+    uint64_t deep_probes, console_watched, patched_frames, no_scrollbars, worker_system, worker_details
+
+cdef Bits probe = {each.name: 1 << position for position, each in enumerate(PROBES)}
+cdef uint64_t ENGINES = probe.blink | probe.gecko | probe.webkit
+cdef uint64_t NOISE = probe.canvas_noise | probe.audio_noise
+# No page, frame or setting keeps the agent from answering these.
+cdef uint64_t REQUIRED = (
+    ENGINES | probe.patched_webdriver | probe.patched_details | probe.driver_globals | probe.no_pointer
+    | probe.exceeds_screen
+)
+
+cdef uint32_t CLEARED_BY_PROBES = Flag.BAD_BOT | Flag.ANTI_DETECT_BROWSER
+cdef uint32_t INCOGNITO = Flag.INCOGNITO, PRIVACY_SETTINGS = Flag.PRIVACY_SETTINGS
+cdef uint32_t DEVELOPER_TOOLS = Flag.DEVELOPER_TOOLS
+
 cdef uint64_t UNVERIFIED_CLIENT = bit_of("unverified_client"), WEBDRIVER = bit_of("webdriver")
+cdef uint64_t DRIVER_TRACES = bit_of("driver_traces"), HEADLESS_BROWSER = bit_of("headless_browser")
+cdef uint64_t EMULATED_SCREEN = bit_of("emulated_screen"), HIDDEN_AUTOMATION = bit_of("hidden_automation")
+cdef uint64_t ENGINE_MISMATCH = bit_of("engine_mismatch"), WORKER_MISMATCH = bit_of("worker_mismatch")
+cdef uint64_t PATCHED_BROWSER = bit_of("patched_browser"), PRIVATE_WINDOW = bit_of("private_window")
+cdef uint64_t FINGERPRINT_PROTECTION = bit_of("fingerprint_protection"), OPEN_CONSOLE = bit_of("developer_tools")
+
+
+cdef bint is_complete(Normalizer normalizer) noexcept:
+    """Whether the request has all that the agent always sends, and names one engine."""
+    cdef const Signals* signals = &normalizer.signals
+    cdef uint64_t answered = normalizer.probes.answered, affirmed = normalizer.probes.affirmed
+    return (
+        answered & REQUIRED == REQUIRED
+        and popcount(affirmed & ENGINES) == 1
+        and (answered & probe.webdriver or affirmed & probe.patched_webdriver)
+        and signals.value[at.user_agent] != 0
+        and signals.text[at.platform].size > 0
+        and signals.value[at.touch_points] != 0
+        and signals.value[at.pixel_ratio] != 0
+        and signals.value[at.languages] != 0
+    )
+
+
+cdef bint is_other_engine(Normalizer normalizer) noexcept:
+    """Browsers for phones name any engine when they ask for desktop sites, and on an iPhone all are WebKit."""
+    cdef const Signals* signals = &normalizer.signals
+    cdef uint64_t engine = normalizer.probes.affirmed & ENGINES
+    cdef uint64_t claimed = (
+        probe.blink if signals.engine == BLINK
+        else probe.gecko if signals.engine == GECKO
+        else probe.webkit if signals.engine == WEBKIT
+        else ENGINES
+    )
+    if not engine or engine & claimed or is_phone_as_desktop(normalizer):
+        return False
+    if engine == probe.webkit:  # WebKitGTK also poses as others to some sites
+        return not signals.ordinal[at.touch_points] and signals.system != LINUX
+    return not (engine == probe.blink and signals.engine == WEBKIT and signals.system == ANDROID)  # old web views
+
+
+cdef uint64_t judge_window(Normalizer normalizer) noexcept:
+    """For Chromium on a desktop. A remote desktop or a television shows some of the signs, but has a true screen."""
+    cdef const Signals* signals = &normalizer.signals
+    cdef uint64_t affirmed = normalizer.probes.affirmed
+    cdef bint fills_screen = affirmed & probe.fills_screen and not signals.ordinal[at.brave]  # Brave hides the screen
+    cdef bint has_stock_screen = (
+        signals.ordinal[at.screen_width] == HEADLESS_WIDTH and signals.ordinal[at.screen_height] == HEADLESS_HEIGHT
+    )
+    if not fills_screen and not has_stock_screen:
+        return 0
+    cdef uint64_t found = EMULATED_SCREEN if fills_screen and affirmed & probe.exceeds_screen else 0
+    cdef uint64_t signs = probe.no_pointer | probe.blank_hints
+    if signals.system in (WINDOWS, LINUX):
+        signs |= probe.no_scrollbars
+    cdef int count = popcount(affirmed & signs) + contains(normalizer.text(at.gpu_renderer), "SwiftShader")
+    if count > 1 or has_stock_screen and affirmed & probe.no_pointer:
+        found |= HEADLESS_BROWSER
+    return found
+
+
+cdef uint64_t judge_disguise(Normalizer normalizer) noexcept:
+    cdef uint64_t affirmed = normalizer.probes.affirmed
+    cdef uint64_t found = ENGINE_MISMATCH * is_other_engine(normalizer)
+    if affirmed & (probe.patched_webdriver | probe.patched_frames):
+        found |= HIDDEN_AUTOMATION
+    if affirmed & probe.worker_system and not is_phone_as_desktop(normalizer):
+        found |= WORKER_MISMATCH
+    # Safari and Brave draw some details at random, and phones change theirs for desktop sites.
+    if affirmed & probe.patched_details or (
+        affirmed & probe.worker_details
+        and not (affirmed & probe.webkit or normalizer.signals.ordinal[at.brave])
+        and normalizer.signals.system != ANDROID
+    ):
+        found |= PATCHED_BROWSER
+    return found
+
+
+cdef bint is_protected(const Signals* signals, uint64_t affirmed) noexcept:
+    """Firefox adds noise to drawings for everyone, and Samsung's browser to sounds too, so there it is no setting."""
+    if affirmed & probe.gecko:
+        return signals.masked or affirmed & probe.audio_noise
+    return affirmed & NOISE and not signals.samsung
+
+
+cdef uint32_t measured_by(uint64_t answered) noexcept:
+    return (
+        CLEARED_BY_PROBES
+        | (INCOGNITO if answered & probe.private_window else 0)
+        | (PRIVACY_SETTINGS if answered & NOISE else 0)
+        | (DEVELOPER_TOOLS if answered & probe.console_watched else 0)
+    )
 
 
 cdef void judge_probes(Normalizer normalizer) noexcept:
-    if not normalizer.probes.answered:
-        normalizer.result.found |= UNVERIFIED_CLIENT
-        return
-    normalizer.result.measured |= BAD_BOT
-    normalizer.result.found |= WEBDRIVER * (normalizer.probes.affirmed & 1)
+    cdef const Signals* signals = &normalizer.signals
+    cdef uint64_t affirmed = normalizer.probes.affirmed
+    cdef uint64_t found = (
+        (WEBDRIVER if affirmed & probe.webdriver else 0)
+        | (DRIVER_TRACES if affirmed & probe.driver_globals else 0)
+        | (PRIVATE_WINDOW if affirmed & probe.private_window else 0)
+        | (OPEN_CONSOLE if affirmed & probe.console_watched else 0)
+        | FINGERPRINT_PROTECTION * is_protected(signals, affirmed)
+        | judge_disguise(normalizer)
+    )
+    if affirmed & probe.blink and signals.system not in (ANDROID, IPHONE, IPAD) and not is_phone_as_desktop(normalizer):
+        found |= judge_window(normalizer)
+    if is_complete(normalizer):
+        normalizer.result.measured |= measured_by(normalizer.probes.answered)
+    else:
+        found |= UNVERIFIED_CLIENT
+    normalizer.result.found |= found
 
 
 cdef void require_deep_probes(Normalizer normalizer) noexcept:
-    """After `judge_probes`, for a site that asks for them."""
-    normalizer.result.found |= UNVERIFIED_CLIENT * (not normalizer.probes.answered)
+    """After `judge_probes`, for a site that asks for them: leaving them out must not clear a browser."""
+    if not normalizer.probes.affirmed & probe.deep_probes:
+        normalizer.result.found |= UNVERIFIED_CLIENT
+        normalizer.result.measured &= ~CLEARED_BY_PROBES

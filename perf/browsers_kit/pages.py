@@ -1,5 +1,6 @@
 """A customer's web site: pages on a loopback origin other than the tracio server's."""
 
+import queue
 import threading
 from collections.abc import Mapping
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -9,6 +10,7 @@ from typing import Self
 class Pages:
     def __init__(self) -> None:
         files: dict[str, tuple[bytes, Mapping[str, str]]] = {"/favicon.ico": (b"", {})}
+        reports: queue.SimpleQueue[bytes] = queue.SimpleQueue()
 
         class Handler(BaseHTTPRequestHandler):
             def do_GET(self) -> None:
@@ -20,9 +22,17 @@ class Pages:
                 self.end_headers()
                 self.wfile.write(body)
 
+            def do_POST(self) -> None:
+                if self.path != "/report":
+                    return self.send_error(501)
+                reports.put(self.rfile.read(int(self.headers["Content-Length"])))
+                self.send_response(204)
+                return self.end_headers()
+
             def log_message(self, format: str, *args: object) -> None:
                 pass
 
+        self.reports = reports  # what pages have posted to /report
         self._files = files
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self._server.server_port}"

@@ -19,6 +19,7 @@ def test_the_demo_shows_the_visitor_and_recognises_it_without_the_token(open_pag
     expect(page.locator("#timings th")).to_have_text(["decrypt", "normalize", "hash", "resolve", "serialize"])
     expect(page.locator("#signals dt")).to_have_count(len(SIGNALS))
     assert set(page.locator("#signals dt").all_text_contents()) == {signal.name for signal in SIGNALS}
+    expect(page.locator("#score")).to_have_text("hidden")
     visitor_id = page.inner_text("#visitor-id")
     assert re.fullmatch(r"[A-Za-z0-9]{20}", visitor_id)
 
@@ -28,6 +29,17 @@ def test_the_demo_shows_the_visitor_and_recognises_it_without_the_token(open_pag
     expect(page.locator("#match")).to_have_text("hardware")
     expect(page.locator("#visitor-id")).to_have_text(visitor_id)
     assert [message.text for message in page.console_messages() if "favicon" not in message.location["url"]] == []
+
+
+def test_the_demo_site_runs_deep_probes_and_shows_the_score_with_its_findings(open_page, server):
+    page = open_page("about:blank")
+    page.add_init_script(SLOW_TIMERS)
+    page.goto(re.search(r"http://\S+/demo\?key=\S+", server.log)[0])
+    expect(page.locator("#findings li", has_text="program controls it").locator("code")).to_have_text("webdriver")
+    assert "developer_tools" in page.locator("#findings code").all_text_contents()
+    assert int(page.inner_text("#score")) == sum(map(int, page.locator("#findings b").all_text_contents()))
+    expect(page.locator("#probes div", has_text="worker_system").locator("dd")).to_have_text("false")
+    assert [message.text for message in page.console_messages() if "Security Policy" in message.text] == []
 
 
 def test_the_demo_asks_for_a_missing_key(open_page, server):

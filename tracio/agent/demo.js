@@ -29,6 +29,18 @@ function showIdentity(result) {
     : EXPLANATIONS[result.match];
 }
 
+function showRisk({ suspect_score, risk }) {
+  const row = ({ code, points, message }) =>
+    element("li", {}, element("b", {}, `+${points}`), element("code", {}, code), element("span", {}, message));
+  byId("score").textContent = suspect_score ?? "hidden";
+  byId("findings").replaceChildren(...[...(risk ?? [])].sort((one, other) => other.points - one.points).map(row));
+  byId("risk-note").textContent = !risk
+    ? "This site shows browsers no verdict. “tracio site set NAME --show-risk” changes that."
+    : risk.length === 0
+      ? "Nothing about this visit is suspicious."
+      : "";
+}
+
 function showTimings(timings, callMs) {
   const serverMs = Object.values(timings).reduce((sum, ms) => sum + ms, 0);
   const row = ([stage, ms]) =>
@@ -51,9 +63,9 @@ function signalValue(value) {
   return element("dd", {}, element("details", {}, element("summary", {}, `${value.length} items`), value.join(", ")));
 }
 
-function showSignals(signals) {
+function showValues(id, values) {
   const row = ([name, value]) => element("div", {}, element("dt", {}, name), signalValue(value));
-  byId("signals").replaceChildren(...Object.entries(signals).map(row));
+  byId(id).replaceChildren(...Object.entries(values).map(row));
 }
 
 function showError(message) {
@@ -68,7 +80,9 @@ async function identify(agent) {
     const result = await agent.get({ details: true });
     showTimings(result.timings, performance.now() - started);
     showIdentity(result);
-    showSignals(result.signals);
+    showRisk(result);
+    showValues("signals", result.signals);
+    showValues("probes", result.probes);
     showError("");
   } catch (error) {
     showError(`${error.message} (${error.code})`);

@@ -1,13 +1,34 @@
 import { attempt } from "../attempt.js";
 
+const NATIVE = "[native code]";
+
+/** The language's check for a cycle of prototypes stops at a Proxy, and calls none of its traps. */
+function isProxy(action) {
+  if (!Object.isExtensible(action)) return false;
+  const prototype = Object.getPrototypeOf(action);
+  const link = Object.create(prototype);
+  try {
+    return !Reflect.setPrototypeOf(action, link) || Reflect.setPrototypeOf(link, action);
+  } finally {
+    Reflect.setPrototypeOf(link, prototype);
+    Reflect.setPrototypeOf(action, prototype);
+  }
+}
+
+/** Chromium's message holds the function's true source, whatever has become of toString. */
+function complaintAbout(action) {
+  try {
+    Reflect.construct(Object, [], action);
+  } catch (error) {
+    return error.message;
+  }
+}
+
 /** Whether a function is the browser's own. A script's stand-in can print as native, but behaves otherwise. */
 export function isNative(action, name) {
   const source = Function.prototype.toString.call(action);
-  if (!source.includes("[native code]") || !source.includes(name)) return false;
-  // A function accepts its own prototype again, and refuses a cycle. A Proxy gets one or the other wrong.
-  const prototype = Object.getPrototypeOf(action);
-  const acceptsCycle = attempt(() => Reflect.setPrototypeOf(action, Object.create(action)));
-  return attempt(() => Reflect.setPrototypeOf(action, prototype)) === true && acceptsCycle === false;
+  if (!source.includes(NATIVE) || !source.includes(name) || isProxy(action)) return false;
+  return !complaintAbout(Math.abs)?.includes(NATIVE) || !!complaintAbout(action)?.includes(NATIVE);
 }
 
 /** Whether a script has replaced a getter or method of a browser's object. One that it lacks is not replaced. */

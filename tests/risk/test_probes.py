@@ -1,0 +1,176 @@
+"""The server's judge of probes, on simulated answers. tests/agent/test_probes.py has real browsers."""
+
+import re
+from pathlib import Path
+
+import httpx
+import pytest
+
+from harness import devices
+from tests.risk.world import Shop, codes
+from tracio._core.risk.table import FINDINGS
+from tracio.signals import PROBES
+
+DOCS = Path(__file__).parents[2] / "docs"
+LAPTOP, ANDROID, IPHONE = devices.laptop(), devices.android(), devices.iphone()
+FIREFOX = LAPTOP | {
+    "user_agent": "Mozilla/5.0 (Windows NT 10.0; Win64; x64; rv:140.0) Gecko/20100101 Firefox/140.0",
+    "memory_gb": None,
+}
+SOFTWARE_GPU = {"gpu_renderer": "ANGLE (Google, Vulkan 1.3.0 (SwiftShader Device))"}
+STOCK_SCREEN = {"screen_width": 800, "screen_height": 600}
+
+
+def yes(*names):
+    return dict.fromkeys(names, True)
+
+
+def engine(name):
+    return {each: each == name for each in ("blink", "gecko", "webkit")}
+
+
+INNOCENT = {
+    "a laptop": (LAPTOP, set()),
+    "an Android phone": (ANDROID, set()),
+    "an iPhone": (IPHONE, set()),
+    "Firefox": (FIREFOX | yes("canvas_noise"), set()),
+    "a remote desktop": (LAPTOP | SOFTWARE_GPU | yes("no_pointer", "no_scrollbars"), set()),
+    "a desktop app with its own user agent": (LAPTOP | SOFTWARE_GPU | yes("blank_hints"), set()),
+    "a small old screen": (LAPTOP | SOFTWARE_GPU | STOCK_SCREEN, set()),
+    "a kiosk": (LAPTOP | yes("fills_screen", "no_pointer"), set()),
+    "a window over two screens": (LAPTOP | yes("exceeds_screen"), set()),
+    "Brave's screen": (LAPTOP | yes("brave", "fills_screen", "exceeds_screen"), set()),
+    "a web view": (ANDROID | yes("fills_screen", "exceeds_screen", "blank_hints", "no_scrollbars"), set()),
+    "a phone that asks as Windows": (ANDROID | {"user_agent": LAPTOP["user_agent"]} | yes("worker_system"), set()),
+    "Safari's random cores": (IPHONE | yes("worker_details"), set()),
+    "Samsung's noise": (
+        ANDROID | {"user_agent": ANDROID["user_agent"] + " SamsungBrowser/28.0"} | yes("audio_noise"),
+        set(),
+    ),
+    "a privacy extension": (
+        LAPTOP | yes("patched_details", "worker_details", "canvas_noise"),
+        {"patched_browser", "fingerprint_protection"},
+    ),
+    "a developer": (LAPTOP | yes("console_watched"), {"developer_tools"}),
+    "a private window": (FIREFOX | yes("private_window"), {"private_window"}),
+    "resistFingerprinting": (FIREFOX | {"gpu_renderer": "Mozilla"} | yes("fills_screen"), {"fingerprint_protection"}),
+}
+GUILTY = {
+    "webdriver": LAPTOP | yes("webdriver"),
+    "driver_traces": LAPTOP | yes("driver_globals"),
+    "emulated_screen": LAPTOP | yes("fills_screen", "exceeds_screen"),
+    "headless_browser": LAPTOP | STOCK_SCREEN | yes("no_pointer"),
+    "headless_browser with a viewport": LAPTOP | SOFTWARE_GPU | yes("fills_screen", "no_scrollbars"),
+    "hidden_automation": LAPTOP | yes("patched_webdriver") | {"webdriver": None},
+    "hidden_automation in frames": LAPTOP | yes("patched_frames"),
+    "worker_mismatch": LAPTOP | yes("worker_system"),
+    "engine_mismatch": FIREFOX | engine("blink"),
+    "engine_mismatch on an iPhone": IPHONE | engine("blink"),
+    "engine_mismatch in WebKit": LAPTOP | engine("webkit"),
+}
+
+
+def send(shop, signals, number=0):
+    headers = devices.browser_headers({**LAPTOP, **{name: value for name, value in signals.items() if value}})
+    with shop.server.client(shop.site) as client:
+        return client.identify(signals, headers=headers | {"X-Forwarded-For": f"100.69.{number}.9"})
+
+
+def events_of(shop, cases):
+    results = [send(shop, signals, number) for number, signals in enumerate(cases.values())]
+    return dict(zip(cases, map(shop.event, results), strict=True))
+
+
+def test_honest_browsers_are_neither_bots_nor_tampered(shop):
+    events = events_of(shop, {name: devices.honest(signals) for name, (signals, _) in INNOCENT.items()})
+    for name, event in events.items():
+        assert (codes(event), event["bot"], event["tampering"]) == (INNOCENT[name][1], "not_detected", False), name
+        assert event["privacy_settings"] == ("fingerprint_protection" in codes(event)), name
+    assert [events[name].get("incognito") for name in ("a laptop", "Firefox", "a private window")] == [
+        None,
+        False,
+        True,
+    ]
+    watched = [events[name].get("developer_tools") for name in ("Firefox", "a laptop", "a developer")]
+    assert watched == [None, False, True]
+    assert events["a laptop"]["suspect_score"] == 0
+    assert events["a privacy extension"]["tampering_details"] == {"anomaly_score": 0.25, "anti_detect_browser": False}
+
+
+def test_each_trace_has_its_finding_and_sets_its_fields(shop):
+    for name, event in events_of(shop, {name: devices.honest(each) for name, each in GUILTY.items()}).items():
+        code = name.split()[0]
+        is_lie, is_hidden = code.endswith("mismatch"), code == "hidden_automation"
+        assert codes(event) == {code}, name
+        assert (event["bot"], event.get("bot_type")) == (("not_detected", None) if is_lie else ("bad", code)), name
+        assert event["tampering"] == (is_lie or is_hidden), name
+        assert event["tampering_details"]["anti_detect_browser"] == is_hidden, name
+
+
+def test_a_patched_browser_with_one_more_oddity_is_tampering(shop):
+    result = send(shop, devices.honest(LAPTOP | yes("patched_details") | {"fonts": ["DejaVu Sans"]}))
+    assert codes(result) == {"patched_browser", "unusual_fonts", "inconsistent_device"}
+
+
+def test_a_forged_request_that_lacks_anything_is_unverified_and_clears_nothing(shop):
+    whole = devices.honest(LAPTOP)
+    needed = [
+        "webdriver",
+        "blink",
+        "gecko",
+        "patched_webdriver",
+        "driver_globals",
+        "no_pointer",
+        "user_agent",
+        "platform",
+        "languages",
+    ]
+    cases = {name: whole | {name: None} for name in needed} | {
+        "one probe": LAPTOP | {"webdriver": False},
+        "no to everything": whole | {probe.name: False for probe in PROBES},
+        "two engines": whole | yes("gecko"),
+        "no signals": devices.probes(LAPTOP),
+        "words for answers": whole | {probe.name: "false" for probe in PROBES},
+    }
+    for name, event in events_of(shop, cases).items():
+        assert codes(event) == {"unverified_client"}, name
+        assert not {"bot", "incognito", "privacy_settings", "developer_tools"} & set(event), name
+
+
+def test_an_incomplete_request_can_still_give_itself_away(shop):
+    event = shop.event(send(shop, LAPTOP | yes("webdriver")))
+    assert (codes(event), event["bot"]) == ({"unverified_client", "webdriver"}, "bad")
+
+
+def test_deep_probes_are_required_only_where_the_site_wants_them(shop, informed):
+    deep, shallow = Shop(informed, deep_probes=True), devices.honest(LAPTOP, deep=False)
+    event = shop.event(send(shop, shallow))
+    assert (codes(event), event["bot"], "developer_tools" in event) == (set(), "not_detected", False)
+    assert codes(send(deep, devices.honest(LAPTOP))) == set()
+    event = deep.event(send(deep, shallow))
+    assert (codes(event), "bot" in event) == ({"unverified_client"}, False)
+
+
+@pytest.mark.parametrize(("deep_probes", "status"), [(True, 202), (False, 200)])
+def test_only_a_site_with_deep_probes_asks_the_agent_for_them(informed, deep_probes, status):
+    site = Shop(informed, deep_probes=deep_probes).site
+    with informed.client(site) as client, httpx.Client(base_url=informed.url, trust_env=False) as http:
+        body, query = client.seal(LAPTOP), {"key": site.public_key}
+        first = http.post("/v1/identify", params=query | {"probes": "default"}, content=body)
+        second = http.post("/v1/identify", params=query, content=client.seal(LAPTOP))
+    assert (first.status_code, first.json() == {"deep_probes": True}) == (status, deep_probes)
+    assert second.json()["visitor_found"] is not deep_probes  # being asked leaves nothing behind
+
+
+def test_the_manual_lists_exactly_the_findings():
+    listed = re.findall(r"^\| `(\w+)` \| (\d+) \| (.+) \|$", (DOCS / "risk.md").read_text(), re.MULTILINE)
+    assert listed == [(finding.code, str(finding.points), finding.message) for finding in FINDINGS]
+
+
+def test_the_manual_lists_exactly_the_probes():
+    section = (DOCS / "agent.md").read_text().partition("## Probes")[2].partition("\n## ")[0]
+    default, deep = (
+        re.findall(r"`(\w+)`", "".join(re.findall(r"^\|(.+?)\|", part, re.MULTILINE)))
+        for part in section.split("### Deep probes")
+    )
+    assert [(name, False) for name in default] + [(name, True) for name in deep] == list(PROBES)
