@@ -9,6 +9,8 @@ import sys
 import urllib.request
 from pathlib import Path
 
+import pytest
+
 from harness import devices
 from harness.server import Site
 from tracio.config.settings import NAMES
@@ -34,25 +36,54 @@ def test_the_readmes_first_command_prints_a_demo_page_that_is_served(tmp_path):
             os.killpg(make.pid, signal.SIGINT)  # as Ctrl-C does
 
 
-def test_the_readme_adds_a_site_and_reads_an_event(server):
-    _, add, read = blocks("README.md", "sh")
+def filled(snippet, server, site, event_id=""):
+    """With real values in place of the manual's."""
+    values = {"PUBLIC_KEY": site.public_key, "SECRET_KEY": site.secret_key, "EVENT_ID": event_id}
+    values |= {"http://127.0.0.1:8080": server.url, "http://127.0.0.1:8081": server.admin_url}
+    return re.sub("|".join(values), lambda found: values[found[0]], snippet)
+
+
+def shell(commands, server):
     environment = {**os.environ, "TRACIO_DATA_DIR": str(server.data_dir)}
-    printed = subprocess.check_output(add, shell=True, cwd=ROOT, env=environment, text=True)
-    site = Site("shop", *re.findall(r"[ps]k_\w+", printed))
+    return subprocess.check_output(["sh", "-ec", commands], cwd=ROOT, env=environment, text=True)
+
+
+def holds(whole, part):
+    return all(holds(whole[name], part[name]) for name in part) if isinstance(part, dict) else whole == part
+
+
+def test_the_readme_adds_a_site_and_gets_the_decision_that_it_shows(server):
+    _, add, decide = blocks("README.md", "sh")
+    site = Site("shop", *re.findall(r"[ps]k_\w+", shell(add, server)))
     result = server.client(site).identify(devices.laptop())
-    read = read.replace("SECRET_KEY", site.secret_key).replace("EVENT_ID", result.event_id)
-    event = json.loads(subprocess.check_output(read.replace("8081", str(server.admin_port)), shell=True))
-    assert event["identification"]["visitor_id"] == result.visitor_id
+    answer = json.loads(shell(filled(decide, server, site, result.event_id), server))
+    assert holds(answer, json.loads(*blocks("README.md", "json")))
+    assert answer["visitor"]["id"] == result.visitor_id
 
 
 def test_the_python_snippet_prints_a_new_visitor(server, site):
-    (snippet,) = blocks("docs/integrating.md", "python")
-    snippet = snippet.replace("http://127.0.0.1:8080", server.url).replace("PUBLIC_KEY", site.public_key)
+    snippet = filled(blocks("docs/integrating.md", "python")[1], server, site)
     assert re.fullmatch(r"\w{20} new\n", subprocess.check_output([sys.executable, "-c", snippet], text=True))
+
+
+@pytest.mark.parametrize(
+    ("language", "place", "command"),
+    [("python", 0, [sys.executable, "-c"]), ("js", 1, ["node", "--input-type=module", "--eval"])],
+)
+def test_the_backends_snippets_print_a_decision(server, site, language, place, command):
+    event_id = server.client(site).identify(devices.laptop()).event_id
+    snippet = filled(blocks("docs/integrating.md", language)[place], server, site, event_id)
+    folder = ROOT / "tracio/agent"  # in which the npm package can import itself by name
+    assert subprocess.check_output([*command, snippet], cwd=folder, text=True) == "allow []\n"
+
+
+def test_the_readme_lists_every_page_of_the_manual():
+    table = (ROOT / "README.md").read_text().partition("## Manual")[2]
+    assert [page.name for page in ROOT.glob("docs/*.md") if f"(docs/{page.name})" not in table] == []
 
 
 def test_every_setting_is_in_the_manual_and_every_link_leads_somewhere():
     assert [name for name in NAMES if f"`{name}`" not in (ROOT / "docs" / "operating.md").read_text()] == []
-    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*/*.md")]:
         for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
             assert (page.parent / target).exists(), f"{page.name} links to {target}"
