@@ -16,6 +16,8 @@ from tracio._core.identity.score import Model
 from tracio._core.identity.site import Site
 from tracio._core.redis.connection import RedisConnection
 from tracio._core.redis.stores import RingStore
+from tracio._core.risk.bots import Crawler, KnownBots
+from tracio._core.risk.ranges import Ranges, compile_ranges
 from tracio._core.server.dispatch import Dispatcher
 from tracio._core.server.guards import RateLimiter, RecentRequests
 from tracio._core.server.http import Listener
@@ -65,6 +67,7 @@ class Bench:
         pipeline = Pipeline(self._outbox, meters, self.batcher, *guards)
         pipeline.keyring, pipeline.lease_until_ns = Keyring([KEY]), 2**62
         pipeline.sites = {b"pk": Site(SITE, store, Model(load_weights()), ErasedVisitors(), 90)}
+        pipeline.bots = KnownBots([Crawler("Googlebot", "Google", Ranges(compile_ranges([], [], [])))], lambda *_: None)
         proxies = TrustedProxies(["127.0.0.0/8"], forwarded_header)
         self._listener = Listener(Dispatcher(pipeline, proxies, _no_page, lambda: None, lambda: None), 60)
 

@@ -12,6 +12,7 @@ from pathlib import Path
 import atheris
 import hiredis
 
+from fuzz import address_data
 from fuzz.bench import KEY, Bench
 from harness import devices
 from tracio import envelope
@@ -52,7 +53,7 @@ ANSWER = json.loads(BENCH.serve([post(FIRST)], empty_redis).partition(b"\r\n\r\n
 TOKEN = envelope.Credential(envelope.WITH_TOKEN, 0, base64.urlsafe_b64decode(ANSWER["token"] + "=="), FIRST.key)
 ROWS = BENCH.batcher.take(True)[0][0][0]
 LINEAGE = ROW_FORMAT.to_columns(ROWS)[1][list(dict(ROW_FORMAT.columns)).index("lineage")]
-FIELDS = [*(name.encode() for name in "ihserntx0123?"), b"qother0", *[b"q%smine" % LINEAGE[1:3]] * 12]
+FIELDS = [*(name.encode() for name in "ihserntax0123?"), b"qother0", *[b"q%smine" % LINEAGE[1:3]] * 12]
 
 
 def serve(packets: list[bytes], answer: Callable[[bytes], bytes], bench: Bench = BENCH) -> None:
@@ -133,11 +134,16 @@ def files(data: bytes) -> None:
 
 
 HEADERS = b"Origin: https://a.example.com\r\nX-Forwarded-For: [::1]:80, 127.0.0.2\r\nExpect: 100-continue\r\n"
-SEEDS = {
+SENDER = (
+    b"User-Agent: Mozilla/5.0 (X11; Linux x86_64) Chrome/150.0 Googlebot\r\nAccept-Language: de, en;q=0.9\r\n"
+    b'Sec-CH-UA: "Chromium";v="150"\r\nSec-CH-UA-Platform: "Linux"\r\nSignature: a=::\r\nSignature-Input: a=()\r\n'
+)
+SEEDS = address_data.SEEDS | {
     signals: [json.dumps(devices.anyone(number) | {"url": "é\ud83d\n"}).encode() for number in range(3)] + RECORDS,
     requests: [
         b"\xfe" + post(TOKEN, HEADERS) + post(TOKEN, b"Connection: Upgrade\r\nUpgrade: h2c\r\n"),
         b"\xff" + post(TOKEN, b'Forwarded: for=a, For="[::1]:80";host="a,\\"b", for=127.0.0.2\r\n'),
+        b"\xfe" + post(TOKEN, SENDER),
         b"\x02" + post(FIRST, b"Cookie: tracio_00000001=%s\r\n" % ANSWER["token"].encode()),
         b"\x09POST /v1/identify?key=pk&timing=1 HTTP/1.1\r\n"
         b"Transfer-Encoding: chunked\r\n\r\n1\r\n\1\r\n0\r\nA: b\r\n\r\n",

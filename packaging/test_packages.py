@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 from conftest import ARCHIVE, ROOT
 
+from harness.ipdata import city, write_mmdb
 from harness.server import Tracio
 from harness.stores import ClickHouse, Redis
 from harness.traffic import enrol
@@ -22,15 +23,25 @@ def run(*command, **options):
     subprocess.run(list(map(str, command)), check=True, **options)
 
 
-def do_the_main_job(server):
+def add_a_place(server, root):
+    """It takes libmaxminddb, and the tz database to judge a timezone."""
+    path = server.data_dir / "given.mmdb"
+    write_mmdb(root / path.relative_to("/"), {"100.64.0.0/10": city("NZ", "Nelson", -41.3, 173.3)}).chmod(0o644)
+    server.cli("ipdata", "add", "location", path)
+
+
+def do_the_main_job(server, root=Path("/")):
     with server:
         site = server.add_site()
         (browser,) = enrol(server.url, site, 1)
+        add_a_place(server, root)
         server.restart()
         result = browser.visit_privately()
         event = server.event(site, result.event_id)
         assert event["identification"]["visitor_id"] == browser.visitor_id
         assert event["browser_details"]["browser_name"] == "Chrome"
+        assert event["ip_info"]["v4"]["geolocation"]["city_name"] == "Nelson"
+        assert event["vpn_methods"]["timezone_mismatch"]
         for url in (f"{server.url}/v1/agent.js", f"{server.url}/demo", server.admin_url):
             assert urllib.request.urlopen(url).read()
         assert "error" not in server.cli("doctor")
@@ -75,4 +86,4 @@ def test_the_binary_in_a_bare_debian_as_an_ordinary_user(root, start, tmp_path, 
     server = Tracio(tmp_path / "data", *flags, program=["unshare", "--mount", "sh", "-c", enter, "sh"])
     server.data_dir = Path("/data")
     server.environment = {"PATH": "/usr/sbin:/usr/bin", "HOME": "/"}
-    do_the_main_job(server)
+    do_the_main_job(server, root)

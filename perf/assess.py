@@ -61,7 +61,7 @@ def main() -> None:
     parser.add_argument("--visits", type=int, default=50_000, help="in a round")
     arguments = parser.parse_args()
     loop, dice = compiled_loop(), random.Random(0)
-    plain, probed = browsers(loop, {}), browsers(loop, {probe.name: False for probe in PROBES})
+    plain, probed = browsers(loop, {}), browsers(loop, {probe.name: False for probe in PROBES if not probe.is_deep})
     scoring = Scorer({}), Meters(memoryview(array("q", [0] * CELLS)))
 
     def addresses(count: int) -> list[bytes]:
