@@ -63,13 +63,14 @@ risk: build .venv/.dev $(RISK_TOOLS)
 	@scripts/need $(REDIS) $(BROWSERS) chromium-driver=chromedriver iproute2=ip
 	unshare --map-root-user --net sh -c 'ip link set lo up && $(BIN)/python -m perf.risk $(ONLY)'
 
-perf: build .venv/.dev $(CLICKHOUSE)
+perf: build .venv/.dev $(CLICKHOUSE) $(RELEASES)
 	@scripts/need $(REDIS) $(LOAD)
 	$(BIN)/python -m perf.normalize
 	$(BIN)/python -m perf.assess
 	$(BIN)/python -m perf.throughput
 	$(BIN)/python -m perf.queries
 	$(BIN)/python -m perf.decisions
+	$(BIN)/python -m perf.reads
 	$(BIN)/python -m perf.overload
 	$(BIN)/python -m perf.crowded
 

@@ -88,7 +88,10 @@ class Tracio(Service):
             raise ApiError(error.code, **json.load(error)["error"]) from None
 
     def event(self, site: Site, event_id: str) -> Any:
-        return self.api(site, f"/v4/events/{event_id}")
+        """As first read. It is in ClickHouse by the time this returns, since a search waits for what was shown."""
+        event = self.api(site, f"/v4/events/{event_id}")
+        self.api(site, f"/v4/events?limit=1&visitor_id={event['identification']['visitor_id']}&end=1")
+        return event
 
     def metrics(self) -> dict[str, float]:
         """Each sample of /metrics, under its name and labels as written there."""

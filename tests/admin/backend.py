@@ -34,7 +34,7 @@ class Backend:
         return self.server.api(self.site, f"{path}?{urlencode(query)}", method, body)
 
     def event(self, result):
-        return self.call(f"/v4/events/{result.event_id}")
+        return self.server.event(self.site, result.event_id)
 
     def patch(self, result, **fields):
         self.call(f"/v4/events/{result.event_id}", "PATCH", fields)

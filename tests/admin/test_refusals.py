@@ -43,7 +43,7 @@ def test_an_unforeseen_error_is_logged_and_not_shown(start, tmp_path, clickhouse
     backend = Backend(server := start(Tracio(tmp_path / "data", "--clickhouse", clickhouse.url("odd"), workers=1)))
     backend.event(visit := backend.visit())
     clickhouse.query("ALTER TABLE odd.events MODIFY COLUMN confidence String")
-    refusal = backend.refusal(f"/v4/events/{visit.event_id}")
+    refusal = backend.refusal("/v4/events", visitor_id=visit.visitor_id)
     assert (refusal.status, refusal.code, refusal.message) == (
         500,
         "failed",

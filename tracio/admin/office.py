@@ -12,6 +12,7 @@ from tracio.decisions.desk import Desk
 from tracio.decisions.refill import Record
 from tracio.events.backends.database import Database
 from tracio.events.ingest.writer import Writer
+from tracio.events.query.newest import Newest
 from tracio.events.query.scope import SiteEvents
 from tracio.journal.erasures import ErasureLog
 from tracio.lists.matcher import Matcher
@@ -28,6 +29,7 @@ class Office:
         self.database = database
         self.writer = writer
         self.board = board
+        self.newest = Newest(registry, database, writer, board)
         self.erasures = ErasureLog(registry.settings.directory)
         self.lists = Matcher(registry.settings.directory)
         # Apart, so that no heavy search, busy visitor or stalled Redis node delays the look-up of an event.
@@ -55,6 +57,7 @@ class Office:
         return found if found and found.key.is_live else None
 
     def close(self) -> None:
+        self.newest.close()
         for lane in (self.lookups, self.counts, self.scans, self.redis, self.refills):
             lane.close()
 

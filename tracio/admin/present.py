@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 
+from tracio.admin.arrival import velocity_of
 from tracio.admin.office import Office
 from tracio.events.present.event import event_of
 from tracio.events.query.scope import SiteEvents
 from tracio.events.query.stored import Stored
-from tracio.events.query.velocity import Counts, TooBusy, velocities
+from tracio.events.query.velocity import Counts, velocities
 from tracio.events.shapes import Event
 
 
@@ -16,9 +17,5 @@ def present(events: SiteEvents, page: Sequence[Stored], with_velocity: bool = Tr
 
 
 async def present_one(office: Office, events: SiteEvents, row: Stored) -> Event:
-    """A very busy visitor, address or linked ID is counted in a lane of its own, where it holds up only its like."""
     office.desk.recorder.show_on(events.site.id, row)
-    try:
-        return await office.lookups.run(lambda: event_of(events.ids, row, *velocities(events, [row], quickly=True)))
-    except TooBusy:
-        return (await office.counts.run(present, events, [row]))[0]
+    return event_of(events.ids, row, await velocity_of(office, events, row))

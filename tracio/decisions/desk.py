@@ -46,8 +46,8 @@ class Desk:
         settings, cells = registry.settings, WorkerCells()
         self.listeners: list[Callable[[int, dict[str, Any]], None]] = []  # told each site ID and answer; none may block
         self.recorder = Recorder(lambda: record.writer.written_until_ms)
-        self.flusher = Flusher(Spool(settings.directory), settings.spool_limit_mb << 20, board, cells)
-        self.flusher.batcher = self.recorder  # type: ignore[assignment]
+        limit_bytes = settings.spool_limit_mb << 20
+        self.flusher = Flusher(Spool(settings.directory), limit_bytes, board, cells, source=self.recorder)
         self.meters = DecisionMeters(cells)
         self._registry = registry
         self._board = board

@@ -67,14 +67,17 @@ class Recorder:
         self._reported += dropped
         return [Batch.of(rows, DECISION_ROWS)] if rows else [], dropped
 
-    def show_on(self, site_id: int, event: Stored) -> None:
-        """Adds what this host has decided of the event, and ClickHouse may not have yet."""
+    def show_on(self, site_id: int, event: Stored) -> bool:
+        """Adds what this host has decided of the event, and ClickHouse may not have yet. Returns whether it had any."""
+        has_any = False
         for field, is_first_use in (("decision", True), ("refusal", False)):
             if found := self._unwritten.get((site_id, event.key, is_first_use)):
                 decided_us, summary, confirmed = found
                 event.updates[field] = summary.decode()
                 if confirmed and (event.version < decided_us or "linked_id" not in event.updates):
                     event.updates["linked_id"] = confirmed
+                has_any = True
+        return has_any
 
     def _queue(self, row: bytes) -> None:
         if self._added_bytes - self._taken_bytes > MAX_QUEUED_BYTES:

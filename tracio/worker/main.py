@@ -58,6 +58,7 @@ class Worker:
         self._flusher = Flusher(
             Spool(settings.directory), settings.spool_limit_mb << 20, board, self._cells, inbox.offer
         )
+        self._flusher.batcher.mirror_in(board.mirrors[launch.index])
         outbox = Outbox(asyncio.get_running_loop())
         self._stores = SiteStores(settings.directory, outbox, meters)
         self._pages = Pages()

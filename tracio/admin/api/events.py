@@ -4,8 +4,8 @@ import msgspec
 from starlette.requests import Request
 from starlette.responses import Response
 
-from tracio.admin.arrival import SEARCH_LAG_MS, stored_event, written
-from tracio.admin.inputs import NoParameters, Search, bad, body_of, parameters, updated_fields
+from tracio.admin.arrival import searchable, stored_event, written, written_event
+from tracio.admin.inputs import EventOptions, NoParameters, Search, bad, body_of, parameters, updated_fields
 from tracio.admin.office import office_of
 from tracio.admin.present import present, present_one
 from tracio.admin.shapes import EventSearch
@@ -23,18 +23,24 @@ def json_response(body: object, status: int = 200, headers: dict[str, str] | Non
 
 
 async def get_event(request: Request, events: SiteEvents) -> Response:
-    office = office_of(request)
-    parameters(request, NoParameters)
-    event = await stored_event(office, events, request.path_params["event_id"])
-    return json_response(await present_one(office, events, event))
+    office, options = office_of(request), parameters(request, EventOptions)
+    row = await stored_event(office, events, request.path_params["event_id"])
+    event = await present_one(office, events, row)
+    if options.ruleset_id:
+        event.rule_action = await office.desk.preview(events, row, options.ruleset_id)
+    return json_response(event)
 
 
 async def update_event(request: Request, events: SiteEvents) -> Response:
     office = office_of(request)
     parameters(request, NoParameters)
     fields = updated_fields(await body_of(request))
-    event = await stored_event(office, events, request.path_params["event_id"])
+    event = await written_event(office, events, request.path_params["event_id"])
+    if office.desk.recorder.show_on(events.site.id, event) and "linked_id" in fields:
+        await written(office, now_ms())  # a decision's linked ID can be retracted only once it is stored
     await office.lookups.run(update, events, event, fields)
+    if linked_ids := "linked_id" in fields and {event.updates.get("linked_id", ""), fields["linked_id"]} - {""}:
+        await office.desk.refiller.follow(events, event.visitor_id, linked_ids)
     return Response()
 
 
@@ -53,5 +59,5 @@ async def search_events(request: Request, events: SiteEvents) -> Response:
             total_hits=len(find_events(events, filters, search.total_hits)) if search.total_hits else None,
         )
 
-    await written(office, now_ms() - SEARCH_LAG_MS)
+    await searchable(office, events)
     return json_response(await office.scans.run(run))

@@ -3,8 +3,9 @@
 import logging
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import starmap
+from typing import Any, Protocol
 
 from tracio._core.base.limits import BATCH_MS
 from tracio._core.events.batcher import Batcher
@@ -19,6 +20,11 @@ log = logging.getLogger(__name__)
 _PREAMBLE_BYTES = len(encode(Batch(b"", 0)))
 
 
+class Source(Protocol):
+    def take(self, unfinished: bool) -> tuple[Sequence[Any], int]:
+        """The fields of each waiting `Batch`, and how many rows were dropped since the last call."""
+
+
 class Flusher(threading.Thread):
     def __init__(
         self,
@@ -27,8 +33,9 @@ class Flusher(threading.Thread):
         board: Board,
         cells: WorkerCells,
         offer: Callable[[Batch], None] = lambda _: None,
+        source: Source | None = None,
     ) -> None:
-        """`offer` is shown every batch, even one that the spool has no room for."""
+        """`offer` is shown every batch, even one that the spool has no room for. `source` replaces `batcher`."""
         super().__init__(name="flush", daemon=True)
         self._spool = spool
         self._disk = Disk(spool.path)
@@ -40,6 +47,7 @@ class Flusher(threading.Thread):
         self._is_stopping = False
         self._complaints = Throttle()
         self.batcher = Batcher(self._wake.set)
+        self._source = source or self.batcher
 
     def run(self) -> None:
         cut_at = time.monotonic() + BATCH_MS / 1000
@@ -56,7 +64,7 @@ class Flusher(threading.Thread):
         self.join(timeout_s)
 
     def _flush(self, unfinished: bool) -> None:
-        batches, overflowed = self.batcher.take(unfinished)
+        batches, overflowed = self._source.take(unfinished)
         if overflowed:
             self._drop(overflowed, "the disk is too slow")
         for batch in starmap(Batch, batches):

@@ -1,0 +1,90 @@
+"""The events that this host has answered and ClickHouse may still lack: in the workers' batches, and in the spool.
+
+An event leaves one place only once it is in the next. So whoever reads the mirrors, then the spool, then ClickHouse,
+sees it at least once, with no clock and no lock on the writers.
+"""
+
+import contextlib
+import os
+import threading
+import time
+
+from tracio._core.events.index import RowIndex
+from tracio._core.events.mirror import Mirror
+from tracio._core.events.row import ROW_FORMAT
+from tracio.board import Board
+from tracio.errors import OperatorError
+from tracio.events.ingest.batch import DamagedBatch
+from tracio.events.ingest.spool import SUFFIX, Spool
+
+INDEXED = ("visitor_id", "ip_address", "linked_id")
+MAX_HELD_BYTES = 128 << 20  # of spool files, in memory
+MAX_HELD_FILES = 2_000
+FOLLOW_S = 0.2
+IDLE_S = 30.0
+
+
+class _Behind(Exception):
+    pass
+
+
+class Unwritten:
+    """Any thread may use it. It costs nothing while nobody reads."""
+
+    def __init__(self, spool: Spool, board: Board) -> None:
+        self._spool = spool
+        self._board = board
+        self._lock = threading.Lock()
+        self._pieces: dict[Mirror, list[tuple[int, RowIndex]]] = {}  # each with the position where it ends
+        self._files: dict[str, RowIndex] = {}
+        self._wanted_until = 0.0  # zero while no thread follows
+
+    def snapshot(self) -> list[RowIndex] | None:
+        """A row may be in it twice. None if a flush thread or the writer is far behind, or a file cannot be read."""
+        with self._lock:
+            if not self._wanted_until:
+                threading.Thread(target=self._follow, name="unwritten", daemon=True).start()
+            self._wanted_until = time.monotonic() + IDLE_S
+            return self._catch_up()
+
+    def _follow(self) -> None:
+        """Keeps up between reads, so that the next has little to index, and lets go of what has been written."""
+        while True:
+            time.sleep(FOLLOW_S)
+            with self._lock:
+                if time.monotonic() > self._wanted_until:
+                    self._pieces, self._files, self._wanted_until = {}, {}, 0.0
+                    return
+                self._catch_up()
+
+    def _catch_up(self) -> list[RowIndex] | None:
+        try:
+            return [index for mirror in self._board.mirrors for index in self._in_mirror(mirror)] + self._in_spool()
+        except (_Behind, DamagedBatch, OperatorError, OSError):  # the writer reports a bad file
+            return None
+
+    def _in_mirror(self, mirror: Mirror) -> list[RowIndex]:
+        spooled = mirror.spooled
+        pieces = self._pieces[mirror] = [(end, index) for end, index in self._pieces.get(mirror, ()) if end > spooled]
+        start = pieces[-1][0] if pieces else spooled
+        if (rows := mirror.rows_from(start)) is None or start - spooled > MAX_HELD_BYTES:
+            raise _Behind
+        if rows:
+            pieces.append((start + len(rows), RowIndex(ROW_FORMAT, rows, INDEXED)))
+        return [index for _, index in pieces]
+
+    def _in_spool(self) -> list[RowIndex]:
+        """Each file is read once. Only erasure changes one, and a reader leaves out erased visitors itself."""
+        held, self._files = self._files, {}
+        if self._board.spool_bytes > MAX_HELD_BYTES:
+            raise _Behind
+        listed = os.listdir(self._spool.path)  # noqa: PTH208 - making a Path of each takes ten times as long
+        names = {name for name in listed if name.endswith(SUFFIX) and name[0] != "."}
+        if len(names) > MAX_HELD_FILES:
+            raise _Behind
+        self._files = {name: index for name, index in held.items() if name in names}
+        for name in names - held.keys():
+            with contextlib.suppress(FileNotFoundError):
+                batch = self._spool.read(name)
+                self._files[name] = RowIndex(batch.row_format, batch.rows, INDEXED)
+        return list(self._files.values())

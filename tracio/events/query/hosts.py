@@ -1,0 +1,165 @@
+"""Asks the other hosts for the events that they have not written yet, and answers them.
+
+Questions and answers are published on one Redis node, which stores neither and says how many hosts heard. They are
+encrypted under a key of the site's. A host that does not listen, such as one of release 0.1.0, is not waited for.
+"""
+
+import logging
+import os
+import queue
+import secrets
+import threading
+import time
+from collections.abc import Callable
+from hashlib import blake2b
+from typing import Any
+
+import msgspec
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
+from tracio.config.control import PRIVATE_URL, Site
+from tracio.config.nodes import FAILURES, Client, Nodes
+from tracio.config.registry import Registry
+from tracio.errors import OperatorError
+from tracio.events.query.wanted import Found, Wanted
+from tracio.logs import Throttle
+
+log = logging.getLogger(__name__)
+
+ANSWER_WAIT_S = 0.3
+LISTEN_S = 0.5  # between looks at the ring
+RETRY_S = 2.0  # after a failure, reads wait for ClickHouse for this long
+REMIND_S = 600
+NONCE_BYTES = 12
+
+
+class _Message(msgspec.Struct):
+    asker: str
+    question: str  # names it, and is what `sealed` is bound to
+    site_id: int
+    is_answer: bool
+    sealed: bytes  # empty from a host that cannot tell
+
+
+class OtherHosts:
+    """Any thread may ask. A thread of its own listens."""
+
+    def __init__(self, registry: Registry, find_here: Callable[[int, Wanted], Found | None]) -> None:
+        self._vault = registry.vault
+        self._nodes = Nodes(registry.settings.directory, ANSWER_WAIT_S)
+        self._find_here = find_here
+        self._name = secrets.token_hex(8)
+        self._channel = f"tracio:reads:{self._vault.current().deployment}"  # all of a server's databases share channels
+        self._node: Client | None = None  # while this host listens there
+        self._open: dict[str, queue.SimpleQueue[bytes | None]] = {}  # by question; None is this host's own echo
+        self._stopping = threading.Event()
+        self._complaints = Throttle(REMIND_S)
+        threading.Thread(target=self._run, name="hosts", daemon=True).start()
+
+    def ask(self, site: Site, wanted: Wanted) -> list[Found] | None:
+        """None unless every host that listens has answered."""
+        if self._place() is None:
+            return []
+        if (node := self._node) is None:
+            return None
+        question = secrets.token_hex(8)
+        answers = self._open[question] = queue.SimpleQueue()
+        message = _Message(self._name, question, site.id, False, _seal(site, question, wanted))
+        deadline = time.monotonic() + ANSWER_WAIT_S
+        try:
+            listeners = node.publish(self._channel, msgspec.msgpack.encode(message))
+            heard = [answers.get(timeout=max(deadline - time.monotonic(), 0)) for _ in range(max(listeners, 1))]
+        except (*FAILURES, queue.Empty) as error:
+            self._node = None
+            self._complain(str(error) or "a host did not answer in time")
+            return None
+        finally:
+            del self._open[question]
+        found = [_unseal(site, question, sealed, Found) for sealed in heard if sealed is not None]
+        return None if None in found else found
+
+    def close(self) -> None:
+        self._stopping.set()
+
+    def _place(self) -> tuple[str, bool] | None:
+        """The first node by name, and whether it leads into a cluster. None where no other host can reach it."""
+        layout = self._vault.current().layout
+        url = layout.shared[min(layout.shared)] if layout.shared else PRIVATE_URL
+        return None if url == PRIVATE_URL else (url, layout.is_cluster)
+
+    def _run(self) -> None:
+        rest_s = 0.0
+        while not self._stopping.wait(rest_s):
+            rest_s = LISTEN_S
+            try:
+                if place := self._place():
+                    self._listen(place)
+                    rest_s = 0.0
+            except (*FAILURES, OperatorError) as error:
+                self._complain(str(error))
+                rest_s = RETRY_S
+
+    def _listen(self, place: tuple[str, bool]) -> None:
+        """Until the ring changes, or a while after a question failed, since this connection may be the cause."""
+        node = self._nodes.client(*place)
+        if place[1]:  # a member counts only its own listeners, so all use the same one
+            node.nodes_manager.initialize()
+            node = node.get_redis_connection(node.get_node_from_key(self._channel))
+        failed_at = None
+        try:
+            with node.pubsub() as subscription:
+                subscription.subscribe(self._channel, f"{self._channel}:{self._name}")
+                subscription.get_message(timeout=LISTEN_S)  # raises a refusal
+                self._node = node
+                while not self._stopping.is_set() and self._place() == place:
+                    if (heard := subscription.get_message(timeout=LISTEN_S)) and heard["type"] == "message":
+                        self._hear(node, heard["data"])
+                    if self._node is None and time.monotonic() - (failed_at := failed_at or time.monotonic()) > RETRY_S:
+                        return
+        finally:
+            self._node = None
+
+    def _hear(self, node: Client, data: bytes) -> None:
+        try:
+            message = msgspec.msgpack.decode(data, type=_Message)
+        except (msgspec.DecodeError, UnicodeError, RecursionError):
+            self._complain("a message on the channel is not one of tracio's")
+            return
+        if message.asker == self._name:
+            if answers := self._open.get(message.question):
+                answers.put(message.sealed if message.is_answer else None)
+        elif not message.is_answer:
+            answer = msgspec.structs.replace(message, is_answer=True, sealed=self._answer(message))
+            node.publish(f"{self._channel}:{message.asker}", msgspec.msgpack.encode(answer))
+
+    def _answer(self, message: _Message) -> bytes:
+        for site in self._vault.current().sites:
+            if site.id == message.site_id and (wanted := _unseal(site, message.question, message.sealed, Wanted)):
+                found = self._find_here(site.id, wanted)
+                return b"" if found is None else _seal(site, message.question, found)
+        return b""
+
+    def _complain(self, reason: str) -> None:
+        if self._complaints.is_due():
+            message = "cannot ask the other hosts for their newest events, so a read of one waits for ClickHouse"
+            log.warning(message, extra={"reason": reason, "channels": f"{self._channel}*"})
+
+
+def _cipher(site: Site, kind: type) -> AESGCM:
+    purpose = b"questions between hosts" if kind is Wanted else b"answers between hosts"
+    return AESGCM(blake2b(purpose, key=site.hash_key, digest_size=32).digest())
+
+
+def _seal(site: Site, question: str, content: Wanted | Found) -> bytes:
+    nonce = os.urandom(NONCE_BYTES)
+    return nonce + _cipher(site, type(content)).encrypt(nonce, msgspec.msgpack.encode(content), question.encode())
+
+
+def _unseal(site: Site, question: str, sealed: bytes, kind: type) -> Any:
+    """None unless a host of this deployment sealed it."""
+    try:
+        content = _cipher(site, kind).decrypt(sealed[:NONCE_BYTES], sealed[NONCE_BYTES:], question.encode())
+        return msgspec.msgpack.decode(content, type=kind)
+    except (InvalidTag, ValueError, msgspec.DecodeError):
+        return None

@@ -1,0 +1,58 @@
+"""A question about the events that ClickHouse may still lack, and one host's answer.
+
+Hosts of different releases exchange these, so they only gain fields, each with a default.
+"""
+
+from collections.abc import Iterator
+
+import msgspec
+
+from tracio._core.events.index import RowIndex, Sieve
+from tracio._core.events.rows import RowFormat
+from tracio.events.ingest.unwritten import Unwritten
+from tracio.events.query.stored import Key, Stored, Trace, with_text
+
+MAX_SIFTED_ROWS = 2_000  # a subject with more is counted sooner by waiting for the writer
+
+_TRACED = frozenset(("site", *Trace.__struct_fields__))
+
+
+class Wanted(msgspec.Struct):
+    keys: list[Key] = []  # these events, whole
+    subjects: dict[str, set[str]] = {}  # by column: a trace of each event that has one of these values
+    until_ms: int = 0  # and is no later than this
+    is_awaited: bool = False  # in ClickHouse, so whoever holds it should write it now
+
+
+class Found(msgspec.Struct):
+    events: list[Stored] = []
+    traces: set[Trace] = set()
+
+
+def find(unwritten: Unwritten, site_id: int, wanted: Wanted) -> Found | None:
+    """On this host. None if it cannot tell."""
+    if (indexes := unwritten.snapshot()) is None:
+        return None
+    subjects = {"visitor_id": {key.visitor_id for key in wanted.keys}} if wanted.keys else wanted.subjects
+    rows = dict(_sifted(indexes, subjects))
+    if len(rows) > MAX_SIFTED_ROWS:
+        return None
+    found, keys = Found(), set(wanted.keys)
+    for row, row_format in rows.items():
+        values = with_text(row_format.unpack(row, _TRACED))
+        if values.pop("site") != site_id:
+            continue
+        trace = Trace(**values)
+        if trace.key in keys:
+            found.events.append(Stored.from_row(row, row_format))
+        if trace.timestamp <= wanted.until_ms and any(values.get(column) in subjects[column] for column in subjects):
+            found.traces.add(trace)
+    return found
+
+
+def _sifted(indexes: list[RowIndex], subjects: dict[str, set[str]]) -> Iterator[tuple[bytes, RowFormat]]:
+    for column, values in subjects.items():
+        sieve = Sieve(column, values)
+        for index in indexes:
+            for row in index.find(sieve):
+                yield row, index.row_format
