@@ -48,6 +48,17 @@ cpdef enum:
     CROWD_DAYS = 30
     TOKEN_LIFETIME_DAYS = 400
 
+    # Relations
+    MAX_RELATIONS = 8  # in a profile
+    MAX_LOOKALIKE_RELATIONS = 5  # twins and candidates are added only while a profile has fewer relations
+    MAX_INDEXED_RELATIONS = 4096
+    TWIN_RUN_IDS = 3  # new IDs for one line of twins, within the days below
+    RELATION_FINDING_DAYS = 7  # a finding that comes of a relation shows for this long
+    MAX_ADDRESS_MACHINES = 12  # an address with this many is too busy for `same_machine`
+    MACHINE_DAYS = 30
+    MAX_LEAVING_LINEAGES = 8  # marks in a profile
+    MAX_QUEUED_SPLITS = 100000  # of a site, whose pairs have yet to move
+
     # Risk
     MAX_FINDINGS = 64  # a result has a bit for each
     BURST_WINDOW_S = 600

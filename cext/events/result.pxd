@@ -50,6 +50,7 @@ cdef class Result:
     cdef Text candidate_id  # the best candidate of a visit that got a new ID
     cdef float candidate_confidence
     cdef Text reasons  # see Search.report
+    cdef Array related  # see Relations.report
 
     # From the address
     cdef Text country_code, country_name, city_name, place_timezone

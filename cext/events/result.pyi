@@ -1,1 +1,2 @@
 MATCHES: tuple[str, ...]
+RELATION_REASONS: tuple[str, ...]

@@ -3,6 +3,7 @@
 cimport cython
 
 MATCHES = ("new", "token", "hardware", "software")  # the names of Match, from 1
+RELATION_REASONS = ("twin", "same_machine", "copied_token", "candidate")  # and of a relation's Reason
 
 
 @cython.final

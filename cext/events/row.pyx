@@ -94,6 +94,7 @@ COLUMNS = (
     column("bot_provider", "String", field(sample.bot_provider)),
     column("bot_category", "String", field(sample.bot_category)),
     column("bot_identity", "String", field(sample.bot_identity)),
+    column("related", "Array(String)", field(sample.related)),
 )
 ROW_FORMAT = RowFormat(COLUMNS)
 

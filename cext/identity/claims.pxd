@@ -1,4 +1,4 @@
-from libc.stdint cimport uint32_t
+from libc.stdint cimport uint32_t, uint64_t
 
 from ..base.visitor cimport Identity
 from ..redis.commands cimport Store
@@ -13,3 +13,4 @@ cdef int build_claim(
     Store store, uint32_t site, const Visit* visit, const Identity* identity, Attempt attempt
 ) except -1
 cdef int drop_claims(Store store, uint32_t site, const Visit* visit) except -1
+cdef int remember_request(Store store, uint32_t site, uint64_t request, const Identity* identity) except -1

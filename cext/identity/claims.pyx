@@ -6,9 +6,9 @@ the recent claims of all browsers with one user agent at one address, and claim.
 
 from ..base.buffer cimport Buffer, put, put_int
 from ..base.digest cimport mix
-from ..base.limits cimport CLAIM_WINDOW_MS, MAX_CLAIMS
+from ..base.limits cimport CLAIM_WINDOW_MS, FIRST_CONTACT_WINDOW_S, MAX_CLAIMS
 from ..crypto.token cimport put_identity
-from ..redis.keys cimport CLAIM_KEY, Key, hashed_key
+from ..redis.keys cimport CLAIM_KEY, REQUEST_KEY, Key, hashed_key
 from ..signals.fields cimport signal_count
 
 from ..redis.commands import load_script
@@ -47,4 +47,18 @@ cdef int build_claim(
 cdef int drop_claims(Store store, uint32_t site, const Visit* visit) except -1:
     cdef Key key = key_of(site, visit)
     store.begin("DEL", &key, 0)
+    return store.write(None, 0)
+
+
+cdef int remember_request(Store store, uint32_t site, uint64_t request, const Identity* identity) except -1:
+    """A first contact's outcome, so that a copy of it is recognised."""
+    if not request:
+        return 0
+    claim.size = 0
+    put_identity(claim, identity)
+    cdef Key key = hashed_key(REQUEST_KEY, site, request)
+    store.begin("SET", &key, 3)
+    store.argument(claim.data, claim.size)
+    store.word("EX")
+    store.integer(FIRST_CONTACT_WINDOW_S)
     return store.write(None, 0)

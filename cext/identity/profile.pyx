@@ -6,6 +6,7 @@
     e  environment tier                             0 to 3  a lineage and its latest requests
     x  present only on an erased visitor's tombstone  q...  receipts of requests: see receipts.pyx
     a  habits, for the judges of risk: see habits.pyx
+    k...  relations: see relations.pyx              l...  storages that are due to leave: see splits.pyx
 
 A value over 64 bytes makes Redis turn the hash into a form three times the size, for good. Only the receipts of a
 long burst of visits do that.
@@ -248,7 +249,7 @@ cdef int build_hset(Store store, const Key* key, const Profile* profile, int fie
 
 
 def trail_of(dict fields):
-    """What leads to the visitor whose Redis hash this is: the buckets that list it, and its lineages."""
+    """What leads to the visitor whose Redis hash this is: the buckets that list it, its lineages and addresses."""
     cdef Profile profile
     cdef int i
     decode_fields([part for item in fields.items() if item[0] != b"x" for part in item], &profile)
@@ -256,7 +257,8 @@ def trail_of(dict fields):
         *[profile.history.bucket[i] for i in range(<int>NETWORK_INDEX)],
         *[profile.networks[i].bucket for i in range(PROFILE_NETWORKS)],
     }
-    return buckets - {0}, {profile.lineages[i].id for i in range(PROFILE_LINEAGES)} - {0}
+    addresses = {profile.networks[i].subscriber for i in range(PROFILE_NETWORKS) if profile.networks[i].visits}
+    return buckets - {0}, {profile.lineages[i].id for i in range(PROFILE_LINEAGES)} - {0}, addresses
 
 
 def twins_known_until(list fields not None):

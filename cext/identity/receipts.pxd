@@ -24,7 +24,8 @@ cdef class Receipts:
 
     cdef int load(self, list pairs, const Profile* profile, uint64_t lineage) except -1
     cdef Novelty judge(self, Stamp stamp) noexcept
-    cdef int64_t latest_ms(self) noexcept
+    cdef bint was_clock_set_back(self, int64_t sealed_ms, int64_t now_ms, int64_t first_seen_ms) noexcept
+    cdef int64_t _latest_ms(self) noexcept
     cdef int add_to_hset(self, Store store, Stamp stamp) except -1
     cdef int delete_spent(self, Store store, const Key* key) except -1
     cdef bint _holds(self, Stamp stamp) noexcept

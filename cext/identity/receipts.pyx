@@ -98,7 +98,16 @@ cdef class Receipts:
     cdef Novelty judge(self, Stamp stamp) noexcept:
         return SEEN if self._holds(stamp) else OUTDATED if stamp.client_ms < self.floor_ms else FRESH
 
-    cdef int64_t latest_ms(self) noexcept:
+    cdef bint was_clock_set_back(self, int64_t sealed_ms, int64_t now_ms, int64_t first_seen_ms) noexcept:
+        """A browser that has only its cookie has lost the time of its last request, so its times may start anew.
+
+        An early time is then no sign of a copy if the later ones lie in the future, or if it predates the visitor.
+        """
+        cdef int64_t latest_ms = self._latest_ms()
+        cdef bint is_early = sealed_ms < max(self.floor_ms, latest_ms - OVERTAKING_MS)
+        return is_early and (latest_ms > now_ms + OVERTAKING_MS or sealed_ms < first_seen_ms)
+
+    cdef int64_t _latest_ms(self) noexcept:
         cdef const Stamp* stamps = <const Stamp*>self.stamps.data
         cdef int64_t latest = self.floor_ms
         cdef int i

@@ -7,9 +7,12 @@ from ..crypto.token cimport Token
 from ..events.result cimport Result
 from ..redis.commands cimport Waiter
 from ..redis.keys cimport Key
+from ..signals.normalize cimport Normalizer
+from .caller cimport Caller
 from .claims cimport Attempt
 from .learn cimport Visit
 from .profile cimport Habits, Profile
+from .relations cimport Relations
 from .search cimport Search
 from .site cimport Site
 
@@ -17,18 +20,11 @@ cdef enum Step:
     UNSTARTED, READ_OWN_PROFILE, RELIST, READ_BUCKETS, READ_CANDIDATES, CLAIM, WRITE, DONE
 
 
-cdef class Caller:
-    cdef int admit_search(self) except -1
-    cdef bint is_repeat(self) noexcept
-    cdef int draw(self, void* target, Py_ssize_t size) except -1
-    cdef int on_resolved(self) except -1
-    cdef int on_failure(self, object error) except -1
-
-
 @cython.final
 cdef class Resolution(Waiter):
     # The caller fills these in.
     cdef Visit visit
+    cdef Normalizer normalizer  # without it, no other browser of the machine is looked for
     cdef uint64_t request  # a keyed hash of the envelope's random bytes; 0 if replays are not looked for
     cdef bint has_token
     cdef bint is_first_contact  # then the token came in a cookie
@@ -50,6 +46,10 @@ cdef class Resolution(Waiter):
     cdef Key key
     cdef int fields_added
     cdef Habits habits  # of a new visitor
+    cdef Relations relations  # None while the visit has none
+    cdef object machines  # the reply that lists the computers at the address
+    cdef bint is_token_copied
+    cdef bint has_split  # the token's identity has become that of its storage's new visitor
     cdef uint16_t* turn  # see turns.pyx; NULL while it has none
 
     cdef int begin(self) except -1
@@ -65,7 +65,10 @@ cdef class Resolution(Waiter):
     cdef int _await_turn(self) except -1
     cdef int _use_token(self) except -1
     cdef bint _is_replay(self, const Profile* profile) except -1
-    cdef bint _was_clock_set_back(self) noexcept
+    cdef int _search_instead(self) except -1
+    cdef int _split(self, bint is_twin) except -1
+    cdef Relations _relations(self)
+    cdef int _relate(self) except -1
     cdef int _begin_search(self) except -1
     cdef int _read_other_buckets(self) except -1
     cdef int _read_candidates(self) except -1
@@ -74,13 +77,11 @@ cdef class Resolution(Waiter):
     cdef int _settle_claim(self) except -1
     cdef int _put_claim(self, Attempt attempt) except -1
     cdef int _follow(self, Identity identity, bint replayed) except -1
-    cdef int _remember_request(self) except -1
     cdef int _write(self, Profile* profile, bint by_token) except -1
     cdef int _write_new_visitor(self) except -1
     cdef int _note_bursts(self, object reply) except -1
     cdef int _expire(self) except -1
     cdef void _set_match(self, Match match, uint16_t confidence) noexcept
-    cdef void _compare(self, const Profile* profile) noexcept
     cdef int _finish(self) except -1
 
 

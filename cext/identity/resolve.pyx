@@ -8,28 +8,35 @@ The first read of either path leaves in `begin`, while the rest of the request m
 """
 
 cimport cython
-from libc.stdint cimport int64_t
 from libc.string cimport memcmp, memset
 
 from ..base.bits cimport popcount
-from ..base.buffer cimport Buffer, Cursor
-from ..base.limits cimport BUCKET_VISITORS, FIRST_CONTACT_WINDOW_S, OVERTAKING_MS
-from ..base.system cimport DAY_MS, fill_random
+from ..base.buffer cimport Cursor
+from ..base.limits cimport BUCKET_VISITORS
+from ..base.system cimport DAY_MS
 from ..base.visitor cimport CERTAIN, HARDWARE_MATCH, NEW_MATCH, SOFTWARE_MATCH, TOKEN_MATCH, VISITOR_BYTES
-from ..crypto.token cimport HARDWARE_MARKS, put_identity, take_identity
+from ..crypto.token cimport HARDWARE_MARKS, take_identity
 from ..redis.commands cimport Store
 from ..redis.keys cimport REQUEST_KEY, hashed_key, profile_key
 from ..redis.replies cimport cursor_in, is_error
-from ..signals.fields cimport HARDWARE, at, signal_count
+from ..signals.fields cimport HARDWARE
 from ..signals.hashing cimport HARDWARE_INDEX, INDEXES, NETWORK_INDEX, is_other_hardware
 from .arrivals cimport build_arrival, bursts_in
 from .buckets cimport CENSUS_BUCKET, read_bucket
-from .claims cimport IF_ALONE, IF_FIRST, INSIST, build_claim, drop_claims
+from .changes cimport is_other_machine, report_changes
+from .claims cimport IF_ALONE, IF_FIRST, INSIST, build_claim, drop_claims, remember_request
 from .habits cimport learn_habits
+from .ids cimport UNBIASED_BYTES, character_of
 from .learn cimport Lesson, learn, lifetime_s
 from .listing cimport enter_buckets, relisting_for
-from .profile cimport ERASED, HABITS, HISTORY, NETWORKS, TOO_NEW, State, build_hset, decode_profile
+from .lookalikes cimport relate_lookalikes
+from .machines cimport follow_machine, is_computer, read_machines, relate_machine
+from .profile cimport ERASED, HABITS, HISTORY, NETWORKS, PRESENT, TOO_NEW, State, build_hset, decode_profile
 from .receipts cimport FRESH, SEEN, Novelty, Receipts
+from .relations cimport BROUGHT_TOKEN, COPIED_TOKEN, has_relations, relations_for
+from .splits cimport (
+    identity_after_split, is_due_to_leave, mark_later_twin, queue_pairs, relate_to_former, was_split_on_request,
+)
 from .turns cimport TURN_IS_FREE, end_turn, take_early_turn, take_turn
 from .verdicts cimport push_verdict, tend_verdicts
 
@@ -39,32 +46,10 @@ cdef enum:
     UNAWAITED_WRITE = -1
     ARRIVAL = -3
     VERDICT = -4
+    MACHINES = -5
     RACE_CONFIDENCE = 9900  # the same signals from the same address within the claim's window
 
-cdef const char* ALPHABET = b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
-cdef Buffer record = Buffer()
 cdef Receipts receipts = Receipts()
-
-
-cdef class Caller:
-    """Whoever wants a visit resolved: a request, or a replay of recorded visits."""
-
-    cdef int admit_search(self) except -1:
-        """May raise a Refusal."""
-        return 0
-
-    cdef bint is_repeat(self) noexcept:
-        """Whether this host has just seen the same request."""
-        return False
-
-    cdef int draw(self, void* target, Py_ssize_t size) except -1:
-        return fill_random(target, size)
-
-    cdef int on_resolved(self) except -1:
-        raise NotImplementedError
-
-    cdef int on_failure(self, object error) except -1:
-        raise NotImplementedError
 
 
 cdef Resolution resolution_for(Caller caller, Site site, Result result):
@@ -80,10 +65,11 @@ cdef Resolution resolution_for(Caller caller, Site site, Result result):
 cdef class Resolution(Waiter):
     cdef int begin(self) except -1:
         """Call once the hardware tier is hashed."""
-        if (
-            not self.has_token
-            or is_other_hardware(self.token.hardware, self.visit.hashes.hardware)
-            or self.site.erased.holds(self.site.id, &self.token.identity.visitor)
+        cdef Site site = self.site
+        cdef Identity* identity = &self.token.identity
+        self.is_token_copied = self.has_token and is_other_hardware(self.token.hardware, self.visit.hashes.hardware)
+        if not self.has_token or self.is_token_copied or (
+            site.erased.holds(site.id, &identity.visitor) and not was_split_on_request(site, identity)
         ):
             return self._begin_search()
         self._await(READ_OWN_PROFILE)
@@ -129,6 +115,8 @@ cdef class Resolution(Waiter):
             return self._expire() if type(reply) is int and reply > self.fields_added else 0
         if tag == ARRIVAL:
             self._note_bursts(reply)
+        elif tag == MACHINES:
+            self.machines = reply
         else:
             self.replies[tag] = reply
         self.awaited -= 1
@@ -167,7 +155,7 @@ cdef class Resolution(Waiter):
                 elif self.step == CLAIM:
                     self._settle_claim()
                 else:
-                    self._remember_request()
+                    remember_request(self.site.store, self.site.id, self.request, &self.identity)
                     self._finish()
         except Exception as error:
             caller.on_failure(error)
@@ -188,45 +176,68 @@ cdef class Resolution(Waiter):
         cdef bint unread = self.offline or is_error(self.replies[0])
         cdef State state = TOO_NEW if unread else decode_profile(self.replies[0], &profile)
         cdef int i
-        if state == ERASED:
-            self._begin_search()
-            return self._read_other_buckets()
+        cdef bint is_split = was_split_on_request(self.site, &self.token.identity)
+        if state == ERASED or is_split and self.site.erased.holds(self.site.id, &self.token.identity.visitor):
+            return self._split(False) if is_split else self._search_instead()
+        if self.has_split and state == PRESENT:
+            self.token.identity.first_seen_ms = profile.first_seen_ms
         self.identity = self.token.identity
         self._set_match(TOKEN_MATCH, self.identity.confidence)
-        self.needs_token = self.visit.now_ms - self.token.issued_ms >= DAY_MS
+        result.replayed = not self.has_split and self.caller.is_repeat()
+        result.degraded = state == TOO_NEW or not self.site.store.is_writable(&self.key)
+        if state != TOO_NEW:
+            report_changes(&self.visit.hashes, &profile, result)
+            result.replayed |= self._is_replay(&profile)
+        if is_split and not result.replayed:
+            return self._split(False)
+        if state == PRESENT and not result.replayed:
+            self.is_token_copied = is_other_machine(&self.visit.hashes, &self.token, &profile, result)
+            if self.is_token_copied:
+                return self._search_instead()
+            if is_due_to_leave(self.site, self.replies[0], &profile, &self.identity):
+                return self._split(True)
+        self.needs_token = self.has_split or self.visit.now_ms - self.token.issued_ms >= DAY_MS
         for i in range(HARDWARE_MARKS):
             if self.visit.hashes.hardware[i] and self.visit.hashes.hardware[i] != self.token.hardware[i]:
                 self.needs_token = True
             else:
                 self.visit.hashes.hardware[i] = self.token.hardware[i]
-        result.replayed = self.caller.is_repeat()
-        result.degraded = state == TOO_NEW or not self.site.store.is_writable(&self.key)
-        if state == TOO_NEW:
-            return self._finish()
-        self._compare(&profile)
-        result.replayed |= self._is_replay(&profile)
-        if result.replayed:
-            return self._finish()
-        self._write(&profile, True)
+        if state == PRESENT and has_relations(self.replies[0]):
+            self._relations().load(self.replies[0])
+        if state != TOO_NEW and not result.replayed:
+            self._write(&profile, True)
         return 0 if self.step == RELIST else self._finish()
 
     cdef bint _is_replay(self, const Profile* profile) except -1:
         receipts.load(self.replies[0], profile, self.identity.lineage)
         cdef Novelty novelty = receipts.judge(self.visit.stamp)
-        if novelty != SEEN and self.is_first_contact and self._was_clock_set_back():
+        if novelty != SEEN and self.is_first_contact and receipts.was_clock_set_back(
+            self.visit.stamp.client_ms, self.visit.now_ms, self.identity.first_seen_ms
+        ):
             self.identity.lineage = self.request
             receipts.load(self.replies[0], profile, self.identity.lineage)
             novelty = receipts.judge(self.visit.stamp)
         return novelty != FRESH
 
-    cdef bint _was_clock_set_back(self) noexcept:
-        """A browser that has only its cookie has lost the time of its last request, so its times may start anew.
+    cdef int _search_instead(self) except -1:
+        self.result.last_seen_at = self.result.agreed = self.result.changed = self.result.degraded = 0
+        self.relations = None
+        self._begin_search()
+        return self._read_other_buckets()
 
-        An early time is then no sign of a copy if the later ones lie in the future, or if it predates the visitor.
-        """
-        cdef int64_t sealed_ms = self.visit.stamp.client_ms, latest_ms = receipts.latest_ms()
-        cdef bint is_early = sealed_ms < max(receipts.floor_ms, latest_ms - OVERTAKING_MS)
-        return is_early and (latest_ms > self.visit.now_ms + OVERTAKING_MS or sealed_ms < self.identity.first_seen_ms)
+    cdef int _split(self, bint is_twin) except -1:
+        """The visit starts again, with the storage's new ID."""
+        cdef Identity former = self.token.identity
+        self.token.identity = identity_after_split(self.site, &former, self.visit.now_ms)
+        self.has_split, self.relations = True, None
+        if is_twin:
+            relate_to_former(self._relations(), self.replies[0], &former)
+            queue_pairs(self.site, &former, &self.token.identity)
+        if self.site.erased.holds(self.site.id, &self.token.identity.visitor):
+            return self._search_instead()
+        self._await(READ_OWN_PROFILE)
+        self.key = profile_key(self.site.id, &self.token.identity.visitor)
+        return 0 if self.offline else self._read_own_profile()
 
     cdef int _begin_search(self) except -1:
         self.caller.admit_search()
@@ -252,6 +263,9 @@ cdef class Resolution(Waiter):
             self.replies.append(None)
         if not self.site.is_grown:
             read_bucket(store, self.site.id, CENSUS_BUCKET, self, self._expect())
+        if self.normalizer is not None and is_computer(&self.visit):
+            self.awaited += 1
+            read_machines(self.site, &self.visit, self, MACHINES)
         return 0
 
     cdef int _read_candidates(self) except -1:
@@ -284,9 +298,9 @@ cdef class Resolution(Waiter):
         cdef int i
         for i in range(VISITOR_BYTES):
             visitor.text[i] = 255
-            while visitor.text[i] >= 4 * 62:  # a larger byte would favour the first few characters
+            while visitor.text[i] >= UNBIASED_BYTES:
                 self.caller.draw(&visitor.text[i], 1)
-            visitor.text[i] = ALPHABET[visitor.text[i] % 62]
+            visitor.text[i] = character_of(visitor.text[i])
         return visitor
 
     cdef int _claim(self) except -1:
@@ -300,7 +314,7 @@ cdef class Resolution(Waiter):
         search.judge()
         if search.is_match():
             matched = &search.best.profile
-            self._compare(matched)
+            report_changes(&self.visit.hashes, matched, result)
             identity.visitor, identity.first_seen_ms = matched.visitor, matched.first_seen_ms
             identity.confidence = <uint16_t>(CERTAIN * search.probability + 0.5)
             is_same_hardware = matched.traits.tier[<int>HARDWARE] == self.visit.hashes.traits.tier[<int>HARDWARE]
@@ -316,6 +330,7 @@ cdef class Resolution(Waiter):
         if not self.request:
             self.caller.draw(&identity.lineage, 8)
         self.needs_token = True
+        self._relate()
         if matched != NULL:
             receipts.load(self.replies[search.best.position], matched, identity.lineage)
             result.replayed = receipts.judge(self.visit.stamp) != FRESH
@@ -359,6 +374,8 @@ cdef class Resolution(Waiter):
         if memcmp(identity.visitor.text, self.identity.visitor.text, VISITOR_BYTES):
             result.last_seen_at = result.agreed = result.changed = 0
             self.search = None
+            if identity.joined != NEW_MATCH or result.match != NEW_MATCH:  # or else both found the same relations
+                self.relations = None
         if identity.joined == NEW_MATCH:
             identity.joined = HARDWARE_MATCH
             identity.confidence = RACE_CONFIDENCE
@@ -368,21 +385,8 @@ cdef class Resolution(Waiter):
         result.replayed = replayed
         self.needs_token = True
         if not replayed:
-            self._remember_request()
+            remember_request(self.site.store, self.site.id, self.request, &self.identity)
         return self._finish()
-
-    cdef int _remember_request(self) except -1:
-        cdef Store store = self.site.store
-        if not self.request:
-            return 0
-        record.size = 0
-        put_identity(record, &self.identity)
-        cdef Key key = hashed_key(REQUEST_KEY, self.site.id, self.request)
-        store.begin("SET", &key, 3)
-        store.argument(record.data, record.size)
-        store.word("EX")
-        store.integer(FIRST_CONTACT_WINDOW_S)
-        return store.write(None, 0)
 
     cdef int _write_new_visitor(self) except -1:
         """Nobody else knows the ID yet, so the profile and its buckets can be written in one round."""
@@ -399,6 +403,8 @@ cdef class Resolution(Waiter):
         self.key = profile_key(self.site.id, &profile.visitor)
         build_hset(self.site.store, &self.key, &profile, lesson.fields, 0)
         self.site.store.write(self, self._expect())
+        self.relations.save(&profile.visitor, False)
+        follow_machine(self.site, self.normalizer, &self.visit, &lesson, &profile, &profile)
         return self._expire()
 
     cdef int _note_bursts(self, object reply) except -1:
@@ -430,6 +436,10 @@ cdef class Resolution(Waiter):
             store.write(self, self._expect())
         if lesson.renew or not by_token or store.is_moving:
             self._expire()
+        if self.relations is not None:
+            self.relations.save(&profile.visitor, lesson.renew)
+        mark_later_twin(self.site, &before, profile, &self.identity)
+        follow_machine(self.site, self.normalizer, &self.visit, &lesson, &before, profile)
         if lesson.renew or lesson.entered or lesson.left[<int>NETWORK_INDEX]:
             if by_token:
                 self._await(RELIST)
@@ -447,19 +457,21 @@ cdef class Resolution(Waiter):
         self.result.match = match
         self.result.confidence = <float>confidence / CERTAIN
 
-    cdef void _compare(self, const Profile* profile) noexcept:
-        cdef const uint16_t* before = &profile.traits.mark[0]
-        cdef const uint16_t* now = &self.visit.hashes.traits.mark[0]
-        cdef uint64_t known = 0, changed = 0
-        cdef int signal
-        for signal in range(signal_count):
-            known |= <uint64_t>((before[signal] != 0) & (now[signal] != 0)) << signal
-            changed |= <uint64_t>(before[signal] != now[signal]) << signal
-        if profile.traits.browser_version != self.visit.hashes.traits.browser_version:
-            changed |= 1ULL << at.user_agent
-        self.result.agreed = known & ~changed
-        self.result.changed = known & changed
-        self.result.last_seen_at = profile.last_seen_ms
+    cdef Relations _relations(self):
+        if self.relations is None:
+            self.relations = relations_for(self.site, self.visit.now_ms)
+        return self.relations
+
+    cdef int _relate(self) except -1:
+        """After a search."""
+        cdef Relations relations = self._relations()
+        if self.is_token_copied:
+            relations.add(&self.token.identity.visitor, COPIED_TOKEN, BROUGHT_TOKEN)
+        if self.machines:
+            relate_machine(relations, self.normalizer, &self.visit, &self.identity.visitor, self.machines)
+        if self.result.match == NEW_MATCH:
+            return relate_lookalikes(relations, self.search, self.replies)
+        return relations.load(self.replies[self.search.best.position])
 
     cdef int _finish(self) except -1:
         cdef Result result = self.result
@@ -467,5 +479,7 @@ cdef class Resolution(Waiter):
         result.lineage, result.joined = self.identity.lineage, self.identity.joined
         if self.search is not None:
             self.search.report(result)
+        if self.relations is not None:
+            self.relations.report(result)
         self.needs_token &= not result.replayed
         return self.abandon().on_resolved()

@@ -16,6 +16,9 @@ CLAIM_KEY = ord(KeyKind.CLAIM.value)
 REQUEST_KEY = ord(KeyKind.REQUEST.value)
 ARRIVALS_KEY = ord(KeyKind.ARRIVALS.value)
 VERDICTS_KEY = ord(KeyKind.VERDICTS.value)
+RELATIONS_KEY = ord(KeyKind.RELATIONS.value)
+MACHINES_KEY = ord(KeyKind.MACHINES.value)
+SPLITS_KEY = ord(KeyKind.SPLITS.value)
 
 
 cdef inline void write_hex(uint8_t* target, uint64_t number, int size) noexcept:

@@ -20,3 +20,6 @@ class KeyKind(Enum):
     DEVICES = "d"  # a sorted set, of an account's confirmed visitors
     COUNTS = "w"  # a sorted set that lasts for a day: tracio/decisions/counts.py
     FILLED = "f"  # a string that says that its node has the site's pairs: tracio/decisions/refill.py
+    RELATIONS = "k"  # a sorted set, of the visitors that a visitor is related to: identity/relations.pyx
+    MACHINES = "m"  # a hash, of the computers lately seen at an address: identity/machines.pyx
+    SPLITS = "s"  # a sorted set, of a site's splits whose pairs have yet to move: identity/splits.pyx

@@ -79,6 +79,8 @@ FINDINGS = (
     Finding("private_window", 4, Flag.INCOGNITO, "The page is open in a private window."),
     Finding("fingerprint_protection", 2, Flag.PRIVACY_SETTINGS, "The browser protects itself against fingerprinting."),
     Finding("developer_tools", 8, Flag.DEVELOPER_TOOLS, "Developer tools are open, or a program reads the console."),
+    Finding("twin_run", 6, _NONE, "This visitor is one of several new ones within days that all look like one device."),
+    Finding("copied_token", 8, _NONE, "This browser came with a token that was issued to another machine."),
 )
 # fmt: on
 

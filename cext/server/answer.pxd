@@ -13,3 +13,4 @@ cdef bytes refusal_response(object refusal, bytes origin)
 cdef bytes overloaded_response(bytes origin)
 cdef bytes deep_probes_response(bytes origin)
 cdef bytes with_headers(bytes response, bytes lines)
+cdef int add_related(Buffer out, Result result) except -1

@@ -2,6 +2,7 @@
 
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
 from libc.math cimport lrintf
+from libc.stdint cimport uint8_t
 from libc.string cimport memcpy, strchr
 
 from ..base.buffer cimport put, put_base64, put_bytes, put_decimal, put_int, put_text, span_of
@@ -73,6 +74,22 @@ cdef int put_result(Buffer out, Site site, Result result, Span token) except -1:
         put_base64(out, token.data, token.size)
         put_int(out, c'"', 1)
     return put_int(out, c"}", 1)
+
+
+cdef int add_related(Buffer out, Result result) except -1:
+    """To what `put_result` wrote, in a replay. A browser is never told of other visitors."""
+    cdef const uint8_t* item = result.texts.data + result.related.start
+    cdef unsigned i
+    out.size -= 1  # the closing brace
+    put_text(out, ',"related":[')
+    for i in range(result.related.count):
+        put_text(out, b',{"visitor_id":"' if i else b'{"visitor_id":"')
+        put(out, item + 1, VISITOR_BYTES)
+        put_text(out, '","reason":"')
+        put(out, item + 2 + VISITOR_BYTES, item[0] - 1 - VISITOR_BYTES)
+        put_text(out, '"}')
+        item += 1 + item[0]
+    return put_text(out, "]}")
 
 
 cdef int put_status(Buffer out, int status, bytes origin) except -1:

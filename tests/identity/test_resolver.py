@@ -158,7 +158,7 @@ def test_alternating_storages_are_twins_and_private_windows_are_not(signals, sto
 
 
 def test_a_crowd_is_forgotten_in_time():
-    storages = "abab" + "b" * 31 + "c"
+    storages = "abab" + "a" * 31 + "c"
     assert set(ids(*((LAPTOP, HOME, storage) for storage in storages))) == {"A"}
 
 

@@ -136,6 +136,11 @@ class RuleAction(Shape):
     rule_expression: str | None = None
 
 
+class Relation(Shape):
+    visitor_id: str
+    reason: Annotated[str, Meta(description="twin, same_machine, copied_token or candidate")]
+
+
 class Reasons(Shape):
     """Why the event got its visitor ID and its score, and whose word its fields are. Fingerprint has none of it."""
 
@@ -147,6 +152,7 @@ class Reasons(Shape):
     changed: list[str]
     weights: dict[str, float]
     signals: dict[str, str | int]
+    related: Annotated[list[Relation], Meta(description="other visitors that may be the same machine or person")]
     probes: Annotated[dict[str, bool], Meta(description="the browser's own word")] | None = None
     linked_id_source: Annotated[str, Meta(description="`backend`, or `browser`, which can be forged")] | None = None
     tags_source: str | None = None

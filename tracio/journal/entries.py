@@ -23,6 +23,10 @@ class Kind(IntEnum):
 
     ERASURE = 1  # the key is a visitor ID, or empty if the whole site is removed
     LIST = 2  # see tracio/lists/entries.py
+    SPLIT = 3  # the key stands for one storage of one visitor: cext/identity/splits.pyx
+
+
+INDEXED = (Kind.ERASURE, Kind.SPLIT)  # workers look their keys up on every visit
 
 
 class Entry(NamedTuple):

@@ -15,7 +15,7 @@ from tracio._core.base.errors import unavailable
 from tracio._core.identity.erased import ErasedVisitors
 from tracio.clock import now_ms
 from tracio.journal import index
-from tracio.journal.entries import Kind
+from tracio.journal.entries import INDEXED
 from tracio.journal.rows import SQL, State, connect, select, state_of
 from tracio.logs import Throttle
 
@@ -84,7 +84,7 @@ class Follower:
         try:
             with connect(self._directory, ASK_WAIT_S) as db:
                 hashed = fast_hash(visitor_id.encode(), site_id).to_bytes(8, sys.byteorder)
-                is_entry = any(select(db, "get", Kind.ERASURE, site_id, visitor_id))
+                is_entry = any(row for kind in INDEXED for row in select(db, "get", kind, site_id, visitor_id))
                 return is_entry or any(db.execute(SQL["is_remnant"], [hashed]))
         except _FAULTS as error:
             if self._complaints.is_due():

@@ -1,7 +1,7 @@
-"""Keeps the workers' table of erased IDs in step with the journal. cext/identity/erased.pyx has its layout.
+"""Keeps the workers' table of erased IDs and split storages in step with the journal.
 
 It is written inside the journal's transaction and before the commit, so it can be ahead of the journal but never
-behind. It needs no fsync, since the journal records what it should hold.
+behind. It needs no fsync, since the journal records what it should hold. cext/identity/erased.pyx has its layout.
 """
 
 import logging
@@ -16,7 +16,7 @@ from pathlib import Path
 from tracio._core.base.digest import fast_hash
 from tracio._core.identity import erased
 from tracio.files import write_atomically
-from tracio.journal.entries import Entry, Kind
+from tracio.journal.entries import INDEXED, Entry
 from tracio.journal.rows import SQL, State, select, state_of
 
 log = logging.getLogger(__name__)
@@ -75,7 +75,7 @@ class Index:
 
     def rebuild(self, db: sqlite3.Connection) -> None:
         is_repair = state_of(db).index_serial
-        hashes = _hashes(entry for _, entry in select(db, "of_kind", Kind.ERASURE))
+        hashes = _hashes(entry for kind in INDEXED for _, entry in select(db, "of_kind", kind))
         for (remnants,) in db.execute(SQL["remnants"]):
             hashes.frombytes(remnants)
         self._write(db, hashes)
@@ -113,7 +113,7 @@ class Index:
 
 
 def _hashes(entries: Iterable[Entry]) -> "array[int]":
-    return array("Q", (fast_hash(each.key.encode(), each.site_id) for each in entries if each.kind == Kind.ERASURE))
+    return array("Q", (fast_hash(each.key.encode(), each.site_id) for each in entries if each.kind in INDEXED))
 
 
 def _header(state: State, size: int) -> bytes:

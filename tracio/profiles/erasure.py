@@ -17,28 +17,55 @@ Owners = Callable[[bytes], list[Client]]  # of a key: two nodes while the ring c
 
 def erase_profile(nodes: Nodes, control: Control, site_id: int, visitor_id: str) -> bool:
     """Leaves a tombstone in place of the profile and all that it leads to. Returns whether there was a profile."""
-    rings = [(Ring(ring), ring) for ring in control.rings_of(site_id) if ring]
-
-    def owners(key: bytes) -> list[Client]:
-        urls = {urls[ring.owner(key)] for ring, urls in rings}
-        return [nodes.client(url, control.layout.is_cluster) for url in urls]
-
+    owners = _owners(nodes, control, site_id)
     key, existed = key_of_profile(site_id, visitor_id), False
     for client in owners(key):
         client.hset(key, "x", "1")  # first, so that visits stop adding to what is removed below
         client.expire(key, TOMBSTONE_S)
         fields = client.hgetall(key)
-        buckets, lineages = trail_of(fields)
+        trail = trail_of(fields)
         for kind in KeyKind:
-            _erase_from(kind, owners, site_id, visitor_id, buckets, lineages)
+            _erase_from(kind, owners, site_id, visitor_id, *trail)
         if stored := fields.keys() - {b"x"}:
             client.hdel(key, *stored)  # last, so that a retry still finds the rest by them
         existed |= b"i" in fields
     return existed
 
 
+def drop_relations(nodes: Nodes, control: Control, site_id: int, visitor_id: str) -> None:
+    _unrelate(_owners(nodes, control, site_id), site_id, visitor_id)
+
+
+def _owners(nodes: Nodes, control: Control, site_id: int) -> Owners:
+    rings = [(Ring(ring), ring) for ring in control.rings_of(site_id) if ring]
+
+    def owners(key: bytes) -> list[Client]:
+        urls = {urls[ring.owner(key)] for ring, urls in rings}
+        return [nodes.client(url, control.layout.is_cluster) for url in urls]
+
+    return owners
+
+
+def _unrelate(owners: Owners, site_id: int, visitor_id: str) -> None:
+    for client in owners(index := key_of_visitor(KeyKind.RELATIONS, site_id, visitor_id)):
+        for member in client.zrange(index, 0, -1):
+            other_id, reverse = member[1:].decode(), member[:1] + visitor_id.encode()
+            for owner_id, named in ((visitor_id, member), (other_id, reverse)):
+                for holder in owners(key := key_of_profile(site_id, owner_id)):
+                    holder.hdel(key, b"k" + named)
+            for holder in owners(key := key_of_visitor(KeyKind.RELATIONS, site_id, other_id)):
+                holder.zrem(key, reverse)
+        client.unlink(index)  # last, so that a retry still finds the others
+
+
 def _erase_from(
-    kind: KeyKind, owners: Owners, site_id: int, visitor_id: str, buckets: set[int], lineages: set[int]
+    kind: KeyKind,
+    owners: Owners,
+    site_id: int,
+    visitor_id: str,
+    buckets: set[int],
+    lineages: set[int],
+    addresses: set[int],
 ) -> None:
     match kind:
         case KeyKind.BUCKET:
@@ -60,6 +87,16 @@ def _erase_from(
                     for holder in owners(devices := key_of_hash(KeyKind.DEVICES, site_id, int.from_bytes(account))):
                         holder.zrem(devices, visitor_id)
                 client.unlink(key)  # last, so that a retry still finds the accounts
+        case KeyKind.RELATIONS:
+            _unrelate(owners, site_id, visitor_id)
+        case KeyKind.MACHINES:
+            for key in (key_of_hash(kind, site_id, address) for address in addresses):
+                for client in owners(key):
+                    client.hdel(key, visitor_id)
+        case KeyKind.SPLITS:  # if the former visitor is erased, its pairs go with it
+            for client in owners(key := key_of_hash(kind, site_id, 0)):
+                for split, _ in client.zscan_iter(key, f"*{visitor_id}*"):
+                    client.zrem(key, split)
         case KeyKind.DEVICES:
             pass  # the visitor's accounts lead to them
         case KeyKind.FILLED:

@@ -40,6 +40,13 @@ def copy_keys(keys: Sequence[bytes], source: Client, destination: Client) -> Non
                 writes.pexpire(key, ttl_ms)
             case KeyKind.USES | KeyKind.ACCOUNTS | KeyKind.DEVICES | KeyKind.COUNTS:
                 merge_times([key], [ttl_ms, *(part for member, time in value for part in (time, member))], writes)
+            case KeyKind.RELATIONS | KeyKind.SPLITS:
+                writes.zadd(key, dict(value), lt=True)
+                writes.pexpire(key, ttl_ms)
+            case KeyKind.MACHINES:
+                for visitor_id, machine in value.items():
+                    writes.hsetnx(key, visitor_id, machine)
+                writes.pexpire(key, ttl_ms)
             case KeyKind.FILLED:
                 pass  # it speaks of its own node alone
             case KeyKind.CLAIM | KeyKind.REQUEST | KeyKind.ARRIVALS:
@@ -51,9 +58,11 @@ def copy_keys(keys: Sequence[bytes], source: Client, destination: Client) -> Non
 
 def _read(reads: Client, key: bytes) -> None:
     match kind := kind_of(key):
-        case KeyKind.PROFILE:
+        case KeyKind.PROFILE | KeyKind.MACHINES:
             reads.hgetall(key)
         case KeyKind.BUCKET | KeyKind.USES | KeyKind.ACCOUNTS | KeyKind.DEVICES | KeyKind.COUNTS:
+            reads.zrange(key, 0, -1, withscores=True)
+        case KeyKind.RELATIONS | KeyKind.SPLITS:
             reads.zrange(key, 0, -1, withscores=True)
         case KeyKind.VERDICTS:
             reads.lrange(key, 0, -1)

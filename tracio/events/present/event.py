@@ -8,7 +8,7 @@ from tracio.events.present.risk import findings_of, risk_fields
 from tracio.events.query.reasons import probe_answers, signal_names, term_weights
 from tracio.events.query.stored import Stored
 from tracio.events.query.velocity import Counts
-from tracio.events.shapes import Confidence, Decision, Event, Identification, Reasons, Velocity, Windows
+from tracio.events.shapes import Confidence, Decision, Event, Identification, Reasons, Relation, Velocity, Windows
 
 _ONE_LINE = str.maketrans("\r\n", "  ")  # in JSON these are only ever white space, but an export is JSON Lines
 _STORED_SIGNALS = ("screen_width", "screen_height", "gpu_renderer", "timezone", "model", "os_version")
@@ -72,6 +72,7 @@ def _reasons(row: Stored) -> Reasons:
         changed=signal_names(row.changed),
         weights=term_weights(bytes.fromhex(row.reasons_hex)),
         signals={name: value for name in _STORED_SIGNALS if (value := getattr(row, name))},
+        related=[Relation(*each.split(":", 1)) for each in row.related],
         probes=probe_answers(row.probe_numbers, row.probe_values) or None,
         linked_id_source=source("linked_id", row.linked_id),
         tags_source=source("tags", row.tags),

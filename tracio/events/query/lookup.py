@@ -32,10 +32,9 @@ def read_events(events: SiteEvents, keys: Sequence[Key], unwritten: Iterable[Sto
     for update in updates_of(events, keys) if events.nearby_updates is None else events.nearby_updates:
         if event := found.get(key_of(update)):
             event.updates[update["field"]], event.version = update["value"], update["version"]
-    erased = events.erased({name for e in found.values() for name in (e.visitor_id, e.candidate_id) if name})
+    erased = events.erased({name for e in found.values() for name in (e.visitor_id, *e.named)})
     for event in found.values():
-        if event.candidate_id in erased:
-            event.candidate_id = ""
+        event.unname(erased)
     return [found[key] for key in keys if key in found and key.visitor_id not in erased]
 
 

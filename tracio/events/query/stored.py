@@ -1,5 +1,6 @@
 """An event as it is read back."""
 
+from collections.abc import Container
 from typing import Any, NamedTuple, Self
 
 import msgspec
@@ -80,6 +81,7 @@ class Stored(msgspec.Struct):
     bot_provider: str = ""
     bot_category: str = ""
     bot_identity: str = ""
+    related: list[str] = []  # each an ID, a colon and the reason
     updates: dict[str, str] = {}
     version: int = 0
 
@@ -88,11 +90,21 @@ class Stored(msgspec.Struct):
         """One that is still packed, as in the spool."""
         values = row_format.unpack(row)
         values["reasons_hex"] = values.pop("reasons").hex()
+        values["related"] = [each.decode() for each in values.get("related", ())]
         return msgspec.convert(with_text(values), cls)
 
     @property
     def key(self) -> Key:
         return Key(self.visitor_id, self.timestamp, self.suffix)
+
+    @property
+    def named(self) -> set[str]:
+        """The other visitors that it names."""
+        return {self.candidate_id, *(each.partition(":")[0] for each in self.related)} - {""}
+
+    def unname(self, visitor_ids: Container[str]) -> None:
+        self.candidate_id = "" if self.candidate_id in visitor_ids else self.candidate_id
+        self.related = [each for each in self.related if each.partition(":")[0] not in visitor_ids]
 
     @property
     def linked_id(self) -> str:

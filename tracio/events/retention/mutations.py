@@ -46,12 +46,13 @@ class Mutations:
         self,
         table: str,
         site_ids: Collection[int] = (),
-        visitor_ids: Mapping[int, list[str]] | None = None,  # by site, like candidate_ids
+        visitor_ids: Mapping[int, list[str]] | None = None,  # by site, like the next two
         candidate_ids: Mapping[int, list[str]] | None = None,
+        related_ids: Mapping[int, list[str]] | None = None,
         expiries: Mapping[int, list[int]] | None = None,
     ) -> None:
         """Returns once no such row is left. Raises DatabaseError if a mutation fails, and is safe to call again."""
-        ids = {"visitor_ids": visitor_ids or {}, "candidate_ids": candidate_ids or {}}
+        ids = {"visitor_ids": visitor_ids or {}, "candidate_ids": candidate_ids or {}, "related_ids": related_ids or {}}
         others = {"site_ids": site_ids, "expiries": expiries or {}}
         if not any((ids | others).values()):
             return

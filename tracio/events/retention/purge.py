@@ -110,6 +110,7 @@ class Purger(threading.Thread):
         for table in tables_of(Holds.EVENTS, Holds.COUNTS):
             self._mutations.purge(table, site_ids=site_ids)
         self._mutations.purge("events", candidate_ids=visitor_ids)
+        self._mutations.purge("events", related_ids=visitor_ids)
 
     def _apply_retention(self) -> None:
         """Whole days, so that there is work once a day, and when a site's retention changes."""

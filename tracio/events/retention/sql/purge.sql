@@ -1,4 +1,10 @@
 {# A mutation rewrites the parts that it touches. DELETE FROM would only mask the rows, and leave them on disk. #}
 ALTER TABLE {{ table | sql }}
-{% if candidate_ids %}UPDATE candidate_id = ''{% else %}DELETE{% endif +%}
+{% if candidate_ids %}
+UPDATE candidate_id = ''
+{% elif related_ids %}
+UPDATE related = arrayFilter(item -> cityHash64(substring(item, 1, 20)) NOT IN {{ related_ids.values() | sum(start=[]) }}, related)
+{% else %}
+DELETE
+{% endif %}
 WHERE {%+ include "parts/doomed.sql" %}

@@ -1,0 +1,3 @@
+UNCOUNTED_FROM: int
+
+def member_of(reason: str, visitor_id: str) -> bytes: ...

@@ -1,0 +1,3 @@
+from ..events.event_id import EventIds
+
+def split_of(ids: EventIds, visitor_id: str, lineage: int) -> tuple[str, str]: ...
