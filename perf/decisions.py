@@ -95,7 +95,9 @@ def report(rounds: dict[str, list[Round]], ceiling: float) -> None:
         times = medians(own, lambda each: {"50": each.wrk.p50_ms, "95": each.wrk.p95_ms, "99": each.wrk.p99_ms})
         cpu = medians(own, lambda each: each.cpu_us)
         share = f"{rate(own) / ceiling:.3f}" if cpu else ""
-        rows.append([name, f"{rate(own):,.0f}", share, *times.values(), cpu.get("office", ""), cpu.get("redis-server", "")])
+        rows.append(
+            [name, f"{rate(own):,.0f}", share, *times.values(), cpu.get("office", ""), cpu.get("redis-server", "")]
+        )
     header = ["", "decisions/s", "of ceiling", "p50 ms", "p95 ms", "p99 ms", "office µs", "Redis µs"]
     print_table(f"Decisions (medians; the ceiling is {ceiling:,.0f} requests a second)", header, rows)
 

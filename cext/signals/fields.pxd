@@ -40,8 +40,24 @@ cdef struct Definition:
 # The position in the table of each signal that the code names.
 cdef struct Positions:
     int user_agent, brave, platform, architecture, model, gpu_vendor, gpu_renderer, cores, memory_gb, touch_points
-    int os_version, canvas, audio, fonts, plugins, webgl_extensions, webgl_parameters
+    int os_version, canvas, audio, fonts, plugins, font_metrics, webgl_extensions, webgl_parameters
     int timezone, languages, locale, screen_width, screen_height, screen_frame, pixel_ratio, color_depth, dark_mode
+
+cdef enum:
+    LANGUAGE_GUESSES = 2
+
+# How 0.1.0 read a user agent, where that differs from today's reading. What it stored holds these values.
+cdef struct Former:
+    bint differs
+    bint masked  # by the GPU's vendor too
+    uint64_t user_agent, model, cores
+
+# What private windows hide, as far as one visit shows it. All is 0 in a browser that does not hide it.
+cdef struct Hidden:
+    uint64_t first_language  # the value that the languages would have if there were only the first
+    uint64_t[LANGUAGE_GUESSES] usual_languages  # of a visit with one language: what the whole list most often is
+    uint64_t stock_fonts  # the sketch's bit of each font that comes with some system
+    bint has_only_stock_fonts
 
 cdef struct Signals:
     uint64_t[MAX_SIGNALS] value  # a hash keyed by the site; 0 is unknown
@@ -50,10 +66,14 @@ cdef struct Signals:
     Text[FIRST_PROBE] text  # a string as it was sent; also the JSON of the fonts and the languages
     uint64_t font_sketch  # each font flips one bit, so similar sets have similar sketches
     uint64_t browser  # a hash of the user agent's product names
+    Former former
+    Hidden hidden
     System system
     Engine engine
     DeviceClass device_class
     bint samsung
+    bint foldable
+    bint draws_cores  # the count of cores may be random, so it only sorts the visitor into buckets
     bint headless
     bint masked  # the GPU's name is a placeholder
 
@@ -63,6 +83,7 @@ cdef struct Probes:
     uint64_t affirmed
 
 cdef Positions at
+cdef uint64_t LIST_ORDER  # before each item is added to a list's total, the total is multiplied by this
 cdef Definition[MAX_SIGNALS] definitions
 cdef int signal_count
 cdef uint8_t[TIERS + 1] tier_size

@@ -11,6 +11,8 @@ from .table import CONTEXT, PROBES, SIGNALS
 cdef enum:
     SLOTS = 256
 
+LIST_ORDER = 0x9E3779B97F4A7C15ULL
+
 cdef dict fields = {signal.name.encode(): position for position, signal in enumerate(SIGNALS)}
 fields.update({name.encode(): LINKED_ID + offset for offset, name in enumerate(CONTEXT)})
 fields.update({probe.name.encode(): FIRST_PROBE + offset for offset, probe in enumerate(PROBES)})

@@ -4,17 +4,32 @@ from libc.stdint cimport uint16_t, uint32_t, uint64_t
 
 from ..base.address cimport Address, hash_range, hash_subscriber
 from ..base.digest cimport mix
-from .fields cimport ENVIRONMENT, HARDWARE, SOFTWARE, Signals, Tier, at, is_handheld, tier_members, tier_size
+from .fields cimport (
+    ANDROID, ENVIRONMENT, HARDWARE, IPAD, IPHONE, LANGUAGE_GUESSES, SOFTWARE, Signals, Tier, at, is_handheld,
+    tier_members, tier_size,
+)
 
 # How strongly a change in each coarse mark says "another machine": system, browser, model, GPU, cores, memory,
 # touch, architecture. No setting, update or second GPU reaches OTHER_HARDWARE alone.
 cdef int[HARDWARE_MARKS] HARDWARE_WEIGHTS = [2, 1, 3, 1, 2, 1, 1, 2]
 cdef enum:
     OTHER_HARDWARE = 3
+    DOUBTFUL_MODEL = 2
+    SYSTEM_MARK = 0
+    BROWSER_MARK = 1
+    MODEL_MARK = 2
+    # A phone has no architecture. This mark holds a model that 0.1.0 reads otherwise, and MODEL_MARK is then unknown.
+    # So a host of 0.1.0 never compares its reading with today's.
+    LATER_MODEL_MARK = 7
+
+# What buckets are made of, where the visitor may be listed under another value than the visit's.
+cdef struct Listing:
+    uint64_t hardware, user_agent, model, languages
+    bint is_handheld, has_one_screen
 
 
-cdef inline uint16_t mark_of(uint64_t value) noexcept:
-    return max(<uint16_t>value, 1) if value else 0
+cdef inline bint is_phone(int system) noexcept:
+    return system in (ANDROID, IPHONE, IPAD)
 
 
 cdef void hash_tier(const Signals* signals, uint64_t seed, Tier tier, Traits* traits) noexcept:
@@ -29,10 +44,13 @@ cdef void hash_tier(const Signals* signals, uint64_t seed, Tier tier, Traits* tr
 
 
 cdef void hash_hardware(const Signals* signals, uint64_t seed, Hashes* hashes) noexcept:
-    cdef const uint16_t* mark = &hashes.traits.mark[0]
+    cdef uint16_t* mark = &hashes.traits.mark[0]
     hash_tier(signals, seed, HARDWARE, &hashes.traits)
+    if signals.draws_cores:
+        mark[at.cores] = 0
     hashes.traits.browser_version = signals.ordinal[at.user_agent]
     hashes.bucket[<int>HARDWARE_INDEX] = hashes.traits.tier[<int>HARDWARE]
+    hashes.former_model = mark_of(signals.former.model)
     hashes.hardware[:] = [
         signals.system,
         mark_of(signals.browser) if mark[at.user_agent] else 0,
@@ -43,6 +61,75 @@ cdef void hash_hardware(const Signals* signals, uint64_t seed, Hashes* hashes) n
         0 if signals.masked else mark[at.touch_points],
         mark[at.architecture],
     ]
+    if signals.former.user_agent != signals.value[at.user_agent]:
+        hashes.hardware[BROWSER_MARK] = 0
+    if signals.former.model != signals.value[at.model] and is_phone(signals.system):
+        hashes.hardware[MODEL_MARK], hashes.hardware[LATER_MODEL_MARK] = 0, mark[at.model]
+
+
+cdef uint64_t former_hardware(const Signals* signals, uint64_t seed) noexcept:
+    cdef uint64_t value, total = 0
+    cdef int i, signal
+    for i in range(tier_size[<int>HARDWARE]):
+        signal = tier_members[<int>HARDWARE][i]
+        value = (
+            signals.former.user_agent if signal == at.user_agent
+            else signals.former.model if signal == at.model
+            else signals.former.cores if signal == at.cores
+            else signals.value[signal]
+        )
+        if value:
+            total += mix(value, signal)
+    return mix(seed, total)
+
+
+cdef void fill_buckets(
+    const Signals* signals, uint64_t seed, const Listing* listing, uint64_t network, uint64_t* bucket
+) noexcept:
+    """Every bucket is per browser and system. A phone's screen is part of its model; a computer's comes and goes."""
+    cdef const uint64_t* value = &signals.value[0]
+    cdef uint64_t kind = mix(seed, listing.user_agent)
+    cdef uint64_t screen = mix(value[at.screen_width], value[at.screen_height]) if listing.has_one_screen else 0
+    cdef uint64_t model = mix(listing.model, screen) if listing.is_handheld else 0
+    cdef uint64_t software = mix(value[at.fonts], listing.languages)
+    cdef uint64_t setup = mix(mix(listing.hardware, model), software)
+    cdef uint64_t exact = mix(mix(setup, screen), mix(value[at.timezone], value[at.os_version]))
+    bucket[<int>HARDWARE_INDEX] = listing.hardware
+    bucket[<int>SOFTWARE_INDEX] = mix(kind, mix(software, value[at.timezone]))
+    bucket[<int>SETUP_INDEX] = setup
+    bucket[<int>EXACT_INDEX] = mix(mix(exact, signals.ordinal[at.user_agent]), value[at.pixel_ratio])
+    bucket[<int>NETWORK_INDEX] = mix(mix(kind, model), network)
+
+
+cdef void add_aliases(const Signals* signals, uint64_t seed, const Listing* listing, Hashes* hashes) noexcept:
+    cdef uint64_t[<int>INDEXES] bucket
+    cdef int index
+    fill_buckets(signals, seed, listing, hashes.network, bucket)
+    for index in range(<int>INDEXES):
+        if bucket[index] != hashes.bucket[index] and hashes.alias_count < MAX_ALIASES:
+            hashes.aliases[hashes.alias_count] = Alias(<Index>index, bucket[index])
+            hashes.alias_count += 1
+
+
+cdef void hash_buckets(const Signals* signals, uint64_t seed, Hashes* hashes) noexcept:
+    cdef const uint64_t* value = &signals.value[0]
+    cdef uint64_t hardware = hashes.traits.tier[<int>HARDWARE], languages = value[at.languages]
+    cdef bint handheld = is_handheld(signals.device_class)
+    cdef Listing former, listing = Listing(
+        hardware, value[at.user_agent], value[at.model], languages, handheld, not signals.foldable
+    )
+    cdef int i
+    fill_buckets(signals, seed, &listing, hashes.network, hashes.bucket)
+    hashes.alias_count = 0
+    if signals.former.differs or signals.foldable:
+        hardware = former_hardware(signals, seed)
+        handheld |= signals.former.masked
+        former = Listing(hardware, signals.former.user_agent, signals.former.model, languages, handheld, True)
+        add_aliases(signals, seed, &former, hashes)
+    for i in range(LANGUAGE_GUESSES):
+        listing.languages = signals.hidden.usual_languages[i]
+        if listing.languages:
+            add_aliases(signals, seed, &listing, hashes)
 
 
 cdef void hash_rest(const Signals* signals, uint64_t seed, const Address* address, Hashes* hashes) noexcept:
@@ -55,33 +142,43 @@ cdef void hash_rest(const Signals* signals, uint64_t seed, const Address* addres
     for signal in ordered:
         traits.mark[signal] = signals.ordinal[signal] if value[signal] else 0
     traits.font_sketch = signals.font_sketch
+    traits.first_language = mark_of(signals.hidden.first_language)
 
-    # Every bucket is per browser and system. A phone's screen is part of its model; a computer's comes and goes.
-    cdef uint64_t kind = mix(seed, value[at.user_agent])
-    cdef uint64_t screen = mix(value[at.screen_width], value[at.screen_height])
-    cdef uint64_t model = mix(value[at.model], screen) if is_handheld(signals.device_class) else 0
-    cdef uint64_t software = mix(value[at.fonts], value[at.languages])
-    cdef uint64_t setup = mix(mix(traits.tier[<int>HARDWARE], model), software)
-    cdef uint64_t exact = mix(mix(setup, screen), mix(value[at.timezone], value[at.os_version]))
     cdef uint64_t subscriber = hash_subscriber(seed, address)
-    hashes.bucket[<int>SOFTWARE_INDEX] = mix(kind, mix(software, value[at.timezone]))
-    hashes.bucket[<int>SETUP_INDEX] = setup
-    hashes.bucket[<int>EXACT_INDEX] = mix(mix(exact, traits.browser_version), value[at.pixel_ratio])
     hashes.network = hash_range(seed, address)
-    hashes.bucket[<int>NETWORK_INDEX] = mix(mix(kind, model), hashes.network)
+    hash_buckets(signals, seed, hashes)
     hashes.subscriber = <uint32_t>subscriber
     hashes.device_class = signals.device_class
     hashes.font_count = signals.ordinal[at.fonts]
-    hashes.browser_here = mix(mix(kind, traits.browser_version), subscriber)
+    hashes.hidden = signals.hidden
+    hashes.browser_here = mix(mix(mix(seed, value[at.user_agent]), traits.browser_version), subscriber)
     hashes.everything = mix(
         mix(mix(traits.tier[<int>HARDWARE], traits.tier[<int>SOFTWARE]), traits.tier[<int>ENVIRONMENT]),
         mix(subscriber, traits.browser_version),
     )
 
 
-cdef bint is_other_hardware(const uint16_t* before, const uint16_t* now) noexcept:
-    cdef int i, distance = 0
+cdef int distance_of_models(const uint16_t* before, const uint16_t* now, uint16_t former_model) noexcept:
+    """Between the marks of two phones. Models that were read in different ways are not enough alone.
+
+    A token of 0.1.0 may hold a locale that has changed since, and an app may spell a model otherwise than a browser.
+    """
+    cdef uint16_t model = now[MODEL_MARK] or now[LATER_MODEL_MARK]
+    cdef int own = MODEL_MARK if now[MODEL_MARK] else LATER_MODEL_MARK
+    if not model or model == before[MODEL_MARK] or model == before[LATER_MODEL_MARK]:
+        return 0
+    if before[own]:
+        return HARDWARE_WEIGHTS[MODEL_MARK]
+    cdef uint16_t other = before[MODEL_MARK] or before[LATER_MODEL_MARK]
+    return DOUBTFUL_MODEL if other and other != former_model else 0
+
+
+cdef bint is_other_hardware(const uint16_t* before, const uint16_t* now, uint16_t former_model=0) noexcept:
+    """Between the marks of a token and those of a visit."""
+    cdef int phones = is_phone(before[SYSTEM_MARK]) + is_phone(now[SYSTEM_MARK])
+    cdef int i, distance = distance_of_models(before, now, former_model) if phones == 2 else 0
     for i in range(HARDWARE_MARKS):
         if before[i] and now[i] and before[i] != now[i]:
-            distance += HARDWARE_WEIGHTS[i]
+            if not (i == LATER_MODEL_MARK and phones or i == MODEL_MARK and phones == 2):
+                distance += HARDWARE_WEIGHTS[i]
     return distance >= OTHER_HARDWARE

@@ -24,6 +24,7 @@ cdef class Normalizer:
     cdef int _read_list(self, Cursor* json, int signal) except -1
     cdef int _read_context(self, Cursor* json, int field) except -1
     cdef int _read_probe(self, Cursor* json, int probe) except -1
+    cdef int _report_disguise(self) except -1
     cdef int _report_probes(self) except -1
     cdef int _keep(self, int field, Span text, Py_ssize_t limit) except -1
 

@@ -11,10 +11,11 @@ from ..base.digest cimport hash_bytes, mix
 from ..base.limits cimport MAX_LINKED_ID_BYTES, MAX_LIST_ITEMS, MAX_STRING_BYTES, MAX_TAGS_BYTES, MAX_URL_BYTES
 from ..events.result cimport Result, Text, array_since, keep_text, new_result, span_in
 from .fields cimport (
-    BOOLEAN, CASELESS, FIRST_PROBE, HARDWARE, LINKED_ID, LIST, NUMBER, STRING, TAGS, URL, at, definitions, field_name,
-    find_field, signal_count,
+    BOOLEAN, CASELESS, FIRST_PROBE, HARDWARE, LINKED_ID, LIST, LIST_ORDER, NUMBER, STRING, TAGS, URL, at, definitions,
+    field_name, find_field, signal_count,
 )
-from .quirks cimport hash_caseless, hash_string, settle_hardware, settle_rest
+from .private cimport find_hidden
+from .quirks cimport hash_caseless, hash_string, model_in_disguise, settle_hardware, settle_rest
 from .scanner cimport (
     accept, fail, has_more, peek, scan_name, scan_number, scan_string, scan_word, skip_plain, skip_value,
 )
@@ -89,7 +90,9 @@ cdef class Normalizer:
         if peek(&json) != -1:
             fail("the end of the record")
         if self.records == 0:
-            settle_hardware(&self.signals, self.seed, self.text(at.user_agent), self.text(at.platform))
+            settle_hardware(
+                &self.signals, self.seed, self.text(at.user_agent), self.text(at.platform), self.text(at.model)
+            )
         self.records += 1
         return 0
 
@@ -98,11 +101,13 @@ cdef class Normalizer:
         cdef Result result = self.result
         cdef const Text* text = &self.signals.text[0]
         settle_rest(&self.signals)
+        find_hidden(&self.signals, self.seed, self.text(at.languages), self.text(at.fonts))
         result.linked_id, result.tags, result.url = text[LINKED_ID], text[TAGS], text[URL]
         result.user_agent, result.os_version, result.model = text[at.user_agent], text[at.os_version], text[at.model]
         result.gpu_renderer, result.timezone = text[at.gpu_renderer], text[at.timezone]
         result.screen_width = self.signals.ordinal[at.screen_width]
         result.screen_height = self.signals.ordinal[at.screen_height]
+        self._report_disguise()
         return self._report_probes() if self.probes.answered else 0
 
     cdef Span text(self, int field) noexcept:
@@ -150,7 +155,7 @@ cdef class Normalizer:
 
     cdef int _read_list(self, Cursor* json, int signal) except -1:
         cdef bint caseless = definitions[signal].rule == CASELESS
-        cdef Tally tally = Tally(0x9E3779B97F4A7C15ULL if definitions[signal].type == LIST else 1, 0, 0, 0)
+        cdef Tally tally = Tally(LIST_ORDER if definitions[signal].type == LIST else 1, 0, 0, 0)
         cdef const uint8_t* start = json.at
         cdef Span text
         if not accept(json, c"["):
@@ -202,6 +207,18 @@ cdef class Normalizer:
             json.at += 5
             return 0
         return skip_value(json, 1)
+
+    cdef int _report_disguise(self) except -1:
+        """An event has no touch points, so its model tells a tablet that asks for desktop sites from a computer."""
+        cdef const Signals* signals = &self.signals
+        if self.result.model.size or signals.ordinal[at.touch_points] < 2:
+            return 0
+        cdef Span name = model_in_disguise(
+            signals, self.text(at.user_agent), self.text(at.platform), self.text(at.gpu_renderer)
+        )
+        if name.size:
+            self.result.model = keep_text(self.result, name)
+        return 0
 
     cdef int _report_probes(self) except -1:
         cdef Result result = self.result

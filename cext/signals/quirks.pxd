@@ -15,5 +15,6 @@ cdef struct Claim:
 cdef Claim claim_of(Span user_agent) noexcept
 cdef uint64_t hash_caseless(uint64_t seed, Span text) noexcept
 cdef uint64_t hash_string(Signals* signals, int signal, uint64_t seed, Span text) noexcept
-cdef void settle_hardware(Signals* signals, uint64_t seed, Span user_agent, Span platform) noexcept
+cdef void settle_hardware(Signals* signals, uint64_t seed, Span user_agent, Span platform, Span model) noexcept
 cdef void settle_rest(Signals* signals) noexcept
+cdef Span model_in_disguise(const Signals* signals, Span user_agent, Span platform, Span gpu) noexcept

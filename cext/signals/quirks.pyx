@@ -6,12 +6,18 @@ from libc.string cimport memchr, memset
 from ..base.buffer cimport Span, span_of
 from ..base.digest cimport hash_bytes, mix
 from ..base.limits cimport MAX_STRING_BYTES
-from ..base.text cimport after, contains, equals, is_digit, is_letter, trimmed
+from ..base.text cimport after, contains, equals, is_digit, is_letter, starts_with, trimmed
 from .fields cimport (
     ANDROID, ANDROID_CLASS, BLINK, CASELESS, CHROME_OS, GECKO, GPU, IPAD, IPHONE, LINUX, MAC, MAC_CLASS, OTHER_SYSTEM,
-    PC_CLASS, SAFARI_CLASS, TIMEZONE, UNIFORM_CLASS, USER_AGENT, VERSION, WEBKIT, WINDOWS, DeviceClass, Signals, System,
-    at, definitions,
+    PC_CLASS, SAFARI_CLASS, TIMEZONE, UNIFORM_CLASS, USER_AGENT, VERSION, WEBKIT, WINDOWS, DeviceClass, Former, Signals,
+    System, at, definitions,
 )
+from .models cimport android_model, apple_model, end_of_comment, former_android_model, is_foldable
+
+cdef enum:
+    FIRST_SAFARI_TO_DRAW_CORES = 26
+    NARROWEST_IPAD = 700  # in CSS pixels
+    SYSTEM_WITHIN_BYTES = 48  # of a user agent
 
 # Browsers move to a zone's current name at different releases.
 cdef tuple RENAMED_ZONES = (
@@ -55,7 +61,7 @@ cdef uint16_t read_version(Span text) noexcept:
     return (parts[0] & 511) << MAJOR_SHIFT | min(parts[1], 15) << 3 | min(parts[2], 7)
 
 
-cdef uint64_t hash_gpu(Signals* signals, uint64_t seed, Span text) noexcept:
+cdef uint64_t hash_gpu(Signals* signals, int signal, uint64_t seed, Span text) noexcept:
     """Keeps the letters and whole numbers. Dotted numbers are the versions of drivers."""
     cdef Py_ssize_t start, size = 0, i = 0
     cdef bint dotted
@@ -73,8 +79,9 @@ cdef uint64_t hash_gpu(Signals* signals, uint64_t seed, Span text) noexcept:
             size += 1
         i += 1
     cdef Span name = Span(&scratch[0], size)
-    if equals(name, "mozilla"):  # Firefox with resistFingerprinting
-        signals.masked = True
+    if equals(name, "mozilla"):  # any Firefox may give it as the vendor; as the renderer it is resistFingerprinting
+        signals.masked |= signal == at.gpu_renderer
+        signals.former.masked = True
         return 0
     if equals(name, "brave") or equals(name, "webkit") or equals(name, "webkitwebgl"):
         return 0
@@ -97,7 +104,7 @@ cdef uint64_t hash_string(Signals* signals, int signal, uint64_t seed, Span text
     if rule == CASELESS:
         return hash_caseless(seed, text)
     if rule == GPU:
-        return hash_gpu(signals, seed, text)
+        return hash_gpu(signals, signal, seed, text)
     if rule == VERSION:
         signals.ordinal[signal] = read_version(text)
         return mix(seed, signals.ordinal[signal]) if signals.ordinal[signal] else 0
@@ -120,8 +127,11 @@ cdef void read_product(Signals* signals, Span name, Span version) noexcept:
     signals.ordinal[at.user_agent] = read_version(version)
 
 
-cdef Span read_user_agent(Signals* signals, uint64_t seed, Span text) noexcept:
-    """Names the browser by its products without their versions. Returns the first comment: the system."""
+cdef Span read_user_agent(Signals* signals, uint64_t seed, Span text, bint nests) noexcept:
+    """Names the browser by its products without their versions. Returns the first comment: the system.
+
+    Unless comments may nest, each ends at the first closing bracket.
+    """
     cdef const uint8_t* here = text.data
     cdef const uint8_t* end = text.data + text.size
     cdef const uint8_t* start
@@ -131,6 +141,8 @@ cdef Span read_user_agent(Signals* signals, uint64_t seed, Span text) noexcept:
         start = here
         if here[0] == c"(" or here[0] == c"[":
             here = <const uint8_t*>memchr(here, c")" if here[0] == c"(" else c"]", end - here)
+            if nests and here != NULL and start[0] == c"(":
+                here = end_of_comment(Span(start + 1, end - start - 1))
             if here == NULL:
                 here = end
             if system.data == NULL:
@@ -174,20 +186,9 @@ cdef Claim claim_of(Span user_agent) noexcept:
     """What a user agent says by itself, with no signal beside it."""
     cdef Signals signals
     memset(&signals, 0, sizeof(Signals))
-    cdef Span comment = read_user_agent(&signals, 0, user_agent)
+    cdef Span comment = read_user_agent(&signals, 0, user_agent, False)
     cdef System system = find_system(&signals, comment, Span(NULL, 0))
     return Claim(system, signals.engine, signals.ordinal[at.user_agent] >> MAJOR_SHIFT)
-
-
-cdef uint64_t android_model(uint64_t seed, Span comment) noexcept:
-    """Web views and older browsers name the model here. Chrome says "K", and Firefox "Mobile"."""
-    cdef Span model = after(after(comment, "Android"), "; ")
-    cdef Span rest = after(model, " Build/")
-    if rest.data != NULL:
-        model.size -= rest.size + 7
-    if model.size <= 1 or contains(model, "rv:"):
-        return 0
-    return hash_caseless(seed, model)
 
 
 cdef DeviceClass classify(const Signals* signals) noexcept:
@@ -205,22 +206,70 @@ cdef inline void coarsen(Signals* signals, uint64_t seed, int signal, int step) 
         signals.value[signal] = mix(seed, step)
 
 
-cdef void settle_hardware(Signals* signals, uint64_t seed, Span user_agent, Span platform) noexcept:
-    cdef Span comment = read_user_agent(signals, seed, user_agent)
+cdef inline uint64_t hash_model(uint64_t seed, Span model) noexcept:
+    return hash_caseless(seed, model) if model.size else 0
+
+
+cdef inline Span what_follows(Span comment, Span user_agent) noexcept:
+    cdef const uint8_t* start = comment.data + comment.size
+    return Span(start, user_agent.data + user_agent.size - start) if comment.data != NULL else user_agent
+
+
+cdef void settle_android(Signals* signals, uint64_t seed, Span user_agent, Span comment, Span model) noexcept:
+    """Client hints come first. Web views and browsers without them name the model in the user agent."""
+    if not signals.value[at.model]:
+        signals.former.model = hash_model(seed, former_android_model(comment))
+    if contains(comment, "(") or contains(after(what_follows(comment, user_agent), "("), "("):  # not Chrome's own
+        comment = read_user_agent(signals, seed, user_agent, True)
+    if not signals.value[at.model]:
+        model = android_model(comment, what_follows(comment, user_agent))
+        signals.value[at.model] = hash_model(seed, model)
+    signals.foldable = is_foldable(model)
+
+
+cdef void settle_apple(Signals* signals, uint64_t seed, Span rest) noexcept:
+    """Safari tells 4 or 8 cores, or any number up to 64 where it protects against fingerprinting."""
+    cdef int version = signals.ordinal[at.user_agent] >> MAJOR_SHIFT
+    if not signals.value[at.model]:
+        signals.value[at.model] = hash_model(seed, apple_model(rest))
+    signals.draws_cores = not 0 < version < FIRST_SAFARI_TO_DRAW_CORES
+    if signals.draws_cores and signals.value[at.cores] and signals.ordinal[at.cores] not in (4, 8):
+        signals.value[at.cores] = mix(seed, 4000 if signals.system == IPHONE else 8000)  # numbers are in thousandths
+
+
+cdef inline uint64_t name_browser(const Signals* signals, uint64_t products) noexcept:
+    return mix(products, 1) if signals.ordinal[at.brave] else products
+
+
+cdef void settle_hardware(Signals* signals, uint64_t seed, Span user_agent, Span platform, Span model) noexcept:
+    cdef Span comment = read_user_agent(signals, seed, user_agent, False)
+    cdef uint64_t former_products = signals.browser
+    cdef Former* former = &signals.former
+    signals.masked |= former.masked and not signals.value[at.gpu_renderer]
     signals.system = find_system(signals, comment, platform)
     if signals.system in (IPHONE, IPAD, ANDROID):  # both change with "request desktop site"
         signals.value[at.platform] = signals.value[at.architecture] = 0
-    if signals.system == ANDROID and not signals.value[at.model]:
-        signals.value[at.model] = android_model(seed, comment)
     if signals.ordinal[at.brave]:  # Brave draws these afresh for each site and session
-        signals.browser = mix(signals.browser, 1)
         signals.value[at.cores] = signals.value[at.memory_gb] = 0
     if signals.engine == GECKO:  # a private window rounds these, so round them always
         coarsen(signals, seed, at.cores, 8 if signals.ordinal[at.cores] >= 8 else 4)
         coarsen(signals, seed, at.touch_points, min(signals.ordinal[at.touch_points], 2))
     signals.value[at.brave] = 0
+    former.model, former.cores = signals.value[at.model], signals.value[at.cores]
+    if signals.system == ANDROID:
+        settle_android(signals, seed, user_agent, comment, model)
+    elif signals.system in (IPHONE, IPAD, MAC) and signals.engine not in (BLINK, GECKO):
+        settle_apple(signals, seed, what_follows(comment, user_agent))
+    signals.browser = name_browser(signals, signals.browser)
     if user_agent.size:
         signals.value[at.user_agent] = mix(signals.browser, signals.system)
+        former.user_agent = mix(name_browser(signals, former_products), signals.system)
+    former.differs = (
+        former.user_agent != signals.value[at.user_agent]
+        or former.model != signals.value[at.model]
+        or former.masked != signals.masked
+        or former.cores != signals.value[at.cores]
+    )
     signals.device_class = classify(signals)
 
 
@@ -238,3 +287,21 @@ cdef void settle_rest(Signals* signals) noexcept:
     elif signals.ordinal[width] < signals.ordinal[height]:  # rotating a screen swaps its sides
         signals.value[width], signals.value[height] = signals.value[height], signals.value[width]
         signals.ordinal[width], signals.ordinal[height] = signals.ordinal[height], signals.ordinal[width]
+
+
+cdef Span model_in_disguise(const Signals* signals, Span user_agent, Span platform, Span gpu) noexcept:
+    """For a touch screen with no model. A phone or tablet that claims to be a computer gets its system's vaguest."""
+    cdef Span claim = Span(user_agent.data, min(user_agent.size, SYSTEM_WITHIN_BYTES))
+    if signals.system in (IPHONE, IPAD, MAC) and not starts_with(platform, "Linux"):
+        if signals.engine in (BLINK, GECKO) or not contains(claim, "Macintosh"):
+            return Span(NULL, 0)
+        if signals.system == IPHONE or 0 < signals.ordinal[at.screen_height] < NARROWEST_IPAD:
+            return span_of(b"iPhone")
+        return span_of(b"iPad")
+    if signals.system == CHROME_OS or contains(claim, "Android") or not starts_with(platform, "Linux"):
+        return Span(NULL, 0)
+    if contains(gpu, "Mesa") or contains(gpu, "Panfrost") or contains(gpu, "V3D"):  # drivers of Linux proper
+        return Span(NULL, 0)
+    if contains(platform, " a") or contains(gpu, "Adreno") or contains(gpu, "Mali") or contains(gpu, "PowerVR"):
+        return span_of(b"K")
+    return Span(NULL, 0)

@@ -1,0 +1,10 @@
+from libc.stdint cimport uint64_t
+
+from .hashing cimport Hashes, Traits
+
+# A bit per signal.
+cdef struct Excuses:
+    uint64_t same  # it agrees, though its marks differ
+    uint64_t unknown  # its marks say nothing
+
+cdef Excuses find_excuses(const Hashes* visit, const Traits* before) noexcept
