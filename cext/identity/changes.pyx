@@ -4,6 +4,7 @@ from libc.stdint cimport uint16_t, uint32_t, uint64_t
 
 from ..base.bits cimport popcount
 from ..base.limits cimport PROFILE_NETWORKS
+from ..signals.excuses cimport find_excuses
 from ..signals.fields cimport at, signal_count
 from ..signals.hashing cimport NETWORK_INDEX
 from ..signals.quirks cimport MAJOR_SHIFT
@@ -31,6 +32,8 @@ cdef void report_changes(const Hashes* visit, const Profile* profile, Result res
         changed |= <uint64_t>(before[signal] != now[signal]) << signal
     if profile.traits.browser_version != visit.traits.browser_version:
         changed |= 1ULL << at.user_agent
+    if before[at.model] == visit.former_model:  # 0.1.0 read the same user agent otherwise
+        changed &= ~(1ULL << at.model)
     result.agreed = known & ~changed
     result.changed = known & changed
     result.last_seen_at = profile.last_seen_ms
@@ -73,7 +76,7 @@ cdef bint is_other_machine(const Hashes* visit, const Token* token, const Profil
         return False
     cdef const uint16_t* now = &visit.traits.mark[0]
     cdef const Lineage* lineage = find_lineage(profile, token.identity.lineage)
-    # Another storage of the visitor, such as a private window, may have shown other fonts or versions.
+    # Another storage of the visitor may be a twin's, with other versions.
     cdef bint was_last = lineage != NULL and lineage.last_visit == profile.visits
     cdef int fonts = popcount(visit.traits.font_sketch ^ profile.traits.font_sketch) * has_changed(result, at.fonts)
     cdef int lasting = (
@@ -82,7 +85,7 @@ cdef bint is_other_machine(const Hashes* visit, const Token* token, const Profil
             and not is_among(profile.history.gpus, now[at.gpu_renderer])
         )
         + differs(visit, token, CORES_MARK)
-        + (fonts > FEW_FONTS and (was_last or lineage != NULL and visit.traits.mark[at.canvas] != 0))
+        + (fonts > FEW_FONTS and not find_excuses(visit, &profile.traits).unknown >> at.fonts & 1)
         + (was_last and is_older(now[at.os_version], profile.traits.mark[at.os_version]))
         + (was_last and is_older(visit.traits.browser_version, profile.traits.browser_version))
     )

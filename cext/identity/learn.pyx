@@ -5,7 +5,7 @@ from libc.string cimport memcmp, memmove, memset
 
 from ..base.limits cimport CROWD_DAYS, LINEAGE_REQUESTS, PROFILE_LINEAGES, PROFILE_NETWORKS, SITTING_MS
 from ..base.system cimport DAY_MS
-from ..signals.fields cimport HARDWARE, SOFTWARE, TIERS, at, tier_members, tier_size
+from ..signals.fields cimport ENVIRONMENT, HARDWARE, SOFTWARE, TIERS, at, tier_members, tier_size
 from ..signals.hashing cimport NETWORK_INDEX, Traits
 from .profile cimport (
     ACTIVITY, EARLIER, FIRST_LINEAGE, HISTORY, IDENTITY, NETWORKS, History, Lineage, Network, is_listed_in,
@@ -34,6 +34,9 @@ cdef int learn_traits(Profile* profile, const Traits* visit) noexcept:
     if visit.browser_version != stored.browser_version:
         stored.browser_version = visit.browser_version
         fields = 1 << HARDWARE
+    if visit.first_language and visit.first_language != stored.first_language:
+        stored.first_language = visit.first_language
+        fields |= 1 << ENVIRONMENT
     if memcmp(stored.tier, visit.tier, sizeof(stored.tier)) == 0:
         return fields
     push(profile.history.gpus, stored.mark[at.gpu_renderer], visit.mark[at.gpu_renderer])

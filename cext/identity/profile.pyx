@@ -18,10 +18,11 @@ from ..base.bits cimport lowest_bit
 from ..base.buffer cimport Buffer, Cursor, cursor_over, put, put_int, remaining, take_int, take_into
 from ..base.visitor cimport VISITOR_BYTES
 from ..redis.replies cimport pairs_of, string_at
-from ..signals.fields cimport HARDWARE, SOFTWARE, TIERS, tier_members, tier_size
+from ..signals.fields cimport ENVIRONMENT, HARDWARE, SOFTWARE, TIERS, tier_members, tier_size
 
 cdef enum:
     PROFILE_VERSION = 1
+    LAST_MARK_OF_0_1 = 14  # in the environment tier. The first language follows it, before any later signal.
     FIELD_COUNT = 8 + PROFILE_LINEAGES
 
 cdef const char* NAMES = b"hseirnta0123"  # in the order of their bits
@@ -37,6 +38,8 @@ cdef void take_tier(Cursor* cursor, int tier, Traits* traits) noexcept:
         traits.font_sketch = take_int(cursor, 8)
     for i in range(tier_size[tier]):
         traits.mark[tier_members[tier][i]] = take_int(cursor, 2)
+        if tier == ENVIRONMENT and i == LAST_MARK_OF_0_1:
+            traits.first_language = take_int(cursor, 2)
 
 
 cdef int put_tier(int tier, const Traits* traits) except -1:
@@ -48,6 +51,8 @@ cdef int put_tier(int tier, const Traits* traits) except -1:
         put_int(value, traits.font_sketch, 8)
     for i in range(tier_size[tier]):
         put_int(value, traits.mark[tier_members[tier][i]], 2)
+        if tier == ENVIRONMENT and i == LAST_MARK_OF_0_1:
+            put_int(value, traits.first_language, 2)
     return 0
 
 

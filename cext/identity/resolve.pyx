@@ -21,6 +21,7 @@ from ..redis.keys cimport REQUEST_KEY, hashed_key, profile_key
 from ..redis.replies cimport cursor_in, is_error
 from ..signals.fields cimport HARDWARE
 from ..signals.hashing cimport HARDWARE_INDEX, INDEXES, NETWORK_INDEX, is_other_hardware
+from .aliases cimport add_aliases
 from .arrivals cimport build_arrival, bursts_in
 from .buckets cimport CENSUS_BUCKET, read_bucket
 from .changes cimport is_other_machine, report_changes
@@ -67,7 +68,9 @@ cdef class Resolution(Waiter):
         """Call once the hardware tier is hashed."""
         cdef Site site = self.site
         cdef Identity* identity = &self.token.identity
-        self.is_token_copied = self.has_token and is_other_hardware(self.token.hardware, self.visit.hashes.hardware)
+        self.is_token_copied = self.has_token and is_other_hardware(
+            self.token.hardware, self.visit.hashes.hardware, self.visit.hashes.former_model
+        )
         if not self.has_token or self.is_token_copied or (
             site.erased.holds(site.id, &identity.visitor) and not was_split_on_request(site, identity)
         ):
@@ -250,7 +253,7 @@ cdef class Resolution(Waiter):
         return read_bucket(self.site.store, self.site.id, bucket, self, self._expect())
 
     cdef int _read_other_buckets(self) except -1:
-        """The replies are then: a bucket per index, this request's record, and a young site's census."""
+        """The replies are then: a bucket per index, this request's record, a young site's census, the aliases."""
         cdef Store store = self.site.store
         cdef int index
         for index in range(HARDWARE_INDEX + 1, <int>INDEXES):
@@ -263,6 +266,10 @@ cdef class Resolution(Waiter):
             self.replies.append(None)
         if not self.site.is_grown:
             read_bucket(store, self.site.id, CENSUS_BUCKET, self, self._expect())
+        else:
+            self.replies.append(None)
+        for index in range(self.visit.hashes.alias_count):
+            read_bucket(store, self.site.id, self.visit.hashes.aliases[index].bucket, self, self._expect())
         if self.normalizer is not None and is_computer(&self.visit):
             self.awaited += 1
             read_machines(self.site, &self.visit, self, MACHINES)
@@ -284,7 +291,8 @@ cdef class Resolution(Waiter):
         for i in range(<int>INDEXES):
             search.add_bucket(i, self.replies[i])
             self.visit.roomy |= (2 * search.sighting.counts[i] < BUCKET_VISITORS) << i
-        search.add_census(self.replies[INDEXES + 1] if len(self.replies) > INDEXES + 1 else None)
+        add_aliases(&self.visit.hashes, self.replies, &search.shortlist, search.sighting.counts)
+        search.add_census(self.replies[INDEXES + 1])
         search.shorten()
         self._await(READ_CANDIDATES)
         for i in range(search.shortlist.size):
