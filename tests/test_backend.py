@@ -91,6 +91,7 @@ def test_the_other_calls_do_what_they_say(client, shop):
     assert gist(decide()) == ("block", "blocked_account")
     call("remove_from_list", entry_id)
     assert (gist(answer := decide()), answer["visitor"]["accounts"]) == (("allow",), 1)
+    assert call("split", visit.event_id) == shop.visit().visitor_id != visit.visitor_id
     call("erase_visitor", visit.visitor_id)
     with pytest.raises(ApiError, match="404"):
         call("event", visit.event_id)

@@ -128,6 +128,10 @@ class Backend:
         """For a sign-up that was allowed and then failed."""
         self._call("DELETE", f"/v4/pairs?{urlencode({'visitor_id': visitor_id, 'linked_id': linked_id})}")
 
+    def split(self, event_id: str) -> str:
+        """Gives that event's browser storage a visitor ID of its own, and returns it."""
+        return str(self._call("POST", f"/v4/events/{_segment(event_id)}/split")["visitor_id"])
+
     def add_to_list(
         self,
         name: Literal["block", "trust"],

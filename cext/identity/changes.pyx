@@ -19,7 +19,7 @@ cdef enum:  # positions among a token's hardware marks
 
 cdef enum:
     FEW_FONTS = 2
-    OTHER_MACHINE = 6
+    MANY_PASSING = 4
 
 
 cdef void report_changes(const Hashes* visit, const Profile* profile, Result result) noexcept:
@@ -68,9 +68,9 @@ cdef bint is_new_network(const Hashes* visit, const Profile* profile) noexcept:
 
 
 cdef bint is_other_machine(const Hashes* visit, const Token* token, const Profile* profile, Result result) noexcept:
-    """After `report_changes`. Two of the machine's lasting traits must differ, and more besides.
+    """After `report_changes`. It takes three changes, two of them lasting, or one lasting and many passing ones.
 
-    Monitors, places and languages come and go, and never suffice. What a driver or an update changes does not count.
+    Monitors, places and languages never suffice. What a driver or an update changes does not count.
     """
     if not result.changed:
         return False
@@ -78,6 +78,7 @@ cdef bint is_other_machine(const Hashes* visit, const Token* token, const Profil
     cdef const Lineage* lineage = find_lineage(profile, token.identity.lineage)
     # Another storage of the visitor may be a twin's, with other versions.
     cdef bint was_last = lineage != NULL and lineage.last_visit == profile.visits
+    cdef bint is_updated = has_changed(result, at.user_agent) or has_changed(result, at.os_version)
     cdef int fonts = popcount(visit.traits.font_sketch ^ profile.traits.font_sketch) * has_changed(result, at.fonts)
     cdef int lasting = (
         (
@@ -85,14 +86,16 @@ cdef bint is_other_machine(const Hashes* visit, const Token* token, const Profil
             and not is_among(profile.history.gpus, now[at.gpu_renderer])
         )
         + differs(visit, token, CORES_MARK)
+        + (differs(visit, token, MEMORY_MARK) and has_changed(result, at.memory_gb) and not is_updated)
         + (fonts > FEW_FONTS and not find_excuses(visit, &profile.traits).unknown >> at.fonts & 1)
         + (was_last and is_older(now[at.os_version], profile.traits.mark[at.os_version]))
         + (was_last and is_older(visit.traits.browser_version, profile.traits.browser_version))
     )
-    if lasting < 2:
+    if not lasting:
         return False
     cdef int passing = (
-        differs(visit, token, MEMORY_MARK) + differs(visit, token, TOUCH_MARK) + has_changed(result, at.languages)
+        differs(visit, token, TOUCH_MARK) + has_changed(result, at.languages)
+        + (was_last and has_changed(result, at.audio) and not is_updated)
         + (has_changed(result, at.timezone) and not is_among(profile.history.timezones, now[at.timezone]))
         + (
             (has_changed(result, at.screen_width) or has_changed(result, at.screen_height))
@@ -100,4 +103,4 @@ cdef bint is_other_machine(const Hashes* visit, const Token* token, const Profil
         )
         + is_new_network(visit, profile)
     )
-    return 2 * lasting + passing >= OTHER_MACHINE
+    return passing >= MANY_PASSING or lasting >= 2 and lasting + passing >= 3

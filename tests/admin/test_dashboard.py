@@ -64,3 +64,12 @@ def test_every_page_shows_the_sites_traffic_as_text(page, backend):
     page.get_by_role("link", name="Health").click()
     expect(page.locator("tr", has_text="local").locator(".chip")).to_have_text("ok")
     assert all(url.startswith(backend.server.admin_url) for url in requested)
+
+
+def test_an_events_page_leads_to_its_related_visitors(page, backend):
+    browser = backend.server.client(backend.site)
+    owner, taker = browser.identify(devices.laptop(1)), browser.identify(devices.android(1))
+    sign_in(page, backend)
+    related = search(page, taker.event_id).locator("section", has_text="Related visitors")
+    expect(related).to_contain_text("copied_token")
+    expect(related.get_by_role("link")).to_have_text(owner.visitor_id)

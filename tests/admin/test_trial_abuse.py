@@ -71,6 +71,19 @@ def test_each_person_gets_one_trial_and_cleared_storage_gets_a_review(app):
     assert app.decided("ann2@example.com") == app.decided("ann3@example.com") == ["review", "one-trial"]
 
 
+def test_playing_twins_with_a_private_window_gets_a_review(app):
+    usual, private = app.server.client(app.site), app.server.client(app.site)
+    assert STARTED in app.post("fay@example.com", app.identify(7, usual))
+    time.sleep(CLAIM_WINDOW_S)
+    for browser in (private, usual, private):
+        app.identify(7, browser)
+    time.sleep(CLAIM_WINDOW_S)
+    for email, browser in (("fay2@example.com", None), ("fay3@example.com", private)):
+        assert REVIEWED in app.post(email, event_id := app.identify(7, browser))
+        assert app.decided(email) == ["review", "one-trial"]
+        assert {each["reason"] for each in app.server.event(app.site, event_id)["tracio"]["related"]} == {"twin"}
+
+
 def test_a_mistyped_address_does_not_use_up_the_trial(app):
     assert "Enter an email" in app.post("cy", app.identify(3))
     assert STARTED in app.post("cy@example.com", app.identify(3))

@@ -162,9 +162,10 @@ def test_a_guess_neither_bans_nor_trusts(backend):
 def test_a_visitor_with_twins_is_only_reviewed(backend, server):
     twins = [(server.client(backend.site), {"X-Forwarded-For": f"192.0.2.{number}"}) for number in (1, 2)]
     visits = [browser.identify(devices.laptop(0), headers=headers) for browser, headers in twins * 3]
-    assert len({visit.visitor_id for visit in visits}) == 1
+    assert len({visit.visitor_id for visit in visits[:-1]}) == 1
     backend.enlist("block", "visitor", visits[0].visitor_id)
     assert outcome(backend.decide(visits[-2])) == ("review", "blocked_visitor")
+    assert outcome(backend.decide(visits[-1])) == ("review", "related_blocked")
 
 
 def test_lists_match_the_whole_address_which_a_truncating_site_keeps_nowhere(backend, server):

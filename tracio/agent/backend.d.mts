@@ -78,6 +78,8 @@ export class Backend {
   ): Promise<void>;
   /** For a sign-up that was allowed and then failed. */
   removePair(visitorId: string, linkedId: string): Promise<void>;
+  /** Gives that event's browser storage a visitor ID of its own, and resolves to it. */
+  split(eventId: string): Promise<string>;
   /** Resolves to the entry's ID. `expiresAt` is in Unix milliseconds. */
   addToList(
     list: "block" | "trust",

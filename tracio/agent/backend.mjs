@@ -84,6 +84,10 @@ export class Backend {
     await this.#call("DELETE", `/v4/pairs?${new URLSearchParams({ visitor_id: visitorId, linked_id: linkedId })}`);
   }
 
+  async split(eventId) {
+    return (await this.#call("POST", `/v4/events/${segment(eventId)}/split`)).visitor_id;
+  }
+
   async addToList(list, kind, value, { note, expiresAt } = {}) {
     return (await this.#call("POST", "/v4/lists", { list, kind, value, note, expires_at: expiresAt })).id;
   }

@@ -4,6 +4,8 @@ read     the event's verdict, the visitor's accounts, the account's devices, the
 count    the recent decisions and accounts; then lists and rules give the ruling, in memory
 claim    add the pair, if the visitor's accounts are still as many as the rules saw; or else rule again
 finish   the pair's other side, and the answer for a repeat of the call
+
+The first also reads the visitor's relations. Only a visitor that has some takes further trips, for its relatives.
 """
 
 from contextlib import suppress
@@ -19,6 +21,7 @@ from tracio.decisions.books import Books
 from tracio.decisions.counts import Counts, count
 from tracio.decisions.pairs import Pair
 from tracio.decisions.refill import Refiller, are_whole
+from tracio.decisions.relatives import Relatives, read_relations
 from tracio.decisions.ruling import ALREADY_USED, EXPIRED, REPLAYED, Ruling, inputs_of, rule_on
 from tracio.decisions.shapes import AccountFacts, Answer, BriefEvent, Question, VisitorFacts
 from tracio.decisions.uses import Use
@@ -50,6 +53,9 @@ class Hearing:
         self._pair = Pair(books, key.visitor_id, question.linked_id)
         self._verdicts: list[bytes] = []
         self._accounts = self._devices = (0, 0)  # how many others, and whether this pair is there
+        self._relatives: Relatives | None = None
+        self._relatives_accounts = 0  # that are not the visitor's own
+        self._is_relative_blocked = False
         self._is_degraded = False
         self._event: BriefEvent | None = None
         self._entries: list[Match] = []
@@ -110,13 +116,27 @@ class Hearing:
         books, round = self._books, self._books.round()
         verdicts = read_verdicts(books, round, self._key.visitor_id)
         markers = self._refiller.read_markers(books, round, self._pair.keys)
+        relations = read_relations(books, round, self._key.visitor_id)
         mark = use.claim(round) if use else None
         replies = await self._count_pairs(round)
         self._verdicts = replies[verdicts]
         if not are_whole(books, [replies[marker] for marker in markers]):
             self._is_degraded = not await self._refiller.mend(books)
             await self._count_pairs(books.round())
+        if replies[relations]:
+            await self._read_relatives(Relatives(books, self._key.visitor_id, replies[relations]))
         return None if mark is None else replies[mark]
+
+    async def _read_relatives(self, relatives: Relatives) -> None:
+        books, self._relatives = self._books, relatives
+        if relatives.twins:
+            await relatives.add_twins_of_twins()
+            if await self._refiller.splits.settle(books, self._key.visitor_id):
+                await self._count_pairs(books.round())
+        self._refiller.read_markers(books, round := books.round(), relatives.keys)
+        if not are_whole(books, await round) and not self._is_degraded:
+            self._is_degraded = not await self._refiller.mend(books)
+        self._relatives_accounts = await relatives.count_accounts(self._pair.account)
 
     async def _count_pairs(self, round: Round) -> list[Any]:
         accounts = self._pair.count_accounts(round)
@@ -142,6 +162,12 @@ class Hearing:
         self._entries = entries
         if any(entry.kind == "visitor" for entry in entries):
             self._is_guess = await is_guess(self._books, row)
+        if self._relatives:
+            self._is_relative_blocked = any(
+                entry.list == "block"
+                for visitor_id in self._relatives.ids
+                for entry in self._lists.match(site_id, visitor_id, None, None, None, None)
+            )
 
     async def _rule_and_claim(self, counts: list[Counts]) -> bool:
         """Returns whether the pair is confirmed."""
@@ -152,14 +178,26 @@ class Hearing:
             self._pair.claim(round := self._books.round(), self._key.timestamp, self._accounts[0])
             (accounts,) = await round
             if accounts[0] == self._accounts[0]:
-                return True
+                return self._relatives is None or await self._stands(self._relatives, counts, had_pair=accounts[1])
             self._accounts = accounts
         raise Refusal(429, "too_many_requests", "this visitor has too many decisions under way", {"Retry-After": 1})
+
+    async def _stands(self, relatives: Relatives, counts: list[Counts], had_pair: int) -> bool:
+        """Relatives' accounts are read again after the claim, so that of two that race, at least one sees both."""
+        if (accounts := await relatives.count_accounts(self._pair.account)) > self._relatives_accounts:
+            self._relatives_accounts = accounts
+            self._rule(counts)
+        if self.ruling.decision != "allow" and not had_pair:
+            self._pair.remove(round := self._books.round(), self._key.timestamp)
+            await round
+        return self.ruling.decision == "allow"
 
     def _rule(self, counts: list[Counts]) -> None:
         assert self._event
         self.inputs = inputs_of(self._question, self._event, *self._facts(), counts)
-        self.ruling = rule_on(self.inputs, self._entries, self._is_guess, rules_of(self._books.site))
+        self.ruling = rule_on(
+            self.inputs, self._entries, self._is_guess, rules_of(self._books.site), self._is_relative_blocked
+        )
 
     async def _refuse(self, event_id: str, reason: Reason) -> bytes:
         """This is certain even if the event itself cannot be read."""
@@ -171,8 +209,8 @@ class Hearing:
     def _facts(self) -> tuple[VisitorFacts, AccountFacts | None]:
         others, is_paired = self._accounts
         if not self._question.linked_id:
-            return VisitorFacts(self._key.visitor_id, others, others), None
-        visitor = VisitorFacts(self._key.visitor_id, others + 1, others + 1)
+            return VisitorFacts(self._key.visitor_id, others, others + self._relatives_accounts), None
+        visitor = VisitorFacts(self._key.visitor_id, others + 1, others + 1 + self._relatives_accounts)
         return visitor, AccountFacts(not is_paired, self._devices[0] + 1)
 
     def _conclude(self, is_first_use: bool) -> bytes:

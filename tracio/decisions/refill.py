@@ -26,6 +26,7 @@ from tracio.config.vault import Vault
 from tracio.decisions.books import Books, Shelf
 from tracio.decisions.history import PairRow, changed_accounts, pairs_of
 from tracio.decisions.pairs import Pair
+from tracio.decisions.splits import Splits
 from tracio.errors import OperatorError
 from tracio.events.ingest.writer import Writer
 from tracio.events.query.scope import SiteEvents
@@ -42,6 +43,7 @@ WAIT_S = 2.5  # decisions wait for a refill until it is this old, and then go on
 RETRY_S = 1.0
 POLL_S = 0.2
 TOP_UP_S = 30.0
+SPLITS_POLL_S = 5.0
 OVERLAP_MS = 10_000  # for the spools and clocks of other hosts
 SHARED_LAG_MS = 1_000  # other hosts insert what they have within this
 
@@ -79,6 +81,7 @@ class Refiller:
         self._is_erased = is_erased
         self._progress: dict[int, _Progress] = defaultdict(_Progress)
         self._complaints = Throttle()
+        self.splits = Splits(self, record.events, record.run)
 
     def read_markers(self, books: Books, round: Round, keys: Sequence[bytes]) -> list[int]:
         """Those of the keys' nodes."""
@@ -108,7 +111,27 @@ class Refiller:
             rows = await self._record.run(partial(pairs_of, events, linked_ids, 0, visitor_id))
             await self._apply(events.site.id, rows)
 
+    async def await_record(self, until_ms: int) -> None:
+        """Until ClickHouse has the decisions that any host made before that time."""
+        await asyncio.sleep((until_ms + SHARED_LAG_MS * self._record.is_shared - now_ms()) / 1000)
+        await self._await_spool(until_ms)
+
+    async def settle_splits(self, site: Site, visitor_id: str) -> None:
+        await self.splits.settle(await self._shelf.of(site.id), visitor_id)
+
     async def keep_whole(self) -> None:
+        async with asyncio.TaskGroup() as group:
+            group.create_task(self._follow_splits())
+            await self._keep_filled()
+
+    async def _follow_splits(self) -> None:
+        while True:
+            await asyncio.sleep(SPLITS_POLL_S)
+            for site in self._vault.current().sites:
+                with suppress(Refusal):  # they wait in Redis
+                    await self.splits.empty_queue(await self._shelf.of(site.id))
+
+    async def _keep_filled(self) -> None:
         """Fills each site before its first decision, when ClickHouse may no longer be there to ask."""
         seen = None
         while True:

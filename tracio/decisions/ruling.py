@@ -17,6 +17,9 @@ ALREADY_USED = Reason("already_used", "This event has had its one decision. Get 
 EXPIRED = Reason("expired", "This event is too old for a decision. Get a fresh event from the browser.")
 
 _GUESSED = "The block list holds this visitor, but this browser may only look like it."
+_RELATED_BLOCKED = Reason(
+    "related_blocked", "The block list holds a visitor that may be this device: a twin, or another of its browsers."
+)
 _NOUNS = {"asn": "network"}
 
 
@@ -47,7 +50,9 @@ def inputs_of(
     return inputs
 
 
-def rule_on(inputs: dict[str, Any], entries: list[Match], is_guess: bool, rules: RuleSet) -> Ruling:
+def rule_on(
+    inputs: dict[str, Any], entries: list[Match], is_guess: bool, rules: RuleSet, is_relative_blocked: bool = False
+) -> Ruling:
     """A guess must not ban a stranger, nor lend one a visitor's trust."""
     guessed: list[Reason] = []
     is_trusted, trust = False, []
@@ -58,6 +63,8 @@ def rule_on(inputs: dict[str, Any], entries: list[Match], is_guess: bool, rules:
         if any(entry.list == "block" for entry in entries):
             guessed = [Reason("blocked_visitor", _GUESSED)]
         is_trusted = bool(trust := _listed("trusted", sure))
+    if is_relative_blocked:
+        guessed.append(_RELATED_BLOCKED)
     floor: Outcome = "review" if guessed else "allow"
     matched, shadow, failed = rules.evaluate(inputs, trusted=is_trusted)
     reasons = _named(sorted(matched, key=lambda rule: rule.then != "block")) + guessed

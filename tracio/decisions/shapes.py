@@ -20,7 +20,7 @@ class Question(msgspec.Struct, forbid_unknown_fields=True):
 class VisitorFacts(Shape):
     id: str
     accounts: Annotated[int, Meta(description="confirmed, with the one being decided")]
-    related_accounts: int
+    related_accounts: Annotated[int, Meta(description="with those of its twins and its other browsers")]
 
 
 class AccountFacts(Shape):

@@ -54,7 +54,11 @@ def checksum(entry: Entry) -> int:
     return zlib.crc32(encode(entry))
 
 
+def outliving_tokens(at: int) -> int:
+    """After every token that was issued before `at` has expired: the midnight at which 0.1.0 drops an erasure."""
+    return (at // DAY_MS + TOKEN_LIFETIME_DAYS + 2) * DAY_MS
+
+
 def erasure(site_id: int, visitor_id: str, at: int) -> Entry:
-    """It outlives every token that was issued before it, and ends at the midnight at which 0.1.0 drops it."""
-    end = (at // DAY_MS + TOKEN_LIFETIME_DAYS + 2) * DAY_MS
+    end = outliving_tokens(at)
     return Entry(Kind.ERASURE.value, site_id, visitor_id, b"", at, end, end)

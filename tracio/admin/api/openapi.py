@@ -8,6 +8,7 @@ import msgspec
 from tracio import __version__
 from tracio.admin.api.decisions import DecisionPage, DecisionSearch, PairName
 from tracio.admin.api.lists import ListPage, ListSearch, NewListEntry
+from tracio.admin.api.splits import NewVisitor
 from tracio.admin.inputs import Account, EventOptions, EventUpdate, NoParameters, Search, Subject
 from tracio.admin.shapes import Erased, ErrorResponse, EventSearch
 from tracio.decisions.shapes import Answer, Question
@@ -39,6 +40,7 @@ _OPERATIONS = (
         "get", "/v4/export", "exportEvents", "Export events, one a line", Subject, Event, None, "application/x-ndjson"
     ),
     _Operation("post", "/v4/events/{event_id}/decision", "decide", "Decide an event", answer=Answer, body=Question),
+    _Operation("post", "/v4/events/{event_id}/split", "splitEvent", "Give a storage its own ID", answer=NewVisitor),
     _Operation("get", "/v4/decisions", "searchDecisions", "Search decisions", DecisionSearch, DecisionPage),
     _Operation("delete", "/v4/pairs", "deletePair", "Undo a confirmed pair", PairName),
     _Operation("post", "/v4/lists", "addListEntry", "Add to a list", answer=ListEntry, body=NewListEntry, status="201"),

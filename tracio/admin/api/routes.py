@@ -3,7 +3,7 @@
 from starlette.requests import Request
 from starlette.responses import Response
 
-from tracio.admin.api import decisions, events, lists, openapi, privacy
+from tracio.admin.api import decisions, events, lists, openapi, privacy, splits
 from tracio.admin.guard import Routes, WithoutKey
 
 
@@ -13,6 +13,7 @@ async def _openapi(_: Request) -> Response:
 
 ROUTES: Routes = {
     "/v4/events/{event_id:any_text}/decision": {"POST": decisions.decide},
+    "/v4/events/{event_id}/split": {"POST": splits.split_event},
     "/v4/events/{event_id}": {"GET": events.get_event, "PATCH": events.update_event},
     "/v4/events": {"GET": events.search_events},
     "/v4/visitors/{visitor_id}": {"DELETE": privacy.delete_visitor},

@@ -16,6 +16,7 @@ from tracio.board import Board
 from tracio.errors import OperatorError
 from tracio.events.ingest.batch import DamagedBatch
 from tracio.events.ingest.spool import SUFFIX, Spool
+from tracio.schema.decisions import table_of
 
 INDEXED = ("visitor_id", "ip_address", "linked_id")
 MAX_HELD_BYTES = 128 << 20  # of spool files, in memory
@@ -87,4 +88,4 @@ class Unwritten:
             with contextlib.suppress(FileNotFoundError):
                 batch = self._spool.read(name)
                 self._files[name] = RowIndex(batch.row_format, batch.rows, INDEXED)
-        return list(self._files.values())
+        return [index for index in self._files.values() if table_of(index.row_format) == "events"]

@@ -81,6 +81,7 @@ class Stored(msgspec.Struct):
     bot_provider: str = ""
     bot_category: str = ""
     bot_identity: str = ""
+    lineage: int = 0
     related: list[str] = []  # each an ID, a colon and the reason
     updates: dict[str, str] = {}
     version: int = 0

@@ -1,5 +1,5 @@
 {# A pair holds if some event's link was set after its last undoing, and has not been retracted.
-   An undoing is a retracted row that belongs to no event, and so has no address. #}
+   An undoing is a retracted row that belongs to no event, and so has no address. For is_retracted = 2, see carry_pair.sql. #}
 SELECT
     linked_id,
     visitor_id,
@@ -8,8 +8,8 @@ SELECT
     max(timestamp) AS touched_at
 FROM (
     SELECT
-        linked_id, visitor_id, timestamp, argMax(is_retracted, version) AS retracted, max(version) AS changed_us,
-        max(ip_address = '' AND is_retracted) AS is_undoing
+        linked_id, visitor_id, timestamp, argMax(is_retracted, version) = 1 AS retracted,
+        max(version) AS changed_us, max(ip_address = '' AND is_retracted = 1) AS is_undoing
     FROM event_links
     WHERE site = {{ site }} AND timestamp >= {{ oldest }} AND linked_id IN {{ linked_ids }} AND version > 0
         {% if visitor_id %}AND visitor_id IN ({{ visitor_id }}){% endif +%}

@@ -1,0 +1,63 @@
+"""The route that gives one browser storage a visitor ID of its own."""
+
+import asyncio
+import logging
+
+from starlette.requests import Request
+from starlette.responses import Response
+
+from tracio._core.base.errors import Refusal, unavailable
+from tracio._core.identity.splits import split_of
+from tracio.admin.api.events import json_response
+from tracio.admin.api.privacy import HOSTS_FOLLOW_S, WORKERS_FOLLOW_S
+from tracio.admin.arrival import written_event
+from tracio.admin.inputs import NoParameters, parameters
+from tracio.admin.office import Office, office_of
+from tracio.clock import now_ms
+from tracio.config.control import PRIVATE_URL
+from tracio.config.nodes import FAILURES
+from tracio.decisions.splits import Split
+from tracio.errors import OperatorError
+from tracio.events.query.scope import SiteEvents
+from tracio.events.shapes import Shape
+from tracio.journal import stream
+from tracio.journal.entries import Kind, outliving_tokens
+from tracio.journal.store import Journal
+from tracio.profiles.erasure import drop_relations
+
+log = logging.getLogger(__name__)
+
+
+class NewVisitor(Shape):
+    visitor_id: str
+
+
+async def split_event(request: Request, events: SiteEvents) -> Response:
+    """Every step is safe to repeat, so a call that fails halfway is mended by the next."""
+    office = office_of(request)
+    parameters(request, NoParameters)
+    event = await written_event(office, events, request.path_params["event_id"])
+    key, visitor_id = split_of(events.ids, event.visitor_id, event.lineage)
+    try:
+        await office.redis.run(_record, office, events, key, visitor_id)
+        is_lone_host = PRIVATE_URL in office.registry.vault.current().nodes.values()
+        await asyncio.sleep(WORKERS_FOLLOW_S if is_lone_host else HOSTS_FOLLOW_S)
+        refiller = office.desk.refiller
+        await refiller.settle_splits(events.site, event.visitor_id)
+        await refiller.splits.move(events.site, Split(event.visitor_id, visitor_id, event.lineage), now_ms())
+    except (OperatorError, *FAILURES) as error:
+        log.error("cannot finish a split", extra={"reason": str(error)})
+        raise unavailable("a store is unavailable, so the split is not finished; send it again") from None
+    return json_response(NewVisitor(visitor_id))
+
+
+def _record(office: Office, events: SiteEvents, key: str, visitor_id: str) -> None:
+    registry, site_id = office.registry, events.site.id
+    journal, control = Journal(registry.settings.directory), registry.vault.current()
+    if events.erased([visitor_id]):
+        raise Refusal(409, "visitor_erased", "this storage was split before, and its new visitor has been erased")
+    if not journal.get(Kind.SPLIT, site_id, [key]):
+        drop_relations(registry.nodes, control, site_id, visitor_id)  # the storage may have left already, as a twin
+        entry = journal.put(Kind.SPLIT, site_id, key, b"", outliving_tokens(now_ms()))
+        registry.nodes.on_each(control.nodes, control.layout.is_cluster, lambda node: stream.announce(node, [entry]))
+        log.info("split a storage from its visitor", extra={"site": site_id})
