@@ -1,7 +1,9 @@
+import { NativePromise } from "./built-ins.js";
 import { siteClient } from "./client.js";
 import { TracioError } from "./errors.js";
 import { getOptions, startOptions } from "./options.js";
 import { collectProbes, startProbes } from "./probes/index.js";
+import { whenShown } from "./shown.js";
 import { collectSignals } from "./sources/index.js";
 
 const SOURCE_DEADLINE_MS = 1000;
@@ -10,12 +12,15 @@ const MAX_URL_CHARS = 2000;
 async function identify(client, context, call) {
   let isDeep = client.wantsDeepProbes();
   startProbes(isDeep);
-  const [session, tiers] = await Promise.all([client.openSession(call.signal), collectSignals(call.deadlineMs)]);
+  const [session, tiers] = await NativePromise.all([
+    client.openSession(call.signal),
+    collectSignals(call.deadlineMs),
+  ]);
   const records = [tiers[0], tiers[1], { ...tiers[2], ...context }];
   for (; ; isDeep = true) {
     const probes = await collectProbes(isDeep, call.deadlineMs);
     const result = await client.identify(session, [...records, probes], { ...call, isDeep });
-    if (result) return call.details ? { ...result, signals: Object.assign({}, ...tiers), probes } : result;
+    if (result) return call.details ? { ...result, signals: { ...tiers[0], ...tiers[1], ...tiers[2] }, probes } : result;
   }
 }
 
@@ -31,10 +36,11 @@ export function start(options) {
     if (!globalThis.isSecureContext) {
       throw new TracioError("insecure_context", "tracio needs a secure context: a page on HTTPS or localhost");
     }
+    const generation = forgotten;
+    if (document.prerendering) await whenShown();
     const url = location.href.split("#")[0].slice(0, MAX_URL_CHARS);
     const context = { linked_id: linkedId ?? undefined, tags: tags ?? undefined, url };
     const aborter = new AbortController();
-    const generation = forgotten;
     const call = {
       details,
       signal: aborter.signal,
@@ -42,15 +48,15 @@ export function start(options) {
       mayStore: () => generation === forgotten,
     };
     let timer;
-    const timeout = new Promise((_, reject) => {
+    const timeout = new NativePromise((_, reject) => {
       timer = setTimeout(() => {
         reject(new TracioError("timeout", `no answer within ${timeoutMs} ms`));
         aborter.abort();
       }, timeoutMs);
     });
     // Calls take turns, so that they share one token and their times reach the server in order.
-    const turn = Promise.allSettled([previousCall]).then(() => identify(client, context, call));
-    previousCall = Promise.race([timeout, turn]).finally(() => clearTimeout(timer));
+    const turn = NativePromise.allSettled([previousCall]).then(() => identify(client, context, call));
+    previousCall = NativePromise.race([timeout, turn]).finally(() => clearTimeout(timer));
     return previousCall;
   }
 

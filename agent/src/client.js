@@ -5,6 +5,8 @@ import { siteApi } from "./transport.js";
 const MAX_ATTEMPTS = 3;
 const DEEP_PROBES_MEMORY_MS = 3600_000; // so long a browser may go on with them after the site has turned them off
 
+const now = () => Math.floor(Date.now()); // an old library's returns a Date
+
 /** One site's dealings with the server: the first contact, the token, and recovery when either is refused. */
 export function siteClient(endpoint, publicKey, builtInKey) {
   const api = siteApi(endpoint, publicKey);
@@ -19,7 +21,7 @@ export function siteClient(endpoint, publicKey, builtInKey) {
 
   function wantsDeepProbes() {
     deepAskedAt ??= store.load()?.deepAskedAt;
-    return Math.abs(Date.now() - deepAskedAt) < DEEP_PROBES_MEMORY_MS;
+    return Math.abs(now() - deepAskedAt) < DEEP_PROBES_MEMORY_MS;
   }
 
   /**
@@ -27,12 +29,12 @@ export function siteClient(endpoint, publicKey, builtInKey) {
    * Resolves to null if the site wants the deep probes first.
    */
   async function send(session, records, call) {
-    const nextTime = () => Math.max(Math.floor(Date.now()), (store.load()?.time ?? 0) + 1);
+    const nextTime = () => Math.max(now(), (store.load()?.time ?? 0) + 1);
     const time = nextTime();
     if (session.token && call.mayStore()) store.save(session.token, session.key, time, deepAskedAt);
     const { token, ...result } = await api.identify(await seal(publicKey, session, time, records), call);
     if (!result.event_id) {
-      deepAskedAt = Date.now();
+      deepAskedAt = now();
       return null;
     }
     if (token && call.mayStore()) store.save(token, session.key, nextTime(), deepAskedAt);

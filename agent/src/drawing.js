@@ -1,5 +1,7 @@
+import { assign } from "./lists.js";
+
 export const newCanvas = (width, height, view = window) =>
-  Object.assign(view.document.createElement("canvas"), { width, height });
+  assign(view.document.createElement("canvas"), { width, height });
 
 /** A canvas out of reach of the page's CSS, language and direction. */
 export function context2d(width, height, view = window) {
@@ -8,7 +10,7 @@ export function context2d(width, height, view = window) {
   // Drawing on the CPU is quicker to read back, and survives a laptop's change of GPU.
   const context = canvas.getContext("2d", { willReadFrequently: true });
   // Without geometricPrecision, Chromium on Linux hints text according to the monitor's scale.
-  return Object.assign(context, { lang: "en", direction: "ltr", textRendering: "geometricPrecision" });
+  return assign(context, { lang: "en", direction: "ltr", textRendering: "geometricPrecision" });
 }
 
 export function textWidth(context, family) {

@@ -1,14 +1,17 @@
+import { NativePromise } from "./built-ins.js";
 import { concat, fromBase64, littleEndian, random, utf8 } from "./bytes.js";
+import { toJson } from "./json.js";
+import { map } from "./lists.js";
 
 export async function agreeKey(publicKey, serverKey) {
   const { subtle } = crypto;
   const curve = { name: "ECDH", namedCurve: "P-256" };
   const serverPoint = fromBase64(serverKey.public_key);
-  const [pair, server] = await Promise.all([
+  const [pair, server] = await NativePromise.all([
     subtle.generateKey(curve, false, ["deriveBits"]),
     subtle.importKey("raw", serverPoint, curve, false, []),
   ]);
-  const [point, secret] = await Promise.all([
+  const [point, secret] = await NativePromise.all([
     subtle.exportKey("raw", pair.publicKey),
     subtle.deriveBits({ name: "ECDH", public: server }, pair.privateKey, 256),
   ]);
@@ -29,12 +32,12 @@ export async function seal(publicKey, { token, keyId = 0, credential, key }, tim
     credential,
   );
   const aes = await crypto.subtle.importKey("raw", key, "AES-GCM", false, ["encrypt"]);
-  const sealed = records.map(async (record, index) => {
+  const sealed = map(records, async (record, index) => {
     const last = index === records.length - 1 ? 1 : 0;
     const additionalData = concat(header, utf8(publicKey), [index, last]);
     const cipher = { name: "AES-GCM", iv: random(12), additionalData };
-    const ciphertext = new Uint8Array(await crypto.subtle.encrypt(cipher, aes, utf8(JSON.stringify(record))));
+    const ciphertext = new Uint8Array(await crypto.subtle.encrypt(cipher, aes, utf8(toJson(record))));
     return concat([last], littleEndian(ciphertext.length, 4), cipher.iv, ciphertext);
   });
-  return concat(header, ...(await Promise.all(sealed)));
+  return concat(header, ...(await NativePromise.all(sealed)));
 }

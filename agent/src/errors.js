@@ -1,7 +1,9 @@
+import { assign } from "./lists.js";
+
 export class TracioError extends Error {
   constructor(code, message, status = null) {
     super(message);
-    Object.assign(this, { name: "TracioError", code, status });
+    assign(this, { name: "TracioError", code, status });
   }
 }
 

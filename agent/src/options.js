@@ -1,5 +1,6 @@
 import { attempt } from "./attempt.js";
 import { TracioError } from "./errors.js";
+import { toJson } from "./json.js";
 import { number, string } from "./types.js";
 
 const SCRIPT_ENDPOINT = /^(.*)\/v1\/agent\.js([?#]|$)/.exec(globalThis.document?.currentScript?.src)?.[1];
@@ -21,7 +22,7 @@ export function startOptions(options) {
 export function getOptions(options) {
   const { linkedId, tags, timeoutMs = DEFAULT_TIMEOUT_MS, details } = options ?? {};
   check(linkedId == null || typeof linkedId === "string", "linkedId must be a string");
-  check(tags == null || attempt(() => JSON.stringify(tags)[0] === "{"), "tags must be a JSON object");
+  check(tags == null || attempt(() => toJson(tags)[0] === "{"), "tags must be a JSON object");
   check(number(timeoutMs) > 0 && timeoutMs <= MAX_TIMEOUT_MS, "timeoutMs must be a positive number");
   return { linkedId, tags, timeoutMs, details };
 }

@@ -1,5 +1,7 @@
 import { attempt } from "./attempt.js";
 import { TracioError } from "./errors.js";
+import { fromJson } from "./json.js";
+import { some } from "./lists.js";
 
 // Firewalls refuse a POST without a type that they know. This one needs no preflight.
 const POST = { method: "POST", credentials: "include", headers: { "Content-Type": "text/plain" } };
@@ -12,15 +14,17 @@ async function request(url, options, ...expectedFields) {
   } catch {
     throw new TracioError("network", `${url} is unreachable or blocked`);
   }
-  const body = attempt(() => JSON.parse(text));
-  if (response.ok && expectedFields.some((field) => body?.[field])) return { body, headers: response.headers };
+  const body = attempt(() => fromJson(text));
+  if (response.ok && some(expectedFields, (field) => body?.[field])) return { body, headers: response.headers };
   const { code = "network", message = `${url} did not answer as a tracio server` } = body?.error ?? {};
   throw new TracioError(code, message, response.status);
 }
 
 function stageTimes(headers) {
   const stages = (headers.get("Server-Timing") ?? "").matchAll(/(\w+);\s*dur=([\d.]+)/g);
-  return Object.fromEntries(Array.from(stages, ([, stage, ms]) => [stage, Number(ms)]));
+  const times = {};
+  for (const [, stage, ms] of stages) times[stage] = Number(ms);
+  return times;
 }
 
 /** The server's routes, for one site. */

@@ -1,6 +1,8 @@
+import { NativePromise } from "./built-ins.js";
+
 /** Resolves when the promise does, or after `ms`. */
 export const within = (ms, promise) =>
-  new Promise((resolve) => {
+  new NativePromise((resolve) => {
     const timer = setTimeout(resolve, ms);
     promise.then(() => resolve(clearTimeout(timer)));
   });

@@ -54,7 +54,7 @@ def test_the_signals_are_those_of_the_table(tab, any_site):
 
 def test_automation_shows_in_the_probes_and_in_no_signal(tab, any_site):
     result = get(tab, any_site, details=True)
-    assert list(result["probes"]) == [probe.name for probe in PROBES if not probe.is_deep]
+    assert set(result["probes"]) == {probe.name for probe in PROBES if not probe.is_deep}
     assert result["probes"]["webdriver"]
     assert result["probes"].keys().isdisjoint(result["signals"])
 

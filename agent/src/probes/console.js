@@ -1,4 +1,4 @@
-import { isEngine } from "./engine.js";
+import { isEngine } from "../engine.js";
 import { isNative } from "./native.js";
 
 /** Chromium formats a logged error's stack only for a listener: open developer tools, or most drivers. */

@@ -1,3 +1,5 @@
+import { every, some } from "../lists.js";
+
 // WebDriver's helpers leave these behind once a program has looked for an element.
 const LEFTOVERS = ["se_exportedFunctionSymbol", "ret_nodes"];
 
@@ -9,5 +11,5 @@ function isDriversCopy(name) {
 
 export function readDriverGlobals() {
   const names = Object.keys(window);
-  return LEFTOVERS.every((name) => names.includes(name)) || names.some(isDriversCopy);
+  return every(LEFTOVERS, (name) => some(names, (each) => each === name)) || some(names, isDriversCopy);
 }

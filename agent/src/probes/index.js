@@ -1,9 +1,11 @@
+import { NativePromise } from "../built-ins.js";
+import { isEngine } from "../engine.js";
+import { map, namesOf } from "../lists.js";
 import { boolean, readTable } from "../types.js";
 import { within } from "../within.js";
 import { readBlankHints } from "./blank-hints.js";
 import { readConsoleWatched } from "./console.js";
 import { readDriverGlobals } from "./driver-globals.js";
-import { isEngine } from "./engine.js";
 import { readPatchedFrames } from "./frames.js";
 import { readAudioNoise, readCanvasNoise } from "./noise.js";
 import { readPatchedDetails } from "./patched-details.js";
@@ -50,13 +52,14 @@ const DEEP_PROBES = {
 
 /** Starts the slow probes, so that they run beside the sources. */
 export function startProbes(isDeep) {
-  for (const [name, read] of Object.entries({ privateWindow: readPrivateWindow, ...(isDeep && { worker: askWorker }) })) {
-    pending[name] ??= read().then(
+  const readers = { privateWindow: readPrivateWindow, ...(isDeep && { worker: askWorker }) };
+  for (const name of namesOf(readers)) {
+    pending[name] ??= readers[name]().then(
       (answer) => (slow[name] = answer),
       () => {},
     );
   }
-  return Promise.all(Object.values(pending));
+  return NativePromise.all(map(namesOf(pending), (name) => pending[name]));
 }
 
 /** After the signals, of which some probes make use. A probe that throws or misses the deadline is null. */

@@ -1,3 +1,4 @@
+import { some } from "../lists.js";
 import { words } from "../words.js";
 import { isPatched } from "./native.js";
 
@@ -7,7 +8,7 @@ const DETAILS = words("userAgent platform vendor languages plugins hardwareConcu
 export function readPatchedDetails() {
   const webgl = globalThis.WebGL2RenderingContext?.prototype;
   return (
-    DETAILS.some((name) => isPatched(navigator, name)) ||
+    some(DETAILS, (name) => isPatched(navigator, name)) ||
     isPatched(screen, "width") ||
     (!!webgl && isPatched(webgl, "getParameter", webgl))
   );

@@ -1,4 +1,4 @@
-import { isEngine } from "./engine.js";
+import { isEngine } from "../engine.js";
 
 /** Firefox and Safari refuse their private windows the origin's file system. Chromium gives nothing away. */
 export async function readPrivateWindow() {

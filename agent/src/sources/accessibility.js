@@ -1,3 +1,4 @@
+import { filter, namesOf } from "../lists.js";
 import { media } from "../media.js";
 
 const ACCESSIBILITY = {
@@ -9,4 +10,4 @@ const ACCESSIBILITY = {
   reduced_transparency: "prefers-reduced-transparency: reduce",
 };
 
-export const readAccessibility = () => Object.keys(ACCESSIBILITY).filter((name) => media(ACCESSIBILITY[name]));
+export const readAccessibility = () => filter(namesOf(ACCESSIBILITY), (name) => media(ACCESSIBILITY[name]));

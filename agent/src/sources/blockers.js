@@ -1,4 +1,5 @@
 import { isAndroid, isWebKit } from "../browser.js";
+import { every, filter, namesOf } from "../lists.js";
 import { words } from "../words.js";
 
 // Elements that each family of filter lists hides.
@@ -21,12 +22,12 @@ export function readBlockers() {
   const isHidden = (selector) => {
     const bait = document.createElement("div");
     bait[selector[0] === "#" ? "id" : "className"] = selector.slice(1);
-    document.documentElement.append(bait);
+    document.documentElement.appendChild(bait);
     const { display } = getComputedStyle(bait);
-    bait.remove();
+    bait.parentNode.removeChild(bait);
     return display === "none";
   };
   // If this one is hidden too, the page's own CSS did it.
   if (isHidden(".tracio-control")) return null;
-  return Object.keys(BAITS).filter((family) => words(BAITS[family]).every(isHidden));
+  return filter(namesOf(BAITS), (family) => every(words(BAITS[family]), isHidden));
 }

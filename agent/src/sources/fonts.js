@@ -1,4 +1,6 @@
+import { inBlankFrame } from "../built-ins.js";
 import { context2d, textWidth } from "../drawing.js";
+import { every, map, some } from "../lists.js";
 
 // Fonts that come with some systems, language packs or applications, and not with others.
 const FONTS = `Agency FB,Aptos,Arial Narrow,Arial Unicode MS,Avenir Next,Bahnschrift,Batang,Bookman Old Style,
@@ -10,11 +12,11 @@ const FONTS = `Agency FB,Aptos,Arial Narrow,Arial Unicode MS,Avenir Next,Bahnsch
 function installedFonts(view) {
   const context = context2d(1, 1, view);
   // Two fallbacks, because a font that is itself the fallback changes no width.
-  const fallbacks = ["monospace", "sans-serif"].map((generic) => [generic, textWidth(context, generic)]);
+  const fallbacks = map(["monospace", "sans-serif"], (generic) => [generic, textWidth(context, generic)]);
   // Most are absent, and one measurement rules out a whole group.
   const search = (fonts) => {
-    const families = fonts.map((font) => `"${font}"`);
-    if (fallbacks.every(([generic, width]) => textWidth(context, [...families, generic]) === width)) return [];
+    const families = map(fonts, (font) => `"${font}"`);
+    if (every(fallbacks, ([generic, width]) => textWidth(context, [...families, generic]) === width)) return [];
     const half = fonts.length >> 1;
     return half ? [...search(fonts.slice(0, half)), ...search(fonts.slice(half))] : fonts;
   };
@@ -22,17 +24,8 @@ function installedFonts(view) {
 }
 
 export function readFonts() {
-  const webFonts = new Set();
-  document.fonts.forEach((face) => webFonts.add(face.family.replace(/["']/g, "").toLowerCase()));
-  if (!FONTS.some((font) => webFonts.has(font.toLowerCase()))) return installedFonts(window);
-  // A web font hides the installed one of its name. A blank frame has none, but is slow to make.
-  const frame = document.createElement("iframe");
-  // Set this way, a style passes a Content-Security-Policy.
-  frame.style.setProperty("display", "none", "important");
-  document.documentElement.append(frame);
-  try {
-    return installedFonts(frame.contentWindow);
-  } finally {
-    frame.remove();
-  }
+  const webFonts = {};
+  document.fonts.forEach((face) => (webFonts[face.family.replace(/["']/g, "").toLowerCase()] = true));
+  // A web font hides the installed one of its name. A blank frame has none.
+  return some(FONTS, (font) => webFonts[font.toLowerCase()]) ? inBlankFrame(installedFonts) : installedFonts(window);
 }

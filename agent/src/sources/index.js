@@ -1,4 +1,6 @@
 import { isWebKit } from "../browser.js";
+import { NativePromise } from "../built-ins.js";
+import { map, namesOf } from "../lists.js";
 import { mediaFlag, mediaValue } from "../media.js";
 import { boolean, list, number, readTable, string } from "../types.js";
 import { within } from "../within.js";
@@ -87,9 +89,9 @@ const TIERS = [
 
 /** Resolves to one object of signals per tier. A source that throws or misses the deadline is null. */
 export async function collectSignals(deadlineMs) {
-  slowReading ??= Promise.allSettled(
-    Object.entries(SLOW_SOURCES).map(async ([name, read]) => (slow[name] = await read())),
+  slowReading ??= NativePromise.allSettled(
+    map(namesOf(SLOW_SOURCES), async (name) => (slow[name] = await SLOW_SOURCES[name]())),
   );
   await within(deadlineMs, slowReading);
-  return TIERS.map(readTable);
+  return map(TIERS, readTable);
 }

@@ -1,1 +1,3 @@
-export const readPlugins = () => Array.from(navigator.plugins, (plugin) => plugin.name);
+import { map } from "../lists.js";
+
+export const readPlugins = () => map(navigator.plugins, (plugin) => plugin.name);

@@ -1,7 +1,8 @@
 import { attempt } from "../attempt.js";
+import { filter } from "../lists.js";
 import { words } from "../words.js";
 
 export const readStorageKinds = () => [
   ...(navigator.cookieEnabled ? ["cookies"] : []),
-  ...words("localStorage sessionStorage indexedDB").filter((name) => attempt(() => window[name])),
+  ...filter(words("localStorage sessionStorage indexedDB"), (name) => attempt(() => window[name])),
 ];
