@@ -14,7 +14,7 @@ import hiredis
 
 from fuzz import address_data
 from fuzz.bench import KEY, Bench
-from harness import devices
+from harness import devices, phones
 from tracio import envelope
 from tracio._core.base.errors import Refusal
 from tracio._core.events.event_id import EventIds
@@ -138,8 +138,16 @@ SENDER = (
     b"User-Agent: Mozilla/5.0 (X11; Linux x86_64) Chrome/150.0 Googlebot\r\nAccept-Language: de, en;q=0.9\r\n"
     b'Sec-CH-UA: "Chromium";v="150"\r\nSec-CH-UA-Platform: "Linux"\r\nSignature: a=::\r\nSignature-Input: a=()\r\n'
 )
+IN_APPS = [
+    *(phones.android_view(phones.HIDDEN, app.format("moto g(8)")) for app in phones.ANDROID_APPS),
+    phones.android_view("Linux; U; Android 13; es-419; SM-F946B Build/TP1A") | {"languages": ["es-419"]},
+    phones.iphone_view(phones.IPHONE_APPS[0].format("iPhone14,7")),
+    devices.laptop() | {"user_agent": "Mozilla/5.0 (X11; Linux x86_64; rv:150.0) Gecko/20100101 Firefox/150.0"},
+]
 SEEDS = address_data.SEEDS | {
-    signals: [json.dumps(devices.anyone(number) | {"url": "é\ud83d\n"}).encode() for number in range(3)] + RECORDS,
+    signals: [json.dumps(devices.anyone(number) | {"url": "é\ud83d\n"}).encode() for number in range(3)]
+    + [json.dumps(each).encode() for each in IN_APPS]
+    + RECORDS,
     requests: [
         b"\xfe" + post(TOKEN, HEADERS) + post(TOKEN, b"Connection: Upgrade\r\nUpgrade: h2c\r\n"),
         b"\xff" + post(TOKEN, b'Forwarded: for=a, For="[::1]:80";host="a,\\"b", for=127.0.0.2\r\n'),
