@@ -20,6 +20,7 @@ from tracio._core.base.errors import Refusal
 from tracio._core.events.event_id import EventIds
 from tracio._core.events.row import ROW_FORMAT
 from tracio._core.events.rows import RowFormat
+from tracio._core.identity.verdicts import find_verdict, read_verdict
 from tracio._core.signals.normalize import normalize
 from tracio.errors import OperatorError
 
@@ -118,7 +119,7 @@ def frames(data: bytes) -> None:
 
 
 def files(data: bytes) -> None:
-    """Spool files, packed rows, event IDs and recorded visits."""
+    """Spool files, packed rows, event IDs, verdicts and recorded visits."""
     with contextlib.suppress(batch.DamagedBatch, OperatorError):
         batch.decode(data)
     for row_format in (ROW_FORMAT, ARRAYS):
@@ -129,6 +130,9 @@ def files(data: bytes) -> None:
         assert row_format.split(row_format.blank_row()) == [row_format.blank_row()]
     if event := EVENT_IDS.parse(data.decode("latin-1")):
         assert EVENT_IDS.format(*event).encode() == data
+    with contextlib.suppress(ValueError):
+        fields = read_verdict(EVENT_IDS, data)[1]
+        assert find_verdict([data], fields["timestamp"], fields["suffix"]) == data
     with contextlib.suppress(OperatorError):
         list(read_visits(io.BytesIO(data)))
 
@@ -163,6 +167,7 @@ SEEDS = address_data.SEEDS | {
         b"Array(Enum8('a' = 1, 'b' = 2))",
         batch.encode(batch.Batch(ROWS, 1)),
         ANSWER["event_id"].encode(),
+        b"\1" * 29 + bytes(60),
         b'{"time": "2026-01-02T03:04:05Z", "ip": "::1", "storage": 1, "signals": {}}\n',
     ],
 }
