@@ -8,6 +8,7 @@ import fingerprint_server_sdk as sdk
 import httpx
 import pytest
 from jsonschema import Draft202012Validator
+from starlette.routing import compile_path
 
 from harness import devices
 from tests.admin.backend import HOSTILE, Backend, ids
@@ -178,7 +179,8 @@ def test_the_openapi_document_and_the_metrics_cover_an_event(server):
     document = backend.call("/openapi.json")
     Draft202012Validator({**document, "$ref": "#/components/schemas/Event"}).validate(event)
     described = {(path, method.upper()) for path, operations in document["paths"].items() for method in operations}
-    assert described == {(path, method) for path in ROUTES if path.startswith("/v4/") for method in ROUTES[path]}
+    served = {(compile_path(path)[1], method) for path in ROUTES if path.startswith("/v4/") for method in ROUTES[path]}
+    assert described == served
     for name in ('tracio_requests_total{outcome="new"}', 'tracio_stage_seconds_bucket{le="+Inf",stage="resolve"}'):
         assert after[name] == before[name] + 1
 

@@ -55,7 +55,7 @@ def test_every_page_shows_the_sites_traffic_as_text(page, backend):
     expect(search(page, devices.address(1)).locator("tr")).to_have_count(2)
     expect(search(page, hostile).locator("td", has_text=hostile)).to_have_count(1)
     expect(search(page, "nobody")).to_contain_text("Nothing found")
-    expect(search(page, moved.visitor_id).locator("li").first.locator(".warn")).to_have_text("timezone")
+    expect(search(page, moved.visitor_id).locator("p", has_text="Changed").first).to_have_text("Changed timezone")
     expect(page.locator("main img")).to_have_count(0)
     expect(search(page, moved.event_id)).to_contain_text(hostile)
     expect(page.locator("main img")).to_have_count(0)

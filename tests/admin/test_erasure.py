@@ -25,13 +25,12 @@ from tracio.events.query.scope import MAX_FETCHED_ROWS
 from tracio.journal.erasures import Erasure, ErasureLog
 from tracio.journal.store import Journal
 from tracio.schema.catalog import DatabaseError
-from tracio.schema.tables import Holds, tables_of
 
 
 def stored(clickhouse, database, condition):
-    return [
-        clickhouse.query(f"SELECT count() FROM {database}.{t} WHERE {condition}")[0][0] for t in tables_of(Holds.EVENTS)
-    ]
+    """The rows in each table that a visit or an update fills."""
+    tables = "events", "event_addresses", "event_links", "event_updates"
+    return [clickhouse.query(f"SELECT count() FROM {database}.{table} WHERE {condition}")[0][0] for table in tables]
 
 
 def spooled(server):

@@ -69,10 +69,10 @@ def test_the_cookie_carries_the_token_across_subdomains_until_forgotten(tab, ngi
     assert (result["visitor_id"], result["match"]) == (first["visitor_id"], "hardware")
 
 
-def test_the_readmes_snippet_logs_a_visitor_id(tab, nginx):
+def test_the_readmes_snippet_logs_an_event_id(tab, nginx):
     with tab.expect_console_message(lambda message: "favicon" not in message.location["url"]) as message:
         tab.goto(f"https://www.shop.test:{nginx.port}/readme.html")
-    assert re.match(r"[A-Za-z0-9]{20} ", message.value.text)
+    assert re.fullmatch(r"\d{13}\.[\w-]+", message.value.text)
 
 
 def test_the_address_and_streaming_survive_the_proxy(server, nginx, shop_site):

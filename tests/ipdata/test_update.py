@@ -160,7 +160,7 @@ def test_a_bad_source_is_explained(host, source, cause):
 def test_status_tells_missing_fresh_stale_and_damaged_data_apart(host, monkeypatch):
     for kind in ("tor", "vpn", "relay", "datacenter", "bingbot"):
         host.add(kind, OLD)
-    host.path("relay").write_bytes(b"\1" + host.path("relay").read_bytes()[1:])
+    host.path("relay").write_bytes(b"\xfe" + host.path("relay").read_bytes()[1:])
     host.path("bingbot").write_bytes(host.path("bingbot").read_bytes()[:-12] + b"\2\0\0\0tracioip")
     assert host.run("remove", "datacenter").code == 0
     assert "has no datacenter data" in host.run("remove", "datacenter").err

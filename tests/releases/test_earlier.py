@@ -9,6 +9,7 @@ import pytest
 from harness.server import Site, Tracio
 from harness.wire import post
 from tracio import __version__
+from tracio.events.retention.pace import CONFIRMATION_FILE
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/expected.json"))
 
@@ -30,6 +31,7 @@ def test_its_backup_settings_keys_tokens_profiles_erasures_spool_and_events_work
     expected = json.loads((release / "expected.json").read_text())
     server, site = Tracio(tmp_path / "data", "--config", release / "tracio.toml", workers=1), Site(**expected["site"])
     server.cli("restore", release / "backup.tar.gz")
+    (server.data_dir / CONFIRMATION_FILE).touch()  # the backup may be months old
     start(server)
 
     def visit(visitor, body):

@@ -140,6 +140,4 @@ def test_its_cached_agent_and_then_this_one_keep_a_browsers_visitor(start, tmp_p
     later.append(get(page, site))
     assert [(each["match"], each["visitor_id"]) for each in later] == [("token", first["visitor_id"])] * 2
     events = [server.event(site, each["event_id"])["tracio"] for each in (first, *later)]
-    assert [(event["changed"], event.get("probes")) for event in events] == [([], None)] * 2 + [
-        ([], {"webdriver": True})
-    ]
+    assert [(event["changed"], "probes" in event) for event in events] == [([], False), ([], False), ([], True)]

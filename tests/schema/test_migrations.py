@@ -8,6 +8,7 @@ from tracio._core.events.row import COLUMNS
 from tracio.config.settings import Settings
 from tracio.events.backends.opening import open_database
 from tracio.schema.catalog import Catalog
+from tracio.schema.decisions import ROWS_BY_TABLE
 from tracio.schema.migrations import MIGRATIONS
 from tracio.schema.tables import TABLES, Holds
 
@@ -40,7 +41,7 @@ def test_the_migrations_make_the_column_table_and_the_list_of_tables(new_url):
     for name, holds, is_deduplicated in TABLES:
         keys = tables[name][1].keys() & {"site", "visitor_id", "timestamp"}
         assert keys == {Holds.EVENTS: {"site", "visitor_id", "timestamp"}, Holds.COUNTS: {"site"}}.get(holds, set())
-        assert is_deduplicated == (name == "events" or f"{name}_view" in tables)
+        assert is_deduplicated == (name in ROWS_BY_TABLE or f"{name}_view" in tables)
 
 
 def test_a_run_interrupted_after_any_statement_is_finished_by_the_next(new_url):

@@ -16,6 +16,7 @@ from tracio.events.query.stored import Key, Stored
 from tracio.events.query.velocity import Counts, TooBusy, velocities
 
 ARRIVAL_WAIT_S = 2.0
+START_WAIT_S = 15.0  # before that, for a writer that is still making the tables
 IN_TRANSIT_MS = 5_000  # an event this young may be in one table and not yet in the next
 SEARCH_LAG_MS = 1_000  # a search may miss events this young
 WRITER_POLL_S = 0.005
@@ -24,7 +25,7 @@ STORE_POLL_S = 0.05
 
 async def written(office: Office, timestamp: int, deadline: float | None = None) -> bool:
     """Waits until ClickHouse has all that this host identified up to `timestamp`. False if that takes too long."""
-    deadline = deadline or time.monotonic() + ARRIVAL_WAIT_S
+    deadline = deadline or await _deadline(office)
     spooled_ms = min(timestamp, now_ms()) + FLUSH_MS  # the time may come from another host's clock
     while office.writer.written_until_ms < spooled_ms:
         if time.monotonic() > deadline:
@@ -87,6 +88,13 @@ async def velocity_of(office: Office, events: SiteEvents, event: Stored) -> Coun
         return (await office.counts.run(velocities, events, [event]))[0]
 
 
+async def _deadline(office: Office) -> float:
+    limit = time.monotonic() + START_WAIT_S
+    while office.writer.is_starting and time.monotonic() < limit:
+        await asyncio.sleep(STORE_POLL_S)
+    return time.monotonic() + ARRIVAL_WAIT_S
+
+
 def _not_found() -> Refusal:
     return Refusal(404, "event_not_found", "no event has this event_id")
 
@@ -115,7 +123,7 @@ async def _arrived(office: Office, events: SiteEvents, key: Key) -> Stored:
         office.newest.hurry_others(events.site, key)
         return None
 
-    deadline = time.monotonic() + ARRIVAL_WAIT_S
+    deadline = await _deadline(office)
     if now_ms() - key.timestamp < IN_TRANSIT_MS:
         await written(office, key.timestamp, deadline)
     while True:

@@ -17,6 +17,7 @@ from tracio.admin.priority import SWITCH_INTERVAL_S, with_low_priority
 from tracio.admin.protocol import Protocol
 from tracio.config.clickhouse_options import unknown_options
 from tracio.config.registry import Registry
+from tracio.decisions.backtest import office_socket
 from tracio.events.backends.opening import open_database
 from tracio.events.backends.peers import PeerWatch
 from tracio.events.ingest.spool import Spool
@@ -85,6 +86,7 @@ def run(launch: Launch) -> None:
         with_low_priority(thread.start)
     signal.signal(signal.SIGTERM, lambda *_: None)  # uvicorn raises the signal again once it has stopped
     _Server(config, office, threads).run([launch.listening_socket()])
+    office_socket(settings.directory).unlink(missing_ok=True)
     office.desk.flusher.stop(STOP_FLUSHER_S)
     relay.stop(STOP_FLUSHER_S)
     writer.stop(STOP_WRITER_S)

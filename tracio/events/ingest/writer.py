@@ -55,6 +55,11 @@ class Writer(threading.Thread):
         self._scrubber = Scrubber(spool)
         self.written_until_ms = 0  # ClickHouse has every batch that was spooled before this
 
+    @property
+    def is_starting(self) -> bool:
+        """Its first round, which makes or migrates the tables, has neither ended nor failed."""
+        return not self.written_until_ms and not self._is_failing
+
     def hurry(self) -> None:
         """Someone is waiting for an event: cut the rest short."""
         self._wake.set()
