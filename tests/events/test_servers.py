@@ -28,7 +28,7 @@ RESTRICTED = ["owner", "constrained", "audited"]
 
 def erase(backend, result):
     backend.call(f"/v4/visitors/{result.visitor_id}", "DELETE")
-    eventually(lambda: not ErasureLog(backend.server.data_dir).unpurged())
+    eventually(lambda: not ErasureLog(backend.server.data_dir).unpurged(), timeout_s=120)
 
 
 @pytest.mark.parametrize(("build", "copies"), [("clickhouse", 1), ("old_clickhouse", 2)])

@@ -9,6 +9,7 @@ from tracio._core.base.errors import Refusal, unavailable
 from tracio.admin.lanes import caller
 from tracio.admin.office import Office
 from tracio.clock import now_ms
+from tracio.events.ingest.writer import START_WAIT_S
 from tracio.events.query.lookup import is_indexed, read_events
 from tracio.events.query.newest import FLUSH_MS, RECENT_MS
 from tracio.events.query.scope import SiteEvents
@@ -16,7 +17,6 @@ from tracio.events.query.stored import Key, Stored
 from tracio.events.query.velocity import Counts, TooBusy, velocities
 
 ARRIVAL_WAIT_S = 2.0
-START_WAIT_S = 15.0  # before that, for a writer that is still making the tables
 IN_TRANSIT_MS = 5_000  # an event this young may be in one table and not yet in the next
 SEARCH_LAG_MS = 1_000  # a search may miss events this young
 WRITER_POLL_S = 0.005

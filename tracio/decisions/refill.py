@@ -28,7 +28,7 @@ from tracio.decisions.history import PairRow, changed_accounts, pairs_of
 from tracio.decisions.pairs import Pair
 from tracio.decisions.splits import Splits
 from tracio.errors import OperatorError
-from tracio.events.ingest.writer import Writer
+from tracio.events.ingest.writer import START_WAIT_S, Writer
 from tracio.events.query.scope import SiteEvents
 from tracio.fatal import start_vital
 from tracio.logs import Throttle
@@ -195,7 +195,7 @@ class Refiller:
         """This host's own decisions must be in the record before that is read."""
         writer, deadline = self._record.writer, time.monotonic() + WAIT_S
         while writer.written_until_ms < until_ms + 2 * BATCH_MS:
-            if time.monotonic() > deadline:
+            if time.monotonic() > deadline + START_WAIT_S * writer.is_starting:
                 raise OperatorError("decisions still wait for ClickHouse")
             await asyncio.sleep(BATCH_MS / 2000)
             writer.hurry()

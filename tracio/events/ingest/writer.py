@@ -32,6 +32,7 @@ MAX_INSERT_FILES = 2000
 NO_SUCH_COLUMN = 16  # ClickHouse's error code
 POLL_S = 0.02
 RETRY_S = 1.0
+START_WAIT_S = 15.0  # whoever waits for the writer allows it this much more while it starts
 # An insert has a fixed cost, so the writer rests for a multiple of the last one's time and lets batches gather.
 REST_PER_WORK = 20
 MAX_REST_S = 2.0  # a reader on this host cuts it short
