@@ -10,6 +10,8 @@ from typing import Self
 
 from tracio._core.base.meters import CELLS, Meters
 from tracio._core.events.mirror import MIRROR_BYTES, Mirror
+from tracio._core.identity.tallies import CELLS as TALLY_CELLS
+from tracio._core.identity.tallies import Tallies
 
 RATE_SLOTS = 1 << 17
 REQUEST_SLOTS = 1 << 14
@@ -68,6 +70,7 @@ class Board:
         self.request_slots = self._take(8 * REQUEST_SLOTS).cast("Q")
         self.workers = [WorkerCells.from_buffer(self._take(ctypes.sizeof(WorkerCells))) for _ in range(workers)]
         self.meters = [Meters(self._take(8 * CELLS).cast("q")) for _ in range(workers)]
+        self.tallies = [Tallies(self._take(8 * TALLY_CELLS).cast("q")) for _ in range(workers)]
         self.mirrors = [Mirror(self._take(MIRROR_BYTES)) for _ in range(workers)]
         self.inboxes = [InboxCells.from_buffer(self._take(ctypes.sizeof(InboxCells))) for _ in range(workers + 1)]
         self.office_inbox = self.inboxes[workers]
@@ -98,7 +101,7 @@ class Board:
 
     @staticmethod
     def _size(workers: int) -> int:
-        per_worker = ctypes.sizeof(WorkerCells) + 8 * CELLS + MIRROR_BYTES
+        per_worker = ctypes.sizeof(WorkerCells) + 8 * (CELLS + TALLY_CELLS) + MIRROR_BYTES
         inboxes = (workers + 1) * ctypes.sizeof(InboxCells)
         return ctypes.sizeof(HostCells) + 8 * (RATE_SLOTS + REQUEST_SLOTS) + workers * per_worker + inboxes
 

@@ -47,6 +47,8 @@ cpdef enum:
     SITTING_MS = 3600000
     CROWD_DAYS = 30
     TOKEN_LIFETIME_DAYS = 400
+    AUDIT_GAP_MS = 50  # between two audits of one worker
+    MAX_AUDITED_SITES = 64
 
     # Relations
     MAX_RELATIONS = 8  # in a profile

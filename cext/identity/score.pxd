@@ -17,6 +17,10 @@ cdef enum Term:
     ABSENCE, LONG_ABSENCE, ABSENCE_WITHOUT_UPDATE, AGE, VISITS, STORAGES, FONT_COUNT, SITE_YOUTH
     OTHER_PHONE_SCREEN
     FIRST_INDEX_TERM
+    MANY_CHANGES = FIRST_INDEX_TERM + 16
+    OVERDUE, FIRST_RETURN, KEPT_STORAGES, BRIEF_STORAGES, STORAGE_RETURNED, FORMER_TWINS
+    COPIES, COPIES_MADE_HERE, TWINS, NEIGHBOURS, RANGE_NEIGHBOURS, CANDIDATES, NETWORKS_USED
+    TERM_COUNT
 
 cdef enum IndexTerm:
     SHARED, ALONE, CROWD, CROWD_OF_OTHERS, INDEX_TERMS
@@ -27,8 +31,7 @@ cdef enum Place:
     SAME_ADDRESS, SAME_RANGE, OTHER_NETWORK, PLACES
 
 cdef enum:
-    TERM_COUNT = FIRST_INDEX_TERM + 16
-    MAX_EVIDENCE = MAX_SIGNALS + 32
+    MAX_EVIDENCE = MAX_SIGNALS + 48
 
 cdef struct Evidence:
     int context  # the row of weights: PLACES * device class + place
@@ -45,6 +48,14 @@ cdef struct Sighting:
     int64_t population
     int64_t site_age_ms
 
+# The other candidates of a search, as one of them sees them.
+cdef struct Company:
+    int copies  # profiles that an earlier miss may have made of the same device
+    int copies_made_here  # of those, the ones that began where the other was known, as a colleague's would
+    int twins  # as alike, but in use at the same time
+    int[<int>PLACES] others  # all but the copies, by their place
+    int64_t[<int>INDEXES] counts  # the buckets', less the copies
+
 
 @cython.final
 cdef class Model:
@@ -52,10 +63,16 @@ cdef class Model:
     cdef float[<int>DEVICE_CLASSES][<int>INDEXES] usual_counts
     cdef int64_t grown_population
     cdef double threshold
+    cdef bint discounts_copies
 
     cdef void compare(self, const Sighting* sighting, const Profile* profile, Evidence* evidence) noexcept
     cdef double total(self, const Evidence* evidence) noexcept
-    cdef void _compare_buckets(self, const Sighting* sighting, const Profile* profile, Evidence* evidence) noexcept
+    cdef void compare_company(
+        self, const Sighting* sighting, const Profile* profile, const Company* company, Evidence* evidence
+    ) noexcept
+    cdef void _compare_buckets(
+        self, const Sighting* sighting, const Profile* profile, const int64_t* counts, Evidence* evidence
+    ) noexcept
 
 
 cdef inline void note(Evidence* evidence, int term, double amount) noexcept:
@@ -63,6 +80,10 @@ cdef inline void note(Evidence* evidence, int term, double amount) noexcept:
         evidence.term[evidence.size] = term
         evidence.amount[evidence.size] = amount
         evidence.size += 1
+
+
+cdef inline Place place_of(const Evidence* evidence) noexcept:
+    return <Place>(evidence.context % <int>PLACES)
 
 
 cdef inline uint32_t screen_of(const uint16_t* mark, int width, int height) noexcept:

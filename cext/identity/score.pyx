@@ -5,10 +5,11 @@ from libc.math cimport fabs, log, log1p, pow
 from libc.stdint cimport int64_t, uint16_t, uint32_t
 
 from ..base.bits cimport popcount
-from ..base.limits cimport PROFILE_NETWORKS, SITTING_MS
+from ..base.limits cimport PROFILE_LINEAGES, PROFILE_NETWORKS, SITTING_MS
 from ..base.system cimport DAY_MS
+from ..signals.excuses cimport Excuses, find_excuses
 from ..signals.fields cimport UNIFORM_CLASS, DeviceClass, at, is_handheld, signal_count
-from ..signals.hashing cimport NETWORK_INDEX, Traits
+from ..signals.hashing cimport NETWORK_INDEX, Traits, is_alias
 from ..signals.quirks cimport MAJOR_SHIFT
 from .profile cimport EARLIER, Network
 
@@ -24,6 +25,11 @@ cdef enum:
     # Times count only within these, so that weights are not stretched past their data.
     SHORTEST_DAYS = 10
     LONGEST_DAYS = 90
+    USUAL_ABSENCE_DAYS = 5
+
+cdef int[3] MONITOR = [
+    [signal.name for signal in SIGNALS].index(name) for name in ("color_depth", "color_gamut", "hdr")
+]
 
 CLASSES = ("pc", "mac", "safari", "android", "uniform")
 PLACE_NAMES = ("same_address", "same_range", "other_network")
@@ -46,6 +52,10 @@ TERMS = {
             for index in INDEX_NAMES
             for name in ("shared", "alone", "crowd", "crowd_of_others")
         ],
+        "signals.many_changed",
+        "visitor.overdue", "visitor.first_return", "storages.kept", "storages.brief", "storages.returned",
+        "visitor.former_twins", "others.copies", "others.copies_made_here", "others.twins", "others.at_address",
+        "others.in_range", "others.elsewhere", "network.used",
     ), start=<int>PRIOR)),
 }
 
@@ -78,8 +88,10 @@ cdef bint is_rescaled(const uint16_t* before, const uint16_t* now) noexcept:
     return True
 
 
-cdef void find_levels(const Traits* visit, const Profile* profile, int* level) noexcept:
+cdef void find_levels(const Hashes* hashes, const Profile* profile, int* level) noexcept:
     """NEAR is a change with an everyday cause. Signals that move together count once."""
+    cdef const Traits* visit = &hashes.traits
+    cdef Excuses excuses = find_excuses(hashes, &profile.traits)
     cdef const uint16_t* now = &visit.mark[0]
     cdef const uint16_t* before = &profile.traits.mark[0]
     cdef uint32_t screen = screen_of(now, at.screen_width, at.screen_height)
@@ -87,6 +99,8 @@ cdef void find_levels(const Traits* visit, const Profile* profile, int* level) n
     cdef int signal
     for signal in range(signal_count):
         level[signal] = UNCOUNTED if not now[signal] or not before[signal] else now[signal] != before[signal]
+        if (excuses.same | excuses.unknown) >> signal & 1:
+            level[signal] = SAME if excuses.same >> signal & 1 else UNCOUNTED
     level[at.user_agent] = version_level(profile.traits.browser_version, visit.browser_version, NEAR_RELEASES)
     level[at.os_version] = version_level(before[at.os_version], now[at.os_version], NEAR_SYSTEMS)
 
@@ -115,11 +129,25 @@ cdef void find_levels(const Traits* visit, const Profile* profile, int* level) n
             NEAR if was_seen(profile.history.screens, screen) or is_rescaled(before, now) else CHANGED
         )
         level[at.pixel_ratio] = level[at.screen_frame] = UNCOUNTED
+        for signal in MONITOR:
+            level[signal] = UNCOUNTED
     level[at.screen_height] = UNCOUNTED
 
 
+cdef int count_changes(const int* level, const Traits* visit, const Traits* before) noexcept:
+    """Of signals with no common cause. One device changes one at a time; another machine differs in several."""
+    cdef int[8] separate = [
+        at.gpu_renderer, at.memory_gb, at.touch_points, at.os_version, at.fonts, at.timezone, at.languages,
+        at.screen_width,
+    ]
+    cdef int signal, changes = 0
+    for signal in separate:
+        changes += level[signal] == CHANGED
+    # A laptop's two GPUs are mostly of two makers.
+    return changes + (level[at.gpu_renderer] == CHANGED and visit.mark[at.gpu_vendor] == before.mark[at.gpu_vendor])
+
+
 cdef Place compare_networks(const Sighting* sighting, const Profile* profile, Evidence* evidence) noexcept:
-    cdef int64_t count = sighting.counts[<int>NETWORK_INDEX]
     cdef const Network* network
     cdef Place place = OTHER_NETWORK
     cdef int i, known = 0
@@ -132,14 +160,25 @@ cdef Place compare_networks(const Sighting* sighting, const Profile* profile, Ev
             place = SAME_ADDRESS
             note(evidence, ADDRESS_VISITS, log(network.visits))
             break
-        if network.bucket == sighting.hashes.bucket[<int>NETWORK_INDEX]:
+        if network.bucket == sighting.hashes.bucket[<int>NETWORK_INDEX] or is_alias(sighting.hashes, network.bucket):
             place = SAME_RANGE
     note(evidence, ON_SAME_ADDRESS + <int>place, 1)
+    note(evidence, NETWORKS_USED, log(max(known, 1)))
     note(evidence, SETTLED, log(min(max(<double>profile.visits / max(known, 1), 1), 32)))
-    if place != OTHER_NETWORK:
-        note(evidence, NETWORK_CROWD, log(max(count, 1)))
-        note(evidence, NETWORK_ALONE, count <= 1)
     return place
+
+
+cdef void compare_storages(const Profile* profile, Evidence* evidence) noexcept:
+    """One person's extra storages are mostly private windows, which visit once. Colleagues keep theirs."""
+    cdef int i, kept = 0, brief = 0
+    for i in range(PROFILE_LINEAGES):
+        kept += profile.lineages[i].count > 1
+        brief += profile.lineages[i].count == 1
+    note(evidence, STORAGES, log(min(max(profile.storages, 1), 4)))
+    note(evidence, KEPT_STORAGES, max(kept - 1, 0))
+    note(evidence, BRIEF_STORAGES, brief if profile.visits > 1 else 0)
+    note(evidence, STORAGE_RETURNED, profile.last_return != 0)
+    note(evidence, FORMER_TWINS, profile.crowd_until_ms != 0)
 
 
 cdef inline double days(int64_t duration_ms) noexcept:
@@ -151,6 +190,7 @@ cdef class Model:
     def __init__(self, weights):
         self.grown_population = weights.grown_population
         self.threshold = weights.threshold
+        self.discounts_copies = weights.discounts_copies
         for row, context in enumerate(CONTEXTS):
             for term, name in TERMS.items():
                 self.weights[row][term] = weights.terms[context].get(name, 0.0)
@@ -162,27 +202,48 @@ cdef class Model:
         cdef DeviceClass device_class = sighting.hashes.device_class
         cdef int[MAX_SIGNALS] level
         cdef double absence = days(sighting.now_ms - profile.last_seen_ms)
+        cdef double age = days(profile.last_seen_ms - profile.first_seen_ms)
         cdef int signal
         evidence.size = evidence.agreed = 0
         note(evidence, PRIOR, 1)
-        find_levels(&sighting.hashes.traits, profile, level)
+        find_levels(sighting.hashes, profile, level)
         for signal in range(signal_count):
             if level[signal] != UNCOUNTED:
                 note(evidence, LEVELS * signal + level[signal], 1)
                 evidence.agreed += level[signal] == SAME
+        cdef int changes = count_changes(level, &sighting.hashes.traits, &profile.traits)
+        note(evidence, MANY_CHANGES, changes * (changes - 1) // 2)
         if level[at.fonts] == SAME or level[at.fonts] == NEAR:
             note(evidence, FONT_COUNT, log1p(min(sighting.hashes.font_count, 32)))
         # A phone's screen is part of its model. Safari's private tabs misreport it, but they also noise the audio.
         if is_handheld(device_class) and level[at.screen_width] == CHANGED and level[at.audio] != CHANGED:
             note(evidence, OTHER_PHONE_SCREEN, 1)
         evidence.context = <int>PLACES * <int>device_class + compare_networks(sighting, profile, evidence)
-        self._compare_buckets(sighting, profile, evidence)
         note(evidence, ABSENCE, log1p(absence))
         note(evidence, LONG_ABSENCE, absence / 30)
         note(evidence, ABSENCE_WITHOUT_UPDATE, absence / 30 if level[at.user_agent] == SAME else 0)
-        note(evidence, AGE, log1p(days(profile.last_seen_ms - profile.first_seen_ms)))
+        note(evidence, AGE, log1p(age))
         note(evidence, VISITS, log(min(max(profile.visits, 1), 32)))
-        note(evidence, STORAGES, log(min(max(profile.storages, 1), 4)))
+        note(evidence, OVERDUE, log1p(absence * min(profile.visits, 32) / (age + USUAL_ABSENCE_DAYS)))
+        note(evidence, FIRST_RETURN, profile.visits <= 1)
+        compare_storages(profile, evidence)
+
+    cdef void compare_company(
+        self, const Sighting* sighting, const Profile* profile, const Company* company, Evidence* evidence
+    ) noexcept:
+        """After `compare`: the terms that depend on who else could have made the visit."""
+        cdef const int* others = &company.others[0]
+        cdef int64_t on_network = company.counts[<int>NETWORK_INDEX]
+        if place_of(evidence) != OTHER_NETWORK:
+            note(evidence, NETWORK_CROWD, log(max(on_network, 1)))
+            note(evidence, NETWORK_ALONE, on_network <= 1)
+        self._compare_buckets(sighting, profile, company.counts, evidence)
+        note(evidence, COPIES, log1p(company.copies))
+        note(evidence, COPIES_MADE_HERE, log1p(company.copies_made_here))
+        note(evidence, TWINS, log1p(company.twins))
+        note(evidence, NEIGHBOURS, log1p(others[<int>SAME_ADDRESS]))
+        note(evidence, RANGE_NEIGHBOURS, log1p(others[<int>SAME_RANGE]))
+        note(evidence, CANDIDATES, log1p(others[<int>OTHER_NETWORK]))
 
     cdef double total(self, const Evidence* evidence) noexcept:
         """The log-odds."""
@@ -193,7 +254,9 @@ cdef class Model:
             total += weights[evidence.term[i]] * evidence.amount[i]
         return total
 
-    cdef void _compare_buckets(self, const Sighting* sighting, const Profile* profile, Evidence* evidence) noexcept:
+    cdef void _compare_buckets(
+        self, const Sighting* sighting, const Profile* profile, const int64_t* counts, Evidence* evidence
+    ) noexcept:
         """What matters is how often lookalikes arrive: a bucket's count, over the time in which it was counted.
 
         A young site has not met its lookalikes yet. It assumes the usual counts for the visitors that it lacks of
@@ -203,7 +266,7 @@ cdef class Model:
         """
         cdef double grown = min(<double>max(sighting.population, 1) / self.grown_population, 1)
         cdef double counted_days = min(max(max(days(sighting.site_age_ms), 1) / grown, SHORTEST_DAYS), LONGEST_DAYS)
-        cdef bint is_away = evidence.context % <int>PLACES != SAME_ADDRESS
+        cdef bint is_away = place_of(evidence) != SAME_ADDRESS
         cdef bint is_stock = sighting.hashes.font_count <= STOCK_FONTS or sighting.hashes.device_class == UNIFORM_CLASS
         cdef double caution = STOCK_CAUTION * pow(1 - grown, 8) if is_away and is_stock else 0
         cdef double usual, others
@@ -215,8 +278,9 @@ cdef class Model:
         for index in range(<int>NETWORK_INDEX):
             first = FIRST_INDEX_TERM + INDEX_TERMS * index
             shared = profile.history.bucket[index] == sighting.hashes.bucket[index]
+            shared |= is_alias(sighting.hashes, profile.history.bucket[index])
             usual = self.usual_counts[<int>sighting.hashes.device_class][index]
-            others = max(sighting.counts[index] - shared, 0) + (1 - grown) * usual + caution * max(usual, 1)
+            others = max(counts[index] - shared, 0) + (1 - grown) * usual + caution * max(usual, 1)
             note(evidence, first + SHARED, shared)
             note(evidence, first + ALONE, max(1 - others, 0))
             note(evidence, first + (CROWD if shared else CROWD_OF_OTHERS), log1p(others))

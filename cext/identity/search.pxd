@@ -11,6 +11,8 @@ cdef struct Candidate:
     Evidence evidence
     double log_odds
     int position  # on the shortlist
+    int own_terms  # the first of its evidence, which the other candidates do not affect
+    unsigned copies  # a bit for each candidate that is a copy of this one
 
 
 @cython.final
@@ -22,12 +24,14 @@ cdef class Search:
     cdef int size
     cdef Candidate* best  # NULL if there is no candidate
     cdef double probability
-    cdef bint crowded
+    cdef bint is_near_twins
+    cdef bint crowded  # and only that prevents the match
 
     cdef int add_bucket(self, int index, object reply) except -1
     cdef int add_census(self, object reply) except -1
     cdef int shorten(self) except -1
     cdef int add_profile(self, int position, object reply) except -1
     cdef void judge(self) noexcept
+    cdef void _weigh(self, Candidate* candidate) noexcept
     cdef bint is_match(self) noexcept
     cdef int report(self, Result result) except -1

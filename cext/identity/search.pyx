@@ -4,13 +4,16 @@ cimport cython
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from libc.math cimport exp, log1p, rint
 from libc.stdint cimport int16_t
+from libc.string cimport memset
 
 from ..base.buffer cimport Span, put_int
 from ..base.visitor cimport NEW_MATCH, VISITOR_BYTES
 from ..events.result cimport keep_text, text_since
+from ..signals.hashing cimport INDEXES
 from .buckets cimport Census, decode_bucket, decode_census, rank
-from .profile cimport PRESENT, TOO_NEW, State, decode_profile
-from .score cimport RIVALS, note
+from .copies cimport COPY, TWIN, Likeness, began_in_known_place, likeness_of
+from .profile cimport PRESENT, TOO_NEW, State, decode_profile, is_listed_in
+from .score cimport RIVALS, Company, note, place_of
 
 from ..base.errors import unavailable
 
@@ -64,29 +67,58 @@ cdef class Search:
             return 0
         candidate.position = position
         self.site.model.compare(&self.sighting, &candidate.profile, &candidate.evidence)
-        candidate.log_odds = self.site.model.total(&candidate.evidence)
+        candidate.own_terms = candidate.evidence.size
         self.size += candidate.evidence.agreed >= MIN_AGREEING_SIGNALS
         return 0
 
+    cdef void _weigh(self, Candidate* candidate) noexcept:
+        cdef const Candidate* other
+        cdef Company company
+        cdef Likeness likeness
+        cdef int i, index
+        memset(&company, 0, sizeof(Company))
+        company.counts = self.sighting.counts
+        candidate.copies = 0
+        for i in range(self.size):
+            other = &self.candidates[i]
+            if other == candidate:
+                continue
+            likeness = likeness_of(&candidate.profile, &other.profile)
+            if likeness != COPY or not self.site.model.discounts_copies:
+                company.twins += likeness == TWIN
+                company.others[<int>place_of(&other.evidence)] += 1
+                continue
+            company.copies += 1
+            company.copies_made_here += began_in_known_place(&candidate.profile, &other.profile)
+            candidate.copies |= 1 << i
+            for index in range(<int>INDEXES):
+                company.counts[index] -= is_listed_in(&other.profile, self.sighting.hashes.bucket[index])
+        candidate.evidence.size = candidate.own_terms
+        self.site.model.compare_company(&self.sighting, &candidate.profile, &company, &candidate.evidence)
+        candidate.log_odds = self.site.model.total(&candidate.evidence)
+
     cdef void judge(self) noexcept:
+        """May be called again, after a change to the candidates."""
         cdef Candidate* candidate
         cdef double rivals = 0
         cdef int i
+        self.best, self.probability, self.is_near_twins, self.crowded = NULL, 0, False, False
         for i in range(self.size):
+            self._weigh(&self.candidates[i])
             if self.best == NULL or self.candidates[i].log_odds > self.best.log_odds:
                 self.best = &self.candidates[i]
         if self.best == NULL:
             return
         for i in range(self.size):
             candidate = &self.candidates[i]
-            if candidate != self.best:
+            if candidate != self.best and not self.best.copies >> i & 1:
                 rivals += exp(min(candidate.log_odds, 30))
             if candidate.profile.crowd_until_ms > self.sighting.now_ms:
-                self.crowded |= candidate.log_odds > self.best.log_odds - CROWD_MARGIN
+                self.is_near_twins |= candidate.log_odds > self.best.log_odds - CROWD_MARGIN
         note(&self.best.evidence, RIVALS, log1p(rivals))
         cdef double log_odds = self.site.model.total(&self.best.evidence)
         self.probability = min(1 / (1 + exp(-log_odds)), MAX_PROBABILITY)
-        self.crowded &= self.probability >= self.site.threshold
+        self.crowded = self.is_near_twins and self.probability >= self.site.threshold
 
     cdef bint is_match(self) noexcept:
         return self.best != NULL and self.probability >= self.site.threshold and not self.crowded

@@ -9,8 +9,10 @@ from ..crypto.envelope cimport Envelope
 from ..crypto.token cimport Keyring
 from ..events.batcher cimport Batcher
 from ..events.result cimport Result
+from ..identity.audit cimport Audit
 from ..identity.resolve cimport Caller, Resolution
 from ..identity.site cimport Site
+from ..identity.tallies cimport Tallies
 from ..risk.addresses cimport AddressData
 from ..risk.bots cimport KnownBots
 from ..risk.headers cimport Headers
@@ -33,7 +35,12 @@ cdef class Pipeline:
     cdef Batcher batcher
     cdef RateLimiter limiter
     cdef RecentRequests recent
+    cdef Tallies tallies
+    cdef int64_t audit_every  # 0 while audits are off
+    cdef int64_t until_audit  # token visits
+    cdef int64_t next_audit_ns
 
+    cdef bint is_audit_due(self, int64_t now_ns) noexcept
     cdef bytes refuse(self, object error, bytes origin)
 
 
@@ -64,6 +71,7 @@ cdef class Identification(Caller):
     cdef Normalizer normalizer
     cdef Resolution resolution
     cdef Result result
+    cdef Audit audit  # None for all but a sample of token visits
 
     cdef bint is_over
     cdef bint is_within_rate

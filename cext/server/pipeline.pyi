@@ -3,6 +3,7 @@ from ..base.outbox import Outbox
 from ..crypto.token import Keyring
 from ..events.batcher import Batcher
 from ..identity.site import Site
+from ..identity.tallies import Tallies
 from ..risk.addresses import AddressData
 from ..risk.bots import KnownBots
 from .guards import RateLimiter, RecentRequests
@@ -16,5 +17,6 @@ class Pipeline:
     def __init__(
         self, outbox: Outbox, meters: Meters, batcher: Batcher, limiter: RateLimiter, recent: RecentRequests
     ) -> None: ...
+    def audit(self, tallies: Tallies, every: int) -> None: ...
     @property
     def in_flight(self) -> int: ...

@@ -9,6 +9,7 @@ cimport cython
 
 from ..base.address cimport put_address, range_of
 from ..base.buffer cimport Buffer, Cursor, cursor_over, put_bytes, put_text, span_of
+from ..base.limits cimport AUDIT_GAP_MS
 from ..base.meters cimport (
     BAD_REQUEST, DECRYPT, DEGRADED, HASH, INTERNAL_ERROR, NORMALIZE, RATE_LIMITED, REPLAYED, RESOLVE, SERIALIZE, SHED,
     UNAVAILABLE,
@@ -19,6 +20,7 @@ from ..crypto.envelope cimport FIRST_CONTACT, HEADER, NOTHING, Header, Part, env
 from ..crypto.token cimport Token, token_fault
 from ..events.result cimport new_result, span_in, text_since
 from ..events.row cimport put_row
+from ..identity.audit cimport start_audit
 from ..identity.profile cimport Stamp
 from ..identity.resolve cimport resolution_for
 from ..risk.activity cimport judge_activity
@@ -53,6 +55,17 @@ cdef class Pipeline:
         self.batcher = batcher
         self.limiter = limiter
         self.recent = recent
+
+    def audit(self, Tallies tallies not None, int64_t every):
+        """From now on, one token visit in `every` also tests the search; none if it is 0."""
+        self.tallies, self.audit_every, self.until_audit = tallies, every, every
+
+    cdef bint is_audit_due(self, int64_t now_ns) noexcept:
+        self.until_audit -= 1
+        if self.until_audit > 0 or not self.audit_every or now_ns < self.next_audit_ns:
+            return False
+        self.until_audit, self.next_audit_ns = self.audit_every, now_ns + <int64_t>AUDIT_GAP_MS * 1_000_000
+        return True
 
     cdef bytes refuse(self, object error, bytes origin):
         if not isinstance(error, Refusal):
@@ -137,6 +150,8 @@ cdef class Identification(Caller):
         hash_rest(&self.normalizer.signals, self.site.seed, &self.address, &self.resolution.visit.hashes)
         self._lap(HASH)
         self.resolution.visit.now_ms = self.result.timestamp
+        if self.resolution.search is None and not self.resolution.offline and self.pipeline.is_audit_due(self.lap_ns):
+            self.audit = start_audit(self.resolution, self.pipeline.tallies)
         self.is_in_flight = True
         self.pipeline.in_flight += 1
         return self.resolution.complete()
@@ -160,6 +175,7 @@ cdef class Identification(Caller):
         self.result = new_result()
         self.normalizer = normalizer_for(self.site.seed, self.result)
         self.resolution = resolution_for(self, self.site, self.result)
+        self.resolution.normalizer = self.normalizer
         return 0
 
     cdef int _shed(self) except -1:
@@ -288,7 +304,8 @@ cdef class Identification(Caller):
         meters.cells[<int>REPLAYED] += self.result.replayed
         meters.count_findings(self.result.found)
         meters.sample(&self.address, self.result.timestamp, self.result.lineage)
-        return self.pipeline.batcher.add(self.result)
+        self.pipeline.batcher.add(self.result)
+        return 0 if self.audit is None else self.audit.settle(self.result)
 
     cdef int on_failure(self, object error) except -1:
         return self._answer(self.pipeline.refuse(error, self.origin))

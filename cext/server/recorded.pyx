@@ -10,16 +10,18 @@ from ..base.digest cimport mix
 from ..base.visitor cimport VISITOR_BYTES
 from ..crypto.token cimport Token
 from ..events.result cimport Result, new_result
+from ..identity.audit cimport Audit, start_audit
 from ..identity.learn cimport Visit
 from ..identity.profile cimport Stamp
 from ..identity.resolve cimport Caller, Resolution, resolution_for
 from ..identity.score cimport RIVALS
 from ..identity.search cimport Candidate, Search
 from ..identity.site cimport Site
+from ..identity.tallies cimport Tallies
 from ..risk.signals cimport judge_signals
 from ..signals.hashing cimport NETWORK_INDEX, hash_hardware, hash_rest
 from ..signals.normalize cimport Normalizer, normalizer_for
-from .answer cimport put_result
+from .answer cimport add_related, put_result
 
 from ..base.errors import malformed
 
@@ -27,6 +29,7 @@ from ..base.errors import malformed
 @cython.final
 cdef class RecordedVisit(Caller):
     cdef readonly object outcome
+    cdef readonly Audit audit
     cdef Resolution resolution
     cdef uint32_t number
     cdef uint64_t random
@@ -42,8 +45,8 @@ cdef class RecordedVisit(Caller):
         normalizer.read_record(span_of(signals))
         normalizer.finish()
         judge_signals(normalizer)
-        site.scorer.score(result)
         self.resolution = resolution_for(self, site, result)
+        self.resolution.normalizer = normalizer
         cdef Visit* visit = &self.resolution.visit
         hash_hardware(&normalizer.signals, site.seed, &visit.hashes)
         hash_rest(&normalizer.signals, site.seed, &address, &visit.hashes)
@@ -51,12 +54,17 @@ cdef class RecordedVisit(Caller):
         visit.now_ms = result.timestamp = time_ms
         visit.stamp = Stamp(number, number)
 
-    def resolve(self, bytes token):
-        """In time, `outcome` becomes an exception, or the JSON result and the new token if there is one."""
+    def resolve(self, bytes token, Tallies tallies=None):
+        """In time, `outcome` becomes an exception, or the JSON result and the new token if there is one.
+
+        With `tallies`, a visit that has a token gets an `audit` too.
+        """
         self.resolution.has_token = token is not None and len(token) == sizeof(Token)
         if self.resolution.has_token:
             memcpy(&self.resolution.token, <const char*>token, sizeof(Token))
         self.resolution.begin()
+        if tallies is not None and self.resolution.has_token:
+            self.audit = start_audit(self.resolution, tallies)
         self.resolution.complete()
 
     cdef int draw(self, void* target, Py_ssize_t size) except -1:
@@ -70,11 +78,13 @@ cdef class RecordedVisit(Caller):
     cdef int on_resolved(self) except -1:
         cdef Resolution resolution = self.resolution
         cdef Buffer out = Buffer()
+        resolution.site.scorer.score(resolution.result)
         put_result(out, resolution.site, resolution.result, Span(NULL, 0))
+        add_related(out, resolution.result)
         resolution.renew_token()
         token = (<const char*>&resolution.token)[:sizeof(Token)] if resolution.needs_token else None
         self.outcome = out.drain(), token
-        return 0
+        return 0 if self.audit is None else self.audit.settle(resolution.result)
 
     cdef int on_failure(self, object error) except -1:
         self.outcome = error
@@ -93,6 +103,6 @@ cdef class RecordedVisit(Caller):
             terms = {candidate.evidence.term[j]: candidate.evidence.amount[j] for j in range(candidate.evidence.size)}
             terms.pop(RIVALS, None)
             visitor_id = candidate.profile.visitor.text[:VISITOR_BYTES].decode()
-            candidates.append((visitor_id, candidate.evidence.context, terms))
+            candidates.append((visitor_id, candidate.evidence.context, terms, candidate.copies))
         counts = [search.sighting.counts[i] for i in range(<int>NETWORK_INDEX)]
         return self.resolution.visit.hashes.device_class, counts, candidates

@@ -63,6 +63,7 @@ async def _metrics(request: Request) -> Response:
     office = office_of(request)
     webhooks = await asyncio.to_thread(metrics.WebhookCollector(office.board, office.registry.settings.directory).text)
     text = metrics.BoardCollector(office.board, office.database).text() + generate_latest(office.desk.meters) + webhooks
+    text += metrics.AuditCollector(office.board, office.registry.vault.current().sites).text()
     return Response(text, media_type=metrics.CONTENT_TYPE)
 
 

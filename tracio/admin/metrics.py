@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
@@ -16,7 +16,9 @@ from tracio._core.base.meters import BOUNDS_S, STAGES
 from tracio._core.events.result import MATCHES
 from tracio._core.risk.table import POSITIONS
 from tracio.board import Board
+from tracio.config.control import Site
 from tracio.events.backends.database import Database
+from tracio.identity.estimate import ALL, Rate, counts_of, estimate
 from tracio.webhooks.queue import read_tallies
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
@@ -110,6 +112,39 @@ class BoardCollector(Collector):
             buckets = list(zip(map(floatToGoString, BOUNDS_S), accumulate(times.bins), strict=True))
             family.add_metric([stage], buckets, times.total_s)
         return family
+
+
+class AuditCollector(Collector):
+    def __init__(self, board: Board, sites: Iterable[Site]) -> None:
+        self._tallies = board.tallies
+        self._sites = sites
+
+    def text(self) -> bytes:
+        return generate_latest(self)
+
+    def collect(self) -> Iterator[Metric]:
+        begun = CounterMetricFamily("tracio_audits_begun", "Token visits picked to test the search.", labels=["site"])
+        counted = CounterMetricFamily(
+            "tracio_audits", "What those tests found.", labels=["site", "class", "absence", "count"]
+        )
+        labels = ["site", "class", "threshold", "value"]
+        recognised = GaugeMetricFamily("tracio_accuracy_recognised", "Returns that the search finds.", labels=labels)
+        merged = GaugeMetricFamily("tracio_accuracy_merged", "New devices that it gives another's ID.", labels=labels)
+        for site in self._sites:
+            counts = counts_of(self._tallies, site.id)
+            begun.add_metric([site.name], sum(tallies.begun(site.id) for tallies in self._tallies))
+            for (device_class, absence, threshold, name), count in counts.items():
+                if threshold is None:
+                    counted.add_metric([site.name, device_class, absence, name], count)
+            if (found := estimate(counts)) is None:
+                continue
+            rows = [(name, "current", rates) for name, rates in {ALL: found.overall, **found.classes}.items()]
+            rows += [(ALL, str(threshold), rates) for threshold, rates in found.thresholds.items()]
+            for device_class, label, rates in rows:
+                for family, rate in ((recognised, rates.recognised), (merged, rates.merged)):
+                    for part, value in zip(Rate._fields, rate, strict=True):
+                        family.add_metric([site.name, device_class, label, part], value)
+        yield from (begun, counted, recognised, merged)
 
 
 class WebhookCollector(Collector):

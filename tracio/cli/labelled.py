@@ -1,4 +1,4 @@
-"""`tracio score` and `tracio fit`: the commands on visits whose true devices are known."""
+"""`tracio score` and `tracio fit`: the commands on labelled visits. For a score, tokens can be the labels."""
 
 import argparse
 import json
@@ -21,6 +21,7 @@ def register(commands: Commands) -> None:
         parser.add_argument("--truth", metavar="CSV", help="a row per visit with its device, and perhaps its group")
         parser.add_argument("--holdout", type=probability, metavar="SHARE", help=f"{use} this share of the devices")
     scoring.add_argument("--vpn", action="store_true", help="give every visit with empty storage a fresh address")
+    scoring.add_argument("--from-tokens", action="store_true", help="estimate from the token visits, with no truth")
     scoring.add_argument("--json", action="store_true", help="print JSON")
     fitting.add_argument("--output", required=True, metavar="FILE", help="where to write the weights")
     fitting.add_argument("--source", metavar="TEXT", help="a note on the data, kept with the weights")
@@ -42,6 +43,9 @@ def score(arguments: argparse.Namespace) -> None:
     from tracio.identity.accuracy import Scorecard, is_held_out, on_fresh_addresses
     from tracio.identity.replay import replay
 
+    if arguments.from_tokens:
+        _score_from_tokens(arguments)
+        return
     card = Scorecard()
 
     def count(visit: "Visit", answer: bytes, _: object) -> None:
@@ -59,6 +63,24 @@ def score(arguments: argparse.Namespace) -> None:
     )
     for group, (visit_count, *shares) in card.figures().items():
         print(f"{group:12}{visit_count:22,}" + "".join(f"{share:13.2%}" for share in shares))
+
+
+def _score_from_tokens(arguments: argparse.Namespace) -> None:
+    from tracio.identity.estimate import BIASES, describe, estimate
+    from tracio.identity.replay import audit
+    from tracio.identity.visits import read_visits
+
+    if arguments.truth or arguments.holdout or arguments.vpn:
+        raise OperatorError("--from-tokens reads no true devices, so it takes none of --truth, --holdout and --vpn")
+    weights = weights_of(arguments)
+    with open_recording(arguments.file) as file:
+        found = estimate(audit(read_visits(file), weights, settings_of(arguments).idle_days))
+    if found is None:
+        raise OperatorError("no visit came with a token; give the visits of one browser the same `storage`")
+    if arguments.json:
+        print(json.dumps({**found.to_json(), "threshold": weights.threshold, "biases": BIASES}))
+    else:
+        print(describe(found))
 
 
 def fit(arguments: argparse.Namespace) -> None:

@@ -63,6 +63,9 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     idle_days: Annotated[int, _about("days without a visit before a profile expires", "DAYS", ge=1, le=3650)] = 90
     spool_limit_mb: Annotated[int, _about("room for events that wait for ClickHouse", "MB", ge=1)] = 4096
     weights: Annotated[str, _about("matching weights from `tracio fit`", "FILE")] = ""
+    audit_every: Annotated[
+        int, _about("one token visit in this many also measures the search; 0 for none", "N", ge=0, le=10**9)
+    ] = 100
     ipdata_source: Annotated[
         tuple[str, ...], _about("where `tracio ipdata update` fetches a kind, or KIND=off; repeatable", "KIND=URL")
     ] = ()

@@ -8,6 +8,7 @@ import json
 from array import array
 from collections.abc import Callable, Iterable
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 from scipy import optimize, sparse, special
@@ -29,6 +30,7 @@ SHARED_SPREAD, CLASS_SPREAD, PLACE_SPREAD, OWN_SPREAD = 1.0, 0.4, 0.5, 0.3
 
 _COLUMNS = {term: column for column, term in enumerate(TERMS)}
 _RIVALS = list(TERMS.values()).index("visitor.rivals")
+_IS_AGREEMENT = np.array([name.endswith((".same", ".near")) for name in TERMS.values()])
 Floats = NDArray[np.float64]
 
 
@@ -39,7 +41,8 @@ class _Examples:
         self._holdout = holdout
         self._owners: dict[str, str | None] = {}
         self.columns, self.amounts, self.row_starts = array("i"), array("f"), array("i", [0])
-        self.searches, self.contexts, self.labels = array("i"), array("b"), array("b")
+        self.contexts, self.labels = array("b"), array("b")
+        self.rivals, self.rival_starts = array("i"), array("i", [0])  # for each row, those of its search but its copies
         self.strangers: list[tuple[int, int, list[int]]] = []  # a new device's class, the population, and its counts
         self._devices: set[str | None] = set()
 
@@ -49,12 +52,13 @@ class _Examples:
             device_class, counts, candidates = evidence
             if visit.device not in self._devices:
                 self.strangers.append((device_class, len(self._owners), counts))
-            search = self.searches[-1] + 1 if self.searches else 0
-            for visitor_id, context, terms in candidates:
+            first = len(self.labels)
+            for own, (visitor_id, context, terms, copies) in enumerate(candidates):
                 self.columns.extend(context * len(TERMS) + _COLUMNS[term] for term in terms)
                 self.amounts.extend(terms.values())
                 self.row_starts.append(len(self.columns))
-                self.searches.append(search)
+                self.rivals.extend(first + i for i in range(len(candidates)) if i != own and not copies >> i & 1)
+                self.rival_starts.append(len(self.rivals))
                 self.contexts.append(context)
                 self.labels.append(self._owners[visitor_id] == visit.device)
         self._devices.add(visit.device)
@@ -79,22 +83,25 @@ def _regress(examples: _Examples, start: Floats) -> Floats:
         (np.asarray(examples.amounts, np.float64), examples.columns, examples.row_starts),
         shape=(len(examples.labels), start.size),
     )
-    labels, searches, contexts = map(np.asarray, (examples.labels, examples.searches, examples.contexts))
-    priors = [[prior_of(name, context.partition("/")[2]) for name in TERMS.values()] for context in CONTEXTS]
+    labels, contexts = np.asarray(examples.labels), np.asarray(examples.contexts)
+    rivalry = sparse.csr_matrix(
+        (np.ones(len(examples.rivals)), examples.rivals, examples.rival_starts), shape=(len(labels), len(labels))
+    )
+    priors = [[prior_of(name, *context.split("/")) for name in TERMS.values()] for context in CONTEXTS]
     prior, spread, least, most = np.moveaxis(np.array(priors), 2, 0)
+    # What the visits never show cannot speak for a match.
+    is_unseen = np.bincount(np.asarray(examples.columns) % len(TERMS), minlength=len(TERMS)) == 0
+    most = np.where(is_unseen & _IS_AGREEMENT, 0, most)
     precision = _precision()
-
-    def of_others(values: Floats) -> Floats:
-        return np.asarray(np.bincount(searches, values)[searches] - values)
 
     def loss(flat: Floats) -> tuple[float, Floats]:
         weights = flat.reshape(start.shape)
         alone = rows @ flat
         odds = np.exp(np.minimum(alone, 30))
-        rivals, rival_weight = 1 + np.maximum(of_others(odds), 0), weights[contexts, _RIVALS]
+        rivals, rival_weight = 1 + rivalry @ odds, weights[contexts, _RIVALS]
         log_odds = alone + rival_weight * np.log(rivals)
         error = special.expit(log_odds) - labels
-        slope = (rows.T @ (error + odds * of_others(error * rival_weight / rivals))).reshape(start.shape)
+        slope = (rows.T @ (error + odds * (rivalry.T @ (error * rival_weight / rivals)))).reshape(start.shape)
         slope[:, _RIVALS] = np.bincount(contexts, error * np.log(rivals), minlength=len(CONTEXTS))
         pull = precision @ (weights - prior) / spread**2
         total = np.sum(np.logaddexp(0, log_odds) - labels * log_odds) + np.sum(pull * (weights - prior)) / 2
@@ -122,7 +129,7 @@ def _usual_counts(examples: _Examples, start: Weights) -> dict[str, dict[str, fl
 
 def fit(read: Callable[[], Iterable[Visit]], start: Weights, source: str, holdout: float = 0.0) -> Weights:
     """`read` gives the labelled visits, afresh on each call."""
-    weights = start
+    weights = msgspec.structs.replace(start, discounts_copies=True)
     for _ in range(ROUNDS):
         examples = _Examples(holdout)
         replay(read(), examples.observe, weights)
@@ -141,6 +148,7 @@ def fit(read: Callable[[], Iterable[Visit]], start: Weights, source: str, holdou
             source=source,
             threshold=start.threshold,
             grown_population=start.grown_population,
+            discounts_copies=True,
             usual_counts=_usual_counts(examples, start),
             terms=terms,
         )

@@ -21,6 +21,8 @@ class Weights(msgspec.Struct, kw_only=True):
     threshold: Annotated[float, msgspec.Meta(gt=0, le=1)]  # for sites that set none
     # A site with fewer visitors than this assumes, in proportion, that buckets hold their usual counts.
     grown_population: Annotated[int, msgspec.Meta(ge=1, le=10**9)]
+    # Whether copies of a profile are left out of its rivals. Weights from 0.1.0 were fitted with them in.
+    discounts_copies: bool = False
     usual_counts: dict[str, dict[str, Annotated[float, msgspec.Meta(ge=0)]]]  # by device class and index
     terms: dict[str, dict[str, Weight]]  # log-odds by device class and place, then term; an absent term weighs nothing
 

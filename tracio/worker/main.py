@@ -69,6 +69,7 @@ class Worker:
             RateLimiter(board.rate_slots, settings.rate_limit, board.host.rate_seed),
             RecentRequests(board.request_slots),
         )
+        self._pipeline.audit(board.tallies[launch.index], settings.audit_every)
         proxies = TrustedProxies(settings.trusted_networks, settings.forwarded_header, settings.proxy_hops)
         self._listener = Listener(
             Dispatcher(self._pipeline, proxies, self._pages, self._refresh, self._warn_of_proxy), settings.idle_timeout

@@ -30,6 +30,7 @@ from tracio.events.query.reports import DAY_S, HOUR_S
 from tracio.events.query.risk_counts import risk_counts
 from tracio.events.query.scope import SiteEvents
 from tracio.events.query.search import find_events
+from tracio.identity.estimate import BIASES, counts_of, estimate
 from tracio.ipdata.kinds import ASN, LOCATION
 from tracio.ipdata.sources import Credit
 from tracio.ipdata.status import credits_of
@@ -171,6 +172,12 @@ async def _sharing(request: Request, events: SiteEvents) -> Response:
     return page(request, "sharing", periods=SHARING_PERIODS, period=period, devices=devices, accounts=accounts)
 
 
+async def _accuracy(request: Request, events: SiteEvents) -> Response:
+    office = office_of(request)
+    found = estimate(counts_of(office.board.tallies, events.site.id))
+    return page(request, "accuracy", found=found, biases=BIASES, every=office.registry.settings.audit_every)
+
+
 async def _health(request: Request, events: SiteEvents) -> Response:
     office = office_of(request)
     nodes, control = await office.redis.run(ring_status, office.registry), office.registry.vault.current()
@@ -215,6 +222,7 @@ ROUTES: Routes = {
     "/events/{event_id}": {"GET": _signed_in(_event)},
     "/visitors/{visitor_id}": {"GET": _signed_in(_visitor)},
     "/sharing": {"GET": _signed_in(_sharing)},
+    "/accuracy": {"GET": _signed_in(_accuracy)},
     "/health": {"GET": _signed_in(_health)},
     "/install": {"GET": _signed_in(_install)},
 }

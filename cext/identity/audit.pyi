@@ -1,0 +1,3 @@
+class Audit:
+    @property
+    def outcome(self) -> bool | None: ...

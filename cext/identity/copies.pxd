@@ -1,0 +1,9 @@
+from .profile cimport Profile
+
+cdef enum Likeness:
+    UNLIKE, COPY, TWIN
+
+cdef bint is_alike(const Profile* one, const Profile* other) noexcept
+cdef bint were_in_use_together(const Profile* one, const Profile* other) noexcept
+cdef bint began_in_known_place(const Profile* one, const Profile* other) noexcept
+cdef Likeness likeness_of(const Profile* one, const Profile* other) noexcept

@@ -1,0 +1,9 @@
+ABSENCES: tuple[str, ...]
+OUTCOME_NAMES: tuple[str, ...]
+THRESHOLDS: tuple[float, ...]
+CELLS: int
+
+class Tallies:
+    def __init__(self, memory: memoryview) -> None: ...
+    def begun(self, site: int) -> int: ...
+    def counts(self, site: int) -> dict[tuple[str, str, float | None, str], int]: ...
