@@ -15,14 +15,25 @@ from .stock_fonts import STOCK_FAMILIES
 cdef enum:
     SLOTS = 256
 
-cdef uint64_t[SLOTS] stock_families  # their hashes, by open addressing; 0 is empty
+cdef uint64_t[SLOTS] stock_families  # by open addressing; 0 is empty
 
 
 cdef uint64_t* slot_of(uint64_t family) noexcept:
-    cdef uint8_t slot = <uint8_t>family
+    cdef uint8_t slot = family * LIST_ORDER >> 56
     while stock_families[slot] and stock_families[slot] != family:
         slot += 1
     return &stock_families[slot]
+
+
+cdef inline uint64_t family_of(Span font) noexcept:
+    """Up to eight letters of its first word, in lower case."""
+    cdef uint64_t family = 0
+    cdef Py_ssize_t i
+    for i in range(min(font.size, 8)):
+        if not is_letter(font.data[i]):
+            break
+        family = family << 8 | font.data[i] | 0x20
+    return family
 
 
 cdef Span first_word(Span text) noexcept:
@@ -62,7 +73,7 @@ cdef void read_fonts(Hidden* hidden, uint64_t seed, Span json) noexcept:
     cdef Span font = take_item(&json)
     hidden.has_only_stock_fonts = True
     while font.data != NULL:
-        if slot_of(hash_caseless(0, first_word(font)))[0]:
+        if slot_of(family_of(font))[0]:
             hidden.stock_fonts |= 1ULL << (hash_bytes(seed, font.data, font.size) >> 58)
         else:
             hidden.has_only_stock_fonts = False
@@ -82,7 +93,7 @@ cdef int load() except -1:
     if len(STOCK_FAMILIES) >= SLOTS:
         raise ImportError(f"there is room for {SLOTS - 1} stock families of fonts")
     for name in STOCK_FAMILIES:
-        family = hash_caseless(0, span_of(name.encode()))
+        family = family_of(span_of(name.encode()))
         slot_of(family)[0] = family
     return 0
 
