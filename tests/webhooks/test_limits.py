@@ -62,8 +62,8 @@ def test_the_inbox_of_a_stalled_courier_stops_growing_and_counts_the_rest(tmp_pa
     registry.edit(lambda control: add_webhook(control, "shop", "http://127.0.0.1/", decisions=True))
     for _ in range(5):
         relay = inbox.DecisionRelay(registry.vault, board)
-        relay.hear(site.id, {"decision": "x" * 30_000})
-        relay.hear(site.id + 1, {"decision": "for a site without a webhook"})
+        relay.hear(site.id, "v" * 20, b'{"decision": "%s"}' % (b"x" * 30_000))
+        relay.hear(site.id + 1, "v" * 20, b'{"decision": "for a site without a webhook"}')
         relay.start()
         relay.stop(30)
     spool = inbox.open_spool(tmp_path)

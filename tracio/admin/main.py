@@ -1,6 +1,7 @@
 """The back office's process: the writer thread, and the admin port on uvicorn."""
 
 import asyncio
+import gc
 import logging
 import signal
 import socket
@@ -34,6 +35,7 @@ STOP_FLUSHER_S = 1.0
 STOP_WRITER_S = 5.0
 STOP_PURGER_S = 1.0
 STOP_PEERS_S = 0.5
+YOUNG_OBJECTS = 20_000  # between collections; the default of 700 is a few decisions
 
 
 class _Server(uvicorn.Server):
@@ -46,6 +48,8 @@ class _Server(uvicorn.Server):
         self._chores = [asyncio.create_task(self._office.lists.follow()), self._office.desk.open()]
         self._backtests = await serve_backtests(self._office)
         await super().startup(sockets)
+        gc.freeze()
+        gc.set_threshold(YOUNG_OBJECTS)
 
     async def on_tick(self, counter: int) -> bool:
         if self._office.writer.is_alive():

@@ -4,7 +4,6 @@ import asyncio
 import logging
 import time
 from collections.abc import Callable
-from typing import Any
 
 import msgspec
 
@@ -44,7 +43,7 @@ class Desk:
 
     def __init__(self, registry: Registry, board: Board, lists: Matcher, record: Record) -> None:
         settings, cells = registry.settings, WorkerCells()
-        self.listeners: list[Callable[[int, dict[str, Any]], None]] = []  # told each site ID and answer; none may block
+        self.listeners: list[Callable[[int, str, bytes], None]] = []  # told each site, visitor and answer; none blocks
         self.recorder = Recorder(lambda: record.writer.written_until_ms)
         limit_bytes = settings.spool_limit_mb << 20
         self.flusher = Flusher(Spool(settings.directory), limit_bytes, board, cells, source=self.recorder)
@@ -83,7 +82,7 @@ class Desk:
             row = hearing.visit.row if hearing.visit else None
             self.recorder.add(site_id, key, row, answer, hearing.ruling, hearing.inputs)
             self.meters.count(answer, time.perf_counter() - began)
-            self._announce(site_id, answer)
+            self._announce(site_id, key.visitor_id, answer, text)
         return text
 
     async def preview(self, events: SiteEvents, event: Stored, ruleset_id: str) -> RuleAction:
@@ -123,11 +122,9 @@ class Desk:
                 await asyncio.sleep(FOLLOW_S)
                 self._journal.follow()
 
-    def _announce(self, site_id: int, answer: Answer) -> None:
+    def _announce(self, site_id: int, visitor_id: str, answer: Answer, text: bytes) -> None:
         if answer.failed and self._complaints.is_due():
             facts = {"site": site_id, "rule": answer.failed[0].code, "reason": answer.failed[0].message}
             log.warning("a rule failed, and so did not match", extra=facts)
-        if self.listeners:
-            plain = msgspec.to_builtins(answer)
-            for listener in self.listeners:
-                listener(site_id, plain)
+        for listener in self.listeners:
+            listener(site_id, visitor_id, text)

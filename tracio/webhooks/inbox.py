@@ -6,9 +6,6 @@ import struct
 import threading
 from collections import deque
 from pathlib import Path
-from typing import Any
-
-import msgspec
 
 from tracio._core.base.limits import BATCH_EVENTS, BATCH_MS
 from tracio._core.events.row import ROW_FORMAT
@@ -104,11 +101,11 @@ class DecisionRelay(threading.Thread):
         self._rows: deque[bytes] = deque()
         self._stopping = threading.Event()
 
-    def hear(self, site_id: int, answer: dict[str, Any]) -> None:
+    def hear(self, site_id: int, visitor_id: str, answer: bytes) -> None:
         if site_id.to_bytes(4, "little") not in self._inbox.sites():
             return
         if len(self._rows) < MAX_UNWRITTEN_DECISIONS:
-            self._rows.append(_decision_row(site_id, answer))
+            self._rows.append(_decision_row(site_id, visitor_id, answer))
         else:
             self._inbox.drop(1, "the disk is too slow")
 
@@ -126,8 +123,7 @@ class DecisionRelay(threading.Thread):
             self._inbox.offer(Batch.of([self._rows.popleft() for _ in range(count)], DECISION_FORMAT))
 
 
-def _decision_row(site_id: int, answer: dict[str, Any]) -> bytes:
-    visitor_id, body = (answer.get("visitor") or {}).get("id", ""), msgspec.json.encode(answer)
+def _decision_row(site_id: int, visitor_id: str, body: bytes) -> bytes:
     return _DECISION_HEAD.pack(site_id, visitor_id.encode(), now_ms()) + _varint(len(body)) + body
 
 
