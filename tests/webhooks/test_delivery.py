@@ -7,6 +7,7 @@ import signal
 import pytest
 from fingerprint_server_sdk import Event, WebhookValidation
 
+from harness import devices
 from harness.processes import eventually, free_port
 from harness.proxies import make_certificate
 from harness.server import run_tracio
@@ -111,6 +112,23 @@ def test_an_erased_visitors_deliveries_leave_the_disk_and_are_never_sent(backend
     receiver.wait_for(kept.event_id)
     eventually(lambda: backend.metric("waiting", webhook) == 0)
     assert receiver.taken == ids(kept)
+
+
+def test_a_waiting_event_is_sent_without_the_erased_visitor_that_it_named(backend, start):
+    receiver, browser = start(Receiver(503)), backend.server.client(backend.site)
+    backend.hook(receiver.url)
+    erased = browser.identify(devices.laptop(1))
+    kept = browser.identify(devices.android(1), tags=(tags := {"odd": "\ud800", "related": [1]}))
+    missed = backend.server.client(backend.site).identify(
+        devices.laptop(1) | {"cores": 6, "memory_gb": 2, "audio": "ab"}, headers=devices.behind(9)
+    )
+    assert "supplementary_id_high_recall" in receiver.wait_for(missed.event_id, 503).document
+    assert erased.visitor_id.encode() in receiver.wait_for(kept.event_id, 503).body
+    backend.call(f"/v4/visitors/{erased.visitor_id}", "DELETE")
+    receiver.status = 200
+    event = json.loads(receiver.wait_for(kept.event_id).body)
+    assert (event["tracio"]["related"], event["tags"]) == ([], tags)
+    assert erased.visitor_id.encode() not in receiver.wait_for(missed.event_id).body
 
 
 def test_removing_a_webhook_ends_it_and_deletes_its_backlog(backend, start):

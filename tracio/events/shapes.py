@@ -152,11 +152,13 @@ class Reasons(Shape):
     changed: list[str]
     weights: dict[str, float]
     signals: dict[str, str | int]
-    related: Annotated[list[Relation], Meta(description="other visitors that may be the same machine or person")]
     probes: Annotated[dict[str, bool], Meta(description="the browser's own word")] | None = None
     linked_id_source: Annotated[str, Meta(description="`backend`, or `browser`, which can be forged")] | None = None
     tags_source: str | None = None
     risk: Annotated[list[Finding], Meta(description="their points add up to suspect_score")] | None = None
+    related: Annotated[list[Relation], Meta(description="visitors that may be the same machine or person")] | None = (
+        None
+    )
     decision: Decision | None = None
     refusal: Annotated[Decision, Meta(description="the latest block for being replayed, used or expired")] | None = None
     decisions: Annotated[list[RecordedDecision], Meta(description="all of them, in an export")] | None = None

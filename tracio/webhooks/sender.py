@@ -50,7 +50,7 @@ class Sender:
             self._queue.erase(erased)
             self.wake.set()
             return []
-        return due
+        return [each._replace(message=each.message._replace(body=self._erasures.body_of(each.message))) for each in due]
 
     async def _attempt(self, session: aiohttp.ClientSession, delivery: Delivery) -> None:
         error = await post(session, self._webhook, delivery.message.id, delivery.message.body)

@@ -72,7 +72,7 @@ def _reasons(row: Stored) -> Reasons:
         changed=signal_names(row.changed),
         weights=term_weights(bytes.fromhex(row.reasons_hex)),
         signals={name: value for name in _STORED_SIGNALS if (value := getattr(row, name))},
-        related=[Relation(*each.split(":", 1)) for each in row.related],
+        related=[Relation(*each.split(":", 1)) for each in row.related] if row.measured else None,  # 0.1.0 found none
         probes=probe_answers(row.probe_numbers, row.probe_values) or None,
         linked_id_source=source("linked_id", row.linked_id),
         tags_source=source("tags", row.tags),
