@@ -55,6 +55,8 @@ TOKEN = envelope.Credential(envelope.WITH_TOKEN, 0, base64.urlsafe_b64decode(ANS
 ROWS = BENCH.batcher.take(True)[0][0][0]
 LINEAGE = ROW_FORMAT.to_columns(ROWS)[1][list(dict(ROW_FORMAT.columns)).index("lineage")]
 FIELDS = [*(name.encode() for name in "ihserntax0123?"), b"qother0", *[b"q%smine" % LINEAGE[1:3]] * 12]
+FIELDS += [b"k", b"l" + LINEAGE[:4], *(b"k%c%s" % (reason, b"v" * 20) for reason in range(6))]  # relations and splits
+FIELDS += [b"v" * 20, b"w" * 20]  # an address's computers
 
 
 def serve(packets: list[bytes], answer: Callable[[bytes], bytes], bench: Bench = BENCH) -> None:

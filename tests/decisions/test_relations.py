@@ -125,7 +125,9 @@ def test_a_split_on_request_gives_a_clean_id_and_the_storages_pairs(backend):
 
 
 @pytest.mark.parametrize("build", ["clickhouse", "old_clickhouse"])
-def test_a_split_outlasts_redis_and_an_erased_visitor_is_named_nowhere(start, tmp_path, request, new_redis, build):
+def test_a_split_outlasts_redis_and_a_restart_and_an_erased_visitor_is_named_nowhere(
+    start, tmp_path, request, new_redis, build
+):
     clickhouse, name, redis = request.getfixturevalue(build), f"t{uuid.uuid4().hex}", new_redis()
     options = "--clickhouse", clickhouse.url(name), "--redis", f"a={redis.url}"
     backend = Decider(start(Tracio(tmp_path / "data", *options, workers=1)))
@@ -134,6 +136,8 @@ def test_a_split_outlasts_redis_and_an_erased_visitor_is_named_nowhere(start, tm
     second.decide("bob")
     new_id = split(backend, second.first)
     node.flushall()
+    (backend.server.data_dir / "erased.index").unlink()
+    backend.server.restart()
     eventually(lambda: not second.decide().get("degraded"), tolerate=Exception)
     assert (second.visit().visitor_id, second.counts(), first.counts()) == (new_id, (1, 1), (0, 0))
 

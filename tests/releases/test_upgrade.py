@@ -61,7 +61,9 @@ def test_events_left_in_its_spool_join_those_in_its_tables(start, tmp_path, requ
         result.event_id: (result.visitor_id, devices.laptop(number % 10)["timezone"])
         for number, result in enumerate(spooled)
     }
-    assert all(browser.visit().visitor_id == browser.visitor_id for browser in browsers)
+    returned = [browser.visit() for browser in browsers]
+    assert [result.visitor_id for result in returned] == [browser.visitor_id for browser in browsers]
+    assert all(server.event(site, result.event_id)["tracio"]["related"] == [] for result in returned)
     assert all(browser.visit_privately().visitor_id == browser.visitor_id for browser in browsers)
     server.stop()
     if store == "server":
