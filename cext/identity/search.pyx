@@ -11,7 +11,7 @@ from ..base.visitor cimport NEW_MATCH, VISITOR_BYTES
 from ..events.result cimport keep_text, text_since
 from ..signals.hashing cimport INDEXES
 from .buckets cimport Census, decode_bucket, decode_census, rank
-from .copies cimport COPY, TWIN, Likeness, began_in_known_place, likeness_of
+from .copies cimport COPY, TWIN, Likeness, began_in_known_place, is_alike, likeness_of
 from .profile cimport PRESENT, TOO_NEW, State, decode_profile, is_listed_in
 from .score cimport RIVALS, Company, note, place_of
 
@@ -20,7 +20,7 @@ from ..base.errors import unavailable
 cdef enum:
     MIN_AGREEING_SIGNALS = 4  # with fewer, nothing but the address would speak for the match
 
-# A marked crowd blocks the match unless the best candidate leads it by this much in log-odds.
+# A marked crowd blocks the match unless the best candidate is unlike it, and leads it by this much in log-odds.
 cdef double CROWD_MARGIN = 3
 cdef double MAX_PROBABILITY = 0.999
 
@@ -115,6 +115,7 @@ cdef class Search:
                 rivals += exp(min(candidate.log_odds, 30))
             if candidate.profile.crowd_until_ms > self.sighting.now_ms:
                 self.is_near_twins |= candidate.log_odds > self.best.log_odds - CROWD_MARGIN
+                self.is_near_twins |= is_alike(&candidate.profile, &self.best.profile)
         note(&self.best.evidence, RIVALS, log1p(rivals))
         cdef double log_odds = self.site.model.total(&self.best.evidence)
         self.probability = min(1 / (1 + exp(-log_odds)), MAX_PROBABILITY)

@@ -131,11 +131,11 @@ class AuditCollector(Collector):
         recognised = GaugeMetricFamily("tracio_accuracy_recognised", "Returns that the search finds.", labels=labels)
         merged = GaugeMetricFamily("tracio_accuracy_merged", "New devices that it gives another's ID.", labels=labels)
         for site in self._sites:
-            counts = counts_of(self._tallies, site.id)
-            begun.add_metric([site.name], sum(tallies.begun(site.id) for tallies in self._tallies))
+            counts, number = counts_of(self._tallies, site.id), str(site.id)  # no key guards this page, so no names
+            begun.add_metric([number], sum(tallies.begun(site.id) for tallies in self._tallies))
             for (device_class, absence, threshold, name), count in counts.items():
                 if threshold is None:
-                    counted.add_metric([site.name, device_class, absence, name], count)
+                    counted.add_metric([number, device_class, absence, name], count)
             if (found := estimate(counts)) is None:
                 continue
             rows = [(name, "current", rates) for name, rates in {ALL: found.overall, **found.classes}.items()]
@@ -143,7 +143,7 @@ class AuditCollector(Collector):
             for device_class, label, rates in rows:
                 for family, rate in ((recognised, rates.recognised), (merged, rates.merged)):
                     for part, value in zip(Rate._fields, rate, strict=True):
-                        family.add_metric([site.name, device_class, label, part], value)
+                        family.add_metric([number, device_class, label, part], value)
         yield from (begun, counted, recognised, merged)
 
 

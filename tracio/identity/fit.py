@@ -1,7 +1,8 @@
 """Fits the weights to labelled visits.
 
 The production scorer reports each candidate's terms during a replay, and the labels say which candidates were right.
-Who becomes a candidate depends on earlier matches, so replay and regression alternate for a few rounds.
+Who becomes a candidate depends on earlier matches, so replay and regression alternate for a few rounds. Each
+regression sees all rounds so far: on the last alone, careful weights would leave too few merges to stay careful.
 """
 
 import json
@@ -22,7 +23,7 @@ from tracio.identity.replay import replay
 from tracio.identity.visits import Visit
 from tracio.identity.weights import Weights
 
-ROUNDS = 2
+ROUNDS = 3
 MIN_CANDIDATES = 200
 # A weight is its prior plus four parts: one shared by all contexts, one per device class, one per place, and one of
 # its own. These are their expected standard deviations, so that a context with few examples leans on its neighbours.
@@ -45,6 +46,11 @@ class _Examples:
         self.rivals, self.rival_starts = array("i"), array("i", [0])  # for each row, those of its search but its copies
         self.strangers: list[tuple[int, int, list[int]]] = []  # a new device's class, the population, and its counts
         self._devices: set[str | None] = set()
+
+    def begin_replay(self) -> None:
+        self._owners.clear()
+        self._devices.clear()
+        self.strangers.clear()
 
     def observe(self, visit: Visit, answer: bytes, recorded: RecordedVisit) -> None:
         evidence = recorded.evidence()
@@ -108,7 +114,7 @@ def _regress(examples: _Examples, start: Floats) -> Floats:
         return float(total), (slope + pull).ravel()
 
     bounds = optimize.Bounds(least.ravel(), most.ravel())
-    found = optimize.minimize(loss, start.ravel(), jac=True, method="L-BFGS-B", bounds=bounds, options={"maxiter": 800})
+    found = optimize.minimize(loss, start.ravel(), jac=True, method="L-BFGS-B", bounds=bounds, options={"maxiter": 400})
     return np.asarray(found.x).reshape(start.shape)
 
 
@@ -130,8 +136,9 @@ def _usual_counts(examples: _Examples, start: Weights) -> dict[str, dict[str, fl
 def fit(read: Callable[[], Iterable[Visit]], start: Weights, source: str, holdout: float = 0.0) -> Weights:
     """`read` gives the labelled visits, afresh on each call."""
     weights = msgspec.structs.replace(start, discounts_copies=True)
+    examples = _Examples(holdout)
     for _ in range(ROUNDS):
-        examples = _Examples(holdout)
+        examples.begin_replay()
         replay(read(), examples.observe, weights)
         if len(examples.labels) < MIN_CANDIDATES or len(set(examples.labels)) < 2:
             raise OperatorError(

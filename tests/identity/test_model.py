@@ -1,0 +1,96 @@
+"""What may and may not add up to a match. All devices are simulated."""
+
+import json
+import random
+import subprocess
+
+import pytest
+
+from harness import devices
+from harness.releases import release_folder, release_program
+from harness.server import run_tracio
+from tests.identity.test_resolver import ANDROID, ELSEWHERE, HOME, IPHONE, LAPTOP, MAC_SAFARI, OTHER_GPU, ids, run
+from tracio.identity.fit import fit
+from tracio.identity.visits import Visit
+from tracio.identity.weights import load_weights
+
+OF_THE_MODEL = {
+    "font_metrics": "5a",
+    "math": "7c",
+    "webgl_extensions": ["EXT_blend_minmax"],
+    "webgl_parameters": ["16384"],
+    "vendor_flavors": ["chrome"],
+    "pdf_viewer": True,
+    "apple_pay": "absent",
+    "locale": "en-US",
+    "color_gamut": "p3",
+    "hdr": True,
+    "audio_latency": 0.01,
+}
+
+
+@pytest.mark.parametrize("signals", [LAPTOP, MAC_SAFARI, ANDROID, IPHONE])
+@pytest.mark.parametrize("address", [HOME, ELSEWHERE])
+def test_signals_that_follow_from_the_model_add_nothing(signals, address):
+    def confidence(sent):
+        return run((sent, HOME, "a"), (sent, address, "b"), threshold=1e-6)[1]["confidence"]
+
+    assert confidence(signals | OF_THE_MODEL) == confidence(signals | dict.fromkeys(OF_THE_MODEL))
+
+
+def test_a_signal_that_the_fit_never_saw_adds_nothing():
+    draw = random.Random(1)
+    visits = [
+        Visit(
+            at,
+            1_790_000_000_000 + 3_600_000 * at,
+            devices.address(number // 2),
+            None,
+            json.dumps({**devices.laptop(number // 2), "timezone": None}).encode(),
+            str(number),
+            None,
+        )
+        for at, number in enumerate(draw.choices(range(120), k=300))
+    ]
+    fitted = fit(lambda: visits, load_weights(), "test").terms.values()
+    assert not any(terms.get("timezone.same") or terms.get("model.same") for terms in fitted)
+    assert any(terms.get("languages.same") for terms in fitted)
+
+
+@pytest.mark.parametrize("signals", [MAC_SAFARI, ANDROID, IPHONE])
+@pytest.mark.parametrize("misses", [1, 2])
+def test_after_a_miss_away_from_home_cleared_visits_at_home_are_still_known(signals, misses):
+    visits = [(signals, HOME, "first")]
+    for trip in range(misses):
+        visits += [(signals, devices.address(500 + trip), f"trip{trip}"), (signals, HOME, f"trip{trip}")]
+    known = set(ids(*visits))
+    assert len(known) == misses + 1
+    assert set(ids(*visits, *((signals, HOME, f"cleared{number}") for number in range(8)))) == known
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        {**OTHER_GPU, "screen_width": 3440, "screen_height": 1440, "timezone": "Asia/Seoul"},
+        {"languages": ["fi"], "timezone": "Europe/Helsinki", "screen_width": 3440, "screen_height": 1440},
+        {"gpu_renderer": "ANGLE (another of the same maker)", "screen_width": 3440, "screen_height": 1440},
+    ],
+)
+def test_changes_that_are_harmless_alone_are_another_machine_together(other):
+    assert ids((LAPTOP, HOME, "a"), (LAPTOP | other, HOME, "b")) == "AB"
+
+
+def test_the_weights_of_0_1_0_decide_as_they_did_there():
+    visits = [(devices.anyone(number), devices.address(number)) for number in range(40)] * 2
+    visits += [(MAC_SAFARI, HOME), (MAC_SAFARI, ELSEWHERE), (IPHONE, HOME), (IPHONE, ELSEWHERE), (IPHONE, HOME)]
+    text = "".join(
+        json.dumps({"time": 1_790_000_000 + 7200 * at, "ip": ip, "signals": signals}) + "\n"
+        for at, (signals, ip) in enumerate(visits)
+    ).encode()
+    weights = release_folder("0.1.0") / "tracio" / "identity" / "weights.json"
+    then = subprocess.check_output([*release_program("0.1.0"), "replay", "-"], input=text).splitlines()
+    now = run_tracio("replay", "-", "--weights", weights, stdin=text).stdout.splitlines()
+    matches = [[json.loads(answer)["match"] for answer in answers] for answers in (then, now)]
+    assert matches[0] == matches[1]
+    assert matches[1][40:80] == ["hardware"] * 40
+    assert not load_weights(str(weights)).discounts_copies
