@@ -17,7 +17,7 @@ LAYERS = [
     stores
     events.backends events.ingest events.query events.retention events.shapes events.present
     rules lists sealed
-    decisions webhooks
+    decisions connections webhooks demo
     agent worker admin supervisor upkeep cli __main__
     """.split()  # noqa: SIM905
 ]

@@ -50,11 +50,12 @@ class Result:
 class Connection:
     """To one of tracio's ports, for one thread at a time. It opens when needed, and follows no redirect."""
 
-    def __init__(self, endpoint: str) -> None:
+    def __init__(self, endpoint: str, local_address: str | None = None) -> None:
         url = urlsplit(endpoint.strip())
         if url.scheme not in ("http", "https") or not url.hostname:
             raise ValueError(f"the endpoint must be an http:// or https:// URL, not {endpoint!r}")
-        self._http = (http.client.HTTPSConnection if url.scheme == "https" else http.client.HTTPConnection)(url.netloc)
+        kind = http.client.HTTPSConnection if url.scheme == "https" else http.client.HTTPConnection
+        self._http = kind(url.netloc, source_address=(local_address, 0) if local_address else None)
         self._prefix = url.path.rstrip("/")
 
     def request(self, method: str, path: str, body: bytes | None, headers: Mapping[str, str], timeout: float) -> Any:
@@ -87,11 +88,13 @@ class Connection:
 class Client:
     """Keeps its token, as a browser's storage does, and one connection. Threads may share it and take turns.
 
-    A server that cannot be reached within `timeout` seconds raises OSError.
+    A server that cannot be reached within `timeout` seconds raises OSError. `local_address` is the one to connect from.
     """
 
-    def __init__(self, endpoint: str, public_key: str, *, timeout: float = 10.0) -> None:
-        self._connection = Connection(endpoint)
+    def __init__(
+        self, endpoint: str, public_key: str, *, timeout: float = 10.0, local_address: str | None = None
+    ) -> None:
+        self._connection = Connection(endpoint, local_address)
         self._timeout = timeout
         self._public_key = public_key.strip()
         self._server_key: tuple[int, bytes] | None = None

@@ -42,6 +42,15 @@ class Backend:
     def found(self, **query):
         return [event["event_id"] for event in self.call("/v4/events", **query)["events"]]
 
+    def decide(self, result, linked_id=None, **question):
+        return self.call(f"/v4/events/{result.event_id}/decision", "POST", {"linked_id": linked_id, **question})
+
+    def pair(self, device, linked_id):
+        """A visit that the backend allows as that account."""
+        result = self.visit(device)
+        assert self.decide(result, linked_id)["decision"] == "allow"
+        return result
+
     def refusal(self, *arguments, **query):
         with pytest.raises(ApiError) as raised:
             self.call(*arguments, **query)

@@ -41,6 +41,16 @@ def test_a_session_needs_a_key_and_ends_with_it(page, server):
     assert "Sign in" in page.goto(f"{server.admin_url}/health").text()
 
 
+def test_signing_in_explains_a_public_key_and_keeps_the_page_asked_for(page, server, site):
+    page.goto(f"{server.admin_url}/rings?order=risk")
+    for key in (site.public_key, site.secret_key):
+        page.get_by_label("secret key").fill(key)
+        page.keyboard.press("Enter")
+        if key == site.public_key:
+            expect(page.get_by_role("alert")).to_contain_text("That is a public key")
+    expect(page).to_have_url(f"{server.admin_url}/rings?order=risk")
+
+
 def test_every_page_shows_the_sites_traffic_as_text(page, backend):
     requested, browser, hostile = [], backend.server.client(backend.site), HOSTILE.partition("\\")[0]
     page.on("request", lambda request: requested.append(request.url))
@@ -55,7 +65,9 @@ def test_every_page_shows_the_sites_traffic_as_text(page, backend):
     expect(search(page, devices.address(1)).locator("tr")).to_have_count(2)
     expect(search(page, hostile).locator("td", has_text=hostile)).to_have_count(1)
     expect(search(page, "nobody")).to_contain_text("Nothing found")
-    expect(search(page, moved.visitor_id).locator("p", has_text="Changed").first).to_have_text("Changed timezone")
+    expect(search(page, moved.visitor_id).locator("p", has_text="Changed").first).to_have_text(
+        f"Changed timezone from {signals['timezone']} to Asia/Tokyo"
+    )
     expect(page.locator("main img")).to_have_count(0)
     expect(search(page, moved.event_id)).to_contain_text(hostile)
     expect(page.locator("main img")).to_have_count(0)
@@ -73,3 +85,5 @@ def test_an_events_page_leads_to_its_related_visitors(page, backend):
     related = search(page, taker.event_id).locator("section", has_text="Related visitors")
     expect(related).to_contain_text("copied_token")
     expect(related.get_by_role("link")).to_have_text(owner.visitor_id)
+    page.goto(f"{backend.server.admin_url}/connections?visitor_id={taker.visitor_id}")
+    expect(page.locator("section", has_text="may be these machines")).to_contain_text(owner.visitor_id)

@@ -8,8 +8,8 @@ from tracio._core.events.row import COLUMNS
 from tracio.config.settings import Settings
 from tracio.events.backends.opening import open_database
 from tracio.schema.catalog import Catalog
-from tracio.schema.decisions import ROWS_BY_TABLE
 from tracio.schema.migrations import MIGRATIONS
+from tracio.schema.spooled import ROWS_BY_TABLE
 from tracio.schema.tables import TABLES, Holds
 
 
@@ -40,7 +40,8 @@ def test_the_migrations_make_the_column_table_and_the_list_of_tables(new_url):
     assert {name for name in tables if not name.endswith("_view")} == {table.name for table in TABLES}
     for name, holds, is_deduplicated in TABLES:
         keys = tables[name][1].keys() & {"site", "visitor_id", "timestamp"}
-        assert keys == {Holds.EVENTS: {"site", "visitor_id", "timestamp"}, Holds.COUNTS: {"site"}}.get(holds, set())
+        of_rows = {"site", "visitor_id", "timestamp"}
+        assert keys == {Holds.EVENTS: of_rows, Holds.DEEDS: of_rows, Holds.COUNTS: {"site"}}.get(holds, set())
         assert is_deduplicated == (name in ROWS_BY_TABLE or f"{name}_view" in tables)
 
 

@@ -15,7 +15,8 @@ from tracio._core.base.errors import Refusal, unavailable
 from tracio.admin import metrics
 from tracio.admin.api import routes as api
 from tracio.admin.api.events import json_response
-from tracio.admin.dashboard import views
+from tracio.admin.dashboard import routes as dashboard
+from tracio.admin.dashboard.pages import error_page, wants_html
 from tracio.admin.guard import Routes, WithoutKey, guarded
 from tracio.admin.office import Office, office_of
 from tracio.admin.shapes import Error, ErrorResponse
@@ -53,8 +54,8 @@ def _refusal_for(error: Exception) -> Refusal:
 
 async def _refuse(request: Request, error: Exception) -> Response:
     refusal = _refusal_for(error)
-    if "text/html" in request.headers.get("accept", "") and getattr(request.state, "is_page", False):
-        return views.error_page(request, refusal)
+    if wants_html(request):
+        return error_page(request, refusal)
     headers = {name: str(value) for name, value in refusal.headers.items()}
     return json_response(ErrorResponse(Error(refusal.code, refusal.message)), refusal.status, headers)
 
@@ -67,7 +68,7 @@ async def _metrics(request: Request) -> Response:
     return Response(text, media_type=metrics.CONTENT_TYPE)
 
 
-ROUTES: Routes = {**api.ROUTES, **views.ROUTES, "/metrics": {"GET": WithoutKey(_metrics)}}
+ROUTES: Routes = {**api.ROUTES, **dashboard.ROUTES, "/metrics": {"GET": WithoutKey(_metrics)}}
 
 
 def make_app(office: Office) -> Starlette:

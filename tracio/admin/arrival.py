@@ -36,6 +36,10 @@ async def written(office: Office, timestamp: int, deadline: float | None = None)
     return True
 
 
+async def caught_up(office: Office) -> bool:
+    return await written(office, now_ms())
+
+
 async def searchable(office: Office, events: SiteEvents) -> None:
     """Waits until a search finds all but the last second's events, and any that this host has shown."""
     await written(office, now_ms() - SEARCH_LAG_MS)

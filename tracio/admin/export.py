@@ -1,10 +1,12 @@
 """All that is stored of a visitor or a linked ID, as JSON Lines: each event, with its decisions."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 
 import msgspec
+from starlette.responses import StreamingResponse
 
+from tracio.admin.office import Office
 from tracio.admin.present import present
 from tracio.decisions.history import Search, all_decisions, events_naming
 from tracio.events.query.filters import Filters
@@ -14,20 +16,36 @@ from tracio.events.query.search import find_events
 from tracio.events.query.stored import Key, Stored
 
 EXPORT_PAGE = 500
+JSON_LINES = "application/x-ndjson"
+
+
+async def streamed(office: Office, chunks: Iterator[bytes], media_type: str) -> StreamingResponse:
+    """The chunks may block."""
+
+    async def next_chunk() -> bytes | None:
+        return await office.scans.run(lambda: next(chunks, None))
+
+    async def body(chunk: bytes | None) -> AsyncIterator[bytes]:
+        while chunk is not None:
+            yield chunk
+            chunk = await next_chunk()
+
+    first = await next_chunk()  # before the status is sent, so that an outage is a 503
+    return StreamingResponse(body(first), headers={"Cache-Control": "no-store"}, media_type=media_type)
 
 
 def export_pages(events: SiteEvents, visitor_id: str | None, linked_id: str | None) -> Iterator[bytes]:
     """Oldest first. Then, for a linked ID, the events on which a decision named it without linking it. This blocks."""
     filters = Filters(visitor_id=visitor_id, linked_id=linked_id)
-    for page in _pages(events, lambda after: find_events(events, filters, EXPORT_PAGE, True, after)):
+    for page in event_pages(events, lambda after: find_events(events, filters, EXPORT_PAGE, True, after)):
         yield _lines(events, page)
     if linked_id:
-        for page in _pages(events, lambda after: events_naming(events, linked_id, EXPORT_PAGE, after)):
+        for page in event_pages(events, lambda after: events_naming(events, linked_id, EXPORT_PAGE, after)):
             others = [row for row in page if row.linked_id != linked_id and visitor_id in (None, row.visitor_id)]
             yield _lines(events, others)
 
 
-def _pages(events: SiteEvents, find: Callable[[Key | None], list[Key]]) -> Iterator[list[Stored]]:
+def event_pages(events: SiteEvents, find: Callable[[Key | None], list[Key]]) -> Iterator[list[Stored]]:
     keys = find(None)
     yield read_events(events, keys)
     while len(keys) == EXPORT_PAGE:

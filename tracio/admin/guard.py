@@ -48,5 +48,5 @@ def _events_of(request: Request, *, to_change: bool) -> SiteEvents:
         raise Refusal(403, "secret_api_key_not_found", "no site has this secret key")
     if to_change and access.key.read_only:
         raise Refusal(403, "feature_not_enabled", "this key is read-only")
-    request.state.key_id = access.key.id
+    request.state.site, request.state.author = access.site, f"key {access.key.id}"
     return office.events(access.site)

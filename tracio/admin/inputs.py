@@ -3,6 +3,7 @@
 import asyncio
 import json
 import re
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from functools import cache
 from typing import Annotated, Any, TypeVar
@@ -23,7 +24,9 @@ from tracio._core.base.limits import (
 )
 from tracio.admin.risk_search import RiskSearch
 from tracio.clock import DAY_MS, now_ms
+from tracio.config.control import Site
 from tracio.events.query.filters import END_OF_TIME_MS, Filters, address_range
+from tracio.events.shapes import Outcome
 
 DEFAULT_SEARCH_DAYS = 7
 VISITOR_ID = re.compile(r"[A-Za-z0-9]{20}")
@@ -48,6 +51,7 @@ class EventOptions(msgspec.Struct):
 
 class Account(msgspec.Struct):
     linked_id: LinkedId
+    dry_run: Annotated[bool, Meta(description="say what would go, and change nothing")] = False
 
 
 class Subject(msgspec.Struct):
@@ -63,6 +67,7 @@ class Search(RiskSearch):
     url: Url | None = None
     origin: Url | None = None
     suspect: bool | None = None
+    decision: Outcome | None = None
     start: Time | None = None
     end: Time | None = None
     reverse: Annotated[bool, Meta(description="oldest first")] = False
@@ -70,13 +75,13 @@ class Search(RiskSearch):
     pagination_key: str | None = None
     total_hits: Annotated[int, Meta(ge=1, le=1000, description="count the matches, up to this")] | None = None
 
-    def filters(self) -> Filters:
+    def filters(self, site: Site) -> Filters:
         start = now_ms() - DEFAULT_SEARCH_DAYS * DAY_MS if self.start is None else _time("start", self.start)
         end = END_OF_TIME_MS if self.end is None else _time("end", self.end)
         if self.start is not None and self.end is not None and start > end:
             raise bad("start", "is after end")
         try:
-            addresses = None if self.ip_address is None else address_range(self.ip_address)
+            addresses = None if self.ip_address is None else address_range(self.ip_address, site.truncate_addresses)
         except ValueError:
             raise bad("ip_address", "must be an address or a CIDR range") from None
         return Filters(
@@ -89,6 +94,7 @@ class Search(RiskSearch):
             url=self.url,
             origin=None if self.origin is None else _origin(self.origin),
             suspect=self.suspect,
+            decision=self.decision,
             risk=self.risk_filters(),
         )
 
@@ -109,9 +115,13 @@ def well_formed(text: str) -> str:
 
 
 def parameters(request: Request, shape: type[T]) -> T:
+    return checked(request.query_params.multi_items(), shape)
+
+
+def checked(given: Iterable[tuple[str, str]], shape: type[T]) -> T:
     is_repeatable = _repeatable(shape)  # type: ignore[arg-type]
     values: dict[str, Any] = {}
-    for name, value in request.query_params.multi_items():
+    for name, value in given:
         if name == SDK_TELEMETRY:
             continue
         if name not in is_repeatable:
@@ -141,14 +151,14 @@ def _repeatable(shape: type) -> dict[str, bool]:
     }
 
 
-async def body_of(request: Request) -> bytes:
+async def body_of(request: Request, max_bytes: int = MAX_BODY_BYTES) -> bytes:
     body = bytearray()
     try:
         async with asyncio.timeout(REQUEST_TIMEOUT_S):
             async for chunk in request.stream():
                 body += chunk
-                if len(body) > MAX_BODY_BYTES:
-                    raise too_large("the body", MAX_BODY_BYTES)
+                if len(body) > max_bytes:
+                    raise too_large("the body", max_bytes)
     except TimeoutError:
         raise Refusal(408, "request_read_timeout", "the body did not arrive in time") from None
     return bytes(body)

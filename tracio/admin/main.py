@@ -85,13 +85,14 @@ def run(launch: Launch) -> None:
     peers = PeerWatch(office.registry, database)
     relay = DecisionRelay(office.registry.vault, board)
     office.desk.listeners.append(relay.hear)
-    threads = [writer, purger, peers, office.desk.flusher, relay]
+    threads = [writer, purger, peers, office.desk.flusher, office.flusher, relay]
     for thread in threads:
         with_low_priority(thread.start)
     signal.signal(signal.SIGTERM, lambda *_: None)  # uvicorn raises the signal again once it has stopped
     _Server(config, office, threads).run([launch.listening_socket()])
     office_socket(settings.directory).unlink(missing_ok=True)
     office.desk.flusher.stop(STOP_FLUSHER_S)
+    office.flusher.stop(STOP_FLUSHER_S)
     relay.stop(STOP_FLUSHER_S)
     writer.stop(STOP_WRITER_S)
     purger.stop(STOP_PURGER_S)

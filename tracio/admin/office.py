@@ -4,13 +4,16 @@ from typing import NamedTuple
 
 from starlette.requests import Request
 
+from tracio.admin.audit_log import AuditLog, Subjects
 from tracio.admin.lanes import Caller, Lane, caller
-from tracio.board import Board
+from tracio.board import Board, WorkerCells
 from tracio.config.control import ApiKey, Control, Site
 from tracio.config.registry import Registry
 from tracio.decisions.desk import Desk
 from tracio.decisions.refill import Record
 from tracio.events.backends.database import Database
+from tracio.events.ingest.flusher import Flusher
+from tracio.events.ingest.spool import Spool
 from tracio.events.ingest.writer import Writer
 from tracio.events.query.newest import Newest
 from tracio.events.query.scope import SiteEvents
@@ -38,8 +41,12 @@ class Office:
         self.scans = Lane("scan", threads=3, max_per_site=64, patience_s=20, timeout_s=25)
         self.redis = Lane("profiles", threads=3, max_per_site=64, patience_s=20, timeout_s=25)
         self.refills = Lane("refill", threads=3, max_per_site=512, patience_s=20, timeout_s=25, is_urgent=True)
-        record = Record(self.events, self.refills.run, writer, database.is_shared)
-        self.desk = Desk(registry, board, self.lists, record)
+        self.pages = Lane("page", threads=2, max_per_site=64, patience_s=20, timeout_s=25)
+        self.desk = Desk(registry, board, self.lists, Record(self.events, self.refills.run, writer, database.is_shared))
+        self.audit_log, limit_bytes = AuditLog(), registry.settings.spool_limit_mb << 20
+        self.flusher = Flusher(
+            Spool(registry.settings.directory), limit_bytes, board, WorkerCells(), source=self.audit_log
+        )
         self._indexed: Control | None = None
         self._by_digest: dict[bytes, Access] = {}
 
@@ -58,10 +65,15 @@ class Office:
 
     def close(self) -> None:
         self.newest.close()
-        for lane in (self.lookups, self.counts, self.scans, self.redis, self.refills):
+        for lane in (self.lookups, self.counts, self.scans, self.redis, self.refills, self.pages):
             lane.close()
 
 
 def office_of(request: Request) -> Office:
     office: Office = request.app.state.office
     return office
+
+
+def record(request: Request, deed: str, subjects: Subjects = (), note: str = "") -> None:
+    """In the audit log, under the name of whoever sent the request."""
+    office_of(request).audit_log.add(request.state.site, request.state.author, deed, subjects, note)

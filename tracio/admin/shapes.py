@@ -1,6 +1,11 @@
 """The server API's answers. These classes both encode them and describe them in the OpenAPI document."""
 
+from typing import Annotated
+
+from msgspec import Meta
+
 from tracio.events.shapes import Event, Shape
+from tracio.lists.entries import ListEntry
 
 
 class EventSearch(Shape):
@@ -11,6 +16,16 @@ class EventSearch(Shape):
 
 class Erased(Shape):
     visitor_ids: list[str]
+
+
+class Footprint(Erased):
+    """What an erasure takes."""
+
+    linked_ids: Annotated[list[str], Meta(description="the accounts that lose events")]
+    events: int
+    decisions: int
+    pairs: int
+    block_entries: Annotated[list[ListEntry], Meta(description="these stay")]
 
 
 class Error(Shape):

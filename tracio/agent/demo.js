@@ -4,7 +4,12 @@ const EXPLANATIONS = {
   token: "Recognised by the token that this browser keeps.",
   hardware: "Recognised without a token: the hardware is the same and the other signals fit.",
   software: "Recognised without a token: the hardware differs, but the other signals fit.",
-  new: "A new visitor. Try a private window, or forget the token.",
+  new:
+    "A new visitor: this browser brought no token, and no known device was a sure match. " +
+    "Try a private window, or forget the token.",
+  unsure:
+    "A new ID. Without the token, the signals were not proof enough. That happens when many devices look like this " +
+    "one, or when two windows with separate storage have taken turns here, as two identical machines would.",
 };
 const LIST_PREVIEW_ITEMS = 3;
 
@@ -14,6 +19,22 @@ function element(tag, properties, ...children) {
   const node = Object.assign(document.createElement(tag), properties);
   node.append(...children);
   return node;
+}
+
+let forgottenId; // the visitor that this page was, before its token was dropped
+
+function explanation({ match, degraded, risk }) {
+  if (match !== "new") return EXPLANATIONS[match];
+  if (degraded) return "A new ID, because the server could not reach its profiles.";
+  if (!forgottenId && !risk?.some(({ code }) => code === "twin_run")) return EXPLANATIONS.new;
+  return EXPLANATIONS.unsure;
+}
+
+// The admin port listens on the server's own machine, so only there is its address known.
+function showDashboardLink(eventId) {
+  const link = byId("dashboard");
+  link.href = `http://${location.hostname}:${link.dataset.port}/events/${eventId}`;
+  link.hidden = link.dataset.port === "0" || !["localhost", "127.0.0.1", "[::1]"].includes(location.hostname);
 }
 
 function showIdentity(result) {
@@ -26,7 +47,8 @@ function showIdentity(result) {
     : new Date(result.first_seen_at).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
   byId("explanation").textContent = hidden
     ? `This site shows browsers only the event's ID: ${result.event_id}`
-    : EXPLANATIONS[result.match];
+    : explanation(result);
+  showDashboardLink(result.event_id);
 }
 
 function showRisk({ suspect_score, risk }) {
@@ -96,6 +118,7 @@ if (publicKey) {
   const agent = Tracio.start({ publicKey });
   byId("again").addEventListener("click", () => identify(agent));
   byId("forget").addEventListener("click", async () => {
+    forgottenId = byId("visitor-id").textContent;
     await agent.forget();
     identify(agent);
   });

@@ -6,10 +6,10 @@ import sys
 from collections.abc import Sequence
 
 from tracio import __version__
-from tracio.cli import ipdata, keys, labelled, lists, migrate, replay, ring, rules, serve, site, upkeep, webhook
+from tracio.cli import demo, ipdata, keys, labelled, lists, migrate, replay, ring, rules, serve, site, upkeep, webhook
 from tracio.errors import OperatorError
 
-COMMANDS = (serve, site, rules, lists, webhook, ring, keys, ipdata, replay, labelled, migrate, upkeep)
+COMMANDS = (serve, demo, site, rules, lists, webhook, ring, keys, ipdata, replay, labelled, migrate, upkeep)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

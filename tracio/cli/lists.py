@@ -1,17 +1,15 @@
 """`tracio list`."""
 
 import argparse
-import os
-import pwd
 import time
 from collections.abc import Iterator
-from contextlib import suppress
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 import msgspec
 
 from tracio.cli.options import Commands, Run, add_command, add_group, notify, read_text, registry_of
+from tracio.cli.recording import login_name, record
 from tracio.errors import OperatorError
 from tracio.lists.entries import KINDS, LISTS, Draft, ListEntry
 
@@ -51,9 +49,10 @@ def add(arguments: argparse.Namespace) -> None:
     """Add entries. One that is already there gets the new note, author and expiry."""
     from tracio.lists.files import read_expiry
 
-    terms = arguments.note, _author(arguments), read_expiry(arguments.expires)
+    terms = arguments.note, arguments.author or login_name(), read_expiry(arguments.expires)
     drafts = [Draft(arguments.list, arguments.kind, value, *terms).checked() for value in arguments.values]
     _lists_of(arguments).add_all(drafts)
+    record(arguments, arguments.site, arguments.list, [(each.kind, each.value) for each in drafts], arguments.note)
     time.sleep(SERVER_FOLLOWS_S)
     for value in dict.fromkeys(draft.value for draft in drafts):
         print(f"The {arguments.list} list holds the {arguments.kind} {_printable(value)}.")
@@ -68,6 +67,8 @@ def remove(arguments: argparse.Namespace) -> None:
             raise OperatorError(f"the {arguments.list} list has no entry for the {arguments.kind} {value!r}")
         ids.append(found[0].id)
     count = lists.remove(ids)
+    named = [(arguments.kind, value) for value in arguments.values]
+    record(arguments, arguments.site, f"lift {arguments.list}", named, _counted(count))
     time.sleep(SERVER_FOLLOWS_S)
     print(f"Removed {_counted(count)}.")
 
@@ -94,7 +95,7 @@ def import_file(arguments: argparse.Namespace) -> None:
     from tracio.lists.files import MAX_FILE_BYTES, Defaults, read_drafts, read_expiry
 
     lists, expires_at = _lists_of(arguments), read_expiry(arguments.expires)
-    defaults = Defaults(arguments.list, arguments.kind, arguments.note, _author(arguments), expires_at)
+    defaults = Defaults(arguments.list, arguments.kind, arguments.note, arguments.author or login_name(), expires_at)
     drafts = read_drafts(read_text(arguments.file, MAX_FILE_BYTES), defaults, notify)
     stored = 0
     with tqdm(unit=" entries", delay=1, disable=None, leave=False) as bar:
@@ -112,6 +113,9 @@ def import_file(arguments: argparse.Namespace) -> None:
             raise
     if not stored:
         raise OperatorError(f"{arguments.file} has no entries")
+    record(
+        arguments, arguments.site, f"import to {arguments.list}", [], f"{_counted(stored)}. {arguments.note}".strip()
+    )
     time.sleep(SERVER_FOLLOWS_S)
     print(f"Imported {_counted(stored)}.")
 
@@ -131,12 +135,6 @@ def _entries(lists: "SiteLists", arguments: argparse.Namespace, value: str | Non
     while page := lists.find(arguments.list, arguments.kind, value, after=after, limit=PAGE):
         yield from page
         after = page[-1].id
-
-
-def _author(arguments: argparse.Namespace) -> str:
-    with suppress(KeyError):  # a container's user may have no name
-        return arguments.author or os.environ.get("SUDO_USER") or pwd.getpwuid(os.getuid()).pw_name
-    return f"user {os.getuid()}"
 
 
 def _counted(count: int) -> str:

@@ -5,6 +5,7 @@ from importlib.resources import files
 from typing import TYPE_CHECKING
 
 from tracio.cli.options import Commands, add_command, add_group, notify, read_text, registry_of
+from tracio.cli.recording import record
 from tracio.errors import OperatorError
 
 if TYPE_CHECKING:
@@ -31,6 +32,7 @@ def set_rules(arguments: argparse.Namespace) -> None:
 
     text, rules = _read(arguments.file)
     registry_of(arguments).edit(lambda control: store(control, arguments.site, text))
+    record(arguments, arguments.site, "set rules", [("rule", rule.id) for rule in rules.rules])
     count, shadow = len(rules.rules), sum(rule.shadow for rule in rules.rules)
     print(f"{arguments.site} has {count} rule{'s' * (count != 1)}" + (f", {shadow} in shadow." if shadow else "."))
 
@@ -95,6 +97,7 @@ def clear(arguments: argparse.Namespace) -> None:
     from tracio.rules.stored import store
 
     registry_of(arguments).edit(lambda control: store(control, arguments.site, ""))
+    record(arguments, arguments.site, "clear rules", [])
     print(f"{arguments.site} has no rules.")
 
 

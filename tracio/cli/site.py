@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from tracio.cli.options import Commands, Run, add_command, add_group, registry_of
+from tracio.cli.recording import record
 from tracio.clock import now_ms
 from tracio.config import sites
 from tracio.config.control import ApiKey, Control, Site
@@ -39,7 +40,7 @@ def register(commands: Commands) -> None:
         parser = add_command(actions, name, run)
         if run is not list_sites:
             parser.add_argument("name")
-        if run not in (revoke_key, remove):
+        if run not in (revoke_key, remove, grant, revoke):
             parser.add_argument("--json", action="store_true", help="print JSON")
         return parser
 
@@ -57,6 +58,10 @@ def register(commands: Commands) -> None:
         parser.add_argument(
             "--overlap-hours", type=float, default=DEFAULT_OVERLAP_HOURS, metavar="N", help="default: %(default)s"
         )
+    granting = command("grant", grant)
+    for parser in (granting, command("revoke", revoke)):
+        parser.add_argument("person", help="as the sign-in proxy names them, such as an email address")
+    granting.add_argument("role", type=str.lower, choices=sites.ROLES)
     command("revoke-key", revoke_key).add_argument("key", metavar="ID")
     command("remove", remove).add_argument("--yes", action="store_true", help="confirm that its data is to be deleted")
 
@@ -136,12 +141,27 @@ def rotate_key(arguments: argparse.Namespace) -> None:
 def revoke_key(arguments: argparse.Namespace) -> None:
     """End a secret key now, and the dashboard sessions that it opened."""
 
-    def revoke(control: Control) -> None:
+    def end(control: Control) -> None:
         site = control.site(arguments.name)
         site.api_keys.remove(sites.find_key(site, arguments.key))
 
-    registry_of(arguments).edit(revoke)
+    registry_of(arguments).edit(end)
     print(f"Revoked key {arguments.key}.")
+
+
+def grant(arguments: argparse.Namespace) -> None:
+    """Let a person whom the sign-in proxy names look at a site's dashboard, or also act there."""
+    person, role = arguments.person, arguments.role
+    registry_of(arguments).edit(lambda control: sites.set_role(control.site(arguments.name), person, role))
+    record(arguments, arguments.name, f"make {role}", [("person", person)])
+    print(f"{person} is now {'an' if role == 'analyst' else 'a'} {role} of {arguments.name}.")
+
+
+def revoke(arguments: argparse.Namespace) -> None:
+    """Take a person's role on a site away."""
+    registry_of(arguments).edit(lambda control: sites.set_role(control.site(arguments.name), arguments.person, None))
+    record(arguments, arguments.name, "revoke role", [("person", arguments.person)])
+    print(f"{arguments.person} has no role on {arguments.name}.")
 
 
 def seal_key(arguments: argparse.Namespace) -> None:
@@ -207,7 +227,8 @@ def _as_json(site: Site) -> dict[str, Any]:
     ]
     settings = {name: getattr(site, name) for name in _SETTINGS}
     seal_keys = [{"starts_at": key.starts_at} for key in seal_keys_of(site)]
-    return {"name": site.name, "public_key": site.public_key, **settings, "keys": keys, "seal_keys": seal_keys}
+    access = {"keys": keys, "seal_keys": seal_keys, "people": site.people}
+    return {"name": site.name, "public_key": site.public_key, **settings, **access}
 
 
 def _as_text(site: Site) -> str:
@@ -226,6 +247,7 @@ def _as_text(site: Site) -> str:
         ("cookie domain", site.cookie_domain or "none"),
         *(("seal key", f"from {_time(key.starts_at)}") for key in seal_keys_of(site)),
         *((f"key {key.id}", _about(key)) for key in site.api_keys if key.is_live),
+        *((role, person) for person, role in site.people.items()),
     ]
     return "\n".join([site.name, *(f"  {label:<15}{value}" for label, value in rows)])
 

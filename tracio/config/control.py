@@ -101,6 +101,7 @@ class Site(msgspec.Struct):
     sure_confidence = InExtra(0.9)  # under this, a storage's joining of its visitor is a guess
     seal_keys = InExtra[list[dict[str, Any]]]([])  # see seal_keys.py
     webhooks = InExtra[list[dict[str, Any]]]([])  # see webhooks.py
+    people = InExtra[dict[str, str]]({})  # each one's role in the dashboard, by the name that a proxy gives
 
 
 class Layout(msgspec.Struct, frozen=True):

@@ -44,6 +44,11 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     port: Annotated[Port, _about("the public port", "PORT")] = 8080
     admin_host: Annotated[str, _about("the admin port's address", "HOST")] = "127.0.0.1"
     admin_port: Annotated[Port, _about("the admin port", "PORT")] = 8081
+    sign_in_header: Annotated[
+        str,
+        _about("the header in which a proxy names the signed-in person", "NAME", pattern=r"^([A-Za-z][\w-]{0,63})?\Z"),
+    ] = ""
+    sign_in_proxy: Annotated[tuple[str, ...], _about("a proxy that may name that person; repeatable", "CIDR")] = ()
     workers: Annotated[int, _about("processes on the public port", "N", ge=1, le=256)] = msgspec.field(
         default_factory=_default_workers
     )
@@ -84,14 +89,22 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
 
     @property
     def trusted_networks(self) -> list[str]:
-        try:
-            return [str(ipaddress.ip_network(cidr.strip(), strict=False)) for cidr in self.trusted_proxy]
-        except ValueError as error:
-            raise OperatorError(f"trusted_proxy: {error}") from None
+        return [str(network) for network in _networks("trusted_proxy", self.trusted_proxy)]
+
+    @property
+    def sign_in_networks(self) -> list[ipaddress.IPv4Network | ipaddress.IPv6Network]:
+        return _networks("sign_in_proxy", self.sign_in_proxy)
+
+
+def _networks(setting: str, cidrs: tuple[str, ...]) -> list[ipaddress.IPv4Network | ipaddress.IPv6Network]:
+    try:
+        return [ipaddress.ip_network(cidr.strip(), strict=False) for cidr in cidrs]
+    except ValueError as error:
+        raise OperatorError(f"{setting}: {error}") from None
 
 
 NAMES = Settings.__struct_fields__
-LISTS = ("redis", "trusted_proxy", "ipdata_source", "public_url")
+LISTS = ("redis", "trusted_proxy", "sign_in_proxy", "ipdata_source", "public_url")
 
 
 def load(flags: Mapping[str, Any], config: str | None = None, environ: Mapping[str, str] = os.environ) -> Settings:
@@ -138,6 +151,8 @@ def _check(settings: Settings) -> None:
         settings.proxy_hops or settings.forwarded_header.lower() != "x-forwarded-for"
     ):
         raise OperatorError("forwarded_header and proxy_hops need trusted_proxy: the address of the nearest proxy")
+    if bool(settings.sign_in_networks) != bool(settings.sign_in_header):
+        raise OperatorError("give both sign_in_header and sign_in_proxy, the address of the proxy that sets it")
     if settings.nodes and settings.redis_cluster:
         raise OperatorError("give either redis or redis_cluster, not both")
     if settings.redis_cluster:

@@ -11,6 +11,10 @@ from tracio.clock import HOUR_MS, now_ms
 from tracio.config.control import ApiKey, Control, Site, random_id
 from tracio.errors import OperatorError
 
+DEMO_SITE = "tracio-demo"
+ROLES = ("viewer", "analyst")
+MAX_PEOPLE = 1_000
+MAX_PERSON_LENGTH = 180
 MAX_SITES = 10_000
 MAX_ORIGINS = 1_000
 MAX_NAME_LENGTH = 100
@@ -45,6 +49,25 @@ def add_site(control: Control, name: str, origins: Iterable[str] = ()) -> tuple[
     site = Site(site_id, name, f"pk_{secrets.token_hex(10)}", secrets.token_bytes(32), [api_key], read_origins(origins))
     control.sites.append(site)
     return site, secret_key
+
+
+def add_demo_site(control: Control) -> Site:
+    site, _ = add_site(control, DEMO_SITE)
+    site.deep_probes = site.show_risk = True
+    return site
+
+
+def set_role(site: Site, person: str, role: str | None) -> None:
+    """Names are compared in any letter case. None takes the role away."""
+    name = person.strip().lower()
+    if not 0 < len(name) <= MAX_PERSON_LENGTH or not name.isprintable():
+        raise OperatorError(f"a person's name is 1 to {MAX_PERSON_LENGTH} printable characters")
+    if role is None and name not in site.people:
+        raise OperatorError(f"{name} has no role on {site.name}; `tracio site list` shows who has")
+    others = {other: own for other, own in site.people.items() if other != name}
+    if len(others) >= MAX_PEOPLE:
+        raise OperatorError(f"a site can have {MAX_PEOPLE} people")
+    site.people = others | ({name: role} if role else {})
 
 
 def add_key(site: Site, *, read_only: bool = False) -> tuple[ApiKey, str]:

@@ -21,6 +21,17 @@ from tracio.config.vault import Vault
 from tracio.stores.sites import SiteStores
 
 
+def _hasher_of(site: Site) -> blake2b:
+    return blake2b(key=site.hash_key, person=b"decisions", digest_size=8)
+
+
+def account_digest(site: Site, linked_id: str) -> bytes:
+    """An account's name in Redis."""
+    hasher = _hasher_of(site)
+    hasher.update(b"account " + linked_id.encode())
+    return hasher.digest()
+
+
 class Books:
     """One site's, under one control document."""
 
@@ -30,7 +41,7 @@ class Books:
         self.retention_ms = site.retention_days * DAY_MS
         # What was filled under another ring or retention may lack something.
         self.edition = zlib.crc32(repr((sorted(control.rings_of(site.id)[0].items()), self.retention_ms)).encode())
-        self._hasher = blake2b(key=site.hash_key, person=b"decisions", digest_size=8)
+        self._hasher = _hasher_of(site)
 
     def round(self) -> Round:
         return Round(self.store)

@@ -28,6 +28,7 @@ class Search(NamedTuple):
     linked_id: str | None = None
     decision: Outcome | None = None
     rule: str | None = None
+    is_reviewed: bool | None = None  # by an analyst
 
 
 class Row(msgspec.Struct):

@@ -4,7 +4,7 @@ from tracio._core.redis.commands import load_script
 from tracio._core.redis.kinds import KeyKind
 from tracio._core.redis.rounds import Round
 from tracio.clock import now_ms
-from tracio.decisions.books import Books
+from tracio.decisions.books import Books, account_digest
 
 MAX_PAIRS = 10_000  # of one visitor or account: the latest are kept, so a count stops there
 
@@ -15,7 +15,7 @@ class Pair:
     """A visitor and an account, which may be none. A count's reply is: how many others, and whether this one."""
 
     def __init__(self, books: Books, visitor_id: str, linked_id: str | None) -> None:
-        self.account = books.digest(b"account " + linked_id.encode()) if linked_id else b""
+        self.account = account_digest(books.site, linked_id) if linked_id else b""
         self.keys = [books.visitor_key(KeyKind.ACCOUNTS, visitor_id)]
         if linked_id:
             self.keys.append(books.hashed_key(KeyKind.DEVICES, self.account))

@@ -2,19 +2,18 @@
 
 import struct
 import time
-from collections import OrderedDict, deque
+from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from typing import Any, get_args
 
 import msgspec
 
-from tracio._core.base.limits import MAX_QUEUED_BYTES
 from tracio.decisions.ruling import Ruling
 from tracio.decisions.shapes import Answer
-from tracio.events.ingest.batch import Batch
+from tracio.events.ingest.queue import RowQueue
 from tracio.events.query.stored import Key, Stored
 from tracio.events.shapes import Decision, Outcome, Reason
-from tracio.schema.decisions import DECISION_ROWS
+from tracio.schema.spooled import DECISION_ROWS, length, sized
 
 MAX_UNWRITTEN = 100_000  # older decisions show on their events once ClickHouse has them
 WRITTEN_AFTER_MS = 15_000  # outlasts any read that began before the insert
@@ -24,14 +23,10 @@ _OUTCOMES = {name: number for number, name in enumerate(get_args(Outcome), start
 _encode = msgspec.json.Encoder().encode
 
 
-class Recorder:
-    """Filled on the event loop. A flush thread calls `take`."""
-
+class Recorder(RowQueue):
     def __init__(self, written_until_ms: Callable[[], int]) -> None:
+        super().__init__(DECISION_ROWS)
         self._written_until_ms = written_until_ms
-        self._rows: deque[bytes] = deque()
-        self._added_bytes = self._taken_bytes = 0
-        self._dropped = self._reported = 0
         self._last_us = 0
         self._unwritten: OrderedDict[tuple[int, Key, bool], tuple[int, bytes, str | None]] = OrderedDict()
 
@@ -53,19 +48,11 @@ class Recorder:
             _START.pack(site_id, key.visitor_id.encode(), key.timestamp, key.suffix, decided_us, *outcomes, *marks)
         ]
         for text in (answer.action or "", answer.linked_id or "", claim, row.ip_address if row else ""):
-            parts.append(_sized(text.encode()))
+            parts.append(sized(text.encode()))
         parts += _codes(answer.reasons), _codes(answer.shadow), _codes(answer.failed)
-        parts += _sized(summary), _sized(_encode(inputs) if inputs else b"")
-        self._queue(b"".join(parts))
+        parts += sized(summary), sized(_encode(inputs) if inputs else b"")
+        self.put(b"".join(parts))
         self._remember((site_id, key, answer.first_use), (decided_us, summary, confirmed))
-
-    def take(self, unfinished: bool) -> tuple[list[Batch], int]:
-        """The waiting decisions, and how many were dropped since the last call."""
-        rows = [self._rows.popleft() for _ in range(len(self._rows))]
-        self._taken_bytes += sum(map(len, rows))
-        dropped = self._dropped - self._reported
-        self._reported += dropped
-        return [Batch.of(rows, DECISION_ROWS)] if rows else [], dropped
 
     def show_on(self, site_id: int, event: Stored) -> bool:
         """Adds what this host has decided of the event, and ClickHouse may not have yet. Returns whether it had any."""
@@ -79,13 +66,6 @@ class Recorder:
                 has_any = True
         return has_any
 
-    def _queue(self, row: bytes) -> None:
-        if self._added_bytes - self._taken_bytes > MAX_QUEUED_BYTES:
-            self._dropped += 1
-        else:
-            self._added_bytes += len(row)
-            self._rows.append(row)
-
     def _remember(self, name: tuple[int, Key, bool], facts: tuple[int, bytes, str | None]) -> None:
         unwritten, written_us = self._unwritten, (self._written_until_ms() - WRITTEN_AFTER_MS) * 1000
         unwritten.pop(name, None)
@@ -94,14 +74,5 @@ class Recorder:
         unwritten[name] = facts
 
 
-def _length(number: int) -> bytes:
-    """Seven bits to a byte, lowest first, as ClickHouse writes it."""
-    return number.to_bytes() if number < 0x80 else (number & 0x7F | 0x80).to_bytes() + _length(number >> 7)
-
-
-def _sized(text: bytes) -> bytes:
-    return _length(len(text)) + text
-
-
 def _codes(reasons: Sequence[Reason]) -> bytes:
-    return b"".join([_length(len(reasons)), *[_sized(each.code.encode()) for each in reasons]]) if reasons else b"\0"
+    return b"".join([length(len(reasons)), *[sized(each.code.encode()) for each in reasons]]) if reasons else b"\0"

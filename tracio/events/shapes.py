@@ -129,6 +129,15 @@ class RecordedDecision(Decision, kw_only=True):
     inputs: Annotated[dict[str, Any], Meta(description="what the rules were given")] | None = None
 
 
+class Review(Shape):
+    """What an analyst made of a decision to review."""
+
+    verdict: Literal["fraud", "legitimate"]
+    author: str
+    note: str
+    reviewed_at: int
+
+
 class RuleAction(Shape):
     ruleset_id: str
     type: Literal["allow", "block"]
@@ -161,6 +170,7 @@ class Reasons(Shape):
     )
     decision: Decision | None = None
     refusal: Annotated[Decision, Meta(description="the latest block for being replayed, used or expired")] | None = None
+    review: Review | None = None
     decisions: Annotated[list[RecordedDecision], Meta(description="all of them, in an export")] | None = None
 
 

@@ -24,6 +24,8 @@ class Kind(IntEnum):
     ERASURE = 1  # the key is a visitor ID, or empty if the whole site is removed
     LIST = 2  # see tracio/lists/entries.py
     SPLIT = 3  # the key stands for one storage of one visitor: cext/identity/splits.pyx
+    ACCOUNT_ERASURE = 4  # see erasures.py
+    SIGN_OUT = 5  # the key is a hash of a dashboard session
 
 
 INDEXED = (Kind.ERASURE, Kind.SPLIT)  # workers look their keys up on every visit

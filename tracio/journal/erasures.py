@@ -5,15 +5,18 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
+
 from tracio.config.nodes import Client
 from tracio.journal import sorted_set, stream
-from tracio.journal.entries import Entry, Kind, erasure
+from tracio.journal.entries import Entry, Kind, encode, erasure, outliving_tokens
 from tracio.journal.exchange import Exchange
 from tracio.journal.store import REST_S, Journal
 
 KEY = sorted_set.KEY
 MAX_UNPURGED = 2_000
 FORGOTTEN_PER_WRITE = 5_000
+EVENTS_PER_ENTRY = 500
 
 
 class Erasure(NamedTuple):
@@ -24,6 +27,26 @@ class Erasure(NamedTuple):
     @property
     def is_removal(self) -> bool:
         return not self.visitor_id
+
+
+class AccountErasure(msgspec.Struct, array_like=True, frozen=True):
+    """All that a site had under one linked ID up to a time. The ID is free to come back, and is not kept here."""
+
+    site_id: int
+    name_hash: int  # ClickHouse's cityHash64 of the linked ID
+    digest: bytes  # its name in Redis
+    erased_at: int
+    events: tuple[tuple[int, int], ...] = ()  # times and suffixes, so that reads can hide them until the purge
+    page: int = 0  # an entry holds only so many
+
+    def entries(self) -> list[Entry]:
+        starts = range(0, len(self.events) or 1, EVENTS_PER_ENTRY)
+        pages = (self.events[start : start + EVENTS_PER_ENTRY] for start in starts)
+        return [msgspec.structs.replace(self, events=some, page=n)._entry() for n, some in enumerate(pages, self.page)]
+
+    def _entry(self) -> Entry:
+        key, end = f"{self.erased_at:015}.{self.digest.hex()}.{self.page}", outliving_tokens(self.erased_at)
+        return Entry(Kind.ACCOUNT_ERASURE.value, self.site_id, key, encode(self), self.erased_at, end, end)
 
 
 class ErasureLog:
@@ -51,6 +74,21 @@ class ErasureLog:
                 time.sleep(REST_S)
         self._journal.mark_done(_entries(erasures))
 
+    def add_accounts(self, erasures: Iterable[AccountErasure]) -> list[Entry]:
+        self._journal.merge(entries := [entry for each in erasures for entry in each.entries()])
+        return entries
+
+    def unpurged_accounts(self) -> list[AccountErasure]:
+        """Newest first."""
+        return _accounts_in(self._journal.pending(Kind.ACCOUNT_ERASURE, MAX_UNPURGED))
+
+    def accounts_since(self, site_id: int, since_ms: int) -> list[AccountErasure]:
+        """Purged or not, oldest first."""
+        return _accounts_in(self._journal.scan(Kind.ACCOUNT_ERASURE, site_id, "", f"{since_ms:015}", MAX_UNPURGED))
+
+    def mark_accounts_purged(self, erasures: Iterable[AccountErasure]) -> None:
+        self._journal.mark_done(entry for each in erasures for entry in each.entries())
+
     def exchange(self, client: Client) -> None:
         """Trades the whole journal, of every kind, with one node. A backlog takes several calls."""
         self._exchange(client)
@@ -58,6 +96,10 @@ class ErasureLog:
 
 def announce(client: Client, erasures: list[Erasure]) -> None:
     stream.announce(client, _entries(erasures))
+
+
+def _accounts_in(entries: list[Entry]) -> list[AccountErasure]:
+    return [msgspec.msgpack.decode(entry.value, type=AccountErasure) for entry in entries]
 
 
 def _entries(erasures: Iterable[Erasure]) -> list[Entry]:

@@ -31,9 +31,22 @@ class SiteLists:
 
     def add(self, draft: Draft) -> ListEntry:
         """It replaces the note, author and expiry of one that is already there."""
-        change = draft.checked().stored(self._site_id)
-        self._require_room([change])
-        return ListEntry.of(self._write([change])[0])
+        return self.add_some([draft])[0]
+
+    def add_some(self, drafts: Iterable[Draft]) -> list[ListEntry]:
+        """All or none, in one write."""
+        changes = [draft.checked().stored(self._site_id) for draft in drafts]
+        self._require_room(changes)
+        return [ListEntry.of(entry) for entry in self._write(changes)]
+
+    def get(self, ids: Iterable[str]) -> list[ListEntry]:
+        found = self._journal.get(Kind.LIST, self._site_id, filter(ID.fullmatch, ids))
+        return [ListEntry.of(entry) for entry in found.values()]
+
+    def holding(self, subjects: Iterable[tuple[str, str]]) -> list[ListEntry]:
+        """The entries of some visitors and accounts, each given as its kind and its name."""
+        kinds = {str(kind): kind for kind in KINDS}
+        return self.get(id_of(self._site_id, each, kinds[kind], name) for kind, name in subjects for each in LISTS)
 
     def add_all(self, drafts: Iterable[Draft], progress: Callable[[int, int], None] = lambda *_: None) -> int:
         """The drafts are checked ones, and all are read before any is stored. Returns how many differ."""

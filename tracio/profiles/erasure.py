@@ -1,12 +1,14 @@
-"""Takes an erased visitor out of Redis."""
+"""Takes an erased visitor or account out of Redis."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from typing import assert_never
 
 from tracio._core.identity.profile import trail_of
+from tracio._core.identity.verdicts import find_verdict
 from tracio._core.redis.keys import key_of_hash, key_of_profile, key_of_visitor
 from tracio._core.redis.kinds import KeyKind
 from tracio._core.redis.ring import Ring
+from tracio.clock import now_ms
 from tracio.config.control import Control
 from tracio.config.nodes import Client, Nodes
 
@@ -30,6 +32,41 @@ def erase_profile(nodes: Nodes, control: Control, site_id: int, visitor_id: str)
             client.hdel(key, *stored)  # last, so that a retry still finds the rest by them
         existed |= b"i" in fields
     return existed
+
+
+def erase_pairs(nodes: Nodes, control: Control, site_id: int, account: bytes, until_ms: int) -> None:
+    """Those of an account that no later event has confirmed."""
+    owners = _owners(nodes, control, site_id)
+    for client in owners(devices := key_of_hash(KeyKind.DEVICES, site_id, int.from_bytes(account))):
+        for visitor_id in client.zrangebyscore(devices, "-inf", until_ms):
+            for holder in owners(key := key_of_visitor(KeyKind.ACCOUNTS, site_id, visitor_id.decode())):
+                holder.zrem(key, account)
+        client.zremrangebyscore(devices, "-inf", until_ms)  # last, so that a retry still finds the visitors
+
+
+def erase_recent(
+    nodes: Nodes, control: Control, site_id: int, account: bytes, events: Mapping[str, Iterable[tuple[int, int]]]
+) -> None:
+    """What decisions keep of an account and its events, which are given by visitor as times and suffixes.
+
+    An event that could still be decided is left marked as used. For the formats, see tracio/decisions/.
+    """
+    owners, good_since_ms = _owners(nodes, control, site_id), now_ms() - TOMBSTONE_S * 1000
+    for visitor_id, own in events.items():
+        for client in owners(key := key_of_visitor(KeyKind.COUNTS, site_id, visitor_id)):
+            client.zrem(key, account, *(suffix.to_bytes(4) + timestamp.to_bytes(6) for timestamp, suffix in own))
+        if not (recent := [event for event in own if event[0] > good_since_ms]):
+            continue
+        for client in owners(key := key_of_visitor(KeyKind.USES, site_id, visitor_id)):
+            marks = {suffix.to_bytes(4) + bytes(8): timestamp for timestamp, suffix in recent}
+            client.zadd(key, marks)
+            client.expire(key, 2 * TOMBSTONE_S)
+            if answers := [mark for mark in client.zrange(key, 0, -1) if mark[12:] and mark[:4] + bytes(8) in marks]:
+                client.zrem(key, *answers)
+        for client in owners(key := key_of_visitor(KeyKind.VERDICTS, site_id, visitor_id)):
+            verdicts = client.lrange(key, 0, -1)
+            for verdict in filter(None, (find_verdict(verdicts, *event) for event in recent)):
+                client.lrem(key, 0, verdict)
 
 
 def drop_relations(nodes: Nodes, control: Control, site_id: int, visitor_id: str) -> None:

@@ -6,14 +6,12 @@ import msgspec
 
 from tracio.config.control import PRIVATE_NODE, PRIVATE_URL, Control, Layout
 from tracio.config.registry import KEY, Registry
-from tracio.config.sites import add_site
+from tracio.config.sites import add_demo_site
 from tracio.config.urls import redact
 from tracio.errors import OperatorError
 from tracio.redis_server import find_redis_server
 
 log = logging.getLogger(__name__)
-
-DEMO_SITE = "tracio-demo"
 
 
 def bootstrap(registry: Registry) -> Control:
@@ -39,8 +37,7 @@ def _found_ring(registry: Registry) -> None:
             return
         control.layout = Layout(given or {PRIVATE_NODE: PRIVATE_URL}, is_cluster=is_cluster)
         if not given and not control.sites:
-            demo, _ = add_site(control, DEMO_SITE)
-            demo.deep_probes = demo.show_risk = True
+            add_demo_site(control)
 
     registry.edit(found)
 

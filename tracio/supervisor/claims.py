@@ -65,6 +65,9 @@ def raise_file_limit() -> None:
 
 
 def url_of(listening: socket.socket) -> str:
-    host, port = listening.getsockname()[:2]
+    return local_url(*listening.getsockname()[:2])
+
+
+def local_url(host: str, port: int) -> str:
     host = "127.0.0.1" if host in ("0.0.0.0", "::") else host
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"

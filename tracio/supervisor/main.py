@@ -2,6 +2,7 @@
 
 import logging
 import os
+import shlex
 import signal
 import socket
 import time
@@ -12,6 +13,7 @@ import msgspec
 from setproctitle import setproctitle
 
 from tracio import fatal, logs
+from tracio.admin.dashboard.sessions import DEMO_KEY, ticket_for
 from tracio.board import Board
 from tracio.config.control import PRIVATE_URL
 from tracio.config.disk import Disk
@@ -19,6 +21,7 @@ from tracio.config.nodes import private_socket
 from tracio.config.registry import Registry
 from tracio.config.scratch import clear_leftovers
 from tracio.config.settings import Settings
+from tracio.config.sites import DEMO_SITE
 from tracio.config.webhooks import has_webhooks
 from tracio.errors import OperatorError
 from tracio.identity.weights import load_weights
@@ -27,7 +30,7 @@ from tracio.profiles.leases import LEASE_S
 from tracio.redis_server import redis_command
 from tracio.supervisor import claims, systemd
 from tracio.supervisor.aof import AppendOnlyFiles
-from tracio.supervisor.bootstrap import DEMO_SITE, bootstrap
+from tracio.supervisor.bootstrap import bootstrap
 from tracio.supervisor.children import Child, RedisChild, own_command
 from tracio.supervisor.room import RoomKeeper
 from tracio.supervisor.sync import Sync
@@ -167,11 +170,16 @@ class Supervisor:
     def _announce(self) -> None:
         public, admin = claims.url_of(self._public), claims.url_of(self._admin)
         lines = ["tracio is ready", f"  public port  {public}", f"  dashboard    {admin}"]
-        lines += [
-            f"  demo page    {public}/demo?key={site.public_key}"
-            for site in self._registry.vault.current().sites
-            if site.name == DEMO_SITE
-        ]
+        for site in self._registry.vault.current().sites:
+            if site.name == DEMO_SITE:
+                directory = shlex.quote(str(self._registry.settings.directory))
+                ports = f"--port {self._public.getsockname()[1]} --admin-port {self._admin.getsockname()[1]}"
+                lines += [
+                    f"  demo page    {public}/demo?key={site.public_key}",
+                    f"  its visits   {admin}/login?ticket={ticket_for(site, DEMO_KEY)}  (read-only, for 12 hours)",
+                    f"  its key      tracio site add-key {DEMO_SITE} --data-dir {directory}",
+                    f"  more to see  tracio demo seed --data-dir {directory} {ports}",
+                ]
         print("\n".join(lines), flush=True)
 
 

@@ -61,7 +61,7 @@ class Worker:
         self._flusher.batcher.mirror_in(board.mirrors[launch.index])
         outbox = Outbox(asyncio.get_running_loop())
         self._stores = SiteStores(settings.directory, outbox, meters)
-        self._pages = Pages()
+        self._pages = Pages(launch.settings.admin_port)
         self._pipeline = Pipeline(
             outbox,
             meters,

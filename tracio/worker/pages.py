@@ -49,7 +49,7 @@ def _head(status: str, headers: Mapping[str, object]) -> bytes:
 
 
 class Pages:
-    def __init__(self) -> None:
+    def __init__(self, admin_port: int = 0) -> None:
         self.is_ready = False
         self._agent = (files("tracio.agent") / "agent.js").read_bytes()
         if (found := self._agent.count(KEY_PLACEHOLDER)) != 1:
@@ -60,7 +60,8 @@ class Pages:
         self._pages = dict.fromkeys(("/healthz", "/readyz"), _page(b'{"status":"ok"}', _JSON, "no-store", {}))
         policy = {"Content-Security-Policy": "default-src 'self'; worker-src blob:"}  # a deep probe starts a worker
         for path, (name, content_type) in _DEMO_FILES.items():
-            self._pages[path] = _page((files("tracio.agent") / name).read_bytes(), content_type, "no-cache", policy)
+            text = (files("tracio.agent") / name).read_bytes().replace(b"{admin port}", b"%d" % admin_port)
+            self._pages[path] = _page(text, content_type, "no-cache", policy)
 
     def set_key(self, key: ServerKey) -> None:
         point = base64.urlsafe_b64encode(key.public_point()).rstrip(b"=").decode()

@@ -13,7 +13,7 @@ from tracio._core.base.limits import MAX_LINKED_ID_BYTES
 from tracio.admin.api.events import json_response
 from tracio.admin.arrival import stored_event, written
 from tracio.admin.inputs import LinkedId, NoParameters, VisitorId, bad, body_of, parameters
-from tracio.admin.office import office_of
+from tracio.admin.office import office_of, record
 from tracio.clock import now_ms
 from tracio.decisions.history import Search, find_decisions
 from tracio.decisions.shapes import Question
@@ -98,6 +98,7 @@ async def search_decisions(request: Request, events: SiteEvents) -> Response:
 async def undo_pair(request: Request, events: SiteEvents) -> Response:
     pair = parameters(request, PairName)
     await office_of(request).desk.undo(events, pair.visitor_id, pair.linked_id)
+    record(request, "undo pair", [("visitor", pair.visitor_id), ("account", pair.linked_id)])
     return Response()
 
 

@@ -6,7 +6,7 @@ from starlette.responses import Response
 
 from tracio.admin.arrival import searchable, stored_event, written, written_event
 from tracio.admin.inputs import EventOptions, NoParameters, Search, bad, body_of, parameters, updated_fields
-from tracio.admin.office import office_of
+from tracio.admin.office import office_of, record
 from tracio.admin.present import present, present_one
 from tracio.admin.shapes import EventSearch
 from tracio.clock import now_ms
@@ -39,6 +39,7 @@ async def update_event(request: Request, events: SiteEvents) -> Response:
     if office.desk.recorder.show_on(events.site.id, event) and "linked_id" in fields:
         await written(office, now_ms())  # a decision's linked ID can be retracted only once it is stored
     await office.lookups.run(update, events, event, fields)
+    record(request, "update event", [("visitor", event.visitor_id)], f"set {', '.join(fields)}")
     if linked_ids := "linked_id" in fields and {event.updates.get("linked_id", ""), fields["linked_id"]} - {""}:
         await office.desk.refiller.follow(events, event.visitor_id, linked_ids)
     return Response()
@@ -46,7 +47,7 @@ async def update_event(request: Request, events: SiteEvents) -> Response:
 
 async def search_events(request: Request, events: SiteEvents) -> Response:
     office, search = office_of(request), parameters(request, Search)
-    filters, after = search.filters(), None
+    filters, after = search.filters(events.site), None
     if search.pagination_key and (after := events.parse(search.pagination_key)) is None:
         raise bad("pagination_key", "is not one that this site was given")
 

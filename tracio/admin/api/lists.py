@@ -10,7 +10,7 @@ from starlette.responses import Response
 from tracio._core.base.errors import Refusal, malformed
 from tracio.admin.api.events import json_response
 from tracio.admin.inputs import NoParameters, bad, body_of, parameters
-from tracio.admin.office import office_of
+from tracio.admin.office import office_of, record
 from tracio.events.query.scope import SiteEvents
 from tracio.lists.entries import ID, Draft, ListEntry
 from tracio.lists.store import NoRoom, SiteLists
@@ -42,22 +42,41 @@ class ListPage(msgspec.Struct, omit_defaults=True):
 
 
 async def add_entry(request: Request, events: SiteEvents) -> Response:
-    office = office_of(request)
     parameters(request, NoParameters)
     try:
         new = msgspec.json.decode(await body_of(request), type=NewListEntry)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise bad("the body", f"is invalid: {str(error).replace('$.', ''):.300}") from None
-    author = new.author or f"key {request.state.key_id}"
-    draft = Draft(new.list, new.kind, str(new.value), new.note or "", author, new.expires_at)
+    draft = Draft(
+        new.list, new.kind, str(new.value), new.note or "", new.author or request.state.author, new.expires_at
+    )
+    (entry,) = await enlist(request, events, [draft])
+    return json_response(entry, 201)
+
+
+async def enlist(request: Request, events: SiteEvents, drafts: list[Draft]) -> list[ListEntry]:
+    """They are for one list, and have one note."""
+    office = office_of(request)
     try:
-        entry = await office.redis.run(SiteLists(office.registry, events.site.id).add, draft)
+        entries = await office.redis.run(SiteLists(office.registry, events.site.id).add_some, drafts)
     except InvalidEntry as error:
         raise malformed("request_cannot_be_parsed", str(error)) from None
     except NoRoom as error:
         raise Refusal(409, "lists_full", str(error)) from None
     office.lists.refresh()
-    return json_response(entry, 201)
+    record(request, drafts[0].list, [(each.kind, each.value) for each in entries], drafts[0].note)
+    return entries
+
+
+async def unlist(request: Request, events: SiteEvents, ids: list[str], note: str = "") -> None:
+    office = office_of(request)
+    lists = SiteLists(office.registry, events.site.id)
+    if not (entries := await office.redis.run(lists.get, ids)):
+        raise Refusal(404, "entry_not_found", "no list entry has this id")
+    await office.redis.run(lists.remove, ids)
+    office.lists.refresh()
+    for name in sorted({each.list for each in entries}):
+        record(request, f"lift {name}", [(each.kind, each.value) for each in entries if each.list == name], note)
 
 
 async def search_entries(request: Request, events: SiteEvents) -> Response:
@@ -74,9 +93,6 @@ async def search_entries(request: Request, events: SiteEvents) -> Response:
 
 
 async def delete_entry(request: Request, events: SiteEvents) -> Response:
-    office = office_of(request)
     parameters(request, NoParameters)
-    if not await office.redis.run(SiteLists(office.registry, events.site.id).remove, [request.path_params["id"]]):
-        raise Refusal(404, "entry_not_found", "no list entry has this id")
-    office.lists.refresh()
+    await unlist(request, events, [request.path_params["id"]])
     return Response()

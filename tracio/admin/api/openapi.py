@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 import msgspec
 
 from tracio import __version__
+from tracio.admin.api.connections import Around, Connections
 from tracio.admin.api.decisions import DecisionPage, DecisionSearch, PairName
 from tracio.admin.api.lists import ListPage, ListSearch, NewListEntry
 from tracio.admin.api.splits import NewVisitor
 from tracio.admin.inputs import Account, EventOptions, EventUpdate, NoParameters, Search, Subject
-from tracio.admin.shapes import Erased, ErrorResponse, EventSearch
+from tracio.admin.shapes import Erased, ErrorResponse, EventSearch, Footprint
 from tracio.decisions.shapes import Answer, Question
 from tracio.events.shapes import Event
 from tracio.lists.entries import ListEntry
@@ -36,6 +37,8 @@ _OPERATIONS = (
     _Operation("get", "/v4/events", "searchEvents", "Search events", Search, EventSearch),
     _Operation("delete", "/v4/visitors/{visitor_id}", "deleteVisitorData", "Erase a visitor"),
     _Operation("delete", "/v4/visitors", "deleteLinkedVisitors", "Erase a linked ID's visitors", Account, Erased),
+    _Operation("delete", "/v4/accounts", "deleteAccount", "Erase a linked ID alone", Account, Footprint),
+    _Operation("get", "/v4/connections", "getConnections", "Get a cluster", Around, Connections),
     _Operation(
         "get", "/v4/export", "exportEvents", "Export events, one a line", Subject, Event, None, "application/x-ndjson"
     ),

@@ -3,7 +3,7 @@
 from starlette.requests import Request
 from starlette.responses import Response
 
-from tracio.admin.api import decisions, events, lists, openapi, privacy, splits
+from tracio.admin.api import connections, decisions, events, lists, openapi, privacy, splits
 from tracio.admin.guard import Routes, WithoutKey
 
 
@@ -17,7 +17,9 @@ ROUTES: Routes = {
     "/v4/events/{event_id}": {"GET": events.get_event, "PATCH": events.update_event},
     "/v4/events": {"GET": events.search_events},
     "/v4/visitors/{visitor_id}": {"DELETE": privacy.delete_visitor},
-    "/v4/visitors": {"DELETE": privacy.delete_account},
+    "/v4/visitors": {"DELETE": privacy.delete_visitors},
+    "/v4/accounts": {"DELETE": privacy.delete_account},
+    "/v4/connections": {"GET": connections.connections},
     "/v4/export": {"GET": privacy.export},
     "/v4/decisions": {"GET": decisions.search_decisions},
     "/v4/pairs": {"DELETE": decisions.undo_pair},

@@ -1,6 +1,5 @@
 """The route that gives one browser storage a visitor ID of its own."""
 
-import asyncio
 import logging
 
 from starlette.requests import Request
@@ -9,12 +8,11 @@ from starlette.responses import Response
 from tracio._core.base.errors import Refusal, unavailable
 from tracio._core.identity.splits import split_of
 from tracio.admin.api.events import json_response
-from tracio.admin.api.privacy import HOSTS_FOLLOW_S, WORKERS_FOLLOW_S
 from tracio.admin.arrival import written_event
+from tracio.admin.erasing import others_follow
 from tracio.admin.inputs import NoParameters, parameters
-from tracio.admin.office import Office, office_of
+from tracio.admin.office import Office, office_of, record
 from tracio.clock import now_ms
-from tracio.config.control import PRIVATE_URL
 from tracio.config.nodes import FAILURES
 from tracio.decisions.splits import Split
 from tracio.errors import OperatorError
@@ -33,22 +31,26 @@ class NewVisitor(Shape):
 
 
 async def split_event(request: Request, events: SiteEvents) -> Response:
-    """Every step is safe to repeat, so a call that fails halfway is mended by the next."""
-    office = office_of(request)
     parameters(request, NoParameters)
-    event = await written_event(office, events, request.path_params["event_id"])
+    return json_response(NewVisitor(await split(request, events, request.path_params["event_id"])))
+
+
+async def split(request: Request, events: SiteEvents, event_id: str, note: str = "") -> str:
+    """Returns the new ID. Every step is safe to repeat, so a call that fails halfway is mended by the next."""
+    office = office_of(request)
+    event = await written_event(office, events, event_id)
     key, visitor_id = split_of(events.ids, event.visitor_id, event.lineage)
     try:
         await office.redis.run(_record, office, events, key, visitor_id)
-        is_lone_host = PRIVATE_URL in office.registry.vault.current().nodes.values()
-        await asyncio.sleep(WORKERS_FOLLOW_S if is_lone_host else HOSTS_FOLLOW_S)
+        record(request, "split", [("visitor", event.visitor_id), ("visitor", visitor_id)], note)
+        await others_follow(office)
         refiller = office.desk.refiller
         await refiller.settle_splits(events.site, event.visitor_id)
         await refiller.splits.move(events.site, Split(event.visitor_id, visitor_id, event.lineage), now_ms())
     except (OperatorError, *FAILURES) as error:
         log.error("cannot finish a split", extra={"reason": str(error)})
         raise unavailable("a store is unavailable, so the split is not finished; send it again") from None
-    return json_response(NewVisitor(visitor_id))
+    return visitor_id
 
 
 def _record(office: Office, events: SiteEvents, key: str, visitor_id: str) -> None:

@@ -9,8 +9,8 @@ import jinja2
 
 from tracio._core.events.rows import RowFormat
 from tracio.schema.catalog import Catalog
-from tracio.schema.decisions import table_of
 from tracio.schema.migrate import migrate, plan
+from tracio.schema.spooled import table_of
 
 MAX_QUERY_BYTES = 8 << 20  # a page of the longest linked IDs, escaped, is several times the default of 256 KB
 

@@ -16,7 +16,7 @@ from tracio.board import Board
 from tracio.errors import OperatorError
 from tracio.events.ingest.batch import DamagedBatch
 from tracio.events.ingest.spool import SUFFIX, Spool
-from tracio.schema.decisions import table_of
+from tracio.schema.spooled import table_of
 
 INDEXED = ("visitor_id", "ip_address", "linked_id")
 MAX_HELD_BYTES = 128 << 20  # of spool files, in memory

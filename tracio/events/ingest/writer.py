@@ -23,7 +23,7 @@ from tracio.events.ingest.spool import PLAN, Spool
 from tracio.files import write_atomically
 from tracio.logs import Throttle
 from tracio.schema.catalog import DatabaseError
-from tracio.schema.decisions import ROWS_BY_TABLE, table_of
+from tracio.schema.spooled import ROWS_BY_TABLE, table_of
 
 log = logging.getLogger(__name__)
 
@@ -60,6 +60,10 @@ class Writer(threading.Thread):
     def is_starting(self) -> bool:
         """Its first round, which makes or migrates the tables, has neither ended nor failed."""
         return not self.written_until_ms and not self._is_failing
+
+    @property
+    def is_failing(self) -> bool:
+        return self._is_failing
 
     def hurry(self) -> None:
         """Someone is waiting for an event: cut the rest short."""

@@ -8,7 +8,17 @@ from tracio.events.present.risk import findings_of, risk_fields
 from tracio.events.query.reasons import probe_answers, signal_names, term_weights
 from tracio.events.query.stored import Stored
 from tracio.events.query.velocity import Counts
-from tracio.events.shapes import Confidence, Decision, Event, Identification, Reasons, Relation, Velocity, Windows
+from tracio.events.shapes import (
+    Confidence,
+    Decision,
+    Event,
+    Identification,
+    Reasons,
+    Relation,
+    Review,
+    Velocity,
+    Windows,
+)
 
 _ONE_LINE = str.maketrans("\r\n", "  ")  # in JSON these are only ever white space, but an export is JSON Lines
 _STORED_SIGNALS = ("screen_width", "screen_height", "gpu_renderer", "timezone", "model", "os_version")
@@ -79,4 +89,5 @@ def _reasons(row: Stored) -> Reasons:
         risk=findings_of(row),
         decision=decision("decision"),
         refusal=decision("refusal"),
+        review=msgspec.json.decode(row.updates["review"], type=Review) if "review" in row.updates else None,
     )

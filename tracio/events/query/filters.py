@@ -34,6 +34,7 @@ class Filters:
     url: str | None = None
     origin: str | None = None
     suspect: bool | None = None
+    decision: str | None = None
     risk: RiskFilters | None = None
 
     @property
@@ -41,12 +42,19 @@ class Filters:
         """Whether an index leads straight to the events."""
         is_one_address = self.addresses is not None and self.addresses[0] == self.addresses[1]
         is_address_alone = is_one_address and not (self.candidate_id or self.url or self.origin or self.risk)
-        return bool(self.visitor_id or self.linked_id) or (is_address_alone and self.suspect is None)
+        return bool(self.visitor_id or self.linked_id) or (
+            is_address_alone and self.suspect is None and not self.decision
+        )
 
 
-def address_range(text: str) -> tuple[bytes, bytes]:
-    """The ends of an address or a CIDR range, as `event_addresses` holds them. Raises ValueError."""
+def address_range(text: str, is_truncated: bool = False) -> tuple[bytes, bytes]:
+    """The ends of an address or a CIDR range, as `event_addresses` holds them. Raises ValueError.
+
+    Where addresses are stored truncated, it is widened to their /24 or /48.
+    """
     network = ipaddress.ip_network(text, strict=False)
+    if is_truncated:
+        network = network.supernet(new_prefix=min(network.prefixlen, 24 if network.version == 4 else 48))
     prefix = _MAPPED if network.version == 4 else b""
     return prefix + network.network_address.packed, prefix + network.broadcast_address.packed
 

@@ -1,6 +1,6 @@
 """The figures of the dashboard that span many events."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from typing import NamedTuple
 
 from tracio.clock import now_ms
@@ -8,7 +8,7 @@ from tracio.events.query.scope import SCAN, SiteEvents
 from tracio.sql import Sql
 
 HOUR_S, DAY_S = 3_600, 86_400
-MAX_SHARERS = 25
+MAX_SHARERS = 100
 _ROLLUPS = {HOUR_S: Sql("events_hourly"), DAY_S: Sql("events_daily")}
 
 
@@ -44,3 +44,15 @@ def shared_accounts(events: SiteEvents, start_ms: int) -> list[Sharer]:
 def _sharers(events: SiteEvents, start_ms: int, subject: Sql, counted: Sql) -> list[Sharer]:
     rows = events.query("sharing", SCAN, start=start_ms, subject=subject, counted=counted, limit=MAX_SHARERS)
     return [Sharer(**row) for row in rows]
+
+
+def decision_counts(events: SiteEvents, start_ms: int) -> Counter[str]:
+    return Counter({row["name"]: row["total"] for row in events.query("decisions/outcomes", SCAN, start=start_ms)})
+
+
+def rule_counts(events: SiteEvents, start_ms: int) -> dict[str, Counter[str]]:
+    """By a rule's ID or another reason's code: how often it was among the `reasons`, in `shadow`, or `failed`."""
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    for row in events.query("decisions/matches", SCAN, start=start_ms):
+        counts[row["code"]][row["role"]] = row["total"]
+    return counts

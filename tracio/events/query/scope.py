@@ -16,6 +16,7 @@ WINDOWS_MS = (300_000, HOUR_MS, DAY_MS)  # of velocity
 MAX_FETCHED_ROWS = 500  # to be counted in Python
 FETCHED_PER_SUBJECT = 30  # more, for each further visitor, address or linked ID in one query
 MAX_HIDDEN_FROM_COUNTS = 2_000  # more would pass ClickHouse's limit on a query's length; the purge catches up
+MAX_HIDDEN_EVENTS = 5_000  # of erased accounts, for the same reason
 
 # Few threads each, so that however heavy a query is, identification keeps its cores.
 # A look-up reads a granule or so of each part, which PREWHERE would only read in two steps.
@@ -51,17 +52,28 @@ class SiteEvents:
 
     def query(self, name: str, limits: Limits | None, /, **values: Any) -> list[dict[str, Any]]:
         visible = {"site": self.site.id, "oldest": self.oldest_ms, "erased": self._being_erased}
-        return self._database.query(template(__package__, name), limits, **visible, **values)
+        return self._database.query(template(__package__, name), limits, **visible, **self._accounts_going, **values)
 
     def parse(self, event_id: str) -> Key | None:
         parsed = self.ids.parse(event_id)
         return Key(*parsed) if parsed else None
 
     def is_gone(self, key: Key) -> bool:
-        return key.timestamp < self.oldest_ms or bool(self.erased([key.visitor_id]))
+        if key.timestamp < self.oldest_ms or self.erased([key.visitor_id]):
+            return True
+        return any(key[1:] in each.events for each in self._erasures.accounts_since(self.site.id, key.timestamp))
 
     def erased(self, visitor_ids: Collection[str]) -> set[str]:
         return self._erasures.among(self.site.id, visitor_ids)
+
+    @cached_property
+    def _accounts_going(self) -> dict[str, Any]:
+        pending = [each for each in self._erasures.unpurged_accounts() if each.site_id == self.site.id]
+        return {
+            "erased_events": [event for each in pending for event in each.events][:MAX_HIDDEN_EVENTS],
+            "erased_accounts": {each.name_hash for each in pending},
+            "erased_until": max((each.erased_at for each in pending), default=0),
+        }
 
     @cached_property
     def _being_erased(self) -> list[str]:

@@ -17,7 +17,7 @@ UNGUARDED_RETRY_S = 3_600  # until it is sent again, in case it was killed, if t
 UNFINISHED, ACCESS_DENIED, TOO_MANY_MUTATIONS = 341, 497, 692
 _GUARD = "number_of_mutations_to_throw"
 _ALONE_AND_AWAITED: Limits = {_GUARD: 1, "mutations_sync": 1}
-_CHECK: Limits = {"max_threads": 1, "max_execution_time": 600, "max_memory_usage": 512 << 20}
+CHECK: Limits = {"max_threads": 1, "max_execution_time": 600, "max_memory_usage": 512 << 20}
 
 
 class Stopping(Exception):
@@ -50,23 +50,25 @@ class Mutations:
         candidate_ids: Mapping[int, list[str]] | None = None,
         related_ids: Mapping[int, list[str]] | None = None,
         expiries: Mapping[int, list[int]] | None = None,
+        where: str = "",  # a condition that holds no personal value
+        blanked: str = "",  # a column that is emptied, while its row stays
     ) -> None:
         """Returns once no such row is left. Raises DatabaseError if a mutation fails, and is safe to call again."""
         ids = {"visitor_ids": visitor_ids or {}, "candidate_ids": candidate_ids or {}, "related_ids": related_ids or {}}
-        others = {"site_ids": site_ids, "expiries": expiries or {}}
+        others = {"site_ids": site_ids, "expiries": expiries or {}, "where": where}
         if not any((ids | others).values()):
             return
-        while rows := self._query("doomed", _CHECK, table=table, is_hashed=False, **ids, **others):
+        while rows := self._query("doomed", CHECK, table=table, is_hashed=False, **ids, **others):
             if not self._is_mutating(table):
-                hashes = {name: self._hashed(by_site) for name, by_site in ids.items()}
-                self._start(table, [row["part"] for row in rows], **hashes, **others)
+                hashes = {name: self.hashed(by_site) for name, by_site in ids.items()}
+                self._start(table, [row["part"] for row in rows], blanked=blanked, **hashes, **others)
             while True:
                 if self._stopping.wait(POLL_S):
                     raise Stopping
                 if not self._is_mutating(table):
                     break
 
-    def _hashed(self, ids: Mapping[int, list[str]]) -> dict[int, list[int]]:
+    def hashed(self, ids: Mapping[int, list[str]]) -> dict[int, list[int]]:
         """ClickHouse keeps a mutation's text long after it is done, so that must not hold the IDs themselves."""
         return {site: [row["hash"] for row in self._query("hashes", ids=each)] for site, each in ids.items()}
 
@@ -98,7 +100,7 @@ class Mutations:
 
     def _are_parts_left(self, table: str) -> bool:
         parts, since = self._watches[table]
-        if not self._query("any_part", _CHECK, table=table, parts=parts):
+        if not self._query("any_part", CHECK, table=table, parts=parts):
             del self._watches[table]
             self._failures.pop(table, None)
             return False

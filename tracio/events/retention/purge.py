@@ -14,14 +14,15 @@ from tracio.errors import OperatorError
 from tracio.events.backends.database import Database
 from tracio.events.ingest.scrub import BLANK_SITE
 from tracio.events.ingest.writer import Writer
+from tracio.events.retention.accounts import MAX_ACCOUNTS, purge_accounts
 from tracio.events.retention.mutations import Mutations, Stopping
 from tracio.events.retention.pace import Pace
-from tracio.journal.erasures import Erasure, ErasureLog
+from tracio.journal.erasures import AccountErasure, Erasure, ErasureLog
 from tracio.logs import Throttle
-from tracio.profiles.erasure import erase_profile
+from tracio.profiles.erasure import erase_pairs, erase_profile
 from tracio.profiles.removal import delete_keys
 from tracio.schema.catalog import DatabaseError
-from tracio.schema.tables import Holds, tables_of
+from tracio.schema.tables import AUDIT_LOG_DAYS, Holds, tables_of
 from tracio.sql import template
 
 log = logging.getLogger(__name__)
@@ -49,6 +50,7 @@ class Purger(threading.Thread):
         self._pace = Pace(registry.settings.directory, self._last_busy_ms)
         self._complaints = Throttle()
         self._first_seen_ms: dict[Erasure, int] = {}
+        self._accounts_seen_ms: dict[AccountErasure, int] = {}
         self._applied_expiries: object = None
 
     def stop(self, timeout_s: float) -> None:
@@ -61,6 +63,7 @@ class Purger(threading.Thread):
             started = time.monotonic()
             try:
                 self._purge_erasures()
+                self._purge_accounts()
                 self._apply_retention()
                 rest_s = min(max(REST_PER_WORK * (time.monotonic() - started), POLL_S), MAX_REST_S)
             except Stopping:
@@ -85,6 +88,26 @@ class Purger(threading.Thread):
         for each in set(written) - done:  # it settles anew, so that a dead node holds up no other erasure
             del self._first_seen_ms[each]
 
+    def _purge_accounts(self) -> None:
+        """Redis comes last, since a refill may have copied a pair from the rows that go here."""
+        pending = self._erasures.unpurged_accounts()
+        self._accounts_seen_ms = {each: self._accounts_seen_ms.get(each, now_ms()) for each in pending}
+        settled_ms = self._writer.written_until_ms - SETTLE_MS
+        if not (batch := [each for each, ms in self._accounts_seen_ms.items() if ms < settled_ms][-MAX_ACCOUNTS:]):
+            return
+        purge_accounts(self._database, self._mutations, batch)
+        control = self._registry.vault.current()
+        try:
+            for each in batch:
+                erase_pairs(self._registry.nodes, control, each.site_id, each.digest, each.erased_at)
+        except FAILURES as error:
+            self._complain(error)
+            self._accounts_seen_ms = {}  # they settle anew
+            return
+        if control.move is None:
+            self._erasures.mark_accounts_purged(batch)
+            log.info("purged erased accounts", extra={"erasures": len(batch)})
+
     def _purge_redis(self, control: Control, erasures: list[Erasure]) -> set[Erasure]:
         """Again, since a visit that raced the erasure, or a ring change, can have brought part of a profile back."""
         done = set()
@@ -107,10 +130,13 @@ class Purger(threading.Thread):
                 visitor_ids[each.site_id].append(each.visitor_id)
         for table in tables_of(Holds.EVENTS):
             self._mutations.purge(table, visitor_ids=visitor_ids)
-        for table in tables_of(Holds.EVENTS, Holds.COUNTS):
+        for table in tables_of(Holds.EVENTS, Holds.COUNTS, Holds.DEEDS):
             self._mutations.purge(table, site_ids=site_ids)
         self._mutations.purge("events", candidate_ids=visitor_ids)
         self._mutations.purge("events", related_ids=visitor_ids)
+        for site_id, hashes in self._mutations.hashed(visitor_ids).items():
+            named = template(__package__, "named_in_log").render(site=site_id, hashes=hashes)
+            self._mutations.purge("audit_log", where=named, blanked="subject")
 
     def _apply_retention(self) -> None:
         """Whole days, so that there is work once a day, and when a site's retention changes."""
@@ -121,6 +147,8 @@ class Purger(threading.Thread):
         if expiries != self._applied_expiries:
             for table in tables_of(Holds.EVENTS):
                 self._mutations.purge(table, expiries=expiries)
+            oldest = max(today - AUDIT_LOG_DAYS, 0) * DAY_MS
+            self._mutations.purge("audit_log", expiries={oldest: [site for each in expiries.values() for site in each]})
             self._applied_expiries = expiries
 
     def _last_busy_ms(self, clock_ms: int) -> int:

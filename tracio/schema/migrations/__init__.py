@@ -5,7 +5,14 @@ A released migration never changes. Hosts of earlier releases go on using the ta
 
 from collections.abc import Sequence
 
-from tracio.schema.migrations import m0001_events, m0002_probes, m0003_risk, m0004_decisions, m0005_related
+from tracio.schema.migrations import (
+    m0001_events,
+    m0002_probes,
+    m0003_risk,
+    m0004_decisions,
+    m0005_related,
+    m0006_audit_log,
+)
 from tracio.schema.operations import Operation
 
 MIGRATIONS: dict[int, Sequence[Operation]] = {
@@ -14,4 +21,5 @@ MIGRATIONS: dict[int, Sequence[Operation]] = {
     3: m0003_risk.OPERATIONS,
     4: m0004_decisions.OPERATIONS,
     5: m0005_related.OPERATIONS,
+    6: m0006_audit_log.OPERATIONS,
 }

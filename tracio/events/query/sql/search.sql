@@ -1,7 +1,7 @@
 {# The keys of matching events, from the narrowest table that can tell. On an old server a key may come twice. #}
 {% set by_link, by_flag = filters.linked_id is not none, filters.suspect is not none %}
 {% set needs_rows = filters.visitor_id or filters.candidate_id or filters.url or filters.origin or filters.risk
-    or (filters.addresses and (by_link or by_flag)) %}
+    or filters.decision or (filters.addresses and (by_link or by_flag)) %}
 SELECT visitor_id, timestamp, suffix
 {% if needs_rows %}
 FROM events
@@ -14,6 +14,12 @@ WHERE {%+ include "parts/in_range.sql" +%}
     {% endif %}
     {% if filters.addresses %}
     AND {%+ include "parts/address.sql" %} {%+ include "parts/in_addresses.sql" +%}
+    {% endif %}
+    {% if filters.decision %}
+    AND (visitor_id, timestamp, suffix) IN (
+        SELECT visitor_id, timestamp, suffix FROM decisions
+        WHERE {%+ include "parts/in_range.sql" %} AND decided_us >= {{ (start - 60000) * 1000 }} AND decision = {{ filters.decision }}
+    )
     {% endif %}
     {% if filters.risk %}{%+ include "parts/risk.sql" +%}{% endif +%}
     {% if by_link %} AND (visitor_id, timestamp, suffix) IN ({% include "parts/linked.sql" %}){% endif +%}

@@ -1,4 +1,4 @@
-{# tracio/schema/decisions.py explains the columns. #}
+{# tracio/schema/spooled.py explains the columns. #}
 CREATE TABLE IF NOT EXISTS decisions (
     site UInt32,
     visitor_id FixedString(20),

@@ -2,12 +2,17 @@
 SELECT {% if not modern %}DISTINCT{% endif +%}
     visitor_id, timestamp, suffix, decided_us, floor, trusted, summary, inputs
 FROM decisions
-WHERE {%+ include "parts/visible.sql" %} AND decided_us >= {{ search.start_ms * 1000 }}
+WHERE {%+ include "parts/visible_decisions.sql" %} AND decided_us >= {{ search.start_ms * 1000 }}
     {% if search.visitor_ids %}AND visitor_id IN {{ search.visitor_ids }}{% endif +%}
     {% if search.timestamps %}AND timestamp IN {{ search.timestamps }}{% endif +%}
     {% if search.linked_id %}AND account IN ({{ search.linked_id }}){% endif +%}
     {% if search.decision %}AND decision = {{ search.decision }}{% endif +%}
     {% if search.rule %}AND (has(reasons, {{ search.rule }}) OR has(shadow, {{ search.rule }})){% endif +%}
+    {% if search.is_reviewed is not none %}
+    AND (timestamp, suffix) {%+ if not search.is_reviewed %}NOT{% endif %} IN (
+        SELECT timestamp, suffix FROM event_updates WHERE site = {{ site }} AND field = 'review'
+    )
+    {% endif %}
     {% if before %}AND decided_us <= {{ before[0] }} AND (decided_us < {{ before[0] }} OR suffix < {{ before[1] }}){% endif +%}
 ORDER BY decided_us DESC, suffix DESC
 LIMIT {{ limit }}

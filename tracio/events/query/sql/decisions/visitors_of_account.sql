@@ -1,4 +1,4 @@
 SELECT DISTINCT visitor_id
 FROM decisions
-WHERE {%+ include "parts/visible.sql" %} AND account IN ({{ linked_id }})
+WHERE {%+ include "parts/visible_decisions.sql" %} AND account IN ({{ linked_id }})
 LIMIT {{ limit }}

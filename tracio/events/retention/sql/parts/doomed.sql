@@ -1,5 +1,5 @@
 {% set hashed = ("cityHash64" if is_hashed else "") | sql %}
-0
+0{% if where %} OR {{ where | sql }}{% endif +%}
 {% for site, ids in visitor_ids.items() %} OR site = {{ site }} AND {{ hashed }}(visitor_id) IN {{ ids }}{% endfor +%}
 {% if site_ids %} OR site IN {{ site_ids }}{% endif +%}
 {% for oldest, sites in expiries.items() %} OR site IN {{ sites }} AND timestamp < {{ oldest }}{% endfor +%}

@@ -1,4 +1,4 @@
-"""A decision's row, as the spool holds it. A new column needs a migration."""
+"""The rows that go through the spool besides events. A new column needs a migration."""
 
 from tracio._core.events.row import ROW_FORMAT
 from tracio._core.events.rows import RowFormat
@@ -25,9 +25,31 @@ DECISION_ROWS = RowFormat(
         ("inputs", "String"),  # JSON, as the rules got it
     )
 )
-ROWS_BY_TABLE = {"events": ROW_FORMAT, "decisions": DECISION_ROWS}
+DEED_ROWS = RowFormat(
+    (
+        *ROW_FORMAT.columns[:4],  # as the spool needs; the visitor is blank, and the suffix tells deeds apart
+        ("author", "String"),
+        ("deed", "String"),
+        ("kind", "String"),
+        ("subject", "String"),  # empty once it is erased
+        ("digest", "UInt64"),  # the subject's keyed hash, by which it is found
+        ("note", "String"),
+    )
+)
+ROWS_BY_TABLE = {"events": ROW_FORMAT, "decisions": DECISION_ROWS, "audit_log": DEED_ROWS}
 
 
 def table_of(row_format: RowFormat) -> str:
     """For the rows of any release."""
+    if ("deed", "String") in row_format.columns:
+        return "audit_log"
     return "decisions" if ("decided_us", "UInt64") in row_format.columns else "events"
+
+
+def length(number: int) -> bytes:
+    """Seven bits to a byte, lowest first, as ClickHouse writes it."""
+    return number.to_bytes() if number < 0x80 else (number & 0x7F | 0x80).to_bytes() + length(number >> 7)
+
+
+def sized(text: bytes) -> bytes:
+    return length(len(text)) + text

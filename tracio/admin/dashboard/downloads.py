@@ -1,0 +1,68 @@
+"""A page's whole result as a file: CSV that is safe to open in a spreadsheet, or JSON Lines."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+import msgspec
+from starlette.requests import Request
+from starlette.responses import Response
+
+from tracio.admin.audit_log import Subjects
+from tracio.admin.export import JSON_LINES, streamed
+from tracio.admin.inputs import bad, well_formed
+from tracio.admin.office import office_of, record
+
+Columns = dict[str, Callable[[Any], Any]]
+
+_MEDIA_TYPES = {"csv": "text/csv; charset=utf-8", "jsonl": JSON_LINES}
+# Some spreadsheets split at semicolons and tabs whatever the quotes say, so a formula can also start after one.
+_FORMULA = re.compile(r'(^|[;\t\r\n])(?=[ "\0]{0,1024}[=+\-@\uff1d\uff0b\uff0d\uff20])')
+
+
+def is_download(request: Request) -> bool:
+    return "format" in request.query_params
+
+
+async def download(
+    request: Request, what: str, pages: Iterable[Sequence[Any]], columns: Columns, subjects: Subjects = ()
+) -> Response:
+    """The pages may block. JSON Lines has each item whole, and CSV has `columns`."""
+    if (form := request.query_params["format"]) not in _MEDIA_TYPES:
+        raise bad("format", f"must be {' or '.join(_MEDIA_TYPES)}")
+    chunks = csv_chunks(pages, columns) if form == "csv" else map(msgspec.json.Encoder().encode_lines, pages)
+    response = await streamed(office_of(request), chunks, _MEDIA_TYPES[form])
+    response.headers["Content-Disposition"] = f'attachment; filename="tracio-{what.replace(" ", "-")}.{form}"'
+    record(request, f"export {what}", subjects)
+    return response
+
+
+def fields(*names: str) -> Columns:
+    def reader(name: str) -> Callable[[Any], Any]:
+        return lambda item: item[name] if isinstance(item, dict) else getattr(item, name)
+
+    return {name: reader(name) for name in names}
+
+
+def csv_chunks(pages: Iterable[Sequence[Any]], columns: Columns) -> Iterator[bytes]:
+    header = "\ufeff" + ",".join(columns) + "\r\n"  # without the mark, Excel does not read UTF-8
+    for items in pages:
+        text = io.StringIO()
+        rows = ([_cell(name, read(item)) for name, read in columns.items()] for item in items)
+        csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(rows)
+        yield well_formed(header + text.getvalue()).encode()
+        header = ""
+    yield header.encode()
+
+
+def _cell(name: str, value: Any) -> Any:
+    if isinstance(value, list):
+        value = ", ".join(value)
+    if isinstance(value, str):
+        return _FORMULA.sub(r"\1'", value).replace("\0", "\u2400")
+    if value and (name == "time" or name.endswith("_at")):
+        return datetime.fromtimestamp(value / 1000, UTC).isoformat(timespec="milliseconds")
+    return value

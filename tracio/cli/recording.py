@@ -1,0 +1,30 @@
+"""A command's own line in the audit log."""
+
+import argparse
+import os
+import pwd
+from contextlib import suppress
+
+from tracio.cli.options import notify, registry_of
+
+
+def login_name() -> str:
+    with suppress(KeyError):  # a container's user may have no name
+        return os.environ.get("SUDO_USER") or pwd.getpwuid(os.getuid()).pw_name
+    return f"user {os.getuid()}"
+
+
+def record(
+    arguments: argparse.Namespace, site_name: str, deed: str, subjects: list[tuple[str, str]], note: str = ""
+) -> None:
+    """It waits in this host's spool until the server runs."""
+    from tracio.admin.audit_log import AuditLog
+    from tracio.events.ingest.spool import Spool
+
+    registry, log = registry_of(arguments, read_only=True), AuditLog()
+    log.add(registry.vault.current().site(site_name), f"{login_name()}, by command", deed, subjects, note)
+    try:
+        for batch in log.take(unfinished=True)[0]:
+            Spool(registry.settings.directory).add(batch)
+    except OSError as error:
+        notify(f"warning: this is done, but could not be put in the audit log: {error}")

@@ -1,0 +1,1 @@
+"""Simulated visitors, for a first look at the dashboard."""

@@ -1,0 +1,19 @@
+{# Newest first, a deed's rows together. An old server can hold a retried row twice. #}
+{% set wanted %}
+site = {{ site }} AND timestamp >= {{ start }}
+    {% if digest is not none %} AND digest = {{ digest }}{% endif +%}
+    {% if before %} AND timestamp <= {{ before.time }} AND (timestamp < {{ before.time }} OR suffix < {{ before.suffix }}){% endif +%}
+{% endset %}
+SELECT suffix, timestamp AS time, author, deed, note, groupArray(kind) AS kinds, groupArray(named) AS subjects
+FROM (
+    SELECT DISTINCT
+        suffix, timestamp, author, deed, note, kind, digest,
+        {% if erased %}if(subject IN {{ erased }}, '', subject){% else %}subject{% endif %} AS named
+    FROM audit_log
+    WHERE {{ wanted | sql }} AND timestamp IN (
+        SELECT DISTINCT timestamp FROM audit_log WHERE {{ wanted | sql }} ORDER BY timestamp DESC LIMIT {{ limit }}
+    )
+)
+GROUP BY suffix, timestamp, author, deed, note
+ORDER BY time DESC, suffix DESC
+LIMIT {{ limit }}

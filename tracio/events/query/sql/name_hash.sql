@@ -1,0 +1,1 @@
+SELECT cityHash64(arrayJoin([{{ linked_id }}])) AS hash

@@ -1,0 +1,1 @@
+{% if erased_events %} AND (timestamp, suffix) NOT IN {{ erased_events }}{% endif %}

@@ -1,0 +1,1 @@
+({{ columns | join(", ") | sql }}) IN {{ rows }}

@@ -1,0 +1,1 @@
+site = {{ site }} AND cityHash64(subject) IN {{ hashes }}
