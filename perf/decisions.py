@@ -9,12 +9,13 @@ import statistics
 import tempfile
 import time
 from collections import defaultdict
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from pathlib import Path
 
 from perf import lists
 from perf.load import MIX, TOKENS, WrkResult, run_wrk
+from perf.queries import Caller
 from perf.report import print_table
 from perf.rigs import Round, TracioRig, ceiling_rig
 from perf.throughput import medians, rate
@@ -29,6 +30,8 @@ PACED_CONNECTIONS, PACED_PAUSE_MS = 4, 10
 MOST_PER_SECOND = 8_000
 SHARE_OF_PEAK = 0.5
 LEAD_IN_S = 1
+PAGES = ("/", "/events", "/rings", "/reviews?show=all", "/rules", "/accounts?q=count-1", "/lists")
+READING_S = 1  # of each page
 
 
 class Backends:
@@ -38,7 +41,7 @@ class Backends:
         registry.edit(lambda control: store(control, rig.site.name, lists.TWENTY_RULES))
         self._ids = EventIds(registry.latest().site(rig.site.name).hash_key)
         self._path = directory.with_name("events.txt")
-        self._accounts = itertools.count()
+        self._accounts, self._pages = itertools.count(), itertools.cycle(PAGES)
         lists.fill(directory, rig.site.name, entries)
         lists.spread(directory)
         rig.settle()
@@ -88,6 +91,18 @@ class Backends:
         self._rig.settle()
         return Round(result, {}, {}, {})
 
+    def beside_dashboard(self, seconds: int) -> Round:
+        """While an analyst opens one page after another."""
+        self.gather(PACED_CONNECTIONS * 1000 // PACED_PAUSE_MS * (seconds + 1))
+        analyst = Caller(self._rig.server, self._rig.site.secret_key)
+        with ThreadPoolExecutor(1) as background:
+            deciding = background.submit(self.decide, PACED_CONNECTIONS, seconds, PACED_PAUSE_MS)
+            while not deciding.done():
+                analyst.text(next(self._pages))
+                wait([deciding], READING_S)
+        self._rig.settle()
+        return Round(deciding.result(), {}, {}, {})
+
 
 def report(rounds: dict[str, list[Round]], ceiling: float) -> None:
     rows = []
@@ -120,6 +135,7 @@ def main() -> None:
             rounds["ceiling"].append(ceiling.run(TOKENS, seconds))
             rounds["at their peak"].append(backends.at_peak(seconds))
             rounds["on an idle host"].append(backends.beside_visits(0, seconds))
+            rounds["beside the dashboard"].append(backends.beside_dashboard(seconds))
             rounds[f"beside {visits_per_s:,.0f} visits/s"].append(backends.beside_visits(visits_per_s, seconds))
         report(rounds, rate(rounds.pop("ceiling")))
 

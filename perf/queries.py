@@ -2,6 +2,7 @@
 
 import argparse
 import http.client
+import json
 import multiprocessing
 import random
 import statistics
@@ -33,6 +34,8 @@ API_SAMPLES, PAGE_SAMPLES = 200, 8
 API_BUDGET_MS, PAGE_BUDGET_MS = 50, 1000
 MAX_MERGE_WAIT_S = 60
 QUIET_S = 2
+RING_DEVICES = 500  # and as many accounts
+INPUTS = json.dumps({"action": "login", "visitor": {"accounts": 1, "related_accounts": 1}, "findings": []})
 
 
 def fill(data_dir: Path, site_name: str, total: int) -> list[dict[str, Any]]:
@@ -45,6 +48,7 @@ def fill(data_dir: Path, site_name: str, total: int) -> list[dict[str, Any]]:
         "site": site.id,
         "total": total,
         "days": DAYS,
+        "ring_devices": RING_DEVICES,
         "visitors": max(total // EVENTS_PER_VISITOR, 1),
         "start_ms": now_ms() - DAYS * DAY_MS,
         "user_agents": [each["user_agent"] for each in browsers],
@@ -53,6 +57,9 @@ def fill(data_dir: Path, site_name: str, total: int) -> list[dict[str, Any]]:
     template = (files("perf") / "queries.sql").read_text()
     for first in range(0, total, INSERT_ROWS):
         database.run(render_text(template, first=first, count=min(INSERT_ROWS, total - first), **values))
+    template = (files("perf") / "decided.sql").read_text()
+    for start in range(now_ms() - (DAYS + 1) * DAY_MS, now_ms(), WEEK_MS):
+        database.run(render_text(template, start=start, end=start + WEEK_MS - 1, inputs=INPUTS))
     merge_past_weeks(database)
     deadline = time.monotonic() + MAX_MERGE_WAIT_S
     while database.run("SELECT 1 FROM system.merges") and time.monotonic() < deadline:
@@ -89,13 +96,17 @@ class Caller:
             response.read()
         self._headers = {"Authorization": f"Bearer {secret_key}", "Cookie": cookie}
 
-    def get(self, path: str, expected: str) -> float:
-        started = time.perf_counter()
+    def text(self, path: str, expected: str = "") -> str:
         self._connection.request("GET", path, headers=self._headers)
         with self._connection.getresponse() as response:
             text = response.read().decode()
         if response.status != 200 or expected not in text:
             raise RuntimeError(f"{path} answered {response.status} without {expected!r}: {text[:300]}")
+        return text
+
+    def get(self, path: str, expected: str) -> float:
+        started = time.perf_counter()
+        self.text(path, expected)
         return (time.perf_counter() - started) * 1000
 
     def report(self, label: str, calls: Sequence[tuple[str, str]], budget_ms: int) -> None:
@@ -129,14 +140,34 @@ def measure(caller: Caller, events: list[dict[str, Any]]) -> None:
         ("visitor's history, with velocity", "/v4/events?visitor_id={visitor_id}&start=0", events[1::2]),
     ):
         caller.report(label, calls(path, "ip_events", some), API_BUDGET_MS)
+    ring = "/v4/connections?linked_id=ring-0&depth=6"
+    found = json.loads(caller.text(ring))
+    caller.report(
+        f"cluster of {len(found['visitors'] + found['accounts']):,}",
+        [(ring, "ring-499")] * PAGE_SAMPLES,
+        PAGE_BUDGET_MS,
+    )
     linked = [event for event in events if event["linked_id"]][:PAGE_SAMPLES]
     for label, path, expected in (
         *((f"overview, {period}", f"/?period={period}", "<rect") for period in ("24h", "7d", "30d", "90d")),
         ("latest events", "/events", "Older events"),
         ("search by linked ID", "/events?q={linked_id}", "Events by linked ID"),
         ("search by address", "/events?q={ip_address}", "{visitor_id}"),
+        ("search by part of a name", "/events?q=AMILY-123", "Accounts with"),
+        ("filter by finding and country", "/events?finding=webdriver&country=PL", "Older events"),
+        ("filter that finds nothing", "/events?finding=tor_exit", "No events"),
+        ("filter by decision", "/events?decision=block", "Older events"),
         ("visitor", "/visitors/{visitor_id}", "timeline"),
+        ("account", "/account?linked_id={linked_id}", "{visitor_id}"),
         ("event", "/events/{event_id}", "Velocity"),
+        ("connections of the ring", "/connections?linked_id=ring-0", "ring-499"),
+        ("the same, with claims", "/connections?linked_id=ring-0&claimed=true", "ring-499"),
+        ("rings", "/rings", "ring-"),
+        ("rings, with claims", "/rings?claimed=true", "ring-"),
+        ("reviews", "/reviews", "Older decisions"),
+        *((f"rules, {period}", f"/rules?period={period}", "In force") for period in ("24h", "30d")),
+        ("lists", "/lists", "Lists"),
+        ("audit log", "/audit-log", "Audit log"),
         *((f"sharing, {period}", f"/sharing?period={period}", "many accounts") for period in ("24h", "7d")),
         ("health", "/health", "Redis ring"),
         ("install", "/install", "agent.js"),

@@ -1,6 +1,12 @@
 {# Simulated events for perf/queries.py: about ten to a visitor, over whole days that follow a daily curve.
-   Two visitors in five have an account. A few devices use many accounts, and a few accounts many devices. #}
-INSERT INTO events
+   Two visitors in five have an account. A few devices use many accounts, and a few accounts many devices.
+   Families share some devices, and one ring has the shape of a tree. #}
+INSERT INTO events (
+    site, visitor_id, timestamp, suffix, `match`, confidence, first_seen_at, last_seen_at, lineage, joined, degraded,
+    replayed, crowd, agreed, changed, candidate_confidence, candidate_id, reasons, screen_width, screen_height, ip_address,
+    linked_id, tags, url, user_agent, os_version, model, gpu_renderer, timezone, measured, suspect_score, findings,
+    finding_points, country_code
+)
 WITH
     intHash64(number) AS draw,
     intHash64(number + 0x100000000) AS luck,
@@ -18,11 +24,14 @@ SELECT
     if(kind != 'new' AND luck % 11 = 0, 0x800000, 0), 0, '', '', 1920, 1080,
     IPv4NumToString(toUInt32(0x64400000 + network)),
     multiIf(
+        visitor BETWEEN 1 AND {{ ring_devices }}, concat('ring-', toString([visitor, intDiv(visitor, 10)][number % 2 + 1])),
         traits % 5 > 1, '',
+        traits % 100 = 10, concat('family-', toString(visitor), '-', toString(luck % 2), '@example.com'),
         traits % 5000 = 0, concat('trial-', toString(luck % 1000000), '@example.com'),
         traits % 500 = 1, concat('team-', toString(intDiv(traits, 500) % 200), '@example.com'),
         concat('user-', toString(visitor), '@example.com')
     ),
     if(luck % 4 = 0, '{"action":"login"}', ''), concat('https://shop.example.com/products/', toString(luck % 5000)),
-    {{ user_agents | array }}[model], '15.0.0', '', {{ renderers | array }}[model], 'Europe/Paris', [], []
+    {{ user_agents | array }}[model], '15.0.0', '', {{ renderers | array }}[model], 'Europe/Paris', 1,
+    if(traits % 37 = 0, 7, 0), if(traits % 37 = 0, [1], []), if(traits % 37 = 0, [7], []), ['FR', 'DE', 'PL', 'US'][traits % 4 + 1]
 FROM numbers({{ first }}, {{ count }})
