@@ -3,6 +3,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check
 export PATH := $(CURDIR)/$(BIN):$(PATH)
+# The tests start thousands of processes, each of which would compile the package anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 SOURCES := setup.py $(wildcard cext/*/*.pyx cext/*/*.pxd)
 REDIS := $(if $(shell command -v valkey-server),,redis-server=redis-server)
