@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
@@ -33,10 +34,6 @@ def server(redis, tmp_path_factory):
         yield running
 
 
-def calls(redis, command):
-    return redis.client.info("commandstats").get(f"cmdstat_{command}", {}).get("calls", 0)
-
-
 def profile_of(redis, visitor_id):
     (key,) = redis.stored(f"tp:*:{visitor_id}")
     return key, redis.client.hgetall(key)
@@ -59,17 +56,19 @@ def test_a_first_visit_gets_an_id_and_a_token_and_the_next_uses_it(server, site,
     assert {redis.client.ttl(key) // 86400 for key in redis.stored()} == {90 + 90 // 8}
 
 
-@pytest.mark.parametrize(("has_token", "command"), [(True, "hgetall"), (False, "zrange")])
+@pytest.mark.parametrize(("has_token", "command"), [(True, "HGETALL tp:"), (False, "ZRANGE tb:")])
 def test_redis_has_the_read_while_the_body_is_held_back(server, site, redis, has_token, command):
     client = server.client(site)
     if has_token:
         client.identify(SIGNALS)
     body = client.seal(SIGNALS)
     data, held = request(site, body), len(body) - first_record_end(body)
-    before, keys = calls(redis, command), redis.stored()
-    with Wire(server.port) as wire:
+    keys = redis.stored()
+    with Wire(server.port) as wire, redis.client.monitor() as monitor:
         wire.send(data[:-held])
-        assert eventually(lambda: calls(redis, command) - before, 5) == 1
+        deadline = time.monotonic() + 5
+        while not monitor.next_command()["command"].startswith(command):  # the host's own chores keep it going
+            assert time.monotonic() < deadline
         assert redis.stored() == keys
         assert wire.send(data[-held:]).read().status == 200
 

@@ -64,8 +64,8 @@ class Purger(threading.Thread):
             try:
                 self._purge_erasures()
                 self._purge_accounts()
-                self._apply_retention()
                 rest_s = min(max(REST_PER_WORK * (time.monotonic() - started), POLL_S), MAX_REST_S)
+                self._apply_retention()  # it comes once a day and at a start, so no erasure should wait longer for it
             except Stopping:
                 return
             except (DatabaseError, OperatorError, OSError, sqlite3.Error) as error:
