@@ -164,3 +164,9 @@ def test_the_npm_package_has_types_that_demand_the_choice(tmp_path):
     command = [program("node"), HERE / "node_modules/typescript/bin/tsc", *flags, "typed.mts"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert (done.returncode, done.stdout) == (0, "")
+
+
+def test_fingerprints_node_sdk_reaches_tracio_in_every_region(shop):
+    visit = shop.visit()
+    read = node("regions.js", url=shop.server.admin_url, apiKey=shop.site.secret_key, eventId=visit.event_id)
+    assert read == dict.fromkeys(("undefined", "EU", "AP", "Global"), visit.event_id)

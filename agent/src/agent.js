@@ -25,9 +25,9 @@ async function identify(client, context, call) {
 }
 
 export function start(options) {
-  const { publicKey, endpoint } = startOptions(options);
+  const { publicKey, urls } = startOptions(options);
   // BUILT_IN_KEY comes from the wrapper in build.js. It is null unless a tracio server served this script.
-  const client = siteClient(endpoint, publicKey, BUILT_IN_KEY);
+  const client = siteClient(urls, publicKey, BUILT_IN_KEY);
   let forgotten = 0;
   let previousCall;
 

@@ -192,9 +192,25 @@ def test_only_these_routes_answer_without_a_key_or_a_session(server):
         for method in ROUTES[path]
     }
     for route, answer in answers.items():
-        if route in (("GET", "/metrics"), ("GET", "/openapi.json")):
+        if route[1] in ("/metrics", "/openapi.json", "/healthz", "/readyz"):
             assert answer.status_code == 200
         elif answer.status_code == 200:
             assert "Sign in" in answer.text, route
         else:
             assert answer.json()["error"]["code"] in ("secret_api_key_required", "secret_api_key_not_found"), route
+
+
+@pytest.mark.parametrize(
+    ("method", "path", "successor"),
+    [
+        ("GET", "/events/abc", "GET /v4/events/{event_id}"),
+        ("PUT", "/events/abc", "PATCH /v4/events/{event_id}"),
+        ("GET", "/events/search", "GET /v4/events,"),
+        ("GET", "/visitors/abc", "GET /v4/events?visitor_id="),
+        ("DELETE", "/visitors/abc", "DELETE /v4/visitors/"),
+    ],
+)
+def test_a_call_to_fingerprints_v3_is_told_its_successor(server, method, path, successor):
+    for key in ({"headers": {"Auth-API-Key": "k", "Accept": "text/html"}}, {"params": {"api_key": "k"}}):
+        answer = httpx.request(method, server.admin_url + path, **key)
+        assert answer.status_code == 404 and successor in answer.json()["error"]["message"]

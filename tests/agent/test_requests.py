@@ -122,8 +122,26 @@ def test_an_insecure_page_is_told_so(open_page, shop, any_site):
 
 
 def test_bad_arguments_are_named(page, any_site):
-    for name, value in [("linkedId", 7), ("tags", [1]), ("tags", "a"), ("timeoutMs", 0), ("timeoutMs", "5")]:
+    for name, value in [("linkedId", 7), ("timeoutMs", 0), ("timeoutMs", "5")]:
         result = get(page, any_site, **{name: value})
         assert (result["error"], result["message"].split()[0]) == ("invalid_argument", name), value
     assert get(page, SimpleNamespace(public_key=None))["message"].startswith("publicKey")
     assert get(page, any_site, endpoint=8080)["message"].startswith("endpoint")
+
+
+@pytest.mark.parametrize("tag", ["a", 0, False, [1]])
+def test_a_tag_that_is_no_object_is_wrapped(page, server, any_site, tag):
+    for name in ("tag", "tags"):
+        assert server.event(any_site, get(page, any_site, **{name: tag})["event_id"])["tags"] == {"tag": tag}
+
+
+def test_fingerprints_options_work_and_an_unknown_one_is_named(page, server, any_site):
+    warnings, blocked = [], f"{server.url}/blocked"
+    page.on("console", lambda message: warnings.append(message.text) if message.type == "warning" else None)
+    options = {"apiKey": any_site.public_key, "endpoints": [blocked, server.url], "region": "eu"}
+    page.route(f"{blocked}/**", lambda route: (route.fetch(url=route.request.url.replace("/blocked", "")), route.abort()))
+    result = page.evaluate("options => Tracio.start(options).get({ timeout: 30000, fields: [] })", options)
+    assert server.event(any_site, result["event_id"])["replayed"] is False
+    assert [text.split('"')[1] for text in warnings if text.startswith("tracio")] == ["region", "fields"]
+    late = "options => Tracio.start(options).get({ timeout: 1 }).catch((error) => error.message)"
+    assert page.evaluate(late, options) == "no answer within 1 ms"

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 
 from prometheus_client import generate_latest
 from starlette.applications import Starlette
@@ -15,6 +16,7 @@ from tracio._core.base.errors import Refusal, unavailable
 from tracio.admin import metrics
 from tracio.admin.api import routes as api
 from tracio.admin.api.events import json_response
+from tracio.admin.api.v3 import v3_refusal
 from tracio.admin.dashboard import routes as dashboard
 from tracio.admin.dashboard.pages import error_page, wants_html
 from tracio.admin.guard import Routes, WithoutKey, guarded
@@ -53,8 +55,9 @@ def _refusal_for(error: Exception) -> Refusal:
 
 
 async def _refuse(request: Request, error: Exception) -> Response:
-    refusal = _refusal_for(error)
-    if wants_html(request):
+    outdated = v3_refusal(request)
+    refusal = outdated or _refusal_for(error)
+    if wants_html(request) and not outdated:
         return error_page(request, refusal)
     headers = {name: str(value) for name, value in refusal.headers.items()}
     return json_response(ErrorResponse(Error(refusal.code, refusal.message)), refusal.status, headers)
@@ -68,7 +71,24 @@ async def _metrics(request: Request) -> Response:
     return Response(text, media_type=metrics.CONTENT_TYPE)
 
 
-ROUTES: Routes = {**api.ROUTES, **dashboard.ROUTES, "/metrics": {"GET": WithoutKey(_metrics)}}
+async def _healthz(_: Request) -> Response:
+    return json_response({"status": "ok"})
+
+
+async def _readyz(request: Request) -> Response:
+    """Decisions need Redis, and go on without ClickHouse."""
+    if time.monotonic_ns() > office_of(request).board.host.lease_until_ns:
+        raise unavailable("this host has lost touch with the profile store")
+    return await _healthz(request)
+
+
+ROUTES: Routes = {
+    **api.ROUTES,
+    **dashboard.ROUTES,
+    "/metrics": {"GET": WithoutKey(_metrics)},
+    "/healthz": {"GET": WithoutKey(_healthz)},
+    "/readyz": {"GET": WithoutKey(_readyz)},
+}
 
 
 def make_app(office: Office) -> Starlette:

@@ -1,19 +1,27 @@
 /** The global that agent.js defines. */
 declare namespace Tracio {
   interface StartOptions {
-    /** The site's public key, from `tracio site add`. */
-    publicKey: string;
+    /** The site's public key, from `tracio site add`. Give this or `apiKey`. */
+    publicKey?: string;
+    /** Fingerprint's name for `publicKey`. */
+    apiKey?: string;
     /** The server's URL, with any path prefix. Required unless the script was loaded from `<endpoint>/v1/agent.js`. */
     endpoint?: string;
+    /** In place of `endpoint`: one URL, or several to try in order. */
+    endpoints?: string | readonly string[];
   }
 
   interface GetOptions {
     /** Your own name for the user or account, stored on the event. */
     linkedId?: string | null;
-    /** A JSON object, stored on the event. */
-    tags?: Record<string, unknown> | null;
+    /** A JSON object, stored on the event. Any other value is stored as `{ tag: value }`. */
+    tags?: unknown;
+    /** Fingerprint's name for `tags`. */
+    tag?: unknown;
     /** The limit on the whole call. The default is 10,000. */
     timeoutMs?: number;
+    /** Fingerprint's name for `timeoutMs`. */
+    timeout?: number;
     /** Adds `signals`, `probes` and `timings` to the result. */
     details?: boolean;
   }

@@ -63,6 +63,9 @@ export class ApiError extends Error {
   readonly code: string;
 }
 
+/** A `fetch` for Fingerprint's Node SDK that sends every call to this admin port, whatever the SDK's region. */
+export function fetchAt(url: string): typeof fetch;
+
 export class Backend {
   constructor(options: BackendOptions);
   /**

@@ -19,6 +19,19 @@ export class ApiError extends Error {
   }
 }
 
+export function fetchAt(url) {
+  const root = rootOf(url);
+  return (asked, options) => {
+    const { pathname, search } = new URL(asked);
+    return fetch(root + pathname + search, { ...options, redirect: "error" });
+  };
+}
+
+function rootOf(url) {
+  demand(/^https?:\/\/[^/]/i.test(String(url).trim()), "url must be the admin port's http:// or https:// URL");
+  return new URL(url).href.replace(/\/*$/, "");
+}
+
 export class Backend {
   #url;
   #headers;
@@ -30,7 +43,6 @@ export class Backend {
       OUTCOMES.includes(onOutage),
       'onOutage must be "allow" (to fail open), "review" or "block" (to fail closed)',
     );
-    demand(/^https?:\/\/[^/]/i.test(String(url).trim()), "url must be the admin port's http:// or https:// URL");
     demand(
       typeof secretKey === "string" && /^[!-~]+$/.test(secretKey.trim()),
       "secretKey must be the site's secret key",
@@ -39,7 +51,7 @@ export class Backend {
       Number.isInteger(timeoutMs) && timeoutMs > 0 && timeoutMs < 2 ** 31,
       "timeoutMs must be a whole number over 0",
     );
-    this.#url = new URL(url).href.replace(/\/+$/, "");
+    this.#url = rootOf(url);
     this.#headers = { Authorization: `Bearer ${secretKey.trim()}`, "Content-Type": "application/json" };
     this.#onOutage = onOutage;
     this.#timeoutMs = timeoutMs;

@@ -9,6 +9,7 @@ from starlette.responses import RedirectResponse, Response
 from tracio._core.base.errors import Refusal
 from tracio._core.base.limits import MAX_BODY_BYTES
 from tracio.addresses import shared_address
+from tracio.admin.api.v3 import v3_refusal
 from tracio.admin.dashboard import sessions
 from tracio.admin.dashboard.forms import local_path, read_form
 from tracio.admin.dashboard.pages import is_https, render, wants_html
@@ -27,6 +28,8 @@ def signed_in(view: SiteHandler) -> WithoutKey:
 
     async def endpoint(request: Request) -> Response:
         office, state = office_of(request), request.state
+        if outdated := v3_refusal(request):
+            raise outdated
         if (person := await person_of(request)) is None:
             return _ask_to_sign_in(request)
         state.person, state.site, state.author = person, person.site, person.name
