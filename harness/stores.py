@@ -79,6 +79,10 @@ def form_cluster(primaries: Sequence[ClusterNode], replicas: Sequence[ClusterNod
     eventually(lambda: all(node.client.info("replication")["master_link_status"] == "up" for node in replicas))
 
 
+def clickhouse_config(name: str, **values: object) -> str:
+    return Template((_CONFIGS / name).read_text()).substitute(values)
+
+
 class _ClickHouse(Service):
     PASSWORD = "p@ss/word"
 
@@ -86,8 +90,12 @@ class _ClickHouse(Service):
         super().__init__(directory / "log")
         self.directory = directory
         self.port = free_port()
-        values |= {"directory": directory, "port": self.port, "password": self.PASSWORD}
-        (directory / "config.xml").write_text(Template((_CONFIGS / config).read_text()).substitute(values))
+        self._config = config
+        self._values = values | {"directory": directory, "port": self.port, "password": self.PASSWORD}
+        self.configure()
+
+    def configure(self, cluster: str = "") -> None:
+        (self.directory / "config.xml").write_text(clickhouse_config(self._config, cluster=cluster, **self._values))
 
     def url(self, database: str, port: int | None = None, user: str = "admin") -> str:
         return f"clickhouse://{user}:{quote(self.PASSWORD, safe='')}@127.0.0.1:{port or self.port}/{database}"

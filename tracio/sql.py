@@ -30,6 +30,11 @@ def literal(value: Any) -> str:
     raise TypeError(f"no SQL literal for {value!r}")
 
 
+def quoted(name: str) -> Sql:
+    """The name of a database or a cluster."""
+    return Sql("`" + name.replace("\\", "\\\\").replace("`", "\\`") + "`")
+
+
 def _array(values: Iterable[Any]) -> Sql:
     return Sql("[" + ", ".join(map(literal, values)) + "]")
 

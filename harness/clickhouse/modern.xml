@@ -1,6 +1,7 @@
 <clickhouse>
     <logger><level>warning</level><console>1</console></logger>
     $logs
+    $cluster
     <!-- As in a packaged server's own configuration. -->
     <access_control_improvements>
         <select_from_system_db_requires_grant>true</select_from_system_db_requires_grant>

@@ -5,6 +5,7 @@
     <path>$directory/data/</path>
     <tmp_path>$directory/tmp/</tmp_path>
     <mark_cache_size>268435456</mark_cache_size>
+    $cluster
     <users_config>config.xml</users_config>
     <profiles><default/></profiles>
     <quotas><default/></quotas>

@@ -5,8 +5,12 @@ import multiprocessing
 import threading
 from concurrent.futures import ProcessPoolExecutor
 
+import pytest
+
+from harness.disks import Filler, small_disk
 from tracio._core.events.rows import RowFormat
 from tracio.config.settings import Settings
+from tracio.events.backends.definitions import DefinitionLost, guarded
 from tracio.events.backends.opening import open_database
 from tracio.events.retention.mutations import Mutations
 from tracio.schema import catalog
@@ -47,3 +51,32 @@ def purge_behind_a_failing_mutation(settings):
 
 def test_a_mutation_that_keeps_failing_is_reported_and_not_waited_for(tmp_path):
     assert "keeps failing" in apart(purge_behind_a_failing_mutation, tmp_path)
+
+
+def define_on_a_full_disk(settings):
+    """The disk fills at the worst moment: after the check for room."""
+    (database := open_database(settings)).insert(ROW_FORMAT, ROW, "token")
+    with pytest.raises(DefinitionLost), Filler(settings.directory), guarded(settings.directory / "clickhouse"):
+        database.run("ALTER TABLE events ADD COLUMN later UInt8")
+        with contextlib.suppress(DatabaseError):
+            database.run("CREATE VIEW later AS SELECT 1")
+
+
+def count(settings):
+    (database := open_database(settings)).prepare()
+    return database.run("SELECT count() AS events FROM events")
+
+
+def open_on_a_full_disk(settings):
+    database = open_database(settings)
+    with Filler(settings.directory, inodes=True), pytest.raises(DatabaseError, match="No space left"):
+        database.prepare()
+    database.prepare()
+    return database.run("SELECT count() AS events FROM events")
+
+
+@pytest.mark.mounts
+def test_a_disk_that_fills_during_a_migration_or_a_start_costs_no_table(tmp_path):
+    with small_disk(tmp_path / "disk", 32, inodes=2000) as disk:
+        apart(define_on_a_full_disk, disk)
+        assert apart(count, disk) == apart(open_on_a_full_disk, disk) == [{"events": 1}]

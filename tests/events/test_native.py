@@ -32,6 +32,7 @@ def test_packed_rows_go_out_exactly_as_the_driver_would_send_their_values(revisi
         "Array(UInt8)": ([0, 7], b"\2\0\7"),
         "Array(UInt16)": ([7], b"\1\7\0"),
         "Array(Int32)": ([-2], b"\1\xfe\xff\xff\xff"),
+        "Array(String)": ([b"ab"], b"\1\2ab"),
         "Float32": (1.0, b"\0\0\x80\x3f"),
         "FixedString": (b"v" * 20, b"v" * 20),
         "String": (b"s" * 200, b"\xc8\x01" + b"s" * 200),

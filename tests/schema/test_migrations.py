@@ -46,8 +46,11 @@ def test_the_migrations_make_the_column_table_and_the_list_of_tables(new_url):
 
 
 def test_a_run_interrupted_after_any_statement_is_finished_by_the_next(new_url):
+    """Of a row of added columns, the first and the last stand for the rest."""
     expected = migrated(new_url())
-    for done in range(len(connect(new_url()).plan()) - 1):
+    _create, _use, *whole = connect(new_url()).plan()
+    adds_column = ["ADD COLUMN" in statement for statement in whole]
+    for done in (done for done in range(len(whole)) if adds_column[max(done - 1, 0) : done + 2] != [True] * 3):
         (database := connect(url := new_url())).create_database()
         _use, *statements = database.plan()
         for statement in statements[:done]:

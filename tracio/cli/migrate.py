@@ -8,7 +8,7 @@ from tracio.errors import OperatorError
 
 
 def register(commands: Commands) -> None:
-    parser = add_command(commands, "migrate", migrate, ("data_dir", "clickhouse"))
+    parser = add_command(commands, "migrate", migrate, ("data_dir", "clickhouse", "clickhouse_cluster"))
     parser.add_argument("--dry-run", action="store_true", help="print the SQL, and change nothing")
 
 

@@ -3,7 +3,6 @@
 import ipaddress
 import os
 import re
-import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -11,6 +10,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta
 
+from tracio import allowance
 from tracio.config import typed
 from tracio.config.urls import check_clickhouse_url, check_redis_url, check_web_url, parse_nodes
 from tracio.errors import OperatorError
@@ -28,7 +28,7 @@ def _default_data_dir() -> str:
 
 
 def _default_workers() -> int:
-    return min(len(os.sched_getaffinity(0)), 16)
+    return min(allowance.cores(), 16)
 
 
 class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -40,6 +40,9 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     redis: Annotated[tuple[str, ...], _about("a node of the first ring; repeatable", "NAME=URL")] = ()
     redis_cluster: Annotated[str, _about("use Redis Cluster, through any of its nodes", "URL")] = ""
     clickhouse: Annotated[str, _about("a ClickHouse server, in place of the embedded one", "URL")] = ""
+    clickhouse_cluster: Annotated[
+        str, _about("that server's cluster, if it is in several; `off` for tables on it alone", "NAME")
+    ] = ""
     host: Annotated[str, _about("the public port's address", "HOST")] = "127.0.0.1"
     port: Annotated[Port, _about("the public port", "PORT")] = 8080
     admin_host: Annotated[str, _about("the admin port's address", "HOST")] = "127.0.0.1"
@@ -128,14 +131,11 @@ def load(flags: Mapping[str, Any], config: str | None = None, environ: Mapping[s
 
 def _read_file(path: Path) -> dict[str, Any]:
     try:
-        text = path.read_text(encoding="utf-8-sig")
-        document = tomllib.loads(text)
+        document = typed.read_toml(path, path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise OperatorError(f"cannot read {path}: {error.strerror}") from None
     except UnicodeError:
         raise OperatorError(f"{path} is not valid TOML in UTF-8; save it as UTF-8") from None
-    except ValueError as error:
-        raise OperatorError(f"{path} is not valid TOML: {error}{typed.lookalike(text, error)}") from None
     found = document.pop("format", 1)
     if not isinstance(found, int):
         raise OperatorError(f"{path}: format must be a whole number")
@@ -159,5 +159,7 @@ def _check(settings: Settings) -> None:
         check_redis_url(settings.redis_cluster)
     if settings.clickhouse:
         check_clickhouse_url(settings.clickhouse)
+    elif settings.clickhouse_cluster:
+        raise OperatorError("clickhouse_cluster needs clickhouse: the URL of one of the cluster's servers")
     for url in settings.public_url:
         check_web_url(url)

@@ -1,8 +1,11 @@
-"""Settings as people type them."""
+"""Settings and files as people type them."""
 
 import re
+import sys
+import tomllib
 import unicodedata
 from collections.abc import Collection
+from contextlib import suppress
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
@@ -55,3 +58,22 @@ def lookalike(text: str, error: Exception) -> str:
     number = int(place[1]) if place else text.count("\n") + 1
     found = _LOOKALIKE.search(text.split("\n")[number - 1])
     return f"; line {number} has a {unicodedata.name(found[0]).lower()}, so type it again" if found else ""
+
+
+def read_text(path: str, max_bytes: int) -> str:
+    """A file that the operator names, or standard input for -."""
+    with sys.stdin.buffer if path == "-" else Path(path).open("rb") as file:
+        data = file.read(max_bytes + 1)
+    if len(data) > max_bytes:
+        raise OperatorError(f"{path} is over the limit of {max_bytes:,} bytes")
+    with suppress(UnicodeDecodeError):
+        if b"\0" not in data:
+            return data.decode("utf-8-sig")
+    raise OperatorError(f"{path} is not text in UTF-8; save it as UTF-8, which spreadsheets call CSV UTF-8")
+
+
+def read_toml(path: Path, text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise OperatorError(f"{path} is not valid TOML: {error}{lookalike(text, error)}") from None

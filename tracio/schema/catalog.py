@@ -7,6 +7,7 @@ from tracio.sql import Sql, template
 
 MODERN_VERSION = 23  # from here on, inserts and their views are de-duplicated by token
 
+ACCESS_DENIED = 497
 # The errors by which ClickHouse blames the data: parsing, types, constraints, throwIf. Any other may pass.
 _DATA_ERROR_CODES = {6, 26, 27, 32, 33, 36, 38, 41, 53, 69, 70, 72, 117, 131, 153, 349, 395, 469, 691}
 _LIMIT_ERROR_CODES = {159, 160, 241}  # too long, too slow, too much memory
@@ -29,6 +30,9 @@ class DatabaseError(Exception):
 class Connection(Protocol):
     def run(self, sql: str) -> list[dict[str, Any]]:
         """Raises DatabaseError."""
+
+    def define(self, sql: str) -> None:
+        """The same, for a statement of a migration."""
 
 
 class Catalog:

@@ -9,14 +9,16 @@ import time
 from tracio.schema.catalog import Catalog, Connection, DatabaseError
 from tracio.schema.formats import Format
 from tracio.schema.migrations import MIGRATIONS
-from tracio.schema.operations import Create, Deduplicate, Operation, Stamp
+from tracio.schema.operations import AddColumn, Create, Deduplicate, Distribute, Operation, Stamp
 from tracio.schema.tables import TABLES
+from tracio.schema.topology import Topology
+from tracio.sql import quoted, template
 
 RIVAL_WAIT_S = 0.2  # for another host's statement, which made ours fail, to show
 BY_HAND = "`tracio migrate --dry-run` prints the SQL to run by hand"
 
 
-def _pending(catalog: Catalog) -> list[Operation]:
+def _pending(catalog: Catalog, topology: Topology) -> list[Operation]:
     """What is left to do, in order. It only reads, so a user who may not alter tables can start once this is empty."""
     Format.CLICKHOUSE_SCHEMA.require(max(catalog.values("schema_format", "format"), default=0))
     recorded = catalog.values("schema_migrations", "number")
@@ -27,24 +29,44 @@ def _pending(catalog: Catalog) -> list[Operation]:
         if number not in recorded or not is_whole:
             operations += [*migration, Stamp("schema_migrations", "number", number)]
     operations += [Deduplicate(table.name) for table in TABLES if table.is_deduplicated]
-    return [operation for operation in operations if not operation.is_done(catalog)]
+    operations += [Distribute(table.name, _added_columns(table.name)) for table in TABLES]
+    return [step for operation in operations for step in operation.spread(topology) if not step.is_done(catalog)]
 
 
-def plan(catalog: Catalog) -> list[str]:
-    return [operation.sql(catalog.is_modern) for operation in _pending(catalog)]
+def _added_columns(table: str) -> frozenset[str]:
+    operations = (operation for migration in MIGRATIONS.values() for operation in migration)
+    return frozenset(each.name for each in operations if isinstance(each, AddColumn) and each.table == table)
 
 
-def migrate(connection: Connection, catalog: Catalog) -> list[str]:
+def create_database(name: str, topology: Topology) -> str:
+    return template(__package__, "create_database").render(name=quoted(name), topology=topology).strip()
+
+
+def plan(catalog: Catalog, topology: Topology) -> list[str]:
+    return [operation.sql(catalog.is_modern, topology) for operation in _pending(catalog, topology)]
+
+
+def migrate(connection: Connection, catalog: Catalog, topology: Topology) -> list[str]:
     """Returns the statements that it ran."""
     statements = []
-    for operation in _pending(catalog):
+    if (pending := _pending(catalog, topology)) and topology.on_cluster:
+        _call_the_roll(connection, topology)
+    for operation in pending:
         if operation.is_done(Catalog(connection)):
             continue
-        statements.append(operation.sql(catalog.is_modern))
+        statements.append(operation.sql(catalog.is_modern, topology))
         try:
-            connection.run(statements[-1])
+            connection.define(statements[-1])
         except DatabaseError as error:
             time.sleep(RIVAL_WAIT_S)
             if not operation.is_done(Catalog(connection)):
                 raise DatabaseError(f"cannot migrate the tables; {BY_HAND}: {error}", error.code) from None
     return statements
+
+
+def _call_the_roll(connection: Connection, topology: Topology) -> None:
+    """A replica that missed both the making of a table and a change to it could not join that table later."""
+    try:
+        connection.run(create_database(topology.database, topology))
+    except DatabaseError as error:
+        raise DatabaseError(f"a migration needs every server of the cluster; {BY_HAND}: {error}", error.code) from None

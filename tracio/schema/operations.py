@@ -1,71 +1,125 @@
 """The steps that migrations are made of. Each can tell whether it is done, so any of them can be run again."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any, Protocol
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from tracio.schema.catalog import Catalog
+from tracio.schema.tables import Holds, tables_of
+from tracio.schema.topology import Topology
 from tracio.sql import Sql, template
 
 DEDUPLICATION_WINDOW = 1000  # inserts whose tokens a table remembers
 
 
-class Operation(Protocol):
+class Operation(ABC):
+    def spread(self, topology: Topology) -> list["Operation"]:
+        """The steps that this one takes on those servers."""
+        return [self]
+
+    @abstractmethod
     def is_done(self, catalog: Catalog) -> bool: ...
 
-    def sql(self, is_modern: bool) -> str: ...
+    @abstractmethod
+    def sql(self, is_modern: bool, topology: Topology) -> str: ...
 
 
-def _render(file: str, is_modern: bool, /, **values: Any) -> str:
-    return template(__package__, file).render(modern=is_modern, window=DEDUPLICATION_WINDOW, **values).strip()
+def _render(file: str, is_modern: bool, topology: Topology, /, **values: Any) -> str:
+    values |= {"modern": is_modern, "topology": topology, "window": DEDUPLICATION_WINDOW}
+    return template(__package__, file).render(values).strip()
 
 
 @dataclass(frozen=True)
-class Create:
+class Create(Operation):
     """A table or a view, from a file in sql/."""
 
     name: str
     file: str
     values: Mapping[str, Any] = field(default_factory=dict)
+    local_name: str = ""
+
+    def spread(self, topology: Topology) -> list[Operation]:
+        return [replace(self, local_name=topology.local(self.name))]
 
     def is_done(self, catalog: Catalog) -> bool:
-        return self.name in catalog.engines
+        return (self.local_name or self.name) in catalog.engines
 
-    def sql(self, is_modern: bool) -> str:
-        return _render(self.file, is_modern, name=Sql(self.name), **self.values)
+    def sql(self, is_modern: bool, topology: Topology) -> str:
+        return _render(
+            self.file,
+            is_modern,
+            topology,
+            name=Sql(topology.stored(self.name) + topology.on_cluster),
+            engine=lambda family: topology.engine(family, self.name),
+            stored=topology.stored,
+            **self.values,
+        )
 
 
 @dataclass(frozen=True)
-class AddColumn:
+class Distribute(Operation):
+    """The table through which all shards are read and written. It holds no rows, so it is made anew, not altered."""
+
+    table: str
+    added_columns: frozenset[str]
+
+    def spread(self, topology: Topology) -> list[Operation]:
+        return [DropOutdated(self.table, self.added_columns), self] if topology.is_split(self.table) else []
+
+    def is_done(self, catalog: Catalog) -> bool:
+        return self.table in catalog.engines and self.added_columns <= catalog.columns(self.table).keys()
+
+    def sql(self, is_modern: bool, topology: Topology) -> str:
+        has_visitors = self.table not in tables_of(Holds.COUNTS)
+        return _render("cluster/distributed", is_modern, topology, table=self.table, has_visitors=has_visitors)
+
+
+class DropOutdated(Distribute):
+    def is_done(self, catalog: Catalog) -> bool:
+        return not catalog.engines.get(self.table, "").startswith("Distributed") or super().is_done(catalog)
+
+    def sql(self, is_modern: bool, topology: Topology) -> str:
+        return _render("cluster/drop", is_modern, topology, table=self.table)
+
+
+@dataclass(frozen=True)
+class AddColumn(Operation):
     """Older rows, and those that older hosts go on inserting, have zero or nothing in it."""
 
     table: str
     name: str
     type: str
 
+    def spread(self, topology: Topology) -> list[Operation]:
+        return [replace(self, table=topology.local(self.table))]
+
     def is_done(self, catalog: Catalog) -> bool:
         return self.name in catalog.columns(self.table)
 
-    def sql(self, is_modern: bool) -> str:
-        return _render("add_column", is_modern, table=Sql(self.table), name=Sql(self.name), type=Sql(self.type))
+    def sql(self, is_modern: bool, topology: Topology) -> str:
+        return _render("add_column", is_modern, topology, table=self.table, name=Sql(self.name), type=Sql(self.type))
 
 
 @dataclass(frozen=True)
-class Deduplicate:
-    """For a table that was made before its server was upgraded to one that can."""
+class Deduplicate(Operation):
+    """For a table that was made before its server was upgraded to one that can. A replicated table always does."""
 
     table: str
+
+    def spread(self, topology: Topology) -> list[Operation]:
+        return [] if topology.is_replicated else [Deduplicate(topology.local(self.table))]
 
     def is_done(self, catalog: Catalog) -> bool:
         engine = catalog.engines.get(self.table)
         return not catalog.is_modern or engine is None or "deduplication_window" in engine
 
-    def sql(self, is_modern: bool) -> str:
-        return _render("deduplicate", is_modern, table=Sql(self.table))
+    def sql(self, is_modern: bool, topology: Topology) -> str:
+        return _render("deduplicate", is_modern, topology, table=Sql(self.table))
 
 
 @dataclass(frozen=True)
-class Stamp:
+class Stamp(Operation):
     """A number in a bookkeeping table. Two hosts may both add it, which does no harm."""
 
     table: str
@@ -75,5 +129,5 @@ class Stamp:
     def is_done(self, catalog: Catalog) -> bool:
         return self.value in catalog.values(self.table, self.column)
 
-    def sql(self, is_modern: bool) -> str:
-        return _render("stamp", is_modern, table=Sql(self.table), value=self.value)
+    def sql(self, is_modern: bool, topology: Topology) -> str:
+        return _render("stamp", is_modern, topology, table=Sql(self.table), value=self.value)

@@ -1,7 +1,7 @@
 """The doctor's checks of ClickHouse."""
 
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -16,6 +16,7 @@ from tracio.events.backends.server import ServerDatabase
 from tracio.events.retention.losses import LOST_EVENTS, has_lost_events
 from tracio.schema.catalog import MODERN_VERSION, Catalog, DatabaseError
 from tracio.schema.tables import TABLES
+from tracio.schema.topology import ONE_SERVER
 from tracio.supervisor.claims import running_server
 from tracio.upkeep.finding import Finding
 from tracio.upkeep.snapshot import link_tree
@@ -27,8 +28,11 @@ def check_clickhouse(settings: Settings) -> Iterator[Finding]:
 
 def _server(settings: Settings) -> Iterator[Finding]:
     try:
-        with closing(ServerDatabase(settings.clickhouse)) as database, closing(database.outside()) as outside:
+        database = ServerDatabase(settings.clickhouse, settings.clickhouse_cluster)
+        with closing(database), closing(database.outside()) as outside:
             yield from _schema(database)
+            if not settings.clickhouse_cluster:
+                yield from _unused_cluster(database, outside)
             is_modern = Catalog(outside).is_modern  # our own database may not exist yet
     except DatabaseError as error:
         yield Finding(
@@ -36,8 +40,20 @@ def _server(settings: Settings) -> Iterator[Finding]:
         )
         return
     if not is_modern:
-        text = "it cannot de-duplicate a retried insert, so rollups may overcount"
+        text = "it is too old to count a retried insert exactly once in the rollups"
         yield Finding("warning", "clickhouse", text, f"upgrade to version {MODERN_VERSION} or later")
+
+
+def _unused_cluster(database: ServerDatabase, outside: ServerDatabase) -> Iterator[Finding]:
+    if not database.exists() or database.find_topology(Catalog(database)) != ONE_SERVER:
+        return
+    with suppress(DatabaseError):  # it is in several
+        if database.topology_to_make(outside) == ONE_SERVER:
+            return
+    text = "the server is part of a cluster, but tracio's tables are on it alone"
+    yield Finding(
+        "warning", "clickhouse", text, "move them as docs/clickhouse.md says, or set clickhouse_cluster to off"
+    )
 
 
 def _schema(database: Database) -> Iterator[Finding]:

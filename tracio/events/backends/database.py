@@ -11,6 +11,7 @@ from tracio._core.events.rows import RowFormat
 from tracio.schema.catalog import Catalog
 from tracio.schema.migrate import migrate, plan
 from tracio.schema.spooled import table_of
+from tracio.schema.topology import ONE_SERVER, Topology
 
 MAX_QUERY_BYTES = 8 << 20  # a page of the longest linked IDs, escaped, is several times the default of 256 KB
 
@@ -32,13 +33,14 @@ class Database(ABC):
         self._setup = threading.Lock()
         self._is_ready = False
         self.is_modern = False
+        self.topology = ONE_SERVER
         self.rows_read = 0
         self.forbidden_settings: set[str] = set()  # by the user's profile, as far as queries have shown
 
     def query(self, template: jinja2.Template, limits: Limits | None = None, /, **values: Any) -> list[dict[str, Any]]:
-        """The template can ask whether the server is `modern`."""
+        """The template can ask whether the server is `modern`, and about its `topology`."""
         self.prepare()
-        return self.run(template.render(modern=self.is_modern, **values), limits)
+        return self.run(template.render(modern=self.is_modern, topology=self.topology, **values), limits)
 
     def prepare(self) -> list[str]:
         """Runs the migrations that are left, once the server can be reached. Returns their statements."""
@@ -47,14 +49,28 @@ class Database(ABC):
                 return []
             self.create_database()
             catalog = Catalog(self)
-            self.is_modern = catalog.is_modern
-            statements = migrate(self, catalog)
+            self.is_modern, self.topology = catalog.is_modern, self.find_topology(catalog)
+            statements = migrate(self, catalog, self.topology)
             self._is_ready = True
             return statements
 
     def plan(self) -> list[str]:
         """The statements that `prepare` would run. Changes nothing."""
-        return plan(Catalog(self))
+        return plan(catalog := Catalog(self), self.find_topology(catalog))
+
+    def find_topology(self, catalog: Catalog) -> Topology:
+        return ONE_SERVER
+
+    def is_behind(self) -> bool:
+        """Whether this thread's queries go to a replica that lacks some rows, for want of a better one."""
+        return False
+
+    def define(self, sql: str) -> None:
+        """Runs a statement of a migration."""
+        self.run(sql)
+
+    def finish_retry(self, row_format: RowFormat, rows: bytes) -> None:  # noqa: B027
+        """After an insert that may have been sent before."""
 
     def recheck(self) -> None:
         """After a failure, the server may come back empty or upgraded."""

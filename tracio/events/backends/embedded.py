@@ -12,6 +12,8 @@ from typing import Any
 import chdb
 
 from tracio._core.events.rows import RowFormat
+from tracio.config.disk import Disk
+from tracio.events.backends import definitions
 from tracio.events.backends.database import MAX_QUERY_BYTES, Database, Limits, insert_into
 from tracio.schema.catalog import DatabaseError
 from tracio.sql import literal
@@ -47,11 +49,26 @@ class EmbeddedDatabase(Database):
         # chdb takes over fatal signals, and a crashed process then lingers instead of being restarted.
         chdb._chdb.set_signal_handlers_enabled(False)  # type: ignore[attr-defined]
         directory.mkdir(mode=0o700, exist_ok=True)
+        definitions.restore(directory)
+        self._directory = directory
+        self._loss: definitions.DefinitionLost | None = None
         self._target = f"{directory}?config-file={files(__package__) / 'embedded.xml'}"
         self._connections: list[Any] = []
 
     def create_database(self) -> None:
         """Each connection does, before it enters the database."""
+
+    def define(self, sql: str) -> None:
+        if Disk(self._directory).is_full:
+            raise DatabaseError("the disk is full; free some space")
+        try:
+            with definitions.guarded(self._directory):
+                self.run(sql)
+        except definitions.DefinitionLost as loss:
+            self._loss = loss
+            raise
+        except OSError as error:
+            raise DatabaseError(str(error)) from None
 
     def run(self, sql: str, limits: Limits | None = None) -> list[dict[str, Any]]:
         with _translated():
@@ -75,6 +92,8 @@ class EmbeddedDatabase(Database):
             self._connections.pop().close()
 
     def _connection(self) -> Any:
+        if self._loss:  # whichever thread met it, the writer's ends the process
+            raise self._loss
         if not hasattr(self._local, "connection"):
             connection = chdb.connect(self._target)
             for statement in ("CREATE DATABASE IF NOT EXISTS tracio", "USE tracio", _SESSION):

@@ -1,7 +1,8 @@
-"""A ClickHouse server, through clickhouse-driver and the native protocol."""
+"""A ClickHouse server or cluster, through clickhouse-driver and the native protocol."""
 
 import logging
 import re
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from typing import Any
@@ -11,17 +12,20 @@ from clickhouse_driver import errors
 from clickhouse_driver.util.helpers import parse_url
 
 from tracio._core.events.rows import RowFormat
+from tracio.events.backends import replicas
 from tracio.events.backends.database import MAX_QUERY_BYTES, Database, Limits, insert_into
 from tracio.events.backends.native import Client
 from tracio.events.backends.unlogged import UNLOGGED, detach_texts
 from tracio.schema.catalog import Catalog, DatabaseError
-from tracio.schema.migrate import BY_HAND, plan
-from tracio.sql import template
+from tracio.schema.migrate import BY_HAND, create_database, plan
+from tracio.schema.topology import Topology, find_topology
+from tracio.sql import quoted, template
 
 log = logging.getLogger(__name__)
 
 CONNECT_TIMEOUT_S = 3
 REPLY_TIMEOUT_S = 30
+REPLICA_CHECK_S = 1.0
 FORBIDDEN_SETTING = 452
 
 
@@ -39,9 +43,10 @@ def _translated(client: Client) -> Iterator[None]:
 class ServerDatabase(Database):
     is_shared = True
 
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, cluster: str = "") -> None:
         super().__init__()
         self._url = url
+        self._cluster = cluster
         self._host, options = parse_url(url)
         self._options = {"connect_timeout": CONNECT_TIMEOUT_S, "send_receive_timeout": REPLY_TIMEOUT_S, **options}
         self._name: str = options.get("database", "default")
@@ -49,31 +54,62 @@ class ServerDatabase(Database):
 
     def create_database(self) -> None:
         """Only if it is missing, as a user who may not create databases can still use one."""
-        if self._exists():
+        if self.exists():
             return
         with closing(self.outside()) as outside:
             try:
-                outside.run(f"CREATE DATABASE IF NOT EXISTS {self._quoted_name}")
+                outside.topology = self.topology_to_make(outside)
+                outside.run(create_database(self._name, outside.topology))
             except DatabaseError as error:
                 raise DatabaseError(f"cannot create the database; {BY_HAND}: {error}", error.code) from None
 
     def plan(self) -> list[str]:
         """With what it takes to run them in clickhouse-client."""
-        use = f"USE {self._quoted_name}"
-        if self._exists():
+        use = f"USE {quoted(self._name)}"
+        if self.exists():
             statements = super().plan()
             return [use, *statements] if statements else []
         with closing(self.outside()) as outside:
-            return [f"CREATE DATABASE IF NOT EXISTS {self._quoted_name}", use, *plan(Catalog(outside, exists=False))]
+            topology = self.topology_to_make(outside)
+            return [create_database(self._name, topology), use, *plan(Catalog(outside, exists=False), topology)]
+
+    def find_topology(self, catalog: Catalog) -> Topology:
+        return find_topology(self, catalog, self._name, self._cluster)
+
+    def is_behind(self) -> bool:
+        """If the replica is, this first tries the URL's other addresses."""
+        self._local.next_check = time.monotonic() + REPLICA_CHECK_S
+        if not replicas.has_copies(self.topology):
+            return False
+        connection = self._client().connection
+        for _ in connection.hosts.copy():
+            if not replicas.is_behind(self._select, self.topology):
+                return False
+            connection.disconnect()
+            connection.hosts.rotate(-1)
+        return True
 
     def run(self, sql: str, limits: Limits | None = None) -> list[dict[str, Any]]:
-        rows, columns = self._execute(sql, None, {"max_query_size": MAX_QUERY_BYTES, **(limits or {})})
+        self._leave_late_replica()
+        if self.topology.is_replicated and not self.is_modern:
+            replicas.await_fetches(self._select, self.topology)
+        settings = {"max_query_size": MAX_QUERY_BYTES, **(limits or {})}
+        if sql.lstrip().startswith("INSERT"):
+            self._write(sql, None, settings)
+            return []
+        rows = self._select(sql, settings)
         self.rows_read += self._client().last_query.progress.rows
-        return [{name: value for (name, _), value in zip(columns, row, strict=True)} for row in rows]
+        return rows
 
     def insert(self, row_format: RowFormat, rows: bytes, token: str) -> None:
         self.prepare()
-        self._execute(f"{insert_into(row_format)} VALUES", [(row_format, rows)], self.insert_settings(token))
+        self._leave_late_replica()
+        self._write(f"{insert_into(row_format)} VALUES", [(row_format, rows)], self.insert_settings(token))
+
+    def finish_retry(self, row_format: RowFormat, rows: bytes) -> None:
+        if self.topology.is_replicated and not self.is_modern:
+            for statement in replicas.refills(row_format, rows):
+                self.run(statement)
 
     def close(self) -> None:
         while self._clients:
@@ -85,11 +121,32 @@ class ServerDatabase(Database):
         outside.forbidden_settings = self.forbidden_settings
         return outside
 
+    def exists(self) -> bool:
+        """Asked from outside, since a server hangs up on a client that names a missing database."""
+        with closing(self.outside()) as outside:
+            return bool(outside.run(template(__package__, "database").render(name=self._name)))
+
+    def topology_to_make(self, outside: "ServerDatabase") -> Topology:
+        return find_topology(outside, Catalog(outside, exists=False), self._name, self._cluster)
+
+    def _leave_late_replica(self) -> None:
+        if time.monotonic() >= getattr(self._local, "next_check", 0.0):
+            self.is_behind()
+
+    def _select(self, sql: str, settings: Mapping[str, str | int] | None = None) -> list[dict[str, Any]]:
+        rows, columns = self._execute(sql, None, settings or {})
+        return [{name: value for (name, _), value in zip(columns, row, strict=True)} for row in rows]
+
+    def _write(self, sql: str, data: object, settings: Mapping[str, str | int]) -> None:
+        has_quorum = self.is_modern and replicas.has_copies(self.topology)
+        quorum = replicas.quorum_settings(self._select, self.topology) if has_quorum else {}
+        self._execute(sql, data, {**settings, **quorum})
+
     def _execute(self, sql: str, data: object, settings: Mapping[str, str | int]) -> Any:
         """A server refuses a query with a forbidden setting before it runs or logs it, so it goes again without."""
-        client = self._client()
+        client, wanted = self._client(), {**replicas.query_settings(self.topology), **settings, **UNLOGGED}
         while True:
-            allowed = {name: v for name, v in {**settings, **UNLOGGED}.items() if name not in self.forbidden_settings}
+            allowed = {name: value for name, value in wanted.items() if name not in self.forbidden_settings}
             is_logged = self.is_modern and not UNLOGGED.keys() <= allowed.keys()
             text, tables = detach_texts(sql) if is_logged else (sql, [])
             try:
@@ -104,15 +161,6 @@ class ServerDatabase(Database):
                     "the ClickHouse user's profile forbids a setting, so tracio goes without it; lift the constraint",
                     extra={"setting": named[1], "wanted": allowed[named[1]]},
                 )
-
-    @property
-    def _quoted_name(self) -> str:
-        return "`" + self._name.replace("\\", "\\\\").replace("`", "\\`") + "`"
-
-    def _exists(self) -> bool:
-        """Asked from outside, since a server hangs up on a client that names a missing database."""
-        with closing(self.outside()) as outside:
-            return bool(outside.run(template(__package__, "database").render(name=self._name)))
 
     def _client(self) -> Client:
         if not hasattr(self._local, "client"):

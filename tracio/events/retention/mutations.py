@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
 from tracio.events.backends.database import Database, Limits
-from tracio.schema.catalog import DatabaseError
+from tracio.schema.catalog import ACCESS_DENIED, DatabaseError
 from tracio.sql import template
 
 POLL_S = 0.1
@@ -14,10 +14,15 @@ POLL_S = 0.1
 PATIENCE_S = 15  # until a mutation that has not finished is reported
 UNGUARDED_RETRY_S = 3_600  # until it is sent again, in case it was killed, if the server will not refuse a second one
 
-UNFINISHED, ACCESS_DENIED, TOO_MANY_MUTATIONS = 341, 497, 692
+SERVER_IS_AWAY, UNFINISHED, TOO_MANY_MUTATIONS = 159, 341, 692
 _GUARD = "number_of_mutations_to_throw"
 _ALONE_AND_AWAITED: Limits = {_GUARD: 1, "mutations_sync": 1}
-CHECK: Limits = {"max_threads": 1, "max_execution_time": 600, "max_memory_usage": 512 << 20}
+CHECK: Limits = {
+    "max_threads": 1,
+    "max_execution_time": 600,
+    "max_memory_usage": 512 << 20,
+    "fallback_to_stale_replicas_for_distributed_queries": 0,
+}
 
 
 class Stopping(Exception):
@@ -58,6 +63,9 @@ class Mutations:
         others = {"site_ids": site_ids, "expiries": expiries or {}, "where": where}
         if not any((ids | others).values()):
             return
+        self._database.prepare()
+        if self._database.is_behind():
+            raise DatabaseError("no replica within reach is up to date")
         while rows := self._query("doomed", CHECK, table=table, is_hashed=False, **ids, **others):
             if not self._is_mutating(table):
                 hashes = {name: self.hashed(by_site) for name, by_site in ids.items()}
@@ -79,7 +87,7 @@ class Mutations:
         except DatabaseError as error:
             if error.code == UNFINISHED:
                 self._failures[table] = str(error)
-            elif error.code != TOO_MANY_MUTATIONS:
+            elif error.code not in (TOO_MANY_MUTATIONS, SERVER_IS_AWAY):  # that server runs it when it is back
                 if error.code is not None:  # the server refused it
                     del self._watches[table]
                 raise
@@ -89,7 +97,7 @@ class Mutations:
             try:
                 mutations = self._query("mutations", table=table)
             except DatabaseError as error:
-                if error.code != ACCESS_DENIED:
+                if error.code != ACCESS_DENIED or self._database.topology.is_sharded:
                     raise
                 self._is_blind = True
             else:

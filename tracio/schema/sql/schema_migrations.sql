@@ -1,1 +1,1 @@
-CREATE TABLE IF NOT EXISTS schema_migrations (number UInt32) ENGINE = MergeTree ORDER BY number
+CREATE TABLE IF NOT EXISTS {{ name }} (number UInt32) ENGINE = {{ engine("MergeTree") }} ORDER BY number

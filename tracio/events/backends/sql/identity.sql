@@ -1,7 +1,9 @@
-{# The same for all hosts that use one database, by whatever name. Replicas share their tables' UUIDs, if they have any. #}
+{# The same for all hosts that use one database, by whatever name or replica. #}
 {% set place %}concat(hostName(), metadata_path, toString(toUInt32(metadata_modification_time))){% endset %}
 SELECT hex(MD5(
-    {% if modern %}if(empty(uuid), {{ place | sql }}, toString(uuid)){% else %}{{ place | sql }}{% endif %}
+    {% if topology.is_replicated and not topology.is_managed %}engine_full
+    {% elif modern %}if(empty(uuid), {{ place | sql }}, toString(uuid))
+    {% else %}{{ place | sql }}{% endif +%}
 )) AS identity
 FROM system.tables
 WHERE database = currentDatabase() AND name = 'schema_format'

@@ -1,3 +1,7 @@
 SELECT {%+ if modern %}latest_fail_reason{% else %}''{% endif %} AS failure
-FROM system.mutations
-WHERE database = currentDatabase() AND table = {{ table }} AND NOT is_done
+{% if topology.is_sharded %}
+FROM cluster({{ topology.cluster }}, system, mutations) WHERE database = {{ topology.database }}
+{% else %}
+FROM system.mutations WHERE database = currentDatabase()
+{% endif %}
+    AND table = {{ topology.local(table) }} AND NOT is_done

@@ -1,5 +1,5 @@
 {# A mutation rewrites the parts that it touches. DELETE FROM would only mask the rows, and leave them on disk. #}
-ALTER TABLE {{ table | sql }}
+ALTER TABLE {{ topology.stored(table) }}{{ topology.on_shards }}
 {% if blanked or candidate_ids %}
 UPDATE {{ (blanked or "candidate_id") | sql }} = ''
 {% elif related_ids %}

@@ -1,5 +1,5 @@
 {# Finds events by address, and by time alone: `events` is sorted by visitor, and can do neither. #}
-CREATE TABLE IF NOT EXISTS event_addresses (
+CREATE TABLE IF NOT EXISTS {{ name }} (
     site UInt32,
     day UInt16,
     address FixedString(16),
@@ -7,7 +7,7 @@ CREATE TABLE IF NOT EXISTS event_addresses (
     suffix UInt32,
     visitor_id FixedString(20)
 )
-ENGINE = MergeTree
+ENGINE = {{ engine("MergeTree") }}
 PARTITION BY intDiv(timestamp, 604800000)
 ORDER BY (site, day, address)
 SETTINGS index_granularity = 1024{% include "parts/for_lookups.sql" %}{% include "parts/deduplicated.sql" %}

@@ -1,4 +1,4 @@
-CREATE MATERIALIZED VIEW IF NOT EXISTS event_addresses_view TO event_addresses AS
+CREATE MATERIALIZED VIEW IF NOT EXISTS {{ name }} TO {{ stored("event_addresses") }} AS
 SELECT
     site,
     toUInt16(intDiv(timestamp, 86400000)) AS day,
@@ -6,4 +6,4 @@ SELECT
     timestamp,
     suffix,
     visitor_id
-FROM events
+FROM {{ stored("events") }}

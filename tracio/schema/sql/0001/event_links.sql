@@ -1,5 +1,5 @@
 {# Finds events by linked ID. A browser's claim is version 0; an update adds rows that confirm or retract. #}
-CREATE TABLE IF NOT EXISTS event_links (
+CREATE TABLE IF NOT EXISTS {{ name }} (
     site UInt32,
     linked_id String,
     timestamp UInt64,
@@ -9,7 +9,7 @@ CREATE TABLE IF NOT EXISTS event_links (
     version UInt64,
     is_retracted UInt8
 )
-ENGINE = MergeTree
+ENGINE = {{ engine("MergeTree") }}
 PARTITION BY intDiv(timestamp, 604800000)
 ORDER BY (site, linked_id)
 SETTINGS index_granularity = 1024{% include "parts/for_lookups.sql" %}{% include "parts/deduplicated.sql" %}

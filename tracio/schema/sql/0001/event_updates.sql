@@ -1,5 +1,5 @@
 {# What backends have set, a row per field. The highest version holds. #}
-CREATE TABLE IF NOT EXISTS event_updates (
+CREATE TABLE IF NOT EXISTS {{ name }} (
     site UInt32,
     visitor_id FixedString(20),
     timestamp UInt64,
@@ -8,7 +8,7 @@ CREATE TABLE IF NOT EXISTS event_updates (
     value String,
     version UInt64
 )
-ENGINE = MergeTree
+ENGINE = {{ engine("MergeTree") }}
 PARTITION BY intDiv(timestamp, 604800000)
 ORDER BY (visitor_id, timestamp)
 SETTINGS index_granularity = 1024

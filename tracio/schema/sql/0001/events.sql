@@ -1,4 +1,4 @@
-CREATE TABLE IF NOT EXISTS events (
+CREATE TABLE IF NOT EXISTS {{ name }} (
     `site` UInt32,
     `visitor_id` FixedString(20),
     `timestamp` UInt64,
@@ -29,7 +29,7 @@ CREATE TABLE IF NOT EXISTS events (
     `gpu_renderer` String,
     `timezone` String
 )
-ENGINE = MergeTree
+ENGINE = {{ engine("MergeTree") }}
 PARTITION BY intDiv(timestamp, 604800000)
 ORDER BY (visitor_id, timestamp)
 SETTINGS index_granularity = 1024{% include "parts/for_lookups.sql" %}{% include "parts/deduplicated.sql" %}

@@ -7,6 +7,6 @@ CREATE TABLE IF NOT EXISTS {{ name }} (
     degraded_events UInt64,
     replayed_events UInt64
 )
-ENGINE = SummingMergeTree
+ENGINE = {{ engine("SummingMergeTree") }}
 ORDER BY (site, period, `match`)
 SETTINGS index_granularity = 8192{% include "parts/deduplicated.sql" %}

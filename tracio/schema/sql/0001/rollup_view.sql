@@ -1,4 +1,4 @@
-CREATE MATERIALIZED VIEW IF NOT EXISTS {{ name }} TO {{ table | sql }} AS
+CREATE MATERIALIZED VIEW IF NOT EXISTS {{ name }} TO {{ stored(table) }} AS
 SELECT
     site,
     toUInt32(intDiv(timestamp, {{ seconds * 1000 }}) * {{ seconds }}) AS period,
@@ -6,5 +6,5 @@ SELECT
     count() AS events,
     sum(degraded) AS degraded_events,
     sum(replayed) AS replayed_events
-FROM events
+FROM {{ stored("events") }}
 GROUP BY site, period, `match`

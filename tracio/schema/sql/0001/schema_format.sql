@@ -1,2 +1,2 @@
 {# Every release reads this, and refuses a higher format than it knows. #}
-CREATE TABLE IF NOT EXISTS schema_format (format UInt32) ENGINE = MergeTree ORDER BY format
+CREATE TABLE IF NOT EXISTS {{ name }} (format UInt32) ENGINE = {{ engine("MergeTree") }} ORDER BY format

@@ -1,5 +1,5 @@
 {# A confirming decision leaves the rows that setting the event's linked ID would. #}
-CREATE MATERIALIZED VIEW IF NOT EXISTS decision_links_view TO event_links AS
+CREATE MATERIALIZED VIEW IF NOT EXISTS {{ name }} TO {{ stored("event_links") }} AS
 SELECT
     site,
     arrayJoin(if(replaced_claim = '', [account], [account, replaced_claim])) AS linked_id,
@@ -9,5 +9,5 @@ SELECT
     ip_address,
     decided_us AS version,
     toUInt8(linked_id != account) AS is_retracted
-FROM decisions
+FROM {{ stored("decisions") }}
 WHERE confirmed

@@ -1,5 +1,5 @@
 {# tracio/schema/spooled.py explains the columns. #}
-CREATE TABLE IF NOT EXISTS decisions (
+CREATE TABLE IF NOT EXISTS {{ name }} (
     site UInt32,
     visitor_id FixedString(20),
     timestamp UInt64,
@@ -20,7 +20,7 @@ CREATE TABLE IF NOT EXISTS decisions (
     summary String,
     inputs String
 )
-ENGINE = MergeTree
+ENGINE = {{ engine("MergeTree") }}
 PARTITION BY intDiv(timestamp, 604800000)
 ORDER BY (site, decided_us)
 SETTINGS index_granularity = 1024{% include "parts/deduplicated.sql" %}

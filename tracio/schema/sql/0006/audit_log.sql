@@ -1,5 +1,5 @@
 {# A row for each subject of a deed. tracio/schema/spooled.py explains the columns. #}
-CREATE TABLE IF NOT EXISTS audit_log (
+CREATE TABLE IF NOT EXISTS {{ name }} (
     site UInt32,
     visitor_id FixedString(20),
     timestamp UInt64,
@@ -11,7 +11,7 @@ CREATE TABLE IF NOT EXISTS audit_log (
     digest UInt64,
     note String
 )
-ENGINE = MergeTree
+ENGINE = {{ engine("MergeTree") }}
 PARTITION BY intDiv(timestamp, 2419200000)
 ORDER BY (site, timestamp)
 SETTINGS index_granularity = 1024{% include "parts/deduplicated.sql" %}

@@ -1,0 +1,1 @@
+DROP TABLE IF EXISTS {{ topology.named(table) }}{{ topology.on_cluster }}
