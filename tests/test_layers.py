@@ -13,11 +13,11 @@ LAYERS = [
     for name in """
     _core.base _core.crypto _core.events _core.signals _core.risk _core.redis _core.identity _core.server
     signals envelope client backend __init__
-    errors clock files logs fatal sql schema config board addresses launch redis_server journal identity ipdata profiles
-    stores
+    errors clock allowance files logs fatal sql schema config board addresses launch redis_server journal
+    identity ipdata profiles stores
     events.backends events.ingest events.query events.retention events.shapes events.present
     rules lists sealed
-    decisions connections webhooks demo
+    decisions connections comparison handover webhooks demo declared
     agent worker admin supervisor upkeep cli __main__
     """.split()  # noqa: SIM905
 ]

@@ -12,7 +12,9 @@ async function request(url, options, ...expectedFields) {
     response = await fetch(url, options);
     text = await response.text();
   } catch {
-    throw new TracioError("network", `${url} is unreachable or blocked`);
+    // A browser hides the server's refusal of an origin from the page, so it looks like any other failure.
+    const refused = `or the site does not list the origin ${location.origin}: see \`tracio site set --origin\``;
+    throw new TracioError("network", `${url} is unreachable or blocked, ${refused}`);
   }
   const body = attempt(() => fromJson(text));
   if (response.ok && some(expectedFields, (field) => body?.[field])) return { body, headers: response.headers };

@@ -37,6 +37,15 @@ cdef bytes forget(Site site, bytes origin):
     return out.drain()
 
 
+cdef object foreign_origin(bytes origin):
+    return Refusal(
+        403,
+        "origin_not_allowed",
+        f"the origin {origin.decode('latin-1')} is not one of this site's; allow it with `tracio site set NAME "
+        "--origin ...`, naming every origin to keep, or use a second site for development",
+    )
+
+
 cdef bytes fitted(bytes response, Head head):
     return response[:response.index(b"\r\n\r\n") + 4] if head.method == b"HEAD" else response
 
@@ -79,7 +88,7 @@ cdef class Dispatcher:
                 raise Refusal(403, "public_api_key_not_found", "no site has this public key")
             if origin is not None and not site.allows(origin):
                 origin = None
-                raise Refusal(403, "origin_not_allowed", "the page's origin is not one of the site's origins")
+                raise foreign_origin(head.origin)
             if head.method == b"OPTIONS":
                 reply.data = preflight(origin)
                 return None

@@ -34,7 +34,7 @@ def test_settings_reach_a_running_server(server, site):
     eventually(lambda: browser.identify(devices.laptop(), headers=headers).visitor_id is None)
     event = server.event(site, browser.identify(devices.laptop(), headers=headers).event_id)
     assert event["ip_address"] == "100.64.1.0"
-    with pytest.raises(ApiError, match="403 origin_not_allowed"):
+    with pytest.raises(ApiError, match=r"403 origin_not_allowed.*https://other\.test.*site set NAME --origin"):
         browser.identify(devices.laptop(), headers={"Origin": "https://other.test"})
     server.cli("site", "set", site.name, "--no-hide-result", "--any-origin", "--threshold", "0.9")
     listing = server.cli("site", "list", "--json")

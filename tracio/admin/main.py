@@ -12,19 +12,19 @@ import time
 import uvicorn
 
 from tracio.admin.app import make_app
-from tracio.admin.backtests import serve_backtests
+from tracio.admin.handovers import serve_handovers
 from tracio.admin.office import Office
 from tracio.admin.priority import SWITCH_INTERVAL_S, with_low_priority
 from tracio.admin.protocol import Protocol
 from tracio.config.clickhouse_options import unknown_options
 from tracio.config.registry import Registry
-from tracio.decisions.backtest import office_socket
 from tracio.events.backends.opening import open_database
 from tracio.events.backends.peers import PeerWatch
 from tracio.events.ingest.spool import Spool
 from tracio.events.ingest.writer import Writer
 from tracio.events.retention.losses import LOST_EVENTS, has_lost_events
 from tracio.events.retention.purge import Purger
+from tracio.handover import office_socket
 from tracio.launch import Launch
 from tracio.webhooks.inbox import DecisionRelay
 
@@ -46,7 +46,7 @@ class _Server(uvicorn.Server):
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         self._chores = [asyncio.create_task(self._office.lists.follow()), self._office.desk.open()]
-        self._backtests = await serve_backtests(self._office)
+        self._chores.append(asyncio.create_task(serve_handovers(self._office)))
         await super().startup(sockets)
         gc.freeze()
         gc.set_threshold(YOUNG_OBJECTS)

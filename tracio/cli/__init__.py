@@ -6,10 +6,25 @@ import sys
 from collections.abc import Sequence
 
 from tracio import __version__
-from tracio.cli import demo, ipdata, keys, labelled, lists, migrate, replay, ring, rules, serve, site, upkeep, webhook
+from tracio.cli import (
+    compare,
+    demo,
+    ipdata,
+    keys,
+    labelled,
+    lists,
+    migrate,
+    replay,
+    ring,
+    rules,
+    serve,
+    site,
+    upkeep,
+    webhook,
+)
 from tracio.errors import OperatorError
 
-COMMANDS = (serve, demo, site, rules, lists, webhook, ring, keys, ipdata, replay, labelled, migrate, upkeep)
+COMMANDS = (serve, demo, site, rules, lists, webhook, ring, keys, ipdata, replay, labelled, compare, migrate, upkeep)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

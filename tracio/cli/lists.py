@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from tracio.cli.options import Commands, Run, add_command, add_group, notify, read_text, registry_of
+from tracio.cli.options import Commands, Run, add_command, add_group, notify, registry_of
 from tracio.cli.recording import login_name, record
+from tracio.config.typed import read_text
 from tracio.errors import OperatorError
 from tracio.lists.entries import KINDS, LISTS, Draft, ListEntry
 

@@ -4,15 +4,12 @@ import argparse
 import sys
 import typing
 from collections.abc import Callable, Iterable
-from contextlib import suppress
-from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
 import msgspec
 
 from tracio.config import settings
 from tracio.config.settings import Settings
-from tracio.errors import OperatorError
 
 if TYPE_CHECKING:
     from tracio.config.registry import Registry
@@ -56,18 +53,6 @@ def settings_of(arguments: argparse.Namespace) -> Settings:
 
 def notify(text: str) -> None:
     print(f"tracio: {text}", file=sys.stderr, flush=True)
-
-
-def read_text(path: str, max_bytes: int) -> str:
-    """A file that the operator names, or standard input for -."""
-    with sys.stdin.buffer if path == "-" else Path(path).open("rb") as file:
-        data = file.read(max_bytes + 1)
-    if len(data) > max_bytes:
-        raise OperatorError(f"{path} is over the limit of {max_bytes:,} bytes")
-    with suppress(UnicodeDecodeError):
-        if b"\0" not in data:
-            return data.decode("utf-8-sig")
-    raise OperatorError(f"{path} is not text in UTF-8; save it as UTF-8, which spreadsheets call CSV UTF-8")
 
 
 def registry_of(arguments: argparse.Namespace, *, read_only: bool = False, may_found: bool = False) -> "Registry":

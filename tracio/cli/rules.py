@@ -4,8 +4,10 @@ import argparse
 from importlib.resources import files
 from typing import TYPE_CHECKING
 
-from tracio.cli.options import Commands, add_command, add_group, notify, read_text, registry_of
+from tracio.cli.options import Commands, add_command, add_group, notify, registry_of
 from tracio.cli.recording import record
+from tracio.cli.stored import add_period, read_rows
+from tracio.config.typed import read_text
 from tracio.errors import OperatorError
 
 if TYPE_CHECKING:
@@ -21,8 +23,7 @@ def register(commands: Commands) -> None:
         parser.add_argument("site", metavar="SITE")
     for parser in (setting, trial):
         parser.add_argument("file", metavar="FILE", help="the rules, in TOML; - for standard input")
-    trial.add_argument("--days", type=float, metavar="N", help="only the decisions of the last N days")
-    trial.add_argument("--json", action="store_true", help="print JSON")
+    add_period(trial)
     add_command(actions, "starter", starter, ["data_dir"])
 
 
@@ -40,28 +41,13 @@ def set_rules(arguments: argparse.Namespace) -> None:
 def try_rules(arguments: argparse.Namespace) -> None:
     """Run a file of rules over a site's recorded decisions, and show what would change. Nothing is set."""
     import msgspec
-    from tqdm import tqdm
 
     from tracio._core.events.event_id import EventIds
-    from tracio.clock import DAY_MS, now_ms
-    from tracio.decisions.backtest import ask_server, backtest, read_directly
-    from tracio.schema.catalog import DatabaseError
-    from tracio.supervisor.claims import running_server
+    from tracio.decisions.backtest import backtest
 
-    if arguments.days is not None and not arguments.days > 0:
-        raise OperatorError("--days is a number above 0")
     registry, (_, rules) = registry_of(arguments, read_only=True), _read(arguments.file)
-    settings, site = registry.settings, registry.latest().site(arguments.site)
-    start_ms = int(max(now_ms() - arguments.days * DAY_MS, 0)) if arguments.days else 0
-    if running_server(settings.directory):
-        rows = ask_server(settings.directory, site.id, start_ms)
-    else:
-        rows = read_directly(settings, site, start_ms)
-    try:
-        counted = tqdm(rows, unit=" decisions", delay=1, leave=False, disable=None)
-        report = backtest(rules, counted, EventIds(site.hash_key))
-    except DatabaseError as error:
-        raise OperatorError(f"cannot read the decisions: {error}") from None
+    site = registry.latest().site(arguments.site)
+    report = backtest(rules, read_rows(registry.settings, site, arguments.days), EventIds(site.hash_key))
     if arguments.json:
         print(msgspec.json.encode(report).decode())
     else:

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any
 
+from tracio.cli import apply
 from tracio.cli.options import Commands, Run, add_command, add_group, registry_of
 from tracio.cli.recording import record
 from tracio.clock import now_ms
@@ -15,22 +16,6 @@ from tracio.config import sites
 from tracio.config.control import ApiKey, Control, Site
 from tracio.config.seal_keys import add_seal_key, seal_keys_of
 from tracio.errors import OperatorError
-
-DEFAULT_OVERLAP_HOURS = 24.0
-
-_SETTINGS: dict[str, Callable[[Any], Any]] = {
-    "origins": sites.read_origins,
-    "threshold": sites.read_threshold,
-    "retention_days": sites.read_retention,
-    "hide_result": bool,
-    "truncate_addresses": bool,
-    "cookie_domain": sites.read_cookie_domain,
-    "deep_probes": bool,
-    "show_risk": bool,
-    "points": sites.read_points,
-    "event_lifetime_s": sites.read_event_lifetime,
-    "sure_confidence": sites.read_sure_confidence,
-}
 
 
 def register(commands: Commands) -> None:
@@ -48,6 +33,7 @@ def register(commands: Commands) -> None:
         "--origin", action="append", default=[], help="an allowed origin; repeatable (default: any)"
     )
     command("list", list_sites)
+    apply.register(actions)
     _add_settings(command("set", set_settings))
     command("add-key", add_key).add_argument("--read-only", action="store_true", help="it cannot update or erase")
     rotating = command("rotate-key", rotate_key)
@@ -56,7 +42,7 @@ def register(commands: Commands) -> None:
     sealing.add_argument("--remove", action="store_true", help="stop sealing, and forget the site's seal keys")
     for parser in (rotating, sealing):
         parser.add_argument(
-            "--overlap-hours", type=float, default=DEFAULT_OVERLAP_HOURS, metavar="N", help="default: %(default)s"
+            "--overlap-hours", type=float, default=sites.DEFAULT_OVERLAP_HOURS, metavar="N", help="default: %(default)s"
         )
     granting = command("grant", grant)
     for parser in (granting, command("revoke", revoke)):
@@ -114,7 +100,9 @@ def list_sites(arguments: argparse.Namespace) -> None:
 
 def set_settings(arguments: argparse.Namespace) -> None:
     """Change a site's origins or settings. A running server follows within seconds."""
-    given = {name: read(typed) for name, read in _SETTINGS.items() if (typed := getattr(arguments, name)) is not None}
+    given = {
+        name: read(typed) for name, read in sites.SETTINGS.items() if (typed := getattr(arguments, name)) is not None
+    }
     if not given:
         raise OperatorError("give a setting to change; `tracio site set --help` lists them")
 
@@ -225,7 +213,7 @@ def _as_json(site: Site) -> dict[str, Any]:
         for key in site.api_keys
         if key.is_live
     ]
-    settings = {name: getattr(site, name) for name in _SETTINGS}
+    settings = {name: getattr(site, name) for name in sites.SETTINGS}
     seal_keys = [{"starts_at": key.starts_at} for key in seal_keys_of(site)]
     access = {"keys": keys, "seal_keys": seal_keys, "people": site.people}
     return {"name": site.name, "public_key": site.public_key, **settings, **access}

@@ -1,4 +1,4 @@
-"""`tracio doctor`, `backup` and `restore`."""
+"""`tracio doctor`, `health`, `backup` and `restore`."""
 
 import argparse
 import signal
@@ -7,10 +7,14 @@ from pathlib import Path
 
 from tracio.cli.options import Commands, add_command, settings_of
 from tracio.config.settings import NAMES
+from tracio.errors import OperatorError
+
+HEALTH_TIMEOUT_S = 3
 
 
 def register(commands: Commands) -> None:
     add_command(commands, "doctor", doctor, NAMES)
+    add_command(commands, "health", health, ["host", "port", "admin_host", "admin_port"])
     for name, run in (("backup", backup), ("restore", restore)):
         add_command(commands, name, run, ["data_dir"]).add_argument("file", metavar="FILE", help="a .tar.gz archive")
 
@@ -27,6 +31,24 @@ def doctor(arguments: argparse.Namespace) -> int:
             print(f"{'':8} to mend: {finding.remedy}")
         has_errors |= finding.level == "error"
     return has_errors
+
+
+def health(arguments: argparse.Namespace) -> None:
+    """Ask both ports of the running server whether it is ready, as a container's health check. Exits with 1 if not."""
+    from contextlib import closing
+    from http.client import HTTPConnection, HTTPException
+
+    settings = settings_of(arguments)
+    for host, port in ((settings.host, settings.port), (settings.admin_host, settings.admin_port)):
+        with closing(HTTPConnection(host, port, timeout=HEALTH_TIMEOUT_S)) as connection:
+            try:
+                connection.request("GET", "/readyz")
+                status = connection.getresponse().status
+            except (OSError, HTTPException) as error:
+                raise OperatorError(f"port {port} does not answer: {error}") from None
+        if status != 200:
+            raise OperatorError(f"port {port} is not ready: it answered {status}")
+    print("ready")
 
 
 def backup(arguments: argparse.Namespace) -> None:

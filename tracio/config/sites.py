@@ -2,8 +2,9 @@
 
 import re
 import secrets
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from difflib import get_close_matches
+from typing import Any
 from urllib.parse import urlsplit
 
 from tracio._core.risk.table import MAX_POINTS, POSITIONS
@@ -12,6 +13,7 @@ from tracio.config.control import ApiKey, Control, Site, random_id
 from tracio.errors import OperatorError
 
 DEMO_SITE = "tracio-demo"
+DEFAULT_OVERLAP_HOURS = 24.0
 ROLES = ("viewer", "analyst")
 MAX_PEOPLE = 1_000
 MAX_PERSON_LENGTH = 180
@@ -184,3 +186,19 @@ def _has_mistyped_scheme(text: str) -> bool:
     if found[1] in _DEFAULT_PORTS:
         return text.startswith(("http:/", "https:/", "http//", "https//"), found.end())
     return bool(re.fullmatch("[htpsx]{3,}", found[1]) or get_close_matches(found[1], _DEFAULT_PORTS, cutoff=0.75))
+
+
+# What reads each setting, as an operator types it.
+SETTINGS: dict[str, Callable[[Any], Any]] = {
+    "origins": read_origins,
+    "threshold": read_threshold,
+    "retention_days": read_retention,
+    "hide_result": bool,
+    "truncate_addresses": bool,
+    "cookie_domain": read_cookie_domain,
+    "deep_probes": bool,
+    "show_risk": bool,
+    "points": read_points,
+    "event_lifetime_s": read_event_lifetime,
+    "sure_confidence": read_sure_confidence,
+}
