@@ -8,9 +8,10 @@ unexport PYTHONDONTWRITEBYTECODE
 
 SOURCES := setup.py $(wildcard cext/*/*.pyx cext/*/*.pxd)
 REDIS := $(if $(shell command -v valkey-server),,redis-server=redis-server)
-OLD_CLICKHOUSE := clickhouse-server=clickhouse-server
+OLD_CLICKHOUSE := clickhouse-server=clickhouse-server zookeeper
 BROWSERS := chromium=chromium firefox-esr=firefox-esr webkit2gtk-driver=WebKitWebDriver xvfb=Xvfb xauth=xauth \
 	fonts-dejavu-core nodejs=node npm=npm
+DEPLOYING := nginx-light=nginx caddy=caddy prometheus=promtool systemd=systemd-analyze
 LOAD := wrk=wrk
 COMMIT_0.1.0 := ab85221
 RELEASES := .tools/releases/0.1.0/built
@@ -20,8 +21,8 @@ ESBUILD := agent/node_modules/.installed
 RISK_TOOLS := .tools/risk/installed
 NODE_SDK := tests/node/node_modules/.installed
 
-.PHONY: run build agent test test-valkey lint accuracy risk perf perf-release perf-scale chaos fuzz binary test-packages \
-	lock clean
+.PHONY: run build agent test test-valkey lint accuracy risk perf perf-release perf-scale chaos fuzz binary binary-slim \
+	test-packages lock clean
 
 run: build
 	@scripts/need $(REDIS)
@@ -35,7 +36,7 @@ agent: $(ESBUILD)
 	node agent/build.js
 
 test: build .venv/.dev $(ESBUILD) $(NODE_SDK) $(RELEASES) $(CLICKHOUSE)
-	@scripts/need $(REDIS) $(OLD_CLICKHOUSE) $(BROWSERS) nginx-light=nginx openssl=openssl curl=curl systemd=systemd-analyze
+	@scripts/need $(REDIS) $(OLD_CLICKHOUSE) $(BROWSERS) $(DEPLOYING) openssl=openssl curl=curl
 ifeq ($(shell id -u),0)
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(TESTS)
 else # pytest exits with 5 if TESTS leaves it nothing to run
@@ -95,20 +96,23 @@ fuzz: build .venv/.dev
 	$(PIP) atheris
 	fuzz/run $(or $(FUZZ_SECONDS),600)
 
-binary: build
+binary binary-slim: build
 	@scripts/need $(REDIS) binutils=objdump
 	$(PIP) --constraint requirements.lock pyinstaller
-	$(BIN)/python packaging/binary.py
+	$(BIN)/python packaging/binary.py $(if $(findstring slim,$@),--slim)
 
-# Needs root, for debootstrap, chroot and systemd-nspawn, and about fifteen minutes.
-test-packages: binary .venv/.dev $(CLICKHOUSE)
-	@scripts/need debootstrap=debootstrap systemd-container=systemd-nspawn $(REDIS)
+# Needs root, for debootstrap, chroot, buildah and systemd-nspawn, and about half an hour.
+test-packages: binary binary-slim .venv/.dev $(CLICKHOUSE)
+	@scripts/need buildah=buildah runc=runc debootstrap=debootstrap systemd-container=systemd-nspawn $(REDIS)
 	$(BIN)/pytest packaging
 
+# chdb declares pandas and pyarrow, 300 MB with what they need, and runs without them.
 lock: .venv/.made
 	$(PIP) uv
 	$(BIN)/uv pip compile --quiet --no-header --no-annotate --universal --python-version 3.11 --group dev \
 		--output-file requirements.lock pyproject.toml
+	printf 'pandas\npyarrow\n' | $(BIN)/uv pip compile --quiet --no-header --no-annotate --universal --python-version 3.11 \
+		--constraint requirements.lock --excludes /dev/stdin --output-file requirements-run.lock pyproject.toml
 
 clean:
 	rm -rf .venv .tools build dist cext/*/*.so perf/out agent/node_modules
@@ -121,12 +125,13 @@ clean:
 	$(PYTHON) -m venv .venv
 	@touch $@
 
-.venv/.installed: .venv/.made pyproject.toml requirements.lock
+.venv/.installed: .venv/.made pyproject.toml requirements-run.lock
 	@printf '#include <%s>\n' openssl/core_names.h maxminddb.h | $(CC) $(CFLAGS) -E - >/dev/null 2>&1 \
 		|| scripts/need gcc=cc libssl-dev libmaxminddb-dev
-	@echo "Installing the dependencies and compiling; the first time takes a couple of minutes."
-	$(PIP) --constraint requirements.lock Cython setuptools
-	$(PIP) --constraint requirements.lock --no-build-isolation --editable .
+	@echo "Compiling while the dependencies download; the first time takes a couple of minutes."
+	$(PIP) --no-compile --constraint requirements.lock Cython setuptools
+	$(PIP) --no-compile --no-deps --requirement requirements-run.lock & downloading=$$!; \
+		$(PIP) --no-deps --no-build-isolation --editable .; compiled=$$?; wait $$downloading && exit $$compiled
 	@touch $@ .venv/.built
 
 .venv/.built: .venv/.installed $(SOURCES)

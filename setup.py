@@ -39,6 +39,7 @@ class Build(build_ext):
                     "Run this, or its like:\n"
                     "    sudo apt-get install gcc libssl-dev libmaxminddb-dev"
                 ) from None
+        self.parallel = JOBS  # here, since an editable install resets the command's options
         super().build_extensions()
 
 
@@ -55,5 +56,4 @@ extensions = [
 setup(
     ext_modules=cythonize(extensions, build_dir="build/cython", nthreads=JOBS, compiler_directives=DIRECTIVES),
     cmdclass={"build_ext": Build},
-    options={"build_ext": {"parallel": JOBS}},
 )

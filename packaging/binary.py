@@ -1,4 +1,7 @@
-"""Builds dist/tracio, with the licences of all that it bundles, and its archive."""
+"""Builds dist/tracio, with the licences of all that it bundles, and its archive.
+
+With --slim it builds dist/slim/tracio, which has no embedded ClickHouse.
+"""
 
 import ast
 import os
@@ -14,11 +17,14 @@ from pathlib import Path
 from tracio import __version__
 from tracio.redis_server import find_redis_server
 
-WORK, FOLDER = Path("build/binary"), Path("dist/tracio")
+IS_SLIM = "--slim" in sys.argv
+WORK = Path("build/slim" if IS_SLIM else "build/binary")
+FOLDER = Path("dist/slim/tracio" if IS_SLIM else "dist/tracio")
 LAST_BSD_REDIS = (7, 2)
-PREFACE = """tracio is under the MIT licence, in LICENSE. This folder also holds the software below, unmodified.
-Each shared library is a file of its own in _internal/, and can be replaced. Debian publishes the source packages
-named here. chdb-core holds ClickHouse, whose own third-party licences are in its table system.licenses.
+PREFACE = """tracio is under the MIT licence, in LICENSE. This folder also holds the software below, unmodified but for
+its debugging symbols. Each shared library is a file of its own in _internal/, and can be replaced. Debian publishes
+the source packages named here. chdb-core, if it is listed, holds ClickHouse, whose own third-party licences are in its
+table system.licenses.
 
 """
 
@@ -64,18 +70,18 @@ def notices(redis: Path | None) -> str:
 
 def main() -> None:
     WORK.mkdir(parents=True, exist_ok=True)
-    redis, environment = redis_to_bundle(), dict(os.environ)
+    redis, environment = redis_to_bundle(), {**os.environ, "TRACIO_SLIM": "1" if IS_SLIM else ""}
     if redis:
         environment["TRACIO_BUNDLED_REDIS"] = str(Path(shutil.copy(redis, WORK / "redis-server")).absolute())
-    options = ["--noconfirm", "--log-level", "WARN", "--workpath", str(WORK)]
+    options = ["--noconfirm", "--log-level", "WARN", "--workpath", str(WORK), "--distpath", str(FOLDER.parent)]
     subprocess.run(
         [sys.executable, "-m", "PyInstaller", *options, "packaging/tracio.spec"], env=environment, check=True
     )
     (FOLDER / "NOTICES").write_text(notices(redis))
     shutil.copy("LICENSE", FOLDER)
     shutil.copytree("deploy", FOLDER / "deploy")
-    archive = f"dist/tracio-{__version__}-linux-{platform.machine()}.tar.gz"
-    subprocess.run(["tar", "--owner=0", "--group=0", "-czf", archive, "-C", "dist", "tracio"], check=True)
+    archive = f"dist/tracio{'-slim' * IS_SLIM}-{__version__}-linux-{platform.machine()}.tar.gz"
+    subprocess.run(["tar", "--owner=0", "--group=0", "-czf", archive, "-C", FOLDER.parent, "tracio"], check=True)
     print(f"Built {FOLDER}/tracio and {archive}, {'with Redis' if redis else 'which needs redis-server installed'}.")
 
 

@@ -10,11 +10,15 @@ from pathlib import Path
 
 import pytest
 from conftest import ARCHIVE, ROOT
+from playwright.sync_api import sync_playwright
 
 from harness.ipdata import city, write_mmdb
 from harness.server import Tracio
 from harness.stores import ClickHouse, Redis
 from harness.traffic import enrol
+from perf.browsers_kit.chromium import launch_options, visit
+from perf.browsers_kit.pages import Pages
+from tests.agent.calls import get
 
 NOBODY = 65534
 
@@ -30,6 +34,18 @@ def add_a_place(server, root):
     server.cli("ipdata", "add", "location", path)
 
 
+def identify_a_page(server, site):
+    with (
+        sync_playwright() as playwright,
+        playwright.chromium.launch(**launch_options()) as browser,
+        Pages() as pages,
+        visit(browser, pages.add_page(f"{server.url}/v1/agent.js")) as page,
+    ):
+        result = get(page, site)
+    answer = server.api(site, f"/v4/events/{result['event_id']}/decision", "POST", {"linked_id": "ann"})
+    assert (answer["decision"], answer["visitor"]["id"]) == ("allow", result["visitor_id"])
+
+
 def do_the_main_job(server, root=Path("/")):
     with server:
         site = server.add_site()
@@ -42,6 +58,7 @@ def do_the_main_job(server, root=Path("/")):
         assert event["browser_details"]["browser_name"] == "Chrome"
         assert event["ip_info"]["v4"]["geolocation"]["city_name"] == "Nelson"
         assert event["vpn_methods"]["timezone_mismatch"]
+        identify_a_page(server, site)
         for url in (f"{server.url}/v1/agent.js", f"{server.url}/demo", server.admin_url):
             assert urllib.request.urlopen(url).read()
         assert "error" not in server.cli("doctor")

@@ -40,7 +40,8 @@ class Container(Service):
 
 
 def test_the_hardened_unit_serves_restarts_without_refusing_and_is_watched(root, start, tmp_path):
-    install, _, _, back_up, restore = re.findall("```sh\n(.*?)```", (ROOT / "docs/operating.md").read_text(), re.DOTALL)
+    manual = "".join((ROOT / "docs" / page).read_text() for page in ("production.md", "operating.md"))
+    install, _, back_up, restore = re.findall("```sh\n(.*?)```", manual, re.DOTALL)
     server = Tracio(tmp_path / "unused")  # for its ports, and its calls to them
     (drop_in := root / "etc/systemd/system/tracio.socket.d").mkdir()
     ports = "".join(f"ListenStream=127.0.0.1:{port}\n" for port in (server.port, server.admin_port))

@@ -3,6 +3,7 @@ import os
 
 from PyInstaller.utils.hooks import collect_data_files, collect_dynamic_libs, collect_submodules
 
+is_slim = bool(os.environ.get("TRACIO_SLIM"))
 redis = os.environ.get("TRACIO_BUNDLED_REDIS")
 # PyInstaller cannot see what the compiled modules import.
 compiled_imports = [
@@ -16,15 +17,15 @@ compiled_imports = [
 # Optional imports of the dependencies, which a development environment would satisfy.
 unused = [
     *("Cython", "_pytest", "httpx", "matplotlib", "mypy", "numpy", "orjson", "pandas", "pyarrow", "pydantic"),
-    *("pytest", "readline", "scipy", "setuptools", "tkinter", "yaml"),
+    *("pydantic_core", "pytest", "readline", "scipy", "setuptools", "tkinter", "yaml"),
 ]
 analysis = Analysis(
     ["entry.py"],
     pathex=[".."],
-    binaries=[*collect_dynamic_libs("chdb"), *([(redis, ".")] if redis else [])],
+    binaries=[*([] if is_slim else collect_dynamic_libs("chdb")), *([(redis, ".")] if redis else [])],
     datas=[*collect_data_files("tracio", excludes=["**/*.pyx", "**/*.pxd", "**/*.pyi"]), *collect_data_files("tzdata")],
     hiddenimports=compiled_imports,
-    excludes=unused,
+    excludes=[*unused, *(["chdb"] if is_slim else [])],
 )
 executable = EXE(PYZ(analysis.pure), analysis.scripts, exclude_binaries=True, name="tracio", upx=False)
-COLLECT(executable, analysis.binaries, analysis.datas, name="tracio", upx=False)
+COLLECT(executable, analysis.binaries, analysis.datas, name="tracio", upx=False, strip=is_slim)

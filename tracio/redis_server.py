@@ -7,6 +7,7 @@ import signal
 import sys
 from pathlib import Path
 
+from tracio import allowance
 from tracio.errors import OperatorError
 
 _PR_SET_PDEATHSIG = 1
@@ -23,7 +24,6 @@ def find_redis_server() -> str:
 
 
 def redis_command(directory: Path, socket_path: Path, *, persistent: bool) -> list[str]:
-    memory_bytes = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
     options = {
         "port": 0,
         "unixsocket": socket_path,
@@ -34,7 +34,7 @@ def redis_command(directory: Path, socket_path: Path, *, persistent: bool) -> li
         "appendonly": "yes" if persistent else "no",
         "rdbcompression": "no",  # hashes do not compress, and trying is a third of a rewrite
         "auto-aof-rewrite-min-size": "256mb",
-        "maxmemory": memory_bytes // 2 if persistent else 0,
+        "maxmemory": allowance.memory_bytes() // 2 if persistent else 0,
         "maxmemory-policy": "noeviction",
     }
     return [find_redis_server(), *(str(part) for name, value in options.items() for part in (f"--{name}", value))]

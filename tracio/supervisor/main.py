@@ -24,6 +24,7 @@ from tracio.config.settings import Settings
 from tracio.config.sites import DEMO_SITE
 from tracio.config.webhooks import has_webhooks
 from tracio.errors import OperatorError
+from tracio.events.backends.opening import require_database
 from tracio.identity.weights import load_weights
 from tracio.launch import Launch
 from tracio.profiles.leases import LEASE_S
@@ -191,6 +192,7 @@ def serve(settings: Settings, notify: Callable[[str], None]) -> None:
     os.umask(0o077)
     claims.raise_file_limit()
     load_weights(settings.weights)
+    require_database(settings)
     try:
         with ExitStack() as stack:
             Supervisor(settings, stack, notify).run()

@@ -1,0 +1,60 @@
+"""deploy/alerts.yaml and deploy/grafana.json, against promtool and a running server's metrics."""
+
+import json
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness.processes import eventually, program
+from harness.server import Tracio
+from tests.admin.backend import Backend
+from tests.webhooks.receiver import Receiver
+
+DEPLOY = Path(__file__).parents[2] / "deploy"
+PANELS = json.loads((DEPLOY / "grafana.json").read_text())["panels"]
+QUERIES = [target["expr"] for panel in PANELS for target in panel["targets"]]
+
+
+def promtool(*arguments):
+    done = subprocess.run([program("promtool"), *map(str, arguments)], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_promtool_accepts_the_rules_and_each_panels_query(tmp_path):
+    rules = [{"record": f"panel_{n}", "expr": each.replace("$__rate_interval", "1m")} for n, each in enumerate(QUERIES)]
+    (tmp_path / "panels.yaml").write_text(json.dumps({"groups": [{"name": "panels", "rules": rules}]}))
+    promtool("check", "rules", "--lint-fatal", DEPLOY / "alerts.yaml", tmp_path / "panels.yaml")
+
+
+def test_every_metric_and_label_that_they_name_exists(start, tmp_path):
+    backend = Backend(server := start(Tracio(tmp_path / "data", workers=1)))
+    server.cli("webhook", "add", backend.site.name, start(Receiver()).url)
+    samples = eventually(lambda: backend.visit() and "webhook_waiting" in str(found := server.metrics()) and found)
+    text = "\n".join([(DEPLOY / "alerts.yaml").read_text(), *QUERIES])
+    assert set(re.findall(r"tracio_\w+", text)) <= {sample.partition("{")[0] for sample in samples}
+    for labels, name in re.findall(r"sum (?:by|without) \((.+?)\) \((?:rate\()?(\w+)", text):
+        assert any(s.startswith(name) and all(f"{each}=" in s for each in labels.split(", ")) for s in samples), name
+    assert set(re.findall(r'tracio_\w+\{\w+="\w+"}', text)) <= set(samples)
+
+
+@pytest.mark.parametrize(
+    ("series", "firing"),
+    [
+        ({"tracio_spool_bytes": "9x30", "tracio_insert_failures_total": "5x30", "tracio_shed_total": "7x30"}, None),
+        ({"tracio_spool_bytes": "9+9x30", "tracio_insert_failures_total": "0+60x30"}, "TracioCannotWriteEvents"),
+        ({"tracio_redis_nodes_down": "1x30"}, "TracioCannotReachRedis"),
+        (
+            {"tracio_decisions_unanswered_total": "0+5x30", 'tracio_decisions_total{decision="allow"}': "0+99x30"},
+            "TracioDecisionsFail",
+        ),
+    ],
+)
+def test_a_fault_fires_its_alert_alone(tmp_path, series, firing):
+    expected = [{"labels": f'{{alertname="{firing}"}}', "value": 1}] if firing else []
+    check = {"expr": 'count by (alertname) (ALERTS{alertstate="firing"})', "eval_time": "25m", "exp_samples": expected}
+    inputs = [{"series": name, "values": values} for name, values in series.items()]
+    test = {"interval": "1m", "input_series": inputs, "promql_expr_test": [check]}
+    (tmp_path / "test.yaml").write_text(json.dumps({"rule_files": [str(DEPLOY / "alerts.yaml")], "tests": [test]}))
+    promtool("test", "rules", tmp_path / "test.yaml")
