@@ -59,6 +59,8 @@ def test_the_package_holds_the_code_and_its_types_only(project):
         "index.d.mts",
         "backend.mjs",
         "backend.d.mts",
+        "react.mjs",
+        "react.d.mts",
     }
 
 

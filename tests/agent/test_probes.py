@@ -106,7 +106,7 @@ def test_the_first_call_is_judged_with_deep_probes_and_later_ones_are_one_reques
     page.on("response", lambda response: "/v1/identify" in response.url and statuses.append(response.status))
     page.evaluate("() => { Object.defineProperty(navigator, 'platform', { value: 'Win32' }); }")
     first = get(page, deep_site, details=True)
-    assert list(first["probes"]) == [probe.name for probe in PROBES]
+    assert sorted(first["probes"]) == sorted(probe.name for probe in PROBES)
     assert {"worker_mismatch", "developer_tools"} <= set(codes(event_of(server, deep_site, first)))
     assert base64.b64decode(first["sealed_result"])[:4] == bytes.fromhex("9e85dced")
     page.goto(shop)

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 from urllib.parse import urlsplit
 
 import httpx
+import pytest
 
 from perf.browsers_kit.firefox import refusing_port
 from tests.agent.calls import get
@@ -139,7 +140,12 @@ def test_fingerprints_options_work_and_an_unknown_one_is_named(page, server, any
     warnings, blocked = [], f"{server.url}/blocked"
     page.on("console", lambda message: warnings.append(message.text) if message.type == "warning" else None)
     options = {"apiKey": any_site.public_key, "endpoints": [blocked, server.url], "region": "eu"}
-    page.route(f"{blocked}/**", lambda route: (route.fetch(url=route.request.url.replace("/blocked", "")), route.abort()))
+
+    def lose_the_answer(route):
+        route.fetch(url=route.request.url.replace("/blocked", ""))
+        route.abort()
+
+    page.route(f"{blocked}/**", lose_the_answer)
     result = page.evaluate("options => Tracio.start(options).get({ timeout: 30000, fields: [] })", options)
     assert server.event(any_site, result["event_id"])["replayed"] is False
     assert [text.split('"')[1] for text in warnings if text.startswith("tracio")] == ["region", "fields"]

@@ -64,7 +64,7 @@ export class ApiError extends Error {
 }
 
 /** A `fetch` for Fingerprint's Node SDK that sends every call to this admin port, whatever the SDK's region. */
-export function fetchAt(url: string): typeof fetch;
+export function fetchAt(url: string): (input: any, init?: any) => Promise<any>;
 
 export class Backend {
   constructor(options: BackendOptions);
