@@ -43,9 +43,10 @@ def filled(snippet, server, site, event_id=""):
     return re.sub("|".join(values), lambda found: values[found[0]], snippet)
 
 
-def shell(commands, server):
-    environment = {**os.environ, "TRACIO_DATA_DIR": str(server.data_dir)}
-    return subprocess.check_output(["sh", "-ec", commands], cwd=ROOT, env=environment, text=True)
+def shell(commands, server, folder=ROOT):
+    ports = {"TRACIO_PORT": str(server.port), "TRACIO_ADMIN_PORT": str(server.admin_port)}
+    environment = {**os.environ, **ports, "TRACIO_DATA_DIR": str(server.data_dir)}
+    return subprocess.check_output(["sh", "-ec", commands], cwd=folder, env=environment, text=True)
 
 
 def holds(whole, part):
@@ -85,5 +86,9 @@ def test_the_readme_lists_every_page_of_the_manual():
 def test_every_setting_is_in_the_manual_and_every_link_leads_somewhere():
     assert [name for name in NAMES if f"`{name}`" not in (ROOT / "docs" / "operating.md").read_text()] == []
     for page in [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*/*.md")]:
-        for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
-            assert (page.parent / target).exists(), f"{page.name} links to {target}"
+        for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)", page.read_text()):
+            path = page.parent / (target or page.name)
+            assert path.exists(), f"{page.name} links to {target}"
+            headings = re.findall("^#+ (.*)", path.read_text().lower(), re.MULTILINE) if anchor else [""]
+            anchors = [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]
+            assert anchor in anchors, f"{page.name} links to {target}#{anchor}"

@@ -12,6 +12,7 @@ from harness import devices
 from harness.processes import Service, free_port, is_listening
 from harness.server import Site
 from perf.browsers_kit.chromium import CLAIM_WINDOW_S, visit
+from tests.agent.calls import SLOW_TIMERS
 from tests.test_readme import ROOT, blocks, shell
 from tracio import Backend
 
@@ -55,6 +56,7 @@ def app(server, tmp_path_factory):
 
 
 def sign_up(page, email):
+    page.evaluate(f"() => {{ {SLOW_TIMERS} }}")
     with page.expect_navigation():
         page.get_by_label("Email").fill(email)
         page.get_by_role("button").click()

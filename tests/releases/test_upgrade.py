@@ -1,6 +1,7 @@
 """The released code itself, before this release on one data directory and beside it on shared stores."""
 
 import json
+import shlex
 import subprocess
 
 import httpx
@@ -17,6 +18,7 @@ from harness.wire import post
 from perf.browsers_kit.chromium import launch_options, visit
 from perf.browsers_kit.pages import Pages
 from tests.agent.calls import get
+from tests.test_readme import blocks, shell
 from tracio import ApiError
 
 RELEASE = "0.1.0"
@@ -49,7 +51,10 @@ def test_events_left_in_its_spool_join_those_in_its_tables(start, tmp_path, requ
         spooled = [browser.visit() for browser in browsers * 10]
     assert {path.read_bytes()[4] for path in (server.data_dir / "spool").glob("*.batch")} == {1}
 
+    back_up, check = blocks("docs/upgrading.md", "sh")
+    shell(back_up.replace("tracio", shlex.join(server.program)), server, tmp_path)
     start(upgrade(server, *flags))
+    assert "error" not in shell(f"{check.strip()} {shlex.join(flags)}", server)
     probed = server.client(site).identify(PROBED)
     assert server.event(site, probed.event_id)["tracio"]["probes"] == {"webdriver": True}
     assert server.event(site, stored["event_id"]) == stored

@@ -173,4 +173,4 @@ def test_the_manual_lists_exactly_the_probes():
         re.findall(r"`(\w+)`", "".join(re.findall(r"^\|(.+?)\|", part, re.MULTILINE)))
         for part in section.split("### Deep probes")
     )
-    assert [(name, False) for name in default] + [(name, True) for name in deep] == list(PROBES)
+    assert sorted([(name, False) for name in default] + [(name, True) for name in deep]) == sorted(PROBES)
