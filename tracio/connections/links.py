@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
-from tracio.events.query.scope import SCAN, SiteEvents
+from tracio.events.query.scope import WIDE_SCAN, SiteEvents
 
 MAX_LINKS = 50_000  # of one query
 
@@ -51,4 +51,4 @@ def shared_links(events: SiteEvents, *, claimed: bool, each: int) -> list[Link]:
 
 
 def _query(events: SiteEvents, **values: object) -> list[Link]:
-    return msgspec.convert(events.query("connections/links", SCAN, limit=MAX_LINKS, **values), list[Link])
+    return msgspec.convert(events.query("connections/links", WIDE_SCAN, limit=MAX_LINKS, **values), list[Link])

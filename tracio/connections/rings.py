@@ -67,7 +67,8 @@ def rings_in(links: list[Link], new_since_ms: int) -> list[Ring]:
             by_visitor[link.visitor_id].append(link)
     shared = {visitor_id: own for visitor_id, own in by_visitor.items() if len(own) > 1}
     partners = defaultdict(list)
-    for visitor, account in (link.ends for own in shared.values() if len(own) <= MAX_PARTNERS for link in own):
+    followed = (link for own in shared.values() if len(own) <= MAX_PARTNERS for link in own)
+    for visitor, account in (link.ends for link in followed if devices[link.linked_id] > 1):
         partners[visitor].append(account)
         partners[account].append(visitor)
     rings = []

@@ -1,6 +1,5 @@
 """ClickHouse in this process, through chdb."""
 
-import json
 import os
 import re
 from collections.abc import Iterator, Mapping
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import chdb
+import msgspec
 
 from tracio._core.events.rows import RowFormat
 from tracio.config.disk import Disk
@@ -25,6 +25,7 @@ _SESSION = (
     "compile_sort_description = 0, local_filesystem_read_method = 'pread', use_query_condition_cache = 0, "
     f"output_format_parallel_formatting = 0, max_query_size = {MAX_QUERY_BYTES}"
 )
+_ROWS = msgspec.json.Decoder(dict[str, Any])
 _ONE_THREAD = {"max_threads": 1, "input_format_parallel_parsing": 0}  # more would take cores from identification
 
 
@@ -74,7 +75,7 @@ class EmbeddedDatabase(Database):
         with _translated():
             result = self._connection().query(f"{sql}\n{_settings(limits)}" if limits else sql, "JSONEachRow")
         self.rows_read += result.storage_rows_read()
-        return [json.loads(line.decode(errors="replace")) for line in result.bytes().splitlines()]
+        return _ROWS.decode_lines(result.bytes().decode(errors="replace"))
 
     def insert(self, row_format: RowFormat, rows: bytes, token: str) -> None:
         """From a file in memory. chdb's send_insert reports success when the table refuses the rows, and loses them."""

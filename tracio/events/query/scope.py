@@ -27,6 +27,7 @@ LOOKUP: Limits = {
     "optimize_move_to_prewhere": 0,
 }
 SCAN: Limits = {"max_threads": 1, "max_execution_time": 10, "max_memory_usage": 1024 << 20}
+WIDE_SCAN: Limits = {**SCAN, "max_threads": 2}  # for a page that waits for several in a row
 
 
 def few_rows(subjects: Collection[object]) -> int:

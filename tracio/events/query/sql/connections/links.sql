@@ -26,10 +26,10 @@ FROM (
             {% endif %}
         )
     {% else %}
-        AND visitor_id IN (
-            SELECT visitor_id FROM event_links
+        AND cityHash64(visitor_id) IN (
+            SELECT cityHash64(visitor_id) AS visitor FROM event_links
             WHERE {{ wanted | sql }}
-            GROUP BY visitor_id
+            GROUP BY visitor
             HAVING min(cityHash64(linked_id)) != max(cityHash64(linked_id))
         )
     {% endif %}
