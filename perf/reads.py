@@ -117,6 +117,8 @@ class Deployment:
             stack.enter_context(Tracio(directory / name, *flags, workers=1 if clickhouse else None, program=program))
             for name in ("ab" if clickhouse else "a")
         ]
+        if clickhouse:
+            self.servers[0].environment = {"TRACIO_SECRET_FILE": str(secret)}  # for its commands
         site = self.servers[0].add_site()
         self.hosts = Hosts(site, self.servers[0].port, self.servers[-1].admin_port)
         self.crowd = Crowd(directory / "crowd", self.hosts.port, site.public_key, visitors)
