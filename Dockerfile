@@ -7,7 +7,7 @@ RUN apt-get update && apt-get install --yes --no-install-recommends \
     binutils ca-certificates gcc libmaxminddb-dev libssl-dev make python3-dev python3-venv redis-server
 WORKDIR /src
 COPY . .
-RUN make build && packaging/image-root /image
+RUN make build && packaging/image-root /image && mkdir -p /volume/data && chmod 700 /volume/data
 
 FROM source AS slim-binary
 RUN make binary-slim
@@ -18,9 +18,9 @@ RUN make binary
 # No shell and no package manager: the C library, the trusted certificates, and tracio.
 FROM scratch AS runtime
 COPY --from=source /image /
-COPY --from=source --chown=10001:10001 /image/data /data
+COPY --from=source --chown=10001:10001 /volume /
 ENV PATH=/opt/tracio:/bin TRACIO_DATA_DIR=/data TRACIO_HOST=0.0.0.0 TRACIO_ADMIN_HOST=0.0.0.0 \
-    SSL_CERT_FILE=/etc/ssl/certs/ca-certificates.crt LANG=C.UTF-8
+    TMPDIR=/data SSL_CERT_FILE=/etc/ssl/certs/ca-certificates.crt LANG=C.UTF-8
 USER 10001:10001
 # The only place that it writes to, so the root file system can be read-only.
 VOLUME /data

@@ -61,7 +61,7 @@ def do_the_main_job(server, root=Path("/")):
         identify_a_page(server, site)
         for url in (f"{server.url}/v1/agent.js", f"{server.url}/demo", server.admin_url):
             assert urllib.request.urlopen(url).read()
-        assert "error" not in server.cli("doctor")
+        assert "error" not in server.cli("doctor", *server.flags)
     assert '"level"' not in server.log
 
 
