@@ -120,16 +120,18 @@ class _ClickHouse(Service):
 class ClickHouse(_ClickHouse):
     """A modern server. clickhouse/modern.xml lists its users."""
 
-    def __init__(self, directory: Path, tls: tuple[Path, Path] | None = None, *, system_logs: bool = False) -> None:
+    def __init__(
+        self, directory: Path, tls: tuple[Path, Path] | None = None, *, system_logs: bool = False, http: bool = False
+    ) -> None:
         """`tls` is a certificate and its key. With `system_logs` it keeps the tables in which a query leaves traces."""
         super().__init__(directory, "modern.xml", logs=(_CONFIGS / "logs.xml").read_text() if system_logs else "")
-        self.tls_port = free_port()
+        self.tls_port, self.http_port = free_port(), free_port() if http else 0
         self._tls = (self.tls_port, *tls) if tls else ()
 
     def command(self) -> Sequence[object]:
         if not _LIBRARY.exists():
             raise RuntimeError("the modern ClickHouse is not installed; run `make .tools/clickhouse/installed`")
-        return [sys.executable, _CONFIGS / "listen.py", _LIBRARY, self.directory, self.port, *self._tls]
+        return [sys.executable, _CONFIGS / "listen.py", _LIBRARY, self.directory, self.port, self.http_port, *self._tls]
 
 
 class OldClickHouse(_ClickHouse):

@@ -37,7 +37,8 @@ int open_crowd(const char *path) {
 }
 
 int seal_request(uint8_t *request, enum kind kind, uint32_t serial) {
-    const struct record *records = crowd->templates[serial % TEMPLATES];
+    const struct template *template = &crowd->templates[serial % TEMPLATES];
+    const struct record *records = template->records;
     const struct credential *credential = &crowd->credentials[serial % CREDENTIALS];
     const uint8_t *proof = kind == WITH_TOKEN ? crowd->visitors[serial].token : credential->point;
     int proof_size = kind == WITH_TOKEN ? crowd->visitors[serial].token_size : sizeof credential->point, written;
@@ -56,14 +57,14 @@ int seal_request(uint8_t *request, enum kind kind, uint32_t serial) {
     /* Strangers have networks of their own: an iPhone next door to a regular with the same one is taken for it. */
     int block = kind == NEW ? 240 : 10;
     uint8_t *out = request + sprintf((char *)request,
-        "POST /v1/identify?key=%s HTTP/1.1\r\nHost: localhost\r\nOrigin: https://shop.example\r\n"
+        "POST /v1/identify?key=%s&probes=default HTTP/1.1\r\n%s"
         "X-Forwarded-For: %d.%u.%u.%u\r\nContent-Length: %d\r\n\r\n",
-        crowd->site_key, block, serial >> 8 & 255, serial & 255, serial >> 16 & 255, body_size);
+        crowd->site_key, template->headers.text, block, serial >> 8 & 255, serial & 255, serial >> 16 & 255, body_size);
     out = put(out, associated, header_size);
     for (int i = 0; i < RECORDS; i++) {
         uint8_t *nonce = put_int(put_int(out, i == RECORDS - 1, 1), records[i].size + 16, 4);
         uint8_t *text = put_int(put_int(nonce, draw(), 8), draw(), 4);
-        out = put(text, records[i].json, records[i].size);
+        out = put(text, records[i].text, records[i].size);
         for (int place = 0; place < SERIALS && records[i].serial_at[place]; place++)
             put(text + records[i].serial_at[place], letters, sizeof letters);
         end[0] = i;

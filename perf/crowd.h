@@ -3,14 +3,18 @@
 #include <stdint.h>
 #include <time.h>
 
-enum { TEMPLATES = 2000, CREDENTIALS = 256, RECORDS = 3, RECORD_BYTES = 4096, SERIALS = 8 };
-enum { REQUEST_BYTES = 5000, ID_BYTES = 20 };
+enum { TEMPLATES = 2000, CREDENTIALS = 256, RECORDS = 4, RECORD_BYTES = 4096, SERIALS = 8 };
+enum { REQUEST_BYTES = 6000, ID_BYTES = 20 };
 enum kind { WITH_TOKEN, RETURNING, NEW, ENROL };
 
 struct record {
     uint32_t size;
     uint16_t serial_at[SERIALS]; /* where eight letters set a visitor apart from the rest of its template; 0 ends */
-    char json[RECORD_BYTES];
+    char text[RECORD_BYTES];
+};
+struct template {
+    struct record headers; /* all but those that name the address and the length */
+    struct record records[RECORDS];
 };
 struct credential {
     uint8_t point[65], key[32];
@@ -22,7 +26,7 @@ struct visitor {
 struct crowd {
     uint32_t key_id, enrolled, strangers, turn; /* the counters live here so that one run follows on from the last */
     char site_key[32];
-    struct record templates[TEMPLATES][RECORDS];
+    struct template templates[TEMPLATES];
     struct credential credentials[CREDENTIALS];
     struct visitor visitors[];
 };

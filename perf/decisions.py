@@ -23,7 +23,6 @@ from tracio._core.events.event_id import EventIds
 from tracio._core.identity.verdicts import read_verdict
 from tracio.config.registry import Registry
 from tracio.config.settings import Settings
-from tracio.rules.stored import store
 
 PEAK_CONNECTIONS = 64
 PACED_CONNECTIONS, PACED_PAUSE_MS = 4, 10
@@ -38,7 +37,6 @@ class Backends:
     def __init__(self, rig: TracioRig, entries: int) -> None:
         self._rig, directory = rig, rig.server.data_dir
         registry = Registry(Settings(data_dir=str(directory)))
-        registry.edit(lambda control: store(control, rig.site.name, lists.TWENTY_RULES))
         self._ids = EventIds(registry.latest().site(rig.site.name).hash_key)
         self._path = directory.with_name("events.txt")
         self._accounts, self._pages = itertools.count(), itertools.cycle(PAGES)

@@ -3,6 +3,7 @@
 
 #include <arpa/inet.h>
 #include <netinet/tcp.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
@@ -23,6 +24,9 @@ struct plan {
     int port, connections, returning_percent, new_percent;
     int enrols; /* each request is the first contact of the next visitor, whose token is kept */
     int pools;  /* the connection that was used last goes first, as in a proxy's pool; else they take turns */
+    int admin_port; /* if there is one, a request is over only once its event has had a decision there */
+    const char *secret_key;
+    double seconds; /* filled in: how long it all took */
 };
 struct request {
     uint32_t visitor, size;
@@ -32,7 +36,9 @@ struct connection {
     int fd, filled;
     long request;
     uint32_t visitor;
-    char reply[2048];
+    int64_t due;
+    struct connection *browser, *backend; /* a browser's connection has a backend's, which names it in turn */
+    char reply[4096];
 };
 
 static void keep_token(struct visitor *visitor, const char *text) {
@@ -62,7 +68,7 @@ static int receive(struct connection *connection, struct outcome *outcome, int64
         if (!body || !length || (int)strlen(body + 4) < atoi(strchr(length, ':') + 1)) return 0;
         outcome->status = atoi(reply + 9);
         const char *id = after(body, "\"visitor_id\":\""), *token = after(body, "\"token\":\"");
-        if (id && outcome->kind != NEW) {
+        if (id && outcome->kind != NEW && !connection->browser) {
             struct visitor *visitor = &crowd->visitors[connection->visitor];
             if (outcome->kind == ENROL && token) keep_token(visitor, token);
             if (outcome->kind == ENROL) memcpy(visitor->id, id, ID_BYTES);
@@ -97,6 +103,19 @@ static int transmit(int poll, struct connection *connection, int port, const str
     return 0;
 }
 
+static int ask_for_decision(int poll, struct connection *browser, const struct plan *plan) {
+    const char *event_id = after(browser->reply, "\"event_id\":\"");
+    struct request request = {.visitor = browser->visitor};
+    char body[128];
+    int size = sprintf(body, "{\"linked_id\":\"account-%ld\",\"action\":\"signup\"}", now_ns());
+    request.size = sprintf((char *)request.bytes,
+        "POST /v4/events/%.*s/decision HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer %s\r\n"
+        "Content-Type: application/json\r\nContent-Length: %d\r\n\r\n%s",
+        (int)strcspn(event_id, "\""), event_id, plan->secret_key, size, body);
+    browser->backend->request = browser->request;
+    return transmit(poll, browser->backend, plan->admin_port, &request);
+}
+
 static void prepare(struct request *request, struct outcome *outcome, const struct plan *plan) {
     if (plan->enrols) request->visitor = crowd->enrolled++;
     outcome->kind =
@@ -106,11 +125,15 @@ static void prepare(struct request *request, struct outcome *outcome, const stru
 
 /* With a rate, this wakes once a tick to send what is due and to read what has come: waking for every request and
  * answer would take a quarter of the cores. The kernel notes when each answer arrived. Gives up after 30 s of silence. */
-void drive(const struct plan *plan, struct outcome *outcomes) {
+void drive(struct plan *plan, struct outcome *outcomes) {
     int width = plan->connections, poll = epoll_create1(0);
     long taken = 0, returned = width; /* the ends of idle[], which is a queue, or a stack if the plan pools */
-    struct connection *connections = calloc(width, sizeof *connections), **idle = calloc(width, sizeof *idle);
-    for (int i = 0; i < width; i++) *(idle[i] = &connections[i]) = (struct connection){.fd = -1, .request = -1};
+    struct connection *connections = calloc(2 * width, sizeof *connections), **idle = calloc(width, sizeof *idle);
+    for (int i = 0; i < width; i++) {
+        struct connection *browser = idle[i] = &connections[i], *backend = &connections[width + i];
+        *browser = (struct connection){.fd = -1, .request = -1, .backend = plan->admin_port ? backend : NULL};
+        *backend = (struct connection){.fd = -1, .request = -1, .browser = browser};
+    }
     for (int i = 0; i < width && plan->stock; i++) dial(poll, &connections[i], plan->port);
     struct request *stock = calloc(plan->stock + 1, sizeof *stock);
     for (long i = 0; i < plan->stock; i++) prepare(&stock[i], &outcomes[i], plan);
@@ -124,6 +147,7 @@ void drive(const struct plan *plan, struct outcome *outcomes) {
             if (sent >= plan->stock) prepare(request, &outcomes[sent], plan);
             if (transmit(poll, connection, plan->port, request)) {
                 connection->request = sent;
+                connection->due = plan->rate ? start + (int64_t)(sent * interval_ns) : now;
                 taken++;
             }
         }
@@ -138,14 +162,21 @@ void drive(const struct plan *plan, struct outcome *outcomes) {
                 close(connection->fd);
                 connection->fd = -1;
             } else if (receive(connection, &outcomes[connection->request], &arrived)) {
-                outcomes[connection->request].latency_ms = (arrived - start - connection->request * interval_ns) / 1e6;
-                connection->request = -1;
-                idle[(plan->pools ? --taken : returned++) % width] = connection;
+                struct outcome *outcome = &outcomes[connection->request];
+                struct connection *browser = connection->browser ?: connection;
+                if (connection->backend && outcome->status == 200) {
+                    outcome->status = 0;
+                    if (ask_for_decision(poll, connection, plan)) continue;
+                }
+                outcome->latency_ms = (arrived - browser->due) / 1e6;
+                connection->request = browser->request = -1;
+                idle[(plan->pools ? --taken : returned++) % width] = browser;
                 heard = now;
             }
         }
     }
-    for (int i = 0; i < width; i++)
+    plan->seconds = (now - start) / 1e9;
+    for (int i = 0; i < 2 * width; i++)
         if (connections[i].fd >= 0) close(connections[i].fd);
     close(poll);
     free(connections);

@@ -22,7 +22,7 @@ from tracio import envelope
 HERE = Path(__file__).parent
 OUT = HERE / "out"
 CONNECTIONS = 128
-MAX_STOCK = 400_000  # requests sealed ahead of a round, at 4 KB each
+MAX_STOCK = 400_000  # requests sealed ahead of a round, at 5 KB each
 CYCLED_STOCK = 100_000
 
 # These mirror crowd.h and drive.c.
@@ -41,8 +41,10 @@ class _Plan(ctypes.Structure):
         *((name, ctypes.c_long) for name in ("count", "stock")),
         *(
             (name, ctypes.c_int)
-            for name in ("port", "connections", "returning_percent", "new_percent", "enrols", "pools")
+            for name in ("port", "connections", "returning_percent", "new_percent", "enrols", "pools", "admin_port")
         ),
+        ("secret_key", ctypes.c_char_p),
+        ("seconds", ctypes.c_double),
     )
 
 
@@ -83,13 +85,37 @@ def template(number: int, is_distinct: bool = False) -> list[bytes]:
 
     A visitor's serial number goes in a laptop's canvas and fonts, and in an Android phone's model. iPhones stay alike.
     """
-    signals = devices.in_full(devices.anyone(number))
+    signals = devices.honest(devices.in_full(devices.anyone(number)), deep=False)
     if signals["platform"] == "Win32":
         signals["canvas"] = signals["canvas"][:8] + _SERIAL
         signals["fonts"] = [*signals["fonts"], *(f"Font {letter}{_SERIAL}" for letter in "ABCDEF")]
     if is_distinct or "model" in signals:
         signals["model"] = _SERIAL
     return envelope.to_records(signals, url=f"https://shop.example/products/{number}")
+
+
+def _header_lines(number: int) -> bytes:
+    """Chromium's, in its order, which with the length are fifteen. An iPhone sends no client hints."""
+    signals = devices.anyone(number)
+    system = {"Win32": "Windows", "Linux armv81": "Android"}.get(signals["platform"])
+    first, *others = signals["languages"]
+    headers = {
+        "Host": "id.shop.example",
+        "Connection": "keep-alive",
+        "sec-ch-ua-platform": f'"{system}"',
+        "User-Agent": signals["user_agent"],
+        "sec-ch-ua": '"Not;A=Brand";v="8", "Chromium";v="150", "Google Chrome";v="150"',
+        "sec-ch-ua-mobile": f"?{system == 'Android':d}",
+        "Accept": "*/*",
+        "Origin": "https://shop.example",
+        "Sec-Fetch-Site": "same-site",
+        "Sec-Fetch-Mode": "cors",
+        "Sec-Fetch-Dest": "empty",
+        "Referer": "https://shop.example/",
+        "Accept-Encoding": "gzip, deflate, br, zstd",
+        "Accept-Language": ",".join([first, *(f"{each};q=0.{9 - place}" for place, each in enumerate(others))]),
+    }
+    return "".join(f"{name}: {value}\r\n" for name, value in headers.items() if system or "-ch-" not in name).encode()
 
 
 def _pack_record(record: bytes) -> bytes:
@@ -112,8 +138,8 @@ class Crowd:
             key = json.load(response)
         with path.open("wb") as file:
             file.write(struct.pack("<4I32s", key["key_id"], 0, 0, 0, site_key.encode()))
-            for record in (record for number in range(TEMPLATES) for record in template(number, is_distinct)):
-                file.write(_pack_record(record))
+            for number in range(TEMPLATES):
+                file.writelines(map(_pack_record, [_header_lines(number), *template(number, is_distinct)]))
             for _ in range(CREDENTIALS):
                 credential = envelope.agree(site_key, key["key_id"], base64.urlsafe_b64decode(key["public_key"] + "=="))
                 file.write(credential.value + credential.key)
@@ -136,6 +162,16 @@ class Crowd:
         count = int(rate * seconds)
         stock = min(stock, count, MAX_STOCK)
         return self._drive(_Plan(rate, count, stock, port or self.port, connections, *workload[1:], pools=pools))
+
+    def decided(self, workload: Workload, count: int, admin_port: int, secret_key: str) -> WrkResult:
+        """The whole job at its peak: each connection makes a visit, and then asks for its decision as a sign-up."""
+        plan = _Plan(0, count, count, self.port, CONNECTIONS, *workload[1:], admin_port=admin_port)
+        plan.secret_key = secret_key.encode()
+        outcomes = self._drive(plan)
+        if (outcomes["status"] != 200).any():
+            raise RuntimeError("some visits or decisions failed")
+        p50, p95, p99 = (percentile(outcomes, percent) for percent in (50, 95, 99))
+        return WrkResult(count, plan.seconds, p50, p95, p99, 0)
 
     def sample(self) -> bytes:
         """One request with a token, head and all."""

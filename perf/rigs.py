@@ -9,26 +9,35 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
+from harness import devices, ipdata
 from harness.processes import Service, cpu_seconds, free_port, is_listening
 from harness.server import TRACIO, Tracio
 from harness.stores import ClickHouse, Redis, query_embedded
-from perf.load import CONNECTIONS, Crowd, Workload, WrkResult
+from perf.lists import TWENTY_RULES
+from perf.load import CONNECTIONS, OUT, Crowd, Workload, WrkResult
 from tracio._core.base.meters import STAGES
 from tracio._core.events.result import MATCHES
+from tracio.config.registry import Registry
+from tracio.config.settings import Settings
+from tracio.ipdata.intake import from_files, take_in
+from tracio.ipdata.kinds import KINDS
+from tracio.rules.stored import store
 from tracio.supervisor.children import children_of
 
+ADDRESS_DATA_SCALE = 0.1  # of the public files' size
 FIRST_GUESS_RATE = 40_000
 STOCK_MARGIN = 1.3
 SETTLE_POLLS = 2000
 
 
 class Script(Service):
-    """One of this package's servers. Its first argument is its port."""
+    """One of this package's servers: a module, or a program that has been built. Its first argument is its port."""
 
-    def __init__(self, directory: Path, module: str, *arguments: object) -> None:
-        super().__init__(directory / f"{module}.log")
+    def __init__(self, directory: Path, name: str | Path, *arguments: object) -> None:
+        super().__init__(directory / f"{Path(name).name}.log")
         self.port = free_port()
-        self._command = [sys.executable, "-m", f"perf.{module}", self.port, *arguments]
+        start = [name] if isinstance(name, Path) else [sys.executable, "-m", f"perf.{name}"]
+        self._command = [*start, self.port, *arguments]
 
     def command(self) -> Sequence[object]:
         return self._command
@@ -87,7 +96,10 @@ class Rig:
 
 
 class TracioRig(Rig):
-    """tracio with every setting at its default, but for the stores and the trusted proxy."""
+    """tracio with every setting at its default, but for the stores and the trusted proxy.
+
+    It has simulated address data and twenty rules, unless it is an earlier release.
+    """
 
     def __init__(
         self,
@@ -100,10 +112,22 @@ class TracioRig(Rig):
         flags = ["--clickhouse", clickhouse.url(directory.name)] if clickhouse else []
         self.server = stack.enter_context(Tracio(directory, *flags, workers=None, program=program))
         self.site = self.server.add_site()
+        if program == TRACIO:
+            self._turn_everything_on()
         crowd = Crowd(directory / "crowd", self.server.port, self.site.public_key, visitors)
         pids = self.server.children() | ({"clickhouse": clickhouse.process.pid} if clickhouse else {})
         super().__init__(f"tracio, {'server' if clickhouse else 'embedded'}", crowd, pids)
         self.settle()
+
+    def _turn_everything_on(self) -> None:
+        directory = self.server.data_dir
+        Registry(Settings(data_dir=str(directory))).edit(lambda control: store(control, self.site.name, TWENTY_RULES))
+        for kind, path in ipdata.simulate(OUT / "ipdata", ADDRESS_DATA_SCALE).items():
+            take_in(directory, KINDS[kind], from_files([path]), print)
+        self.server.restart()  # so that every worker has the data before the first visit
+        visit = self.server.client(self.site).identify(devices.laptop(), headers=devices.behind(1))
+        if "geolocation" not in self.server.event(self.site, visit.event_id)["ip_info"]["v4"]:
+            raise RuntimeError("the address data is not in use")
 
     def settle(self) -> None:
         for _ in range(SETTLE_POLLS):
@@ -150,13 +174,3 @@ class TracioRig(Rig):
 def ceiling_rig(stack: ExitStack, directory: Path, crowd: Crowd) -> Rig:
     server = stack.enter_context(Script(directory, "ceiling"))
     return Rig("ceiling", crowd, {"worker": server.process.pid}, server.port)
-
-
-def usual_rig(stack: ExitStack, directory: Path, visitors: int, clickhouse: ClickHouse) -> Rig:
-    """Its Redis is set up like tracio's private one: a Unix socket, and the append-only file on."""
-    socket_path = directory / "usual.sock"
-    redis = stack.enter_context(Redis(directory / "usual-redis", "--unixsocket", socket_path, "--appendonly", "yes"))
-    server = stack.enter_context(Script(directory, "usual", f"unix://{socket_path}", clickhouse.url("default")))
-    crowd = Crowd(directory / "usual-crowd", server.port, "pk_" + "0" * 20, visitors)
-    pids = {"worker": server.process.pid, "redis-server": redis.process.pid, "clickhouse": clickhouse.process.pid}
-    return Rig("the usual way", crowd, pids)

@@ -1,7 +1,7 @@
 """The same job written the usual way: Starlette on uvicorn, redis-py's asyncio client, `json`, batched events.
 
 It opens the same envelopes and tokens, and does less than tracio: no fuzzy matching, no replay detection, no spool.
-uvicorn gets uvloop and httptools, redis-py gets hiredis, and the access log is off.
+It runs a process per core. uvicorn gets uvloop and httptools, redis-py gets hiredis, and the access log is off.
 """
 
 import asyncio
@@ -11,6 +11,7 @@ import json
 import os
 import re
 import secrets
+import socket
 import struct
 import sys
 import time
@@ -31,6 +32,7 @@ from starlette.responses import JSONResponse
 from starlette.routing import Route
 
 from tracio.config.control import ServerKey
+from tracio.redis_server import die_with_parent
 from tracio.signals import SIGNALS, Type
 
 TYPES: dict[Type, Any] = {Type.STRING: str, Type.NUMBER: (int, float), Type.BOOLEAN: bool}
@@ -113,6 +115,11 @@ def main(port: str, redis_url: str, clickhouse_url: str) -> None:
         "CREATE TABLE usual_events (event_id String, visitor_id String, timestamp UInt64, ip String, "
         "user_agent String, url String) ENGINE = MergeTree ORDER BY (visitor_id, timestamp)"
     )
+    client.disconnect()
+    for _ in range(len(os.sched_getaffinity(0)) - 1):
+        if not os.fork():
+            die_with_parent()
+            break
 
     @asynccontextmanager
     async def lifespan(app: Starlette) -> AsyncIterator[None]:
@@ -122,7 +129,8 @@ def main(port: str, redis_url: str, clickhouse_url: str) -> None:
         writer.cancel()
 
     routes = [Route("/v1/identify", identify, methods=["POST"]), Route("/v1/keys", keys)]
-    uvicorn.run(Starlette(routes=routes, lifespan=lifespan), port=int(port), log_level="warning", proxy_headers=False)
+    config = uvicorn.Config(Starlette(routes=routes, lifespan=lifespan), log_level="warning", proxy_headers=False)
+    uvicorn.Server(config).run([socket.create_server(("127.0.0.1", int(port)), reuse_port=True)])
 
 
 if __name__ == "__main__":

@@ -1,8 +1,8 @@
-"""Runs ClickHouse's library as a server: listen.py LIBRARY DIRECTORY PORT [TLS_PORT CERTIFICATE KEY]
+"""Runs ClickHouse's library as a server: listen.py LIBRARY DIRECTORY PORT HTTP_PORT [TLS_PORT CERTIFICATE KEY]
 
 The library holds `clickhouse local`, which listens for as long as its query runs. It cannot listen for TLS, so a
 thread does that and passes the bytes on. Being in this process, that thread freezes and dies with the server.
-Unlike a real server it aborts if a client names a database that does not exist.
+Unlike a real server it aborts if a client names a database that does not exist. An HTTP_PORT of 0 is none.
 """
 
 import asyncio
@@ -40,7 +40,7 @@ def _start_tls(port: str, tls_port: str, certificate: str, key: str) -> None:
     threading.Thread(target=asyncio.run, args=[_serve_tls(listening, context, port)], daemon=True).start()
 
 
-def main(library: str, directory: str, port: str, *tls: str) -> None:
+def main(library: str, directory: str, port: str, http_port: str, *tls: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Python would handle it only once the call returns
     if tls:
         _start_tls(port, *tls)
@@ -49,7 +49,8 @@ def main(library: str, directory: str, port: str, *tls: str) -> None:
         "config-file": f"{directory}/config.xml",
         "listen_host": "127.0.0.1",
         "tcp_port": port,
-        "queries-file": Path(__file__).with_suffix(".sql"),
+        "http_port": http_port,
+        "query": "SYSTEM START LISTEN HTTP;" * (http_port != "0") + Path(__file__).with_suffix(".sql").read_text(),
     }
     arguments = [b"clickhouse", *(os.fsencode(f"--{name}={value}") for name, value in options.items())]
     chdb = ctypes.CDLL(library)

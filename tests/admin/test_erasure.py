@@ -125,6 +125,8 @@ def test_an_erasure_during_an_outage_reaches_the_spool_and_later_the_tables(star
     backend.patch(gone, suspect=True)
     its_rows = f"visitor_id = '{gone.visitor_id}'"
     assert stored(clickhouse, "outage", its_rows) == [1, 1, 1, 1]
+    # The update's line in the audit log names the visitor too, and goes through the spool.
+    eventually(lambda: clickhouse.query("SELECT 1 FROM outage.audit_log") and not spooled(server))
     clickhouse.kill()
     backend.visit(1, linked_id="ann")
     kept = backend.visit(2)
