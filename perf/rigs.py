@@ -12,7 +12,7 @@ from typing import NamedTuple
 from harness import devices, ipdata
 from harness.processes import Service, cpu_seconds, free_port, is_listening
 from harness.server import TRACIO, Tracio
-from harness.stores import ClickHouse, Redis, query_embedded
+from harness.stores import ClickHouse, query_embedded
 from perf.lists import TWENTY_RULES
 from perf.load import CONNECTIONS, OUT, Crowd, Workload, WrkResult
 from tracio._core.base.meters import STAGES

@@ -13,7 +13,6 @@ from perf import latency
 from perf.load import FIRST_CONTACTS, MIX, TOKENS, Workload
 from perf.report import print_table
 from perf.rigs import Round, TracioRig, ceiling_rig
-from perf.rivals import GO, STARLETTE, go_rig, starlette_rig
 from tracio._core.base.meters import BUDGETS_MS
 
 Results = dict[tuple[str, str], list[Round]]

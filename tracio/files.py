@@ -52,7 +52,7 @@ def try_lock(descriptor: int) -> bool:
 def version_of(path: Path) -> tuple[int, int] | None:
     """Something that changes whenever the file is replaced; None while there is no file."""
     try:
-        status = path.stat()
+        status = os.stat(path)  # noqa: PTH116 - every decision comes here, and Path.stat takes twice as long
     except FileNotFoundError:
         return None
     return status.st_ino, status.st_mtime_ns

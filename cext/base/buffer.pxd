@@ -46,11 +46,11 @@ cdef inline Cursor cursor_over(Span span) noexcept:
     return Cursor(span.data, span.data + span.size, False)
 
 
-cdef inline Py_ssize_t remaining(const Cursor* cursor) noexcept:
+cdef inline Py_ssize_t remaining(const Cursor* cursor) noexcept nogil:
     return cursor.end - cursor.at
 
 
-cdef inline const uint8_t* take(Cursor* cursor, Py_ssize_t size) noexcept:
+cdef inline const uint8_t* take(Cursor* cursor, Py_ssize_t size) noexcept nogil:
     """The next `size` bytes, or NULL."""
     if size < 0 or remaining(cursor) < size:
         cursor.at = cursor.end
@@ -60,13 +60,13 @@ cdef inline const uint8_t* take(Cursor* cursor, Py_ssize_t size) noexcept:
     return cursor.at - size
 
 
-cdef inline void take_into(Cursor* cursor, void* target, Py_ssize_t size) noexcept:
+cdef inline void take_into(Cursor* cursor, void* target, Py_ssize_t size) noexcept nogil:
     cdef const uint8_t* source = take(cursor, size)
     if source != NULL:
         memcpy(target, source, size)
 
 
-cdef inline uint64_t take_int(Cursor* cursor, int size) noexcept:
+cdef inline uint64_t take_int(Cursor* cursor, int size) noexcept nogil:
     cdef uint64_t number = 0
     take_into(cursor, &number, size)
     return number

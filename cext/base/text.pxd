@@ -1,12 +1,9 @@
 # Searching a Span of ASCII.
 
 from libc.stdint cimport uint8_t
-from libc.string cimport memcmp, strlen
+from libc.string cimport memchr, memcmp, strlen
 
 from .buffer cimport Span
-
-cdef extern from "<string.h>":
-    void* memmem(const void* text, size_t text_size, const void* part, size_t part_size)
 
 
 cdef inline bint starts_with(Span text, const char* word) noexcept:
@@ -18,12 +15,17 @@ cdef inline bint equals(Span text, const char* word) noexcept:
 
 
 cdef inline Span after(Span text, const char* part) noexcept:
-    """What follows the first `part`; a null span if there is none."""
-    cdef const uint8_t* found = <const uint8_t*>memmem(text.data, text.size, part, strlen(part)) if text.size else NULL
-    if found == NULL:
-        return Span(NULL, 0)
-    found += strlen(part)
-    return Span(found, text.data + text.size - found)
+    """What follows the first `part`; a null span if there is none. In texts this short, memmem is slower."""
+    cdef Py_ssize_t size = strlen(part)
+    cdef const uint8_t* found
+    while text.size >= size:
+        found = <const uint8_t*>memchr(text.data, part[0], text.size - size + 1)
+        if found == NULL:
+            break
+        text = Span(found + 1, text.data + text.size - found - 1)
+        if memcmp(found, part, size) == 0:
+            return Span(found + size, text.size + 1 - size)
+    return Span(NULL, 0)
 
 
 cdef inline bint contains(Span text, const char* part) noexcept:

@@ -9,10 +9,10 @@ from libc.string cimport memcpy
 from ..base.buffer cimport put_base64, put_decimal, put_int
 from ..base.visitor cimport VISITOR_BYTES
 
-import base64
-import hmac
 import re
+from binascii import a2b_base64
 from hashlib import blake2b
+from hmac import compare_digest
 
 cdef enum:
     SEALED_BYTES = VISITOR_BYTES + 4  # the visitor and the suffix
@@ -76,10 +76,17 @@ cdef class EventIds:
         found = EVENT_ID.fullmatch(event_id)
         if found is None:
             return None
-        timestamp = int(found[1])
-        cdef bytearray body = bytearray(base64.urlsafe_b64decode(found[2] + "="))
-        self._mask(int.from_bytes(body[SEALED_BYTES:], "little"), timestamp, body)
-        visitor_id = body[:VISITOR_BYTES].decode("latin-1")
-        suffix = int.from_bytes(body[VISITOR_BYTES:SEALED_BYTES], "little")
-        genuine = hmac.compare_digest(self.format(visitor_id, timestamp, suffix), event_id)
-        return (visitor_id, timestamp, suffix) if genuine else None
+        cdef int64_t timestamp = int(found[1])
+        cdef bytes decoded = a2b_base64(found[2].replace("-", "+").replace("_", "/") + "=")
+        cdef uint8_t[SEALED_BYTES + 8] body
+        cdef uint64_t signature
+        cdef uint32_t suffix
+        memcpy(body, <const char*>decoded, sizeof(body))
+        memcpy(&signature, &body[SEALED_BYTES], 8)
+        self._mask(signature, timestamp, body)
+        memcpy(&suffix, &body[VISITOR_BYTES], 4)
+        cdef Buffer genuine = Buffer()
+        self.put(genuine, <const VisitorId*>body, timestamp, suffix)
+        if not compare_digest(genuine.drain(), event_id.encode()):
+            return None
+        return body[:VISITOR_BYTES].decode("latin-1"), timestamp, suffix

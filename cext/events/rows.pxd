@@ -22,7 +22,7 @@ cdef class RowFormat:
     cdef int size
 
 
-cdef inline uint64_t take_length(Cursor* cursor) noexcept:
+cdef inline uint64_t take_length(Cursor* cursor) noexcept nogil:
     cdef uint64_t byte, length = 0
     cdef int shift
     for shift in range(0, 35, 7):
@@ -33,7 +33,7 @@ cdef inline uint64_t take_length(Cursor* cursor) noexcept:
     return length
 
 
-cdef inline void skip_items(Cursor* cursor, int width, uint64_t count) noexcept:
+cdef inline void skip_items(Cursor* cursor, int width, uint64_t count) noexcept nogil:
     if width:
         take(cursor, width * count)
         return
@@ -42,7 +42,7 @@ cdef inline void skip_items(Cursor* cursor, int width, uint64_t count) noexcept:
         count -= 1
 
 
-cdef inline Span take_value(Cursor* cursor, Shape shape) noexcept:
+cdef inline Span take_value(Cursor* cursor, Shape shape) noexcept nogil:
     """One column of a row, without the length that leads a string or an array."""
     cdef uint64_t length = take_length(cursor) if shape.is_array or not shape.width else 1
     cdef const uint8_t* start = cursor.at

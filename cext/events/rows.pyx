@@ -1,9 +1,11 @@
 """Packed rows read back, under the columns of whichever release wrote them."""
 
 cimport cython
+from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
 from libc.stdint cimport uint8_t, uint64_t
+from libc.string cimport memcpy, memset
 
-from ..base.buffer cimport Buffer, Cursor, cursor_over, put, put_int, remaining, span_of, take
+from ..base.buffer cimport Buffer, Cursor, cursor_over, put_bytes, put_int, put_varint, remaining, span_of, take
 
 import re
 import struct
@@ -17,6 +19,11 @@ cdef object TYPE = re.compile(
     r"|String",
     re.ASCII,
 )
+
+cdef struct Column:
+    uint8_t* data  # NULL while it is only being measured
+    Py_ssize_t size
+    uint64_t items
 
 
 cdef Shape shape_of(str sql_type) except *:
@@ -33,6 +40,40 @@ cdef bytes take_item(Cursor* cursor, int width):
     if start == NULL:
         raise ValueError("the row is cut short")
     return start[:size]
+
+
+cdef int put_item(Buffer row, object item, int width) except -1:
+    if isinstance(item, int) and 0 < width <= 8:
+        return put_int(row, item, width)
+    cdef bytes text = item.encode(errors="replace") if isinstance(item, str) else item
+    if not width:
+        put_varint(row, len(text))
+    elif len(text) != width:
+        raise ValueError(f"the column takes {width} bytes")
+    return put_bytes(row, text)
+
+
+cdef Py_ssize_t deal(Cursor cursor, const Shape* shapes, int count, Column* columns) noexcept nogil:
+    """Deals the rows' values out to the columns. Returns the number of rows, or -1 if the last is cut short."""
+    cdef const uint8_t* start
+    cdef Column* column
+    cdef uint64_t items
+    cdef Py_ssize_t rows = 0
+    cdef int i
+    while remaining(&cursor):
+        for i in range(count):
+            column = &columns[i]
+            items = take_length(&cursor) if shapes[i].is_array else 1
+            start = cursor.at
+            skip_items(&cursor, shapes[i].width, items)
+            column.items += items
+            if column.data != NULL:
+                memcpy(column.data + column.size, start, cursor.at - start)
+                if shapes[i].is_array:
+                    memcpy(column.data + 8 * rows, &column.items, 8)
+            column.size += cursor.at - start
+        rows += 1
+    return -1 if cursor.overrun else rows
 
 
 cdef object reader_of(str sql_type):
@@ -85,31 +126,58 @@ cdef class RowFormat:
             rows.append(start[:cursor.at - start])
         return rows
 
+    def measure(self, const uint8_t[::1] packed not None):
+        """How many whole rows are at the start of `packed`, and their bytes."""
+        cdef const uint8_t* start = &packed[0]
+        cdef Cursor cursor = Cursor(start, start + len(packed), False)
+        cdef Py_ssize_t rows = 0, size = 0
+        cdef int i
+        with nogil:
+            while remaining(&cursor):
+                for i in range(self.size):
+                    take_value(&cursor, self.shapes[i])
+                if not cursor.overrun:
+                    rows, size = rows + 1, cursor.at - start
+        return rows, size
+
     def to_columns(self, bytes packed not None):
         """The number of rows, and each column as ClickHouse's Native format has it.
 
         That is its values end to end. Before those, a column of arrays has each row's running count of items.
+        The GIL is let go, or decisions would wait for this.
         """
+        cdef Column[MAX_COLUMNS] columns
         cdef Cursor cursor = cursor_over(span_of(packed))
-        cdef list counts = [Buffer() for _ in range(self.size)], values = [Buffer() for _ in range(self.size)]
-        cdef uint64_t[MAX_COLUMNS] totals
-        cdef const uint8_t* start
-        cdef uint64_t items
-        cdef int i, rows = 0
-        while remaining(&cursor):
-            for i in range(self.size):
-                items = 1
-                if self.shapes[i].is_array:
-                    items = take_length(&cursor)
-                    totals[i] = totals[i] + items if rows else items
-                    put_int(<Buffer>counts[i], totals[i], 8)
-                start = cursor.at
-                skip_items(&cursor, self.shapes[i].width, items)
-                put(<Buffer>values[i], start, cursor.at - start)
-            rows += 1
-        if cursor.overrun:
+        cdef Py_ssize_t rows
+        cdef int i
+        memset(columns, 0, sizeof(columns))
+        with nogil:
+            rows = deal(cursor, self.shapes, self.size, columns)
+        if rows < 0:
             raise ValueError("the last row is cut short")
-        return rows, [(<Buffer>counts[i]).drain() + (<Buffer>values[i]).drain() for i in range(self.size)]
+        made = []
+        for i in range(self.size):
+            counts_bytes = <Py_ssize_t>(8 * rows * self.shapes[i].is_array)
+            made.append(PyBytes_FromStringAndSize(NULL, counts_bytes + columns[i].size))
+            columns[i] = Column(<uint8_t*>PyBytes_AS_STRING(made[i]), counts_bytes, 0)
+        with nogil:
+            deal(cursor, self.shapes, self.size, columns)
+        return rows, made
+
+    def pack(self, *values):
+        """One row, from a value for each column: a whole number from 0, text or bytes, or a list of those."""
+        cdef Buffer row = Buffer()
+        cdef int i
+        if len(values) != self.size:
+            raise ValueError(f"a row has {self.size} values")
+        for i in range(self.size):
+            if self.shapes[i].is_array:
+                put_varint(row, len(values[i]))
+                for item in values[i]:
+                    put_item(row, item, self.shapes[i].width)
+            else:
+                put_item(row, values[i], self.shapes[i].width)
+        return row.drain()
 
     def unpack(self, bytes row not None, only=None):
         """One row's values by column, or `only` those of some, with bytes for a string and a name for an enum."""

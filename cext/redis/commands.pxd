@@ -15,6 +15,7 @@ cdef class Store:
 
     cdef int begin(self, const char* name, const Key* key, int arguments) except -1
     cdef int begin_script(self, bytes script, const Key* key, int arguments) except -1
+    cdef int begin_known_script(self, bytes digest, const Key* key, int arguments) except -1
     cdef int argument(self, const void* data, Py_ssize_t size) except -1
     cdef int word(self, const char* text) except -1
     cdef int integer(self, int64_t number) except -1

@@ -23,6 +23,16 @@ cdef inline int put_argument(Buffer out, const void* data, Py_ssize_t size) exce
     return put(out, b"\r\n", 2)
 
 
+cdef int begin_eval(Store store, const char* name, bytes script, const Key* key, int arguments) except -1:
+    store.key = key[0]
+    store.command.size = 0
+    put_length(store.command, c"*", 4 + arguments)
+    store.word(name)
+    store.argument(<const char*>script, len(script))
+    store.word("1")
+    return put_argument(store.command, key.text, key.size)
+
+
 cdef class Waiter:
     cdef int on_reply(self, int tag, object reply) except -1:
         """Called once per command, never from within the call that sent it. An error is an exception object."""
@@ -44,13 +54,11 @@ cdef class Store:
 
     cdef int begin_script(self, bytes script, const Key* key, int arguments) except -1:
         """The whole text goes each time, so a restarted node needs no preparing. No token visit waits for one."""
-        self.key = key[0]
-        self.command.size = 0
-        put_length(self.command, c"*", 4 + arguments)
-        self.word("EVAL")
-        self.argument(<const char*>script, len(script))
-        self.word("1")
-        return put_argument(self.command, key.text, key.size)
+        return begin_eval(self, "EVAL", script, key, arguments)
+
+    cdef int begin_known_script(self, bytes digest, const Key* key, int arguments) except -1:
+        """The reply is the error NOSCRIPT if the node has yet to run its text."""
+        return begin_eval(self, "EVALSHA", digest, key, arguments)
 
     cdef int argument(self, const void* data, Py_ssize_t size) except -1:
         return put_argument(self.command, data, size)

@@ -1,5 +1,6 @@
 """Redis keys by their kind, site and subject."""
 
+cimport cython
 from libc.string cimport memcpy
 
 from ..base.visitor cimport VISITOR_BYTES
@@ -53,18 +54,45 @@ cdef Key hashed_key(char kind, uint32_t site, uint64_t value) noexcept:
     return key
 
 
+cdef bytes text_of_visitor(char kind, uint32_t site, str visitor_id):
+    cdef bytes visitor = visitor_id.encode()
+    if len(visitor) != VISITOR_BYTES:
+        raise ValueError("a visitor ID is 20 letters and digits")
+    cdef Key key = visitor_key(kind, site, <const VisitorId*><const char*>visitor)
+    return key.text[:key.size]
+
+
 def key_of_profile(uint32_t site, str visitor_id not None):
     return key_of_visitor(KeyKind.PROFILE, site, visitor_id)
 
 
 def key_of_visitor(kind, uint32_t site, str visitor_id not None):
-    cdef bytes visitor = visitor_id.encode()
-    if len(visitor) != VISITOR_BYTES:
-        raise ValueError("a visitor ID is 20 letters and digits")
-    cdef Key key = visitor_key(ord(kind._value_), site, <const VisitorId*><const char*>visitor)
-    return key.text[:key.size]
+    return text_of_visitor(ord(kind.value), site, visitor_id)
 
 
 def key_of_hash(kind, uint32_t site, uint64_t value):
-    cdef Key key = hashed_key(ord(kind._value_), site, value)
+    cdef Key key = hashed_key(ord(kind.value), site, value)
     return key.text[:key.size]
+
+
+@cython.final
+cdef class Keys:
+    """A site's keys of one kind."""
+
+    cdef char kind
+    cdef uint32_t site
+
+    def __init__(self, kind, uint32_t site):
+        self.kind, self.site = ord(kind.value), site
+
+    def of_visitor(self, str visitor_id not None):
+        return text_of_visitor(self.kind, self.site, visitor_id)
+
+    def of_digest(self, bytes digest not None):
+        """Up to eight bytes, the highest first."""
+        cdef uint64_t value = 0
+        cdef uint8_t byte
+        for byte in digest:
+            value = value << 8 | byte
+        cdef Key key = hashed_key(self.kind, self.site, value)
+        return key.text[:key.size]

@@ -1,18 +1,24 @@
 """Commands from Python. They leave together with those of other requests, and one future brings their replies."""
 
 cimport cython
+from cpython.unicode cimport PyUnicode_AsUTF8AndSize
 from libc.string cimport memcpy
 
-from ..base.buffer cimport put_bytes
 from .commands cimport Store, Waiter
 from .keys cimport Key
 from .replies cimport is_error
 
 from asyncio import get_running_loop
-
-from hiredis import pack_command
+from hashlib import sha1
 
 from ..base.errors import unavailable
+
+cdef dict digests = {}  # by script
+
+
+cdef bytes digest_of(bytes script):
+    digests[script] = sha1(script, usedforsecurity=False).hexdigest().encode()
+    return digests[script]
 
 
 cdef Key key_from(bytes text) except *:
@@ -36,22 +42,34 @@ cdef class Round(Waiter):
 
     cdef readonly Store store
     cdef list replies
+    cdef dict scripts  # by position, those that were named by their digests
     cdef int awaited
     cdef object future
 
     def __cinit__(self, Store store not None):
         self.store = store
         self.replies = []
+        self.scripts = {}
 
-    def read(self, name, bytes key not None, *arguments):
-        return self._send(key, (name, key) + arguments, False)
+    def read(self, str name not None, bytes key not None, *arguments):
+        return self._send(name, key, arguments, False)
 
-    def write(self, name, bytes key not None, *arguments):
-        return self._send(key, (name, key) + arguments, True)
+    def write(self, str name not None, bytes key not None, *arguments):
+        return self._send(name, key, arguments, True)
 
-    def run(self, bytes script, bytes key not None, *arguments, bint is_mirrored=True):
-        """While the ring changes, a script that is not mirrored runs on the node that reads use, alone."""
-        return self._send(key, (b"EVAL", script, b"1", key) + arguments, is_mirrored)
+    def run(self, bytes script not None, bytes key not None, *arguments, bint is_mirrored=True):
+        """While the ring changes, a script that is not mirrored runs on the node that reads use, alone.
+
+        It is named by its digest, and sent whole to a node that lacks it. A mirror's reply is not seen, so a mirrored
+        script goes whole at once.
+        """
+        cdef Key parsed = key_from(key)
+        if is_mirrored and self.store.is_moving:
+            self.store.begin_script(script, &parsed, len(arguments))
+        else:
+            self.store.begin_known_script(digests.get(script) or digest_of(script), &parsed, len(arguments))
+            self.scripts[len(self.replies)] = script, key, arguments, is_mirrored
+        return self._put(arguments, is_mirrored, self._expect())
 
     def __await__(self):
         self.future = get_running_loop().create_future()
@@ -59,13 +77,25 @@ cdef class Round(Waiter):
             self._finish()
         return self.future.__await__()
 
-    cdef int _send(self, bytes key, tuple command, bint is_mirrored) except -1:
-        cdef int position = len(self.replies)
-        self.store.key = key_from(key)
-        self.store.command.size = 0
-        put_bytes(self.store.command, pack_command(command))
-        self.replies.append(None)
+    cdef int _send(self, str name, bytes key, tuple arguments, bint is_mirrored) except -1:
+        cdef Key parsed = key_from(key)
+        cdef Py_ssize_t size
+        self.store.begin(PyUnicode_AsUTF8AndSize(name, &size), &parsed, len(arguments))
+        return self._put(arguments, is_mirrored, self._expect())
+
+    cdef int _expect(self) except -1:
         self.awaited += 1
+        self.replies.append(None)
+        return len(self.replies) - 1
+
+    cdef int _put(self, tuple arguments, bint is_mirrored, int position) except -1:
+        """Ends the command that has been begun, and returns the position."""
+        for argument in arguments:
+            if type(argument) is int and argument >= 0:
+                self.store.integer(argument)
+            else:
+                text = <bytes>(argument if type(argument) is bytes else str(argument).encode())
+                self.store.argument(<const char*>text, len(text))
         if is_mirrored:
             self.store.write(self, position)
         else:
@@ -73,6 +103,12 @@ cdef class Round(Waiter):
         return position
 
     cdef int on_reply(self, int tag, object reply) except -1:
+        cdef Key parsed
+        if is_error(reply) and tag in self.scripts and str(reply).startswith(("NOSCRIPT", "NOPERM")):
+            script, key, arguments, is_mirrored = self.scripts.pop(tag)
+            parsed = key_from(key)
+            self.store.begin_script(script, &parsed, len(arguments))
+            return self._put(arguments, is_mirrored, tag)
         self.replies[tag] = reply
         self.awaited -= 1
         return 0 if self.awaited or self.future is None or self.future.done() else self._finish()

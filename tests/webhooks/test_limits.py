@@ -58,12 +58,12 @@ def test_a_delivery_is_tried_at_growing_intervals_for_a_day(deliveries, tmp_path
 def test_the_inbox_of_a_stalled_courier_stops_growing_and_counts_the_rest(tmp_path, monkeypatch):
     monkeypatch.setattr(inbox, "MAX_INBOX_BYTES", 100_000)
     registry, board = Registry(Settings(data_dir=str(tmp_path))), Board.create(1)
-    site, _ = registry.edit(lambda control: add_site(control, "shop"))
+    _, other = (registry.edit(lambda control, name=name: add_site(control, name))[0] for name in ("shop", "other"))
     registry.edit(lambda control: add_webhook(control, "shop", "http://127.0.0.1/", decisions=True))
     for _ in range(5):
         relay = inbox.DecisionRelay(registry.vault, board)
-        relay.hear(site.id, "v" * 20, b'{"decision": "%s"}' % (b"x" * 30_000))
-        relay.hear(site.id + 1, "v" * 20, b'{"decision": "for a site without a webhook"}')
+        relay.hear(registry.latest().site("shop"), "v" * 20, b'{"decision": "%s"}' % (b"x" * 30_000))
+        relay.hear(other, "v" * 20, b'{"decision": "for a site without a webhook"}')
         relay.start()
         relay.stop(30)
     spool = inbox.open_spool(tmp_path)

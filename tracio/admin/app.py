@@ -1,18 +1,16 @@
 """The admin port's routes, and the one shape of its errors."""
 
 import asyncio
-import logging
 import time
 
 from prometheus_client import generate_latest
 from starlette.applications import Starlette
-from starlette.exceptions import HTTPException
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Mount
 from starlette.staticfiles import StaticFiles
 
-from tracio._core.base.errors import Refusal, unavailable
+from tracio._core.base.errors import unavailable
 from tracio.admin import metrics
 from tracio.admin.api import routes as api
 from tracio.admin.api.events import json_response
@@ -21,42 +19,13 @@ from tracio.admin.dashboard import routes as dashboard
 from tracio.admin.dashboard.pages import error_page, wants_html
 from tracio.admin.guard import Routes, WithoutKey, guarded
 from tracio.admin.office import Office, office_of
+from tracio.admin.refusals import FORESEEN, refusal_for
 from tracio.admin.shapes import Error, ErrorResponse
-from tracio.errors import OperatorError
-from tracio.journal.store import JournalUnavailable
-from tracio.logs import Throttle
-from tracio.schema.catalog import DatabaseError
-
-log = logging.getLogger(__name__)
-_complaints = Throttle()
-
-
-def _refusal_for(error: Exception) -> Refusal:
-    match error:
-        case Refusal():
-            return error
-        case HTTPException():
-            return Refusal(
-                error.status_code, error.detail.lower().replace(" ", "_"), error.detail, dict(error.headers or {})
-            )
-        case ClientDisconnect():
-            return Refusal(400, "request_cannot_be_parsed", "the body was cut short")
-        case DatabaseError() if error.is_over_limit:
-            return Refusal(504, "failed", "the query passed its time or memory limit; narrow start and end")
-        case JournalUnavailable():
-            if _complaints.is_due():
-                log.error("cannot read the journal", extra={"reason": str(error)})
-            return unavailable("this host's journal is unavailable")
-        case DatabaseError() | OperatorError():
-            if _complaints.is_due():
-                log.error("a query failed", extra={"reason": str(error)})
-            return unavailable("the event store is unavailable")
-    return Refusal(500, "failed", "an internal error, which the server has logged")
 
 
 async def _refuse(request: Request, error: Exception) -> Response:
     outdated = v3_refusal(request)
-    refusal = outdated or _refusal_for(error)
+    refusal = outdated or refusal_for(error)
     if wants_html(request) and not outdated:
         return error_page(request, refusal)
     headers = {name: str(value) for name, value in refusal.headers.items()}
@@ -93,8 +62,7 @@ ROUTES: Routes = {
 
 def make_app(office: Office) -> Starlette:
     routes = [*guarded(ROUTES), Mount("/static", StaticFiles(packages=[("tracio.admin.dashboard", "static")]))]
-    errors = (Refusal, HTTPException, ClientDisconnect, DatabaseError, OperatorError, Exception)
-    app = Starlette(routes=routes, exception_handlers=dict.fromkeys(errors, _refuse))
+    app = Starlette(routes=routes, exception_handlers=dict.fromkeys((*FORESEEN, Exception), _refuse))
     app.router.redirect_slashes = False
     app.state.office = office
     return app

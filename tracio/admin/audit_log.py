@@ -1,7 +1,6 @@
 """The audit log: who changed, exported or erased what. It goes through the spool, so it needs no live ClickHouse."""
 
 import secrets
-import struct
 from collections.abc import Iterable
 from hashlib import blake2b
 from typing import NamedTuple
@@ -12,12 +11,12 @@ from tracio.clock import DAY_MS, now_ms
 from tracio.config.control import Site
 from tracio.events.ingest.queue import RowQueue
 from tracio.events.query.scope import SCAN, SiteEvents
-from tracio.schema.spooled import DEED_ROWS, sized
+from tracio.schema.spooled import DEED_ROWS
 from tracio.schema.tables import AUDIT_LOG_DAYS
 
 ERASE = "erase"
 
-_START = struct.Struct("<I20xQI")
+_NO_VISITOR = bytes(20)
 
 Subjects = Iterable[tuple[str, str]]  # each a kind and a value
 
@@ -43,10 +42,9 @@ class AuditLog(RowQueue):
 
     def add(self, site: Site, author: str, deed: str, subjects: Subjects = (), note: str = "") -> None:
         """Of what was erased it keeps only a keyed hash, which confirms the erasure to someone who has the name."""
-        start = _START.pack(site.id, now_ms(), secrets.randbits(32)) + _texts(author, deed)
+        start = site.id, _NO_VISITOR, now_ms(), secrets.randbits(32), author, deed
         for kind, value in list(subjects) or [("", "")]:
-            named = _texts(kind, "" if deed == ERASE else value)
-            self.put(start + named + _digest(site, value).to_bytes(8, "little") + _texts(note))
+            self.put(DEED_ROWS.pack(*start, kind, "" if deed == ERASE else value, _digest(site, value), note))
 
 
 def find_deeds(events: SiteEvents, subject: str, limit: int, before: Place | None = None) -> list[Deed]:
@@ -55,10 +53,6 @@ def find_deeds(events: SiteEvents, subject: str, limit: int, before: Place | Non
     start = now_ms() - AUDIT_LOG_DAYS * DAY_MS
     rows = events.query("audit_log", SCAN, digest=digest, start=start, before=before, limit=limit)
     return msgspec.convert(rows, list[Deed])
-
-
-def _texts(*texts: str) -> bytes:
-    return b"".join(sized(text.encode(errors="replace")) for text in texts)
 
 
 def _digest(site: Site, value: str) -> int:

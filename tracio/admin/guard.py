@@ -8,7 +8,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from tracio._core.base.errors import Refusal
-from tracio.admin.office import office_of
+from tracio.admin.office import Access, Office, office_of
 from tracio.events.query.scope import SiteEvents
 
 Handler = Callable[[Request], Awaitable[Response]]
@@ -33,20 +33,20 @@ def _endpoint(handlers: Mapping[str, SiteHandler | WithoutKey]) -> Handler:
         method = "GET" if request.method == "HEAD" else request.method
         if isinstance(handler := handlers[method], WithoutKey):
             return await handler.handler(request)
-        return await handler(request, _events_of(request, to_change=method != "GET"))
+        office = office_of(request)
+        access = admit(office, request.headers.get("authorization", ""), to_change=method != "GET")
+        request.state.site, request.state.author = access.site, f"key {access.key.id}"
+        return await handler(request, office.events(access.site))
 
     return endpoint
 
 
-def _events_of(request: Request, *, to_change: bool) -> SiteEvents:
-    """The events of the site whose key the request bears."""
-    scheme, _, secret_key = request.headers.get("authorization", "").partition(" ")
+def admit(office: Office, authorization: str, *, to_change: bool) -> Access:
+    scheme, _, secret_key = authorization.partition(" ")
     if scheme.lower() != "bearer" or not secret_key.strip():
         raise Refusal(403, "secret_api_key_required", "send the site's secret key as a bearer token")
-    office = office_of(request)
     if (access := office.access(secret_key)) is None:
         raise Refusal(403, "secret_api_key_not_found", "no site has this secret key")
     if to_change and access.key.read_only:
         raise Refusal(403, "feature_not_enabled", "this key is read-only")
-    request.state.site, request.state.author = access.site, f"key {access.key.id}"
-    return office.events(access.site)
+    return access

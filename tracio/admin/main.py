@@ -15,7 +15,7 @@ from tracio.admin.app import make_app
 from tracio.admin.handovers import serve_handovers
 from tracio.admin.office import Office
 from tracio.admin.priority import SWITCH_INTERVAL_S, with_low_priority
-from tracio.admin.protocol import Protocol
+from tracio.admin.shortcut import protocol_for
 from tracio.config.clickhouse_options import unknown_options
 from tracio.config.registry import Registry
 from tracio.events.backends.opening import open_database
@@ -76,7 +76,7 @@ def run(launch: Launch) -> None:
         access_log=False,
         server_header=False,
         proxy_headers=False,
-        http=Protocol,
+        http=protocol_for(office),
         ws="none",
         timeout_keep_alive=settings.idle_timeout,
         timeout_graceful_shutdown=STOP_REQUESTS_S,

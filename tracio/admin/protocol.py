@@ -39,19 +39,27 @@ class Protocol(HttpToolsProtocol):
                 self._refuse(HTTPStatus.BAD_REQUEST, "request_cannot_be_parsed", "the request's head is too long")
 
     def on_message_begin(self) -> None:
-        self._is_in_head = True
-        super().on_message_begin()
+        self._is_in_head, self.url, self.headers = True, b"", []
 
     def on_header(self, name: bytes, value: bytes) -> None:
         if self._is_in_head:  # a trailer must not pass for a header
-            super().on_header(name, value)
+            self.headers.append((name.lower(), value))
 
     def on_headers_complete(self) -> None:
         self._is_in_head, self._loose_bytes = False, 0
         if not self.parser.should_upgrade():
-            super().on_headers_complete()
+            self.begin_request()
         elif self.parser.get_method() == b"CONNECT":
             raise httptools.HttpParserInvalidMethodError
+
+    def begin_request(self) -> None:
+        """Only now does uvicorn get the head, so that a subclass can answer without it."""
+        url, headers = self.url, self.headers
+        super().on_message_begin()
+        super().on_url(url)
+        for header in headers:
+            super().on_header(*header)
+        super().on_headers_complete()
 
     def on_body(self, body: bytes) -> None:
         self._loose_bytes = 0

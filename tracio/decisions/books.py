@@ -3,6 +3,7 @@
 import asyncio
 import time
 import zlib
+from functools import partial
 from hashlib import blake2b
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from tracio._core.base.limits import REDIS_TICK_MS
 from tracio._core.base.meters import CELLS, Meters
 from tracio._core.base.outbox import Outbox
 from tracio._core.redis.commands import Store
-from tracio._core.redis.keys import key_of_hash, key_of_visitor
+from tracio._core.redis.keys import Keys
 from tracio._core.redis.kinds import KeyKind
 from tracio._core.redis.rounds import Round
 from tracio.board import Board
@@ -25,10 +26,14 @@ def _hasher_of(site: Site) -> blake2b:
     return blake2b(key=site.hash_key, person=b"decisions", digest_size=8)
 
 
+def account_name(linked_id: str) -> bytes:
+    return b"account " + linked_id.encode()
+
+
 def account_digest(site: Site, linked_id: str) -> bytes:
     """An account's name in Redis."""
     hasher = _hasher_of(site)
-    hasher.update(b"account " + linked_id.encode())
+    hasher.update(account_name(linked_id))
     return hasher.digest()
 
 
@@ -41,22 +46,22 @@ class Books:
         self.retention_ms = site.retention_days * DAY_MS
         # What was filled under another ring or retention may lack something.
         self.edition = zlib.crc32(repr((sorted(control.rings_of(site.id)[0].items()), self.retention_ms)).encode())
+        self.round = partial(Round, store)
+        self.profiles = Keys(KeyKind.PROFILE, site.id)
+        self.verdicts = Keys(KeyKind.VERDICTS, site.id)
+        self.relations = Keys(KeyKind.RELATIONS, site.id)
+        self.splits = Keys(KeyKind.SPLITS, site.id)
+        self.uses = Keys(KeyKind.USES, site.id)
+        self.accounts = Keys(KeyKind.ACCOUNTS, site.id)
+        self.devices = Keys(KeyKind.DEVICES, site.id)
+        self.counts = Keys(KeyKind.COUNTS, site.id)
         self._hasher = _hasher_of(site)
-
-    def round(self) -> Round:
-        return Round(self.store)
 
     def digest(self, subject: bytes) -> bytes:
         """Keyed, so that Redis alone names no account or address."""
         hasher = self._hasher.copy()
         hasher.update(subject)
         return hasher.digest()
-
-    def visitor_key(self, kind: KeyKind, visitor_id: str) -> bytes:
-        return key_of_visitor(kind, self.site.id, visitor_id)
-
-    def hashed_key(self, kind: KeyKind, digest: bytes) -> bytes:
-        return key_of_hash(kind, self.site.id, int.from_bytes(digest))
 
 
 class Shelf:

@@ -3,7 +3,6 @@
 import socket
 
 from tracio._core.redis.commands import load_script
-from tracio._core.redis.kinds import KeyKind
 from tracio.clock import now_ms
 from tracio.decisions.books import Books
 
@@ -23,11 +22,9 @@ async def count(books: Books, visitor_id: str, address: str, *added: bytes) -> l
         subscriber = socket.inet_aton(address)
         network = subscriber[:3]
     round, now_s = books.round(), now_ms() // 1000
-    round.run(_COUNT, books.visitor_key(KeyKind.COUNTS, visitor_id), now_s, MAX_COUNT, *added)
+    round.run(_COUNT, books.counts.of_visitor(visitor_id), now_s, MAX_COUNT, *added)
     for prefix in (subscriber, network):
-        round.run(
-            _COUNT, books.hashed_key(KeyKind.COUNTS, books.digest(b"address " + prefix)), now_s, MAX_COUNT, *added
-        )
+        round.run(_COUNT, books.counts.of_digest(books.digest(b"address " + prefix)), now_s, MAX_COUNT, *added)
     return [
         {
             "decisions": {"five_minutes": each[0], "one_hour": each[1], "one_day": each[2]},

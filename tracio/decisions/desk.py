@@ -9,6 +9,7 @@ import msgspec
 
 from tracio._core.base.errors import Refusal
 from tracio.board import Board, WorkerCells
+from tracio.config.control import Site
 from tracio.config.registry import Registry
 from tracio.decisions.books import Shelf
 from tracio.decisions.hearing import Hearing
@@ -43,7 +44,9 @@ class Desk:
 
     def __init__(self, registry: Registry, board: Board, lists: Matcher, record: Record) -> None:
         settings, cells = registry.settings, WorkerCells()
-        self.listeners: list[Callable[[int, str, bytes], None]] = []  # told each site, visitor and answer; none blocks
+        self.listeners: list[
+            Callable[[Site, str, bytes], None]
+        ] = []  # told of each answer, and its visitor; none blocks
         self.recorder = Recorder(lambda: record.writer.written_until_ms)
         limit_bytes = settings.spool_limit_mb << 20
         self.flusher = Flusher(Spool(settings.directory), limit_bytes, board, cells, source=self.recorder)
@@ -82,7 +85,7 @@ class Desk:
             row = hearing.visit.row if hearing.visit else None
             self.recorder.add(site_id, key, row, answer, hearing.ruling, hearing.inputs)
             self.meters.count(answer, time.perf_counter() - began)
-            self._announce(site_id, key.visitor_id, answer, text)
+            self._announce(events.site, key.visitor_id, answer, text)
         return text
 
     async def preview(self, events: SiteEvents, event: Stored, ruleset_id: str) -> RuleAction:
@@ -122,9 +125,9 @@ class Desk:
                 await asyncio.sleep(FOLLOW_S)
                 self._journal.follow()
 
-    def _announce(self, site_id: int, visitor_id: str, answer: Answer, text: bytes) -> None:
+    def _announce(self, site: Site, visitor_id: str, answer: Answer, text: bytes) -> None:
         if answer.failed and self._complaints.is_due():
-            facts = {"site": site_id, "rule": answer.failed[0].code, "reason": answer.failed[0].message}
+            facts = {"site": site.id, "rule": answer.failed[0].code, "reason": answer.failed[0].message}
             log.warning("a rule failed, and so did not match", extra=facts)
         for listener in self.listeners:
-            listener(site_id, visitor_id, text)
+            listener(site, visitor_id, text)

@@ -1,10 +1,9 @@
 """Confirmed pairs in Redis. Each is there twice: among its visitor's accounts, and among its account's devices."""
 
 from tracio._core.redis.commands import load_script
-from tracio._core.redis.kinds import KeyKind
 from tracio._core.redis.rounds import Round
 from tracio.clock import now_ms
-from tracio.decisions.books import Books, account_digest
+from tracio.decisions.books import Books, account_name
 
 MAX_PAIRS = 10_000  # of one visitor or account: the latest are kept, so a count stops there
 
@@ -15,10 +14,10 @@ class Pair:
     """A visitor and an account, which may be none. A count's reply is: how many others, and whether this one."""
 
     def __init__(self, books: Books, visitor_id: str, linked_id: str | None) -> None:
-        self.account = account_digest(books.site, linked_id) if linked_id else b""
-        self.keys = [books.visitor_key(KeyKind.ACCOUNTS, visitor_id)]
+        self.account = books.digest(account_name(linked_id)) if linked_id else b""
+        self.keys = [books.accounts.of_visitor(visitor_id)]
         if linked_id:
-            self.keys.append(books.hashed_key(KeyKind.DEVICES, self.account))
+            self.keys.append(books.devices.of_digest(self.account))
         self._visitor_id = visitor_id
         self._oldest_ms = now_ms() - books.retention_ms
 

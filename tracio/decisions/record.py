@@ -1,9 +1,8 @@
 """Decisions on their way to ClickHouse, through the spool like events."""
 
-import struct
 import time
 from collections import OrderedDict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, get_args
 
 import msgspec
@@ -12,13 +11,12 @@ from tracio.decisions.ruling import Ruling
 from tracio.decisions.shapes import Answer
 from tracio.events.ingest.queue import RowQueue
 from tracio.events.query.stored import Key, Stored
-from tracio.events.shapes import Decision, Outcome, Reason
-from tracio.schema.spooled import DECISION_ROWS, length, sized
+from tracio.events.shapes import Decision, Outcome
+from tracio.schema.spooled import DECISION_ROWS
 
 MAX_UNWRITTEN = 100_000  # older decisions show on their events once ClickHouse has them
 WRITTEN_AFTER_MS = 15_000  # outlasts any read that began before the insert
 
-_START = struct.Struct("<I20sQIQBBBBB")
 _OUTCOMES = {name: number for number, name in enumerate(get_args(Outcome), start=1)}
 _encode = msgspec.json.Encoder().encode
 
@@ -42,16 +40,18 @@ class Recorder(RowQueue):
             )
         )
         claim = row.claimed_linked_id if row and confirmed and row.claimed_linked_id != confirmed else ""
-        outcomes = _OUTCOMES[answer.decision], _OUTCOMES[ruling.floor]
-        marks = answer.first_use, bool(confirmed), ruling.is_trusted
-        parts = [
-            _START.pack(site_id, key.visitor_id.encode(), key.timestamp, key.suffix, decided_us, *outcomes, *marks)
-        ]
-        for text in (answer.action or "", answer.linked_id or "", claim, row.ip_address if row else ""):
-            parts.append(sized(text.encode()))
-        parts += _codes(answer.reasons), _codes(answer.shadow), _codes(answer.failed)
-        parts += sized(summary), sized(_encode(inputs) if inputs else b"")
-        self.put(b"".join(parts))
+        self.put(
+            DECISION_ROWS.pack(
+                *(site_id, *key, decided_us, _OUTCOMES[answer.decision], _OUTCOMES[ruling.floor]),
+                *(answer.first_use, bool(confirmed), ruling.is_trusted),
+                *(answer.action or "", answer.linked_id or "", claim, row.ip_address if row else ""),
+                answer.reasons and [each.code for each in answer.reasons],
+                answer.shadow and [each.code for each in answer.shadow],
+                answer.failed and [each.code for each in answer.failed],
+                summary,
+                _encode(inputs) if inputs else b"",
+            )
+        )
         self._remember((site_id, key, answer.first_use), (decided_us, summary, confirmed))
 
     def show_on(self, site_id: int, event: Stored) -> bool:
@@ -72,7 +72,3 @@ class Recorder(RowQueue):
         while unwritten and (len(unwritten) >= MAX_UNWRITTEN or next(iter(unwritten.values()))[0] < written_us):
             unwritten.popitem(last=False)
         unwritten[name] = facts
-
-
-def _codes(reasons: Sequence[Reason]) -> bytes:
-    return b"".join([length(len(reasons)), *[sized(each.code.encode()) for each in reasons]]) if reasons else b"\0"

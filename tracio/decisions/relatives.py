@@ -1,7 +1,6 @@
 """A visitor's twins and other browsers, whose accounts and block entries count in its decisions."""
 
 from tracio._core.identity.relations import UNCOUNTED_FROM, member_of
-from tracio._core.redis.kinds import KeyKind
 from tracio._core.redis.rounds import Round
 from tracio.clock import now_ms
 from tracio.decisions.books import Books
@@ -16,7 +15,7 @@ _TWIN = member_of("twin", "")
 
 def read_relations(books: Books, round: Round, visitor_id: str) -> int:
     """The earliest, so that making more cannot push one out."""
-    key = books.visitor_key(KeyKind.RELATIONS, visitor_id)
+    key = books.relations.of_visitor(visitor_id)
     return round.read("ZRANGEBYSCORE", key, 0, UNCOUNTED_FROM, "LIMIT", 0, MAX_RELATIVES)
 
 
@@ -29,7 +28,7 @@ class Relatives:
 
     @property
     def keys(self) -> list[bytes]:
-        return [self._books.visitor_key(KeyKind.ACCOUNTS, each) for each in self.ids]
+        return [self._books.accounts.of_visitor(each) for each in self.ids]
 
     async def add_twins_of_twins(self) -> None:
         """A new ID names only a few of a long line, but always those that it began with, which know the rest."""
@@ -42,7 +41,7 @@ class Relatives:
     async def count_accounts(self, decided: bytes) -> int:
         """Theirs that are neither the visitor's own nor the one being decided."""
         books, round = self._books, self._books.round()
-        own_key, oldest_ms = books.visitor_key(KeyKind.ACCOUNTS, self._visitor_id), now_ms() - books.retention_ms
+        own_key, oldest_ms = books.accounts.of_visitor(self._visitor_id), now_ms() - books.retention_ms
         for key in (own_key, *self.keys):
             limit = MAX_OWN_ACCOUNTS_READ if key is own_key else MAX_ACCOUNTS_READ
             round.read("ZREVRANGEBYSCORE", key, "+inf", oldest_ms, "LIMIT", 0, limit)

@@ -1,7 +1,7 @@
 """From list entries and rules to allow, review or block. Nothing here waits or changes anything."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 
@@ -23,7 +23,7 @@ _RELATED_BLOCKED = Reason(
 _NOUNS = {"asn": "network"}
 
 
-class Ruling(NamedTuple):
+class Ruling(msgspec.Struct, frozen=True):
     decision: Outcome
     reasons: list[Reason]
     shadow: Sequence[Reason] = ()
@@ -67,6 +67,8 @@ def rule_on(
         guessed.append(_RELATED_BLOCKED)
     floor: Outcome = "review" if guessed else "allow"
     matched, shadow, failed = rules.evaluate(inputs, trusted=is_trusted)
+    if not (matched or shadow or failed):
+        return Ruling(floor, guessed or trust, (), (), is_trusted, floor)
     reasons = _named(sorted(matched, key=lambda rule: rule.then != "block")) + guessed
     return Ruling(strictest(matched, floor), reasons or trust, _named(shadow), _named(failed), is_trusted, floor)
 

@@ -13,7 +13,6 @@ from functools import partial
 from typing import Any, NamedTuple, Protocol
 
 from tracio._core.base.errors import Refusal
-from tracio._core.redis.kinds import KeyKind
 from tracio.config.control import Site
 from tracio.decisions.books import Books
 from tracio.decisions.history import carry_pairs
@@ -101,7 +100,7 @@ class Splits:
 
 
 def _queue_of(books: Books) -> bytes:
-    return books.hashed_key(KeyKind.SPLITS, b"")
+    return books.splits.of_digest(b"")
 
 
 async def _queued(books: Books, command: str) -> list[tuple[bytes, int]]:

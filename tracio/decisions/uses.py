@@ -7,7 +7,6 @@ import time
 import msgspec
 
 from tracio._core.redis.commands import load_script
-from tracio._core.redis.kinds import KeyKind
 from tracio._core.redis.rounds import Round
 from tracio.clock import HOUR_MS, now_ms
 from tracio.decisions.books import Books
@@ -24,11 +23,11 @@ _USE = load_script(__package__, "use.lua")
 class Use:
     def __init__(self, books: Books, event: Key, question: Question, idempotency_key: str | None) -> None:
         self._books = books
-        self._key = books.visitor_key(KeyKind.USES, event.visitor_id)
+        self._key = books.uses.of_visitor(event.visitor_id)
         self._timestamp = event.timestamp
         self._is_repeatable = bool(idempotency_key)
         caller = books.digest(msgspec.json.encode([idempotency_key, question])) if idempotency_key else None
-        self._mark = event.suffix.to_bytes(4) + (caller or random.randbytes(8))
+        self._mark = event.suffix.to_bytes(4) + (caller or random.getrandbits(64).to_bytes(8))
 
     def claim(self, round: Round) -> int:
         """The reply is None, or else an earlier call's mark."""

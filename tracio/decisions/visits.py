@@ -3,12 +3,12 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from ipaddress import ip_address, ip_network
-from typing import NamedTuple
+
+import msgspec
 
 from tracio._core.events.event_id import EventIds
 from tracio._core.identity.profile import twins_known_until
 from tracio._core.identity.verdicts import find_verdict, read_verdict
-from tracio._core.redis.kinds import KeyKind
 from tracio._core.redis.rounds import Round
 from tracio.clock import now_ms
 from tracio.decisions.books import Books
@@ -23,7 +23,7 @@ RETRIES_S = (0.005, 0.05)
 Load = Callable[[], Awaitable[Stored]]  # from ClickHouse
 
 
-class Visit(NamedTuple):
+class Visit(msgspec.Struct, frozen=True):
     row: Stored
     address: str
     is_address_whole: bool = True
@@ -42,7 +42,7 @@ class Visit(NamedTuple):
 
 
 def read_verdicts(books: Books, round: Round, visitor_id: str) -> int:
-    return round.read("LRANGE", books.visitor_key(KeyKind.VERDICTS, visitor_id), 0, -1)
+    return round.read("LRANGE", books.verdicts.of_visitor(visitor_id), 0, -1)
 
 
 async def find_visit(books: Books, ids: EventIds, key: Key, verdicts: list[bytes], load: Load) -> Visit:
@@ -63,7 +63,7 @@ async def is_guess(books: Books, row: Stored) -> bool:
     """Whether this browser may be a stranger's, which only looks like the visitor."""
     if row.joined != "new" and round(row.confidence, 4) < books.site.sure_confidence:
         return True
-    (profile := books.round()).read("HGETALL", books.visitor_key(KeyKind.PROFILE, row.visitor_id))
+    (profile := books.round()).read("HGETALL", books.profiles.of_visitor(row.visitor_id))
     return twins_known_until((await profile)[0]) > now_ms()
 
 

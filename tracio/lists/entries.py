@@ -52,9 +52,10 @@ def start_of(list_name: ListName, kind: ValueKind) -> str:
     return f"{LISTS.index(list_name):x}{KINDS.index(kind):x}"
 
 
-def id_in(digits: str, site_id: int, value: str) -> str:
-    hashed = blake2b(value.encode(errors="surrogatepass"), digest_size=_HASH_BYTES, salt=site_id.to_bytes(4))
-    return digits + hashed.hexdigest()
+@cache
+def hasher_of(site_id: int) -> blake2b:
+    """To be copied."""
+    return blake2b(digest_size=_HASH_BYTES, salt=site_id.to_bytes(4))
 
 
 def id_of(site_id: int, list_name: ListName, kind: ValueKind, value: str) -> str:
@@ -63,7 +64,9 @@ def id_of(site_id: int, list_name: ListName, kind: ValueKind, value: str) -> str
     if kind == "address":
         is_v6, prefix = ":" in value, value.partition("/")[2]
         size = int(prefix or (128 if is_v6 else 32)) + is_v6 * _IPV6_SIZES
-    return id_in(f"{start_of(list_name, kind)}{size:02x}", site_id, value)
+    hasher = hasher_of(site_id).copy()
+    hasher.update(value.encode("utf-8", "surrogatepass"))
+    return f"{start_of(list_name, kind)}{size:02x}{hasher.hexdigest()}"
 
 
 class Facts(msgspec.Struct, array_like=True):

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import lru_cache
 from itertools import cycle
 from pathlib import Path
 from typing import NamedTuple
@@ -16,9 +17,9 @@ from tracio.journal.entries import Entry, Kind
 from tracio.journal.follower import CAUGHT_UP_AFTER_MS
 from tracio.journal.rows import FILE
 from tracio.journal.store import Journal, JournalUnavailable
-from tracio.lists.entries import GROUP_DIGITS, ID, facts_of, group_of, id_in
+from tracio.lists.entries import GROUP_DIGITS, ID, facts_of, group_of, hasher_of
 from tracio.lists.table import BUCKETS, Table, Terms, terms_of
-from tracio.lists.values import ListName, Network, ValueKind
+from tracio.lists.values import ListName, Network, ValueKind, spelt
 
 ENTRIES_PER_STEP = 300
 POLL_S = 0.1
@@ -66,13 +67,11 @@ class Matcher:
                 raise
         if (table := self._tables.get(site_id)) is None:
             return []
+        candidates = _candidates(site_id, table.groups, values, address)
+        if not (found := table.among(candidates)):
+            return []
         now = now_ms()
-        found = [
-            _match(entry_id, value, terms.note)
-            for entry_id, value in _candidates(site_id, table.groups, values, address).items()
-            if (terms := table.get(entry_id)) and terms.expires_at > now
-        ]
-        return sorted(found)
+        return sorted(_match(key, candidates[key], terms.note) for key, terms in found if terms.expires_at > now)
 
     async def follow(self) -> None:
         while True:
@@ -134,18 +133,20 @@ def _candidates(
     site_id: int, groups: Iterable[str], values: dict[str, str | None], address: str | None
 ) -> dict[str, str]:
     """The values that would match, by the IDs that their entries would have."""
-    network = Network.parse(address) if address else None
-    found = {}
-    for digits in groups:
-        if (group := group_of(digits)) is None:
-            continue
-        if group.kind != "address":
-            value = values[group.kind]
-        else:
-            value = network.spelt(group.prefix) if network and network.bits == group.bits else None
-        if value:
-            found[id_in(digits, site_id, value)] = value
+    bits, number, _ = Network.parse(address) if address else (0, 0, 0)
+    found, blank = {}, hasher_of(site_id)
+    for digits, kind, own_bits, prefix in _known(tuple(groups)):
+        if value := values[kind] if kind != "address" else own_bits == bits and spelt(bits, number, prefix):
+            hasher = blank.copy()  # as `id_of` does, without the cost of a call for each
+            hasher.update(value.encode("utf-8", "surrogatepass"))
+            found[digits + hasher.hexdigest()] = value
     return found
+
+
+@lru_cache(maxsize=1024)
+def _known(groups: tuple[str, ...]) -> list[tuple[str, str, int, int]]:
+    """Without those of a later release."""
+    return [(digits, group.kind, group.bits, group.prefix) for digits in groups if (group := group_of(digits))]
 
 
 def _match(entry_id: str, value: str, note: str) -> Match:

@@ -4,6 +4,7 @@ IDs lie end to end in many small buckets, so nothing is ever sorted or copied wh
 """
 
 from collections import Counter
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -26,9 +27,13 @@ class Table:
         self._ids: dict[int, bytearray] = {}
         self._terms: dict[int, list[Terms]] = {}
 
-    def get(self, entry_id: str) -> Terms | None:
-        _, bucket, place = self._find(entry_id)
-        return None if place < 0 else self._terms[bucket][place]
+    def among(self, entry_ids: Iterable[str]) -> list[tuple[str, Terms]]:
+        found = []
+        for entry_id in entry_ids:
+            _, bucket, place = self._find(entry_id)
+            if place >= 0:
+                found.append((entry_id, self._terms[bucket][place]))
+        return found
 
     def put(self, entry_id: str, terms: Terms) -> None:
         packed, bucket, place = self._find(entry_id)

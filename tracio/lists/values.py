@@ -44,9 +44,13 @@ class Network(NamedTuple):
 
     def spelt(self, prefix: int) -> str:
         """The network of that size around it."""
-        first = self.address >> (self.bits - prefix) << (self.bits - prefix)
-        host = socket.inet_ntoa(first.to_bytes(4)) if self.bits == 32 else str(IPv6Address(first))
-        return host if prefix == self.bits else f"{host}/{prefix}"
+        return spelt(self.bits, self.address, prefix)
+
+
+def spelt(bits: int, address: int, prefix: int) -> str:
+    first = address >> (bits - prefix) << (bits - prefix)
+    host = socket.inet_ntoa(first.to_bytes(4)) if bits == 32 else str(IPv6Address(first))
+    return host if prefix == bits else f"{host}/{prefix}"
 
 
 def canonical(kind: ValueKind, text: str) -> str:

@@ -3,6 +3,7 @@
 import tomllib
 from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
+from itertools import compress
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import msgspec
@@ -10,16 +11,15 @@ from msgspec import Meta
 
 from tracio.config.typed import lookalike
 from tracio.errors import OperatorError
-from tracio.rules.condition import Condition, ConditionFailed, InvalidCondition, environment_of
-from tracio.rules.inputs import INPUTS, condition_of, review
+from tracio.rules.condition import Condition, InvalidCondition
+from tracio.rules.inputs import condition_of, review
+from tracio.rules.memory import Conditions
 
 MAX_RULES = 200
 MAX_RULES_BYTES = 65_536
 MAX_RULES_STEPS = 100_000
 MAX_ID_LENGTH = 100
 MAX_MESSAGE_LENGTH = 500
-
-_ENVIRONMENT = environment_of(frozenset(INPUTS))
 
 
 class InvalidRules(OperatorError):
@@ -47,8 +47,9 @@ class RuleSet:
     def __init__(self, compiled: Sequence[tuple[Rule, Condition]] = ()) -> None:
         self.rules = [rule for rule, _ in compiled]
         self.warnings: list[str] = []
-        self._compiled = compiled
-        self._always = [(rule, condition) for rule, condition in compiled if rule.always]
+        self._all = self.rules, Conditions([condition for _, condition in compiled])
+        always = [(rule, condition) for rule, condition in compiled if rule.always]
+        self._always = [rule for rule, _ in always], Conditions([condition for _, condition in always])
 
     @classmethod
     def parse(cls, text: str, *, is_new: bool = True) -> Self:
@@ -73,14 +74,13 @@ class RuleSet:
 
     def evaluate(self, inputs: Mapping[str, Any], *, trusted: bool = False) -> Outcome:
         outcome = Outcome([], [], [])
-        if compiled := self._always if trusted else self._compiled:
-            activation = _ENVIRONMENT.Activation({"account": None, **inputs})
-            for rule, condition in compiled:
-                try:
-                    if condition.holds_in(activation):
-                        (outcome.shadow if rule.shadow else outcome.matched).append(rule)
-                except ConditionFailed as error:
-                    outcome.failed.append(msgspec.structs.replace(rule, message=str(error)[:MAX_MESSAGE_LENGTH]))
+        rules, conditions = self._always if trusted else self._all
+        results = conditions.results({"account": None, **inputs})
+        for rule, result in compress(zip(rules, results, strict=True), results):
+            if isinstance(result, str):
+                outcome.failed.append(msgspec.structs.replace(rule, message=result[:MAX_MESSAGE_LENGTH]))
+            else:
+                (outcome.shadow if rule.shadow else outcome.matched).append(rule)
         return outcome
 
 

@@ -4,7 +4,7 @@ The library parses and runs the expression, but shows its syntax tree only as a 
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from itertools import pairwise
 
 LOOPS = frozenset({"all", "exists", "exists_one", "filter", "map"})
@@ -42,6 +42,22 @@ def paths(tokens: list[str]) -> Iterator[list[str]]:
                 at += 2
                 path.append(tokens[at])
             yield path
+
+
+def fields(tokens: list[str], variables: Container[str]) -> set[tuple[str, ...]]:
+    """All that the result can depend on. Unlike `paths` it errs on the side of more, as where a loop hides a name."""
+    found = set()
+    for at, token in enumerate(tokens):
+        is_selected = at > 1 and tokens[at - 1] == "." and tokens[at - 2].isidentifier() and tokens[at - 2] != "in"
+        if token in variables and not is_selected:
+            path = [token]
+            while (
+                tokens[at + 1 : at + 2] == ["."] and tokens[at + 2].isidentifier() and tokens[at + 3 : at + 4] != ["("]
+            ):
+                at += 2
+                path.append(tokens[at])
+            found.add(tuple(path))
+    return found
 
 
 def patterns(tokens: list[str]) -> list[str]:

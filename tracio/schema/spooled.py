@@ -44,12 +44,3 @@ def table_of(row_format: RowFormat) -> str:
     if ("deed", "String") in row_format.columns:
         return "audit_log"
     return "decisions" if ("decided_us", "UInt64") in row_format.columns else "events"
-
-
-def length(number: int) -> bytes:
-    """Seven bits to a byte, lowest first, as ClickHouse writes it."""
-    return number.to_bytes() if number < 0x80 else (number & 0x7F | 0x80).to_bytes() + length(number >> 7)
-
-
-def sized(text: bytes) -> bytes:
-    return length(len(text)) + text

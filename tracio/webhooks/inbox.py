@@ -2,7 +2,6 @@
 
 import logging
 import shutil
-import struct
 import threading
 from collections import deque
 from pathlib import Path
@@ -12,7 +11,7 @@ from tracio._core.events.row import ROW_FORMAT
 from tracio._core.events.rows import RowFormat
 from tracio.board import Board, InboxCells
 from tracio.clock import now_ms
-from tracio.config.control import Control
+from tracio.config.control import Control, Site
 from tracio.config.disk import Disk
 from tracio.config.vault import Vault
 from tracio.config.webhooks import webhooks_of
@@ -27,7 +26,6 @@ MAX_UNWRITTEN_DECISIONS = 20_000
 FLOORS_LEFT_FREE = 2  # so that on a filling disk webhooks give way well before events do
 
 DECISION_FORMAT = RowFormat([*ROW_FORMAT.columns[:3], ("answer", "String")])
-_DECISION_HEAD = struct.Struct("<I20sQ")
 _SITE = slice(0, 4)
 
 
@@ -101,11 +99,11 @@ class DecisionRelay(threading.Thread):
         self._rows: deque[bytes] = deque()
         self._stopping = threading.Event()
 
-    def hear(self, site_id: int, visitor_id: str, answer: bytes) -> None:
-        if site_id.to_bytes(4, "little") not in self._inbox.sites():
+    def hear(self, site: Site, visitor_id: str, answer: bytes) -> None:
+        if not (site.webhooks and any(each.decisions for each in webhooks_of(site))):
             return
         if len(self._rows) < MAX_UNWRITTEN_DECISIONS:
-            self._rows.append(_decision_row(site_id, visitor_id, answer))
+            self._rows.append(DECISION_FORMAT.pack(site.id, visitor_id, now_ms(), answer))
         else:
             self._inbox.drop(1, "the disk is too slow")
 
@@ -121,11 +119,3 @@ class DecisionRelay(threading.Thread):
     def _flush(self) -> None:
         while count := min(len(self._rows), BATCH_EVENTS):
             self._inbox.offer(Batch.of([self._rows.popleft() for _ in range(count)], DECISION_FORMAT))
-
-
-def _decision_row(site_id: int, visitor_id: str, body: bytes) -> bytes:
-    return _DECISION_HEAD.pack(site_id, visitor_id.encode(), now_ms()) + _varint(len(body)) + body
-
-
-def _varint(number: int) -> bytes:
-    return bytes([number]) if number < 0x80 else bytes([number & 0x7F | 0x80]) + _varint(number >> 7)

@@ -1,5 +1,6 @@
 """The routes that give decisions, list them, and undo a confirmed pair."""
 
+from collections.abc import Awaitable
 from typing import Annotated
 
 import msgspec
@@ -13,7 +14,7 @@ from tracio._core.base.limits import MAX_LINKED_ID_BYTES
 from tracio.admin.api.events import json_response
 from tracio.admin.arrival import stored_event, written
 from tracio.admin.inputs import LinkedId, NoParameters, VisitorId, bad, body_of, parameters
-from tracio.admin.office import office_of, record
+from tracio.admin.office import Office, office_of, record
 from tracio.clock import now_ms
 from tracio.decisions.history import Search, find_decisions
 from tracio.decisions.shapes import Question
@@ -57,10 +58,17 @@ class PairName(msgspec.Struct):
 
 
 async def decide(request: Request, events: SiteEvents) -> Response:
-    office, event_id = office_of(request), request.path_params["event_id"]
-    if request.scope["query_string"]:
-        parameters(request, NoParameters)
-    question, idempotency_key = _question(await body_of(request)), request.headers.get("idempotency-key")
+    """Most calls skip this handler: see shortcut.py."""
+    parameters(request, NoParameters)
+    event_id, idempotency_key = request.path_params["event_id"], request.headers.get("idempotency-key")
+    answer = await decision(office_of(request), events, event_id, await body_of(request), idempotency_key)
+    return Response(answer, headers=_NO_STORE, media_type="application/json")
+
+
+def decision(
+    office: Office, events: SiteEvents, event_id: str, body: bytes, idempotency_key: str | None
+) -> Awaitable[bytes]:
+    question = _question(body)
     if len(idempotency_key or "") > MAX_IDEMPOTENCY_KEY_LENGTH:
         raise bad("Idempotency-Key", f"is over the limit of {MAX_IDEMPOTENCY_KEY_LENGTH} characters")
 
@@ -74,8 +82,7 @@ async def decide(request: Request, events: SiteEvents) -> Response:
         office.desk.recorder.show_on(events.site.id, event)
         return event
 
-    answer = await office.desk.decide(events, event_id, question, idempotency_key, load)
-    return Response(answer, headers=_NO_STORE, media_type="application/json")
+    return office.desk.decide(events, event_id, question, idempotency_key, load)
 
 
 async def search_decisions(request: Request, events: SiteEvents) -> Response:

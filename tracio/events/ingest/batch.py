@@ -4,6 +4,7 @@ A file names its own columns, so any later release can insert it. In format 1 th
 """
 
 import json
+import re
 import struct
 import zlib
 from collections.abc import Sequence
@@ -17,6 +18,7 @@ from tracio.schema.formats import Format
 
 _MAGIC = b"TRSP"
 _HEADER = struct.Struct("<4sHIII")  # magic, format, rows, bytes after the header, their CRC-32
+_LINE = re.compile(rb"([^\n]*)\n")
 _VERSION = Format.SPOOL_FILE.version
 _COLUMNS_OF_FORMAT_1 = (files(__package__) / "format1.json").read_bytes()
 
@@ -48,7 +50,7 @@ def decode(data: bytes) -> Batch:
     if len(data) < _HEADER.size:
         return Batch(b"", 0)
     magic, version, _, size, checksum = _HEADER.unpack_from(data)
-    rest = data[_HEADER.size :]
+    rest = memoryview(data)[_HEADER.size :]
     for known in range(_VERSION, 0, -1):
         for body in (rest, rest[:size]):
             if body and _checksum(body, known) == checksum:
@@ -66,16 +68,19 @@ def is_cut(data: bytes) -> bool:
     return len(data) < _HEADER.size or len(data) - _HEADER.size < _HEADER.unpack_from(data)[3]
 
 
-def _whole_rows(body: bytes, version: int) -> Batch:
+def _whole_rows(body: memoryview, version: int) -> Batch:
     """Counts them, since no checksum covers the header's count."""
-    columns, newline, rows = (_COLUMNS_OF_FORMAT_1, b"\n", body) if version == 1 else body.partition(b"\n")
-    if not newline:
-        return Batch(b"", 0)
+    columns = _COLUMNS_OF_FORMAT_1
+    if version > 1:
+        if (line := _LINE.match(body)) is None:
+            return Batch(b"", 0)
+        columns, body = line[1], body[line.end() :]
     row_format = _row_format(columns)
-    return Batch.of(row_format.split(rows), row_format)
+    count, size = row_format.measure(body)
+    return Batch(bytes(body[:size]), count, row_format)
 
 
-def _checksum(body: bytes, version: int) -> int:
+def _checksum(body: bytes | memoryview, version: int) -> int:
     """From format 2 on it covers the version too."""
     return zlib.crc32(body, version if version > 1 else 0)
 

@@ -1,6 +1,7 @@
 """An event's flags, findings and place under Fingerprint's names. What was not measured is absent, never false."""
 
 from functools import lru_cache
+from operator import attrgetter
 from typing import Any
 
 from tracio._core.risk.table import FINDINGS, Flag
@@ -17,6 +18,7 @@ from tracio.events.shapes import (
 )
 
 ONE_ODDITY_SCORE = 0.25  # below the 0.5 from which Fingerprint's users read an anomaly as tampering
+_NOWHERE = Geolocation()
 _BAD_BOTS = {position: each.code for position, each in enumerate(FINDINGS) if Flag.BAD_BOT in each.flags}
 
 
@@ -24,7 +26,7 @@ def findings_of(row: Stored) -> list[Finding] | None:
     """The heaviest first."""
     if not row.measured:
         return None
-    return sorted(map(_finding, row.findings, row.finding_points), key=lambda finding: -finding.points)
+    return sorted(map(_finding, row.findings, row.finding_points), key=attrgetter("points"), reverse=True)
 
 
 def risk_fields(row: Stored) -> dict[str, Any]:
@@ -32,7 +34,7 @@ def risk_fields(row: Stored) -> dict[str, Any]:
     if not row.measured:
         return {}
     fields, is_datacenter = _from_flags(row.measured, row.flags)
-    bot_type = next((_BAD_BOTS[position] for position in row.findings if position in _BAD_BOTS), row.bot_category)
+    bot_type = next(filter(None, map(_BAD_BOTS.get, row.findings)), row.bot_category)
     bot = BotInfo(row.bot_category, row.bot_provider, row.bot_name, row.bot_identity, "high") if row.bot_name else None
     return {
         **fields,
@@ -88,7 +90,7 @@ def _ip_info(row: Stored, is_datacenter: bool | None) -> IpInfo | None:
     )
     network = str(row.asn) if row.asn else None
     info = AddressInfo(
-        row.ip_address, None if place == Geolocation() else place, network, row.asn_name or None, is_datacenter
+        row.ip_address, None if place == _NOWHERE else place, network, row.asn_name or None, is_datacenter
     )
     if info == AddressInfo(row.ip_address):
         return None

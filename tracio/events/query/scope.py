@@ -1,7 +1,7 @@
 """One site's events, as its keys may see them. Every query of them goes through here."""
 
 from collections.abc import Collection
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 from tracio._core.events.event_id import EventIds
@@ -29,6 +29,8 @@ LOOKUP: Limits = {
 SCAN: Limits = {"max_threads": 1, "max_execution_time": 10, "max_memory_usage": 1024 << 20}
 WIDE_SCAN: Limits = {**SCAN, "max_threads": 2}  # for a page that waits for several in a row
 
+_ids_of = lru_cache(maxsize=1024)(EventIds)
+
 
 def few_rows(subjects: Collection[object]) -> int:
     """Fewer rows than this are quicker to fetch than to have ClickHouse count."""
@@ -40,7 +42,7 @@ class SiteEvents:
 
     def __init__(self, database: Database, erasures: ErasureLog, site: Site) -> None:
         self.site = site
-        self.ids = EventIds(site.hash_key)
+        self.ids = _ids_of(site.hash_key)
         self.oldest_ms = max(now_ms() - site.retention_days * DAY_MS, 0)
         self.nearby_updates: list[dict[str, Any]] | None = None  # see lookup.py
         self.history: list[dict[str, Any]] | None = None  # see search.py
