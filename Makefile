@@ -13,6 +13,8 @@ BROWSERS := chromium=chromium firefox-esr=firefox-esr webkit2gtk-driver=WebKitWe
 	fonts-dejavu-core nodejs=node npm=npm
 DEPLOYING := nginx-light=nginx caddy=caddy prometheus=promtool systemd=systemd-analyze
 LOAD := wrk=wrk
+GO := golang-go=go $(foreach name,github-valyala-fasthttp github-valyala-fastjson github-gomodule-redigo \
+	github-cespare-xxhash golang-x-crypto,golang-$(name)-dev)
 COMMIT_0.1.0 := ab85221
 RELEASES := .tools/releases/0.1.0/built
 CLICKHOUSE := .tools/clickhouse/installed
@@ -67,7 +69,7 @@ risk: build .venv/.dev $(RISK_TOOLS)
 	unshare --map-root-user --net sh -c 'ip link set lo up && $(BIN)/python -m perf.risk $(ONLY)'
 
 perf: build .venv/.dev $(CLICKHOUSE) $(RELEASES)
-	@scripts/need $(REDIS) $(LOAD)
+	@scripts/need $(REDIS) $(LOAD) $(GO)
 	$(BIN)/python -m perf.normalize
 	$(BIN)/python -m perf.assess
 	$(BIN)/python -m perf.throughput

@@ -5,16 +5,17 @@ Each decides a fresh event of a simulated visitor, signs up a new account, and i
 
 import argparse
 import itertools
-import statistics
 import tempfile
 import time
 from collections import defaultdict
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 from perf import lists
-from perf.load import MIX, TOKENS, WrkResult, run_wrk
+from perf.load import MAX_STOCK, MIX, TOKENS, WrkResult, run_wrk
 from perf.queries import Caller
 from perf.report import print_table
 from perf.rigs import Round, TracioRig, ceiling_rig
@@ -27,6 +28,7 @@ from tracio.config.settings import Settings
 PEAK_CONNECTIONS = 64
 PACED_CONNECTIONS, PACED_PAUSE_MS = 4, 10
 MOST_PER_SECOND = 8_000
+JOBS_PER_SECOND = 2_000  # a guess, which sets the length of a round
 SHARE_OF_PEAK = 0.5
 LEAD_IN_S = 1
 PAGES = ("/", "/events", "/rings", "/reviews?show=all", "/rules", "/accounts?q=count-1", "/lists")
@@ -62,10 +64,13 @@ class Backends:
         self._rig.settle()
 
     def decide(self, connections: int, seconds: int, pause_ms: int) -> WrkResult:
-        """Raises unless every one was allowed."""
         server, arguments = self._rig.server, (self._path, self._rig.site.secret_key, pause_ms)
-        before = server.metrics()
-        result = run_wrk(server.admin_port, connections, seconds, "decide.lua", *arguments)
+        return self._checked(lambda: run_wrk(server.admin_port, connections, seconds, "decide.lua", *arguments))
+
+    def _checked(self, load: Callable[[], WrkResult]) -> WrkResult:
+        """Raises unless every decision was an allow."""
+        server = self._rig.server
+        before, result = server.metrics(), load()
         added = {name: value - before[name] for name, value in server.metrics().items() if name in before}
         if added['tracio_decisions_total{decision="allow"}'] < result.requests or any(
             added[f"tracio_{name}_total"] for name in ("decisions_degraded", "decisions_dropped", "rule_failures")
@@ -77,11 +82,20 @@ class Backends:
         self.gather(MOST_PER_SECOND * seconds)
         return self._rig.measure(lambda: self.decide(PEAK_CONNECTIONS, seconds, 0))
 
-    def beside_visits(self, visits_per_s: float, seconds: int) -> Round:
+    def whole_job(self, seconds: int) -> Round:
+        """A visit of the mix, and then its decision. A time is that of both."""
+        rig, count = self._rig, JOBS_PER_SECOND * seconds
+        load = partial(rig.crowd.decided, MIX, count, rig.server.admin_port, rig.site.secret_key)
+        return rig.measure(partial(self._checked, load))
+
+    def beside_visits(self, share_of_peak: float, seconds: int) -> Round:
+        """Each round finds the peak anew, since a shared machine's speed drifts."""
         self.gather(PACED_CONNECTIONS * 1000 // PACED_PAUSE_MS * (seconds + 1))
+        visits_per_s = share_of_peak and share_of_peak * self._rig.run(MIX, seconds).wrk.rate
         with ThreadPoolExecutor(1) as background:
             if visits_per_s:
-                visits = background.submit(self._rig.crowd.paced, MIX, visits_per_s, seconds + 2 * LEAD_IN_S)
+                paced = partial(self._rig.crowd.paced, stock=MAX_STOCK)
+                visits = background.submit(paced, MIX, visits_per_s, seconds + 2 * LEAD_IN_S)
                 time.sleep(LEAD_IN_S)
             result = self.decide(PACED_CONNECTIONS, seconds, PACED_PAUSE_MS)
         if visits_per_s and (shed := (visits.result()["status"] != 200).mean()):
@@ -127,14 +141,14 @@ def main() -> None:
         directory = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         rig = TracioRig(stack, directory / "tracio", arguments.visitors)
         backends, ceiling = Backends(rig, arguments.entries), ceiling_rig(stack, directory, rig.crowd)
-        visits_per_s = SHARE_OF_PEAK * statistics.median(rig.run(MIX, seconds).wrk.rate for _ in range(3))
         rounds: dict[str, list[Round]] = defaultdict(list)
         for _ in range(arguments.rounds):
             rounds["ceiling"].append(ceiling.run(TOKENS, seconds))
             rounds["at their peak"].append(backends.at_peak(seconds))
             rounds["on an idle host"].append(backends.beside_visits(0, seconds))
             rounds["beside the dashboard"].append(backends.beside_dashboard(seconds))
-            rounds[f"beside {visits_per_s:,.0f} visits/s"].append(backends.beside_visits(visits_per_s, seconds))
+            rounds["beside half of the peak of visits"].append(backends.beside_visits(SHARE_OF_PEAK, seconds))
+            rounds["a visit, then its decision"].append(backends.whole_job(seconds))
         report(rounds, rate(rounds.pop("ceiling")))
 
 

@@ -38,7 +38,7 @@ TWENTY_RULES = "".join(
 
 
 def drafts(count: int) -> Iterator[Draft]:
-    """Visitors, accounts, addresses and ranges of four sizes. The addresses are reserved ones, which no visit has."""
+    """Visitors, accounts, addresses and ranges of four sizes. The addresses are multicast ones, which no visit has."""
     chance = random.Random(1)
     for number in range(count):
         if number % 3 == 0:
@@ -46,7 +46,7 @@ def drafts(count: int) -> Iterator[Draft]:
         elif number % 3 == 1:
             yield Draft("trust" if number % 10 == 0 else "block", "account", f"listed-{number}", "simulated")
         else:
-            address = socket.inet_ntoa((0xF << 28 | chance.getrandbits(28)).to_bytes(4))
+            address = socket.inet_ntoa((0xE << 28 | chance.getrandbits(28)).to_bytes(4))
             yield Draft("block", "address", f"{address}/{chance.choice(PREFIXES)}", "simulated").checked()
 
 

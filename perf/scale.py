@@ -14,11 +14,11 @@ from perf.rigs import TracioRig
 
 
 def redis_bytes(rig: TracioRig) -> int:
-    """Less the claims and the records of first contacts, which last for minutes."""
+    """Less the keys that last for minutes: claims, records of first contacts, arrivals and verdicts."""
     with rig.server.private_redis() as client:
         cursor = None
         while cursor != 0:
-            cursor, keys = client.scan(cursor or 0, "t[cr]:*", 10_000)
+            cursor, keys = client.scan(cursor or 0, "t[crnv]:*", 10_000)
             if keys:
                 client.delete(*keys)
         return int(client.info("memory")["used_memory"])

@@ -1,4 +1,4 @@
-"""Peak throughput of the ceiling, the usual way and tracio, in alternating rounds; then latency against load."""
+"""Peak throughput of the ceiling, the rivals and tracio, in alternating rounds; then latency against load."""
 
 import argparse
 import statistics
@@ -13,6 +13,7 @@ from perf import latency
 from perf.load import FIRST_CONTACTS, MIX, TOKENS, Workload
 from perf.report import print_table
 from perf.rigs import Round, TracioRig, ceiling_rig
+from perf.rivals import GO, STARLETTE, go_rig, starlette_rig
 from tracio._core.base.meters import BUDGETS_MS
 
 Results = dict[tuple[str, str], list[Round]]
@@ -31,14 +32,15 @@ def report(results: Results) -> None:
     rows = []
     for (name, workload), rounds in results.items():
         rates = [each.wrk.rate for each in rounds]
-        ceiling, usual = rate(results["ceiling", workload]), rate(results["the usual way", workload])
+        ceiling, go, starlette = (rate(results[other, workload]) for other in ("ceiling", GO, STARLETTE))
         spread = f"{min(rates):,.0f} to {max(rates):,.0f}"
-        ratios = f"{rate(rounds) / ceiling:.2f}", f"{rate(rounds) / usual:.1f}"
+        ratios = f"{rate(rounds) / ceiling:.2f}", f"{rate(rounds) / go:.2f}", f"{rate(rounds) / starlette:.1f}"
         percentiles = medians(
             rounds, lambda each: {"50": each.wrk.p50_ms, "95": each.wrk.p95_ms, "99": each.wrk.p99_ms}
         )
         rows.append([name, workload, f"{rate(rounds):,.0f}", spread, *ratios, *percentiles.values()])
-    header = ["server", "workload", "requests/s", "spread", "of ceiling", "times usual", "p50 ms", "p95 ms", "p99 ms"]
+    header = ["server", "workload", "requests/s", "spread", "of ceiling", "times Go", "times Starlette"]
+    header += "p50 ms", "p95 ms", "p99 ms"
     print_table("At peak, under wrk (medians)", header, rows)
 
     processes = ["wrk", "worker", "redis-server", "office", "clickhouse"]
@@ -69,11 +71,11 @@ def main() -> None:
     arguments = parser.parse_args()
     with ExitStack() as stack:
         directory = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        clickhouse = stack.enter_context(ClickHouse(directory / "clickhouse"))
+        clickhouse = stack.enter_context(ClickHouse(directory / "clickhouse", http=True))
         print(f"Enrolling {arguments.visitors:,} simulated visitors with each server", flush=True)
         embedded = TracioRig(stack, directory / "embedded", arguments.visitors)
         external = TracioRig(stack, directory / "external", arguments.visitors, clickhouse)
-        usual = usual_rig(stack, directory, arguments.visitors, clickhouse)
+        go, starlette = (rig(stack, directory, arguments.visitors, clickhouse) for rig in (go_rig, starlette_rig))
         ceiling = ceiling_rig(stack, directory, embedded.crowd)
         print(f"A request is {len(embedded.crowd.sample()):,} bytes", flush=True)
 
@@ -81,7 +83,7 @@ def main() -> None:
 
         def alternate(workload: Workload) -> None:
             for _ in range(arguments.rounds):
-                for rig in (embedded, ceiling, external, usual):
+                for rig in (embedded, ceiling, external, go, starlette):
                     results[rig.name, workload.name].append(rig.run(workload, arguments.seconds))
 
         alternate(TOKENS)

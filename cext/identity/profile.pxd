@@ -44,9 +44,9 @@ cdef struct History:
     uint32_t[EARLIER] timezones
 
 cdef struct Habits:
+    int16_t latitude, longitude  # of the latest visit, in tenths of a degree; both 0 if unknown
     uint32_t day_start_s  # 0 until the visitor's first day is over
     uint32_t visits_before  # that day
-    int16_t latitude, longitude  # of the latest visit, in tenths of a degree; both 0 if unknown
     uint32_t bursts  # in which the visitor arrived
 
 cdef struct Profile:

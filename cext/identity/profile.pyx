@@ -9,7 +9,8 @@
     k...  relations: see relations.pyx              l...  storages that are due to leave: see splits.pyx
 
 A value over 64 bytes makes Redis turn the hash into a form three times the size, for good. Only the receipts of a
-long burst of visits do that.
+long burst of visits do that. `t` and `a` leave out the zeros at their ends, so that a profile of one visit fits
+Redis's allocation of 320 bytes.
 """
 
 from libc.string cimport memset
@@ -98,6 +99,7 @@ cdef int put_activity(const Profile* profile) except -1:
     put_int(value, profile.visits, 4)
     put_int(value, profile.storages, 2)
     put_int(value, profile.confidence, 2)
+    cdef Py_ssize_t needed = value.size
     put_int(value, profile.last_return, 4)
     put_int(value, profile.returner, 4)
     # Counting a visit here spares it the compare-and-set that any change to `n` needs.
@@ -106,6 +108,15 @@ cdef int put_activity(const Profile* profile) except -1:
         if network.visits > network.recorded_visits:
             put_int(value, tag_of(network), 4)
             put_int(value, network.visits, 1)
+    if value.size == needed + 8 and not (profile.last_return or profile.returner):
+        value.size = needed
+    return 0
+
+
+cdef int put_habits(const Habits* habits) except -1:
+    put(value, habits, sizeof(Habits))
+    while value.size and not value.data[value.size - 1]:
+        value.size -= 1
     return 0
 
 
@@ -182,7 +193,7 @@ cdef State decode_fields(object reply, Profile* profile) except *:
         elif 1 << bit == HISTORY:
             take_into(&cursor, &profile.history, sizeof(History))
         elif 1 << bit == HABITS:
-            take_into(&cursor, &profile.habits, sizeof(Habits))
+            take_into(&cursor, &profile.habits, min(<size_t>remaining(&cursor), sizeof(Habits)))
         elif 1 << bit == NETWORKS:
             take_networks(&cursor, profile.networks)
         elif 1 << bit == ACTIVITY:
@@ -224,7 +235,7 @@ cdef int put_field(const Profile* profile, int bit) except -1:
     if 1 << bit == HISTORY:
         return put(value, &profile.history, sizeof(History))
     if 1 << bit == HABITS:
-        return put(value, &profile.habits, sizeof(Habits))
+        return put_habits(&profile.habits)
     if 1 << bit == NETWORKS:
         return put_networks(profile.networks)
     if 1 << bit == ACTIVITY:
