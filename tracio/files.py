@@ -11,6 +11,7 @@ from pathlib import Path
 from tracio.errors import OperatorError
 
 LOCK_POLL_S = 0.005
+SETTLED_NS = 50_000_000
 
 
 def write_atomically(path: Path, data: bytes, *, durable: bool = True) -> None:
@@ -56,3 +57,9 @@ def version_of(path: Path) -> tuple[int, int] | None:
     except FileNotFoundError:
         return None
     return status.st_ino, status.st_mtime_ns
+
+
+def settled_version_of(path: Path) -> object:
+    """For a file that is changed in place. Its time moves in ticks, so just after a change this equals nothing."""
+    version = version_of(path)
+    return version if version and abs(time.time_ns() - version[1]) > SETTLED_NS else object()

@@ -109,7 +109,7 @@ cdef class RowFormat:
         return isinstance(other, RowFormat) and self.columns == other.columns
 
     def __hash__(self):
-        return hash(self.columns)
+        return self.size
 
     def split(self, bytes packed not None):
         """The whole rows at the start of `packed`."""

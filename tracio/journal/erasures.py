@@ -8,9 +8,11 @@ from typing import NamedTuple
 import msgspec
 
 from tracio.config.nodes import Client
+from tracio.files import settled_version_of
 from tracio.journal import sorted_set, stream
 from tracio.journal.entries import Entry, Kind, encode, erasure, outliving_tokens
 from tracio.journal.exchange import Exchange
+from tracio.journal.rows import FILE
 from tracio.journal.store import REST_S, Journal
 
 KEY = sorted_set.KEY
@@ -55,6 +57,8 @@ class ErasureLog:
     def __init__(self, directory: Path) -> None:
         self._journal = Journal.open(directory)
         self._exchange = Exchange(self._journal)
+        self._path = directory / FILE
+        self._known: dict[Kind, tuple[object, list[Entry]]] = {}
 
     def add(self, erasures: Iterable[Erasure]) -> None:
         self._journal.merge(_entries(erasures))
@@ -64,7 +68,7 @@ class ErasureLog:
 
     def unpurged(self) -> list[Erasure]:
         """Those whose stored data this host has not yet seen deleted, in order of time; of a backlog, the newest."""
-        pending = self._journal.pending(Kind.ERASURE, MAX_UNPURGED)
+        pending = self._pending(Kind.ERASURE)
         return [Erasure(each.site_id, each.key, each.at) for each in reversed(pending)]
 
     def mark_purged(self, erasures: Collection[Erasure]) -> None:
@@ -80,7 +84,7 @@ class ErasureLog:
 
     def unpurged_accounts(self) -> list[AccountErasure]:
         """Newest first."""
-        return _accounts_in(self._journal.pending(Kind.ACCOUNT_ERASURE, MAX_UNPURGED))
+        return _accounts_in(self._pending(Kind.ACCOUNT_ERASURE))
 
     def accounts_since(self, site_id: int, since_ms: int) -> list[AccountErasure]:
         """Purged or not, oldest first."""
@@ -92,6 +96,13 @@ class ErasureLog:
     def exchange(self, client: Client) -> None:
         """Trades the whole journal, of every kind, with one node. A backlog takes several calls."""
         self._exchange(client)
+
+    def _pending(self, kind: Kind) -> list[Entry]:
+        """Every query asks, so the journal is opened only if it has changed."""
+        version, known = settled_version_of(self._path), self._known.get(kind)
+        if known is None or known[0] != version:
+            known = self._known[kind] = version, self._journal.pending(kind, MAX_UNPURGED)
+        return known[1]
 
 
 def announce(client: Client, erasures: list[Erasure]) -> None:

@@ -1,5 +1,7 @@
 """The rows that go through the spool besides events. A new column needs a migration."""
 
+from functools import lru_cache
+
 from tracio._core.events.row import ROW_FORMAT
 from tracio._core.events.rows import RowFormat
 
@@ -39,6 +41,7 @@ DEED_ROWS = RowFormat(
 ROWS_BY_TABLE = {"events": ROW_FORMAT, "decisions": DECISION_ROWS, "audit_log": DEED_ROWS}
 
 
+@lru_cache(maxsize=16)
 def table_of(row_format: RowFormat) -> str:
     """For the rows of any release."""
     if ("deed", "String") in row_format.columns:

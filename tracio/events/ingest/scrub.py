@@ -9,7 +9,7 @@ from pathlib import Path
 from tracio.errors import OperatorError
 from tracio.events.ingest.batch import Batch, DamagedBatch, decode, encode
 from tracio.events.ingest.spool import Spool
-from tracio.files import version_of, write_atomically
+from tracio.files import settled_version_of, write_atomically
 from tracio.journal.erasures import ErasureLog
 from tracio.journal.rows import FILE
 
@@ -45,7 +45,7 @@ class Scrubber:
 
     def _follow_log(self) -> None:
         """Of a backlog it sees the part that the purger sees, and so each erasure before its purge."""
-        version = version_of(self._log_path)
+        version = settled_version_of(self._log_path)
         if version == self._version:
             return
         marks = [each.site_id.to_bytes(4, "little") + each.visitor_id.encode() for each in self._log.unpurged()]

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from tracio.events.query.filters import packed_address
-from tracio.events.query.scope import LOOKUP, WINDOWS_MS, SiteEvents, few_rows
+from tracio.events.query.scope import FETCH, LOOKUP, WINDOWS_MS, SiteEvents, few_rows
 from tracio.events.query.stored import Key, Stored, key_of
 from tracio.events.query.together import together
 
@@ -52,7 +52,7 @@ def is_indexed(events: SiteEvents, event: Stored) -> bool:
 def _updates_before(events: SiteEvents, keys: Collection[Key]) -> list[dict[str, Any]] | None:
     visitor_ids, times = {key.visitor_id for key in keys}, [key.timestamp for key in keys]
     span = {"timestamps": None, "start": min(times) - max(WINDOWS_MS), "end": max(times)}
-    rows = events.query("updates", LOOKUP, visitor_ids=visitor_ids, **span, limit=(limit := few_rows(visitor_ids)))
+    rows = events.query("updates", FETCH, visitor_ids=visitor_ids, **span, limit=(limit := few_rows(visitor_ids)))
     return sorted(rows, key=_by_version) if len(rows) < limit else None
 
 

@@ -26,6 +26,7 @@ LOOKUP: Limits = {
     "max_memory_usage": 512 << 20,
     "optimize_move_to_prewhere": 0,
 }
+FETCH: Limits = {**LOOKUP, "max_threads": 1}  # of a few rows, which a second thread would only be handed
 SCAN: Limits = {"max_threads": 1, "max_execution_time": 10, "max_memory_usage": 1024 << 20}
 WIDE_SCAN: Limits = {**SCAN, "max_threads": 2}  # for a page that waits for several in a row
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from tracio.clock import DAY_MS
 from tracio.events.backends.database import Limits
 from tracio.events.query.filters import packed_address
-from tracio.events.query.scope import LOOKUP, MAX_FETCHED_ROWS, WINDOWS_MS, SiteEvents, few_rows
+from tracio.events.query.scope import FETCH, LOOKUP, MAX_FETCHED_ROWS, WINDOWS_MS, SiteEvents, few_rows
 from tracio.events.query.stored import Key, Stored, Trace, key_of
 from tracio.events.query.together import together
 from tracio.schema.catalog import DatabaseError
@@ -92,7 +92,7 @@ def _count(
     traces = [each for each in unwritten if start <= each.timestamp <= end and subject.of(each) in names]
     if events.nearby_updates is not None and _busy.isdisjoint(hash((events.site.id, name)) for name in names):
         known = events.history if subject is _VISITOR else None
-        rows = known or events.query("activity", LOOKUP, **scope, limit=few_rows(names))
+        rows = known or events.query("activity", FETCH, **scope, limit=few_rows(names))
         if len(rows) < few_rows(names):
             activity = _by_subject(subject, rows, traces, events.nearby_updates)
             return [_tally(subject, activity[name], time) for name, time in zip(subjects, times, strict=True)]
