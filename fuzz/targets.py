@@ -12,7 +12,7 @@ from pathlib import Path
 import atheris
 import hiredis
 
-from fuzz import address_data
+from fuzz import address_data, operator_files
 from fuzz.bench import KEY, Bench
 from harness import devices, phones
 from tracio import envelope
@@ -127,6 +127,7 @@ def files(data: bytes) -> None:
     for row_format in (ROW_FORMAT, ARRAYS):
         rows = row_format.split(data)
         assert row_format.to_columns(b"".join(rows))[0] == len(rows)
+        assert row_format.measure(data) == (len(rows), sum(map(len, rows)))
     with contextlib.suppress(ValueError):
         row_format = RowFormat([("column", data.decode("latin-1"))])
         assert row_format.split(row_format.blank_row()) == [row_format.blank_row()]
@@ -150,29 +151,33 @@ IN_APPS = [
     phones.iphone_view(phones.IPHONE_APPS[0].format("iPhone14,7")),
     devices.laptop() | {"user_agent": "Mozilla/5.0 (X11; Linux x86_64; rv:150.0) Gecko/20100101 Firefox/150.0"},
 ]
-SEEDS = address_data.SEEDS | {
-    signals: [json.dumps(devices.anyone(number) | {"url": "é\ud83d\n"}).encode() for number in range(3)]
-    + [json.dumps(each).encode() for each in IN_APPS]
-    + RECORDS,
-    requests: [
-        b"\xfe" + post(TOKEN, HEADERS) + post(TOKEN, b"Connection: Upgrade\r\nUpgrade: h2c\r\n"),
-        b"\xff" + post(TOKEN, b'Forwarded: for=a, For="[::1]:80";host="a,\\"b", for=127.0.0.2\r\n'),
-        b"\xfe" + post(TOKEN, SENDER),
-        b"\x02" + post(FIRST, b"Cookie: tracio_00000001=%s\r\n" % ANSWER["token"].encode()),
-        b"\x09POST /v1/identify?key=pk&timing=1 HTTP/1.1\r\n"
-        b"Transfer-Encoding: chunked\r\n\r\n1\r\n\1\r\n0\r\nA: b\r\n\r\n",
-    ],
-    replies: [bytes(range(256)) * 8],
-    frames: [b"\x03" + b"*0\r\n" * 5, b"\x08*2\r\n$1\r\ni\r\n$2\r\n\1a\r\n:1\r\n-ERR a\r\n$-1\r\n+OK\r\n"],
-    files: [
-        ROWS,
-        b"Array(Enum8('a' = 1, 'b' = 2))",
-        batch.encode(batch.Batch(ROWS, 1)),
-        ANSWER["event_id"].encode(),
-        b"\1" * 29 + bytes(60),
-        b'{"time": "2026-01-02T03:04:05Z", "ip": "::1", "storage": 1, "signals": {}}\n',
-    ],
-}
+SEEDS = (
+    address_data.SEEDS
+    | operator_files.SEEDS
+    | {
+        signals: [json.dumps(devices.anyone(number) | {"url": "é\ud83d\n"}).encode() for number in range(3)]
+        + [json.dumps(each).encode() for each in IN_APPS]
+        + RECORDS,
+        requests: [
+            b"\xfe" + post(TOKEN, HEADERS) + post(TOKEN, b"Connection: Upgrade\r\nUpgrade: h2c\r\n"),
+            b"\xff" + post(TOKEN, b'Forwarded: for=a, For="[::1]:80";host="a,\\"b", for=127.0.0.2\r\n'),
+            b"\xfe" + post(TOKEN, SENDER),
+            b"\x02" + post(FIRST, b"Cookie: tracio_00000001=%s\r\n" % ANSWER["token"].encode()),
+            b"\x09POST /v1/identify?key=pk&timing=1 HTTP/1.1\r\n"
+            b"Transfer-Encoding: chunked\r\n\r\n1\r\n\1\r\n0\r\nA: b\r\n\r\n",
+        ],
+        replies: [bytes(range(256)) * 8],
+        frames: [b"\x03" + b"*0\r\n" * 5, b"\x08*2\r\n$1\r\ni\r\n$2\r\n\1a\r\n:1\r\n-ERR a\r\n$-1\r\n+OK\r\n"],
+        files: [
+            ROWS,
+            b"Array(Enum8('a' = 1, 'b' = 2))",
+            batch.encode(batch.Batch(ROWS, 1)),
+            ANSWER["event_id"].encode(),
+            b"\1" * 29 + bytes(60),
+            b'{"time": "2026-01-02T03:04:05Z", "ip": "::1", "storage": 1, "signals": {}}\n',
+        ],
+    }
+)
 
 if __name__ == "__main__":
     target = next(each for each in SEEDS if each.__name__ == sys.argv[1])

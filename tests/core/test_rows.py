@@ -52,3 +52,12 @@ def test_a_column_of_arrays_is_running_counts_and_then_items():
 def test_columns_that_a_row_cannot_hold_are_refused(columns):
     with pytest.raises(ValueError, match=r"row|name"):
         RowFormat(columns)
+
+
+@given(st.integers(0, 2**64 - 1), st.text(max_size=200), st.lists(st.binary(max_size=200), max_size=3))
+def test_a_packed_row_unpacks_to_its_values_and_is_measured_without_a_cut_one(number, text, items):
+    row_format = RowFormat([("number", "UInt64"), ("text", "String"), ("items", "Array(String)")])
+    row = row_format.pack(number, text, items)
+    assert row_format.unpack(row) == {"number": number, "text": text.encode(), "items": items}
+    assert row_format.measure(row * 2 + row[:-1]) == (2, 2 * len(row))
+    assert row_format.measure(b"") == (0, 0)

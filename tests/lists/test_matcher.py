@@ -107,7 +107,7 @@ def test_a_table_keeps_its_other_entries_through_removals_and_sweeps():
     kept.remove(ids[20])
     for bucket in range(table.BUCKETS):
         kept.sweep(bucket, 9)
-    assert [terms.note for terms in map(kept.get, ids) if terms] == [str(n) for n in range(10, 30) if n != 20]
+    assert [terms.note for _, terms in kept.among(ids)] == [str(n) for n in range(10, 30) if n != 20]
     assert kept.groups == {"0000": 9, "0100": 10}
 
 

@@ -12,7 +12,7 @@ from http import HTTPStatus
 import msgspec
 
 from tracio._core.base.errors import Refusal
-from tracio._core.base.limits import MAX_BODY_BYTES, REQUEST_TIMEOUT_S
+from tracio._core.base.limits import REQUEST_TIMEOUT_S
 from tracio.admin.api.decisions import decision
 from tracio.admin.guard import admit
 from tracio.admin.office import Office
@@ -21,6 +21,8 @@ from tracio.admin.refusals import FORESEEN, refusal_for
 from tracio.admin.shapes import Error, ErrorResponse
 
 log = logging.getLogger(__name__)
+
+MAX_SHORT_BODY_BYTES = 16_384
 
 _TARGET = re.compile(rb"/v4/events/([\w.-]+)/decision")
 _HEAD = b"HTTP/1.1 %s\r\n%scache-control: no-store\r\ncontent-type: application/json\r\ncontent-length: %d\r\n\r\n%s"
@@ -56,7 +58,7 @@ class ShortcutProtocol(Protocol):
             (target := _TARGET.fullmatch(self.url))
             and parser.get_method() == b"POST"
             and len(headers) == len(self.headers)
-            and int(headers.get(b"content-length", MAX_BODY_BYTES)) < MAX_BODY_BYTES
+            and int(headers.get(b"content-length", MAX_SHORT_BODY_BYTES)) < MAX_SHORT_BODY_BYTES
             and b"expect" not in headers
             and parser.should_keep_alive()
             and (b"connection" not in headers or parser.get_http_version() == "1.1")
