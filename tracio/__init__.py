@@ -4,4 +4,4 @@ from tracio.backend import Backend, Decision
 from tracio.client import ApiError, Client, Result
 
 __all__ = ["ApiError", "Backend", "Client", "Decision", "Result"]
-__version__ = "0.2.0.dev0"
+__version__ = "0.2.0"

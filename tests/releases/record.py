@@ -15,6 +15,7 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from harness import devices
 from harness.processes import eventually, free_port
 from harness.server import Tracio
+from tests.decisions.deciding import ONE_TRIAL
 from tracio import __version__
 from tracio.clock import DAY_MS, now_ms
 from tracio.config.settings import Settings
@@ -31,6 +32,30 @@ def date_ahead(client, token_key):
     fields = bytearray(AESGCM(token_key).decrypt(nonce, token[17:], prefix))
     fields[_ISSUED] = (now_ms() + KEPT_DAYS * DAY_MS).to_bytes(6, "little")
     client._token = client._token._replace(value=token[:17] + AESGCM(token_key).encrypt(nonce, bytes(fields), prefix))
+
+
+def record_decisions(server, token_key):
+    """On a site of their own: rules, a list entry, a seal key, a webhook, a confirmed pair and its decision."""
+    site, signals, headers = server.add_site("trials"), devices.in_full(devices.laptop(5)), devices.behind(5)
+    (rules := server.data_dir.with_name("rules.toml")).write_text(ONE_TRIAL)
+    server.cli("rules", "set", "trials", rules)
+    server.cli("site", "set", "trials", "--retention-days", KEPT_DAYS)
+    seal_key = json.loads(server.cli("site", "seal-key", "trials", "--json"))["key"]
+    webhook = json.loads(server.cli("webhook", "add", "trials", "http://127.0.0.1:9/", "--when", "false", "--json"))
+    entry = server.api(site, "/v4/lists", "POST", {"list": "block", "kind": "account", "value": "eve", "note": "é"})
+    client = server.client(site)
+    event_id = client.identify(signals, headers=headers).event_id
+    server.api(site, f"/v4/events/{event_id}/decision", "POST", {"linked_id": "cy", "action": "signup"})
+    date_ahead(client, token_key)
+    return {
+        "site": site._asdict(),
+        "headers": headers,
+        "tokens": [base64.b64encode(client.seal(signals)).decode() for _ in range(2)],
+        "seal_key": seal_key,
+        "webhook_id": webhook["id"],
+        "entry": entry,
+        "decisions": eventually(lambda: server.api(site, "/v4/decisions")["decisions"]),
+    }
 
 
 def record(data_dir, target):
@@ -54,13 +79,14 @@ def record(data_dir, target):
         ErasureLog(data_dir).add([Erasure(control.site("shop").id, erased["id"], now_ms() + KEPT_DAYS * DAY_MS)])
         eventually(lambda: not ErasureLog(data_dir).unpurged())
         stored = [server.event(site, event_id) for event_id in events[:2]]
+        decided = record_decisions(server, control.keys[-1].token_key)
         server.cli("keys", "rotate")
 
     server.flags += ["--clickhouse", f"clickhouse://127.0.0.1:{free_port()}"]  # so that an event stays in the spool
     with server:
         spooled = server.client(site).identify(devices.laptop(4), headers=devices.behind(4))
     server.cli("backup", target / "backup.tar.gz")
-    expected = {"site": site._asdict(), "visitors": visitors, "erased": erased, "events": stored}
+    expected = {"site": site._asdict(), "visitors": visitors, "erased": erased, "events": stored, "decided": decided}
     expected["spooled"] = {"event_id": spooled.event_id, "visitor_id": spooled.visitor_id}
     (target / "expected.json").write_text(json.dumps(expected, indent=1) + "\n")
 

@@ -5,9 +5,11 @@ import json
 from pathlib import Path
 
 import pytest
+from fingerprint_server_sdk import DecryptionKey, unseal_event_response
 
 from harness.server import Site, Tracio
 from harness.wire import post
+from tests.decisions.deciding import outcome
 from tracio import __version__
 from tracio.events.retention.pace import CONFIRMATION_FILE
 
@@ -51,4 +53,24 @@ def test_its_backup_settings_keys_tokens_profiles_erasures_spool_and_events_work
     assert server.event(site, spooled["event_id"])["identification"]["visitor_id"] == spooled["visitor_id"]
     linked = server.api(site, "/v4/events?linked_id=bob&start=1")["events"]
     assert [event["event_id"] for event in linked] == [expected["events"][0]["event_id"]]
+    if "decided" in expected:
+        check_decisions(server, expected["decided"])
     assert '"level"' not in server.log
+
+
+def check_decisions(server, expected):
+    site = Site(**expected["site"])
+    (recorded,), (entry,) = expected["decisions"], server.api(site, "/v4/lists")["entries"]
+    assert [restricted(each, recorded) for each in server.api(site, "/v4/decisions")["decisions"]] == [recorded]
+    assert restricted(entry, expected["entry"]) == expected["entry"]
+    assert expected["webhook_id"] in server.cli("webhook", "list", site.name)
+    reasons = {"dee": "one-trial", "eve": "blocked_account"}
+    for body, (account, reason) in zip(expected["tokens"], reasons.items(), strict=True):
+        result = post(server, site, base64.b64decode(body), expected["headers"]).json
+        key = DecryptionKey(base64.b64decode(expected["seal_key"]), "aes-256-gcm")
+        assert unseal_event_response(base64.b64decode(result["sealed_result"]), [key]).event_id == result["event_id"]
+        question = {"linked_id": account, "action": "signup"}
+        assert outcome(server.api(site, f"/v4/events/{result['event_id']}/decision", "POST", question)) == (
+            "block",
+            reason,
+        )

@@ -22,6 +22,7 @@ from tracio.errors import OperatorError
 from tracio.events.ingest.pause import writer_paused
 from tracio.events.retention.pace import STATE_FILE as RETENTION_FILE
 from tracio.ipdata.store import FOLDER as ADDRESS_DATA
+from tracio.journal.index import FILE as ERASED_INDEX
 from tracio.schema.formats import Format
 from tracio.upkeep.snapshot import link_files, link_tree
 
@@ -108,7 +109,7 @@ def _link_redis(source: Path, target: Path) -> None:
 def _copy_small_files(directory: Path, snapshot: Path) -> None:
     """Last, so that the keys and erasures cover everything else in the snapshot."""
     (snapshot / MANIFEST).write_text(json.dumps({"format": Format.BACKUP.version, "tracio": __version__}))
-    for name in ("control", "secret", RETENTION_FILE):
+    for name in ("control", "secret", RETENTION_FILE, ERASED_INDEX):
         if (directory / name).exists():
             shutil.copy(directory / name, snapshot)
     for path in directory.glob("*.sqlite"):
