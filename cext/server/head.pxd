@@ -20,6 +20,7 @@ cdef class Head:
     cdef long long content_length
     cdef bint is_chunked
     cdef bint expects_continue
+    cdef bint names_connection
     cdef int hosts
     cdef int headers
     cdef Py_ssize_t size

@@ -39,6 +39,7 @@ cdef class Head:
         self.signature_headers = self.content_type = None
         self.if_none_match = self.accept_encoding = b""
         self.content_length = self.is_chunked = self.expects_continue = self.hosts = self.headers = self.size = 0
+        self.names_connection = False
         self.sender = Headers.__new__(Headers)
 
     cdef int add_header(self, bytes name, bytes value) except -1:
@@ -57,6 +58,8 @@ cdef class Head:
             self.sender.has_origin = True
         elif is_named(name, self.forwarded_name, len(self.forwarded_name)):
             self.forwarded = value if self.forwarded is None else self.forwarded + b"," + value
+        elif is_named(name, "connection", 10) or is_named(name, "proxy-connection", 16):
+            self.names_connection = True
         elif is_named(name, "cookie", 6):
             self.cookies = value if self.cookies is None else self.cookies + b";" + value
         elif is_named(name, "transfer-encoding", 17):

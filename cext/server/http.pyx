@@ -90,7 +90,7 @@ cdef class Connection(Sender):
     cdef int patience_s  # or WHILE_IDLE
     cdef long unread_since_s  # while writing is paused
     cdef list replies  # in the order of the requests
-    cdef bint is_read_paused, is_write_paused, is_lingering, peer_is_done, speaks_1_1
+    cdef bint is_read_paused, is_write_paused, is_lingering, peer_is_done
 
     # The request being read
     cdef Head head
@@ -190,13 +190,10 @@ cdef class Connection(Sender):
             return
         cdef bint keep_alive = should_keep_alive(self.parser)
         self.is_upgrade = should_upgrade(self.parser)
-        if not (keep_alive and self.speaks_1_1):  # asking formats a string, and a client keeps to one version
-            version = self.parser.get_http_version()
-            self.speaks_1_1 = version == "1.1"
-            if not self.speaks_1_1 and version != "1.0":
-                raise malformed("request_invalid", "the request is not valid HTTP/1.1")
-        cdef bint is_old = not self.speaks_1_1
-        if head.hosts > 1:
+        # Asking for the version formats a string. Only 1.1 keeps a connection alive without saying so.
+        cdef str version = "1.1" if keep_alive and not head.names_connection else self.parser.get_http_version()
+        cdef bint is_old = version != "1.1"
+        if head.hosts > 1 or is_old and version != "1.0":
             raise malformed("request_invalid", "the request is not valid HTTP/1.1")
         if head.size > MAX_HEAD_BYTES:
             raise head_too_large()
