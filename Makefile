@@ -1,7 +1,9 @@
 # Each target installs what it lacks, or prints the one command that does.
 PYTHON ?= python3
 BIN := .venv/bin
-PIP := $(BIN)/pip install --quiet --disable-pip-version-check
+QUIET := --quiet --disable-pip-version-check
+PIP := $(BIN)/pip install $(QUIET)
+WHEELS := .venv/wheels
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 # The tests start thousands of processes, each of which would compile the package anew.
 unexport PYTHONDONTWRITEBYTECODE
@@ -127,13 +129,16 @@ clean:
 	$(PYTHON) -m venv .venv
 	@touch $@
 
+# The dependencies are unpacked last, since setuptools reads every installed package while it builds.
 .venv/.installed: .venv/.made pyproject.toml requirements-run.lock
 	@printf '#include <%s>\n' openssl/core_names.h maxminddb.h | $(CC) $(CFLAGS) -E - >/dev/null 2>&1 \
 		|| scripts/need gcc=cc libssl-dev libmaxminddb-dev
 	@echo "Compiling while the dependencies download; the first time takes a couple of minutes."
 	$(PIP) --no-compile --constraint requirements.lock Cython setuptools
-	$(PIP) --no-compile --no-deps --requirement requirements-run.lock & downloading=$$!; \
+	$(BIN)/pip wheel $(QUIET) --no-deps --wheel-dir $(WHEELS) --requirement requirements-run.lock & downloading=$$!; \
 		$(PIP) --no-deps --no-build-isolation --editable .; compiled=$$?; wait $$downloading && exit $$compiled
+	$(PIP) --no-compile --no-deps --no-index --find-links $(WHEELS) --requirement requirements-run.lock
+	@rm -r $(WHEELS)
 	@touch $@ .venv/.built
 
 .venv/.built: .venv/.installed $(SOURCES)
@@ -160,7 +165,7 @@ $(CLICKHOUSE): $(addprefix harness/clickhouse/,package.json package-lock.json .n
 $(RISK_TOOLS): $(addprefix perf/risk_kit/,drive.js package.json package-lock.json .npmrc requirements.lock)
 	@scripts/need nodejs=node npm=npm
 	$(PYTHON) -m venv $(@D) && cp $^ $(@D)
-	cd $(@D) && bin/pip install --quiet --disable-pip-version-check --requirement requirements.lock
+	cd $(@D) && bin/pip install $(QUIET) --requirement requirements.lock
 	cd $(@D) && npm ci --ignore-scripts --no-audit --no-fund
 	@touch $@
 
