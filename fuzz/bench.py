@@ -2,10 +2,13 @@
 
 from array import array
 from collections.abc import Callable
+from importlib.resources import files
 from typing import Any
 
 import hiredis
 
+from harness import devices
+from tracio import envelope
 from tracio._core.base.errors import Refusal
 from tracio._core.base.meters import CELLS, Meters
 from tracio._core.base.outbox import Outbox
@@ -14,6 +17,7 @@ from tracio._core.events.batcher import Batcher
 from tracio._core.identity.erased import ErasedVisitors
 from tracio._core.identity.score import Model
 from tracio._core.identity.site import Site
+from tracio._core.redis.commands import load_script
 from tracio._core.redis.connection import RedisConnection
 from tracio._core.redis.stores import RingStore
 from tracio._core.risk.bots import Crawler, KnownBots
@@ -28,6 +32,31 @@ from tracio.identity.weights import load_weights
 
 SITE = control.Site(1, "fuzz", "pk", bytes(32), origins=["https://*.example.com"], cookie_domain="example.com")
 KEY = control.ServerKey(1, bytes(31) + b"\x07", bytes(32), 0)
+FIRST = envelope.agree("pk", KEY.id, KEY.public_point())
+RECORDS = envelope.to_records({**devices.laptop(), "webdriver": True}, linked_id="a", tags={"b": [1.5, None]})
+SCRIPTS = {
+    load_script("tracio._core.identity", path.name): path.name.encode()
+    for path in files("tracio._core.identity").iterdir()
+    if path.name.endswith(".lua")
+}
+NIL = b"$-1\r\n"
+
+
+def empty_redis(command: bytes) -> bytes:
+    return {
+        b"arrive.lua": b"$0\r\n\r\n",
+        b"claim.lua": NIL,
+        b"record_buckets.lua": NIL,
+        b"ZRANGE": b"*0\r\n",
+        b"HGETALL": b"*0\r\n",
+        b"GET": NIL,
+        b"SET": b"+OK\r\n",
+    }.get(command, b":1\r\n")
+
+
+def post(credential: envelope.Credential, headers: bytes = b"") -> bytes:
+    body = b"".join(envelope.seal("pk", credential, 1, RECORDS))
+    return b"POST /v1/identify?key=pk HTTP/1.1\r\n%sContent-Length: %d\r\n\r\n%s" % (headers, len(body), body)
 
 
 class Sink:
@@ -72,7 +101,7 @@ class Bench:
         self._listener = Listener(Dispatcher(pipeline, proxies, _no_page, lambda: None, lambda: None), 60)
 
     def serve(self, packets: list[bytes], answer: Callable[[bytes], bytes]) -> bytes:
-        """What the client gets back. `answer` plays Redis: it gets each command's name, and returns the reply."""
+        """What the client gets back. `answer` plays Redis: it gets each command's or script's name, and replies."""
         client, redis = Sink(), Sink()
         self._to_redis.connection_made(redis)
         self._to_redis.open()
@@ -97,4 +126,4 @@ class Bench:
 def _names(commands: bytes) -> list[bytes]:
     reader = hiredis.Reader()
     reader.feed(commands)
-    return [command[0] for command in iter(reader.gets, False)]
+    return [SCRIPTS.get(command[1], command[0]) for command in iter(reader.gets, False)]

@@ -13,7 +13,7 @@ import atheris
 import hiredis
 
 from fuzz import address_data, operator_files
-from fuzz.bench import KEY, Bench
+from fuzz.bench import FIRST, NIL, RECORDS, Bench, empty_redis, post
 from harness import devices, phones
 from tracio import envelope
 from tracio._core.base.errors import Refusal
@@ -31,26 +31,15 @@ with atheris.instrument_imports(include=["tracio.events.ingest.batch", "tracio.i
 BENCH, BEHIND_FORWARDED = Bench(), Bench("Forwarded")
 EVENT_IDS = EventIds(bytes(32))
 ARRAYS = RowFormat([("texts", "Array(String)"), ("numbers", "Array(Int16)")])
-RECORDS = envelope.to_records({**devices.laptop(), "webdriver": True}, linked_id="a", tags={"b": [1.5, None]})
+FIRST_REPLIES: list[bytes] = []
 
 
-def empty_redis(command: bytes) -> bytes:
-    return {
-        b"EVAL": b"$-1\r\n",
-        b"ZRANGE": b"*0\r\n",
-        b"HGETALL": b"*0\r\n",
-        b"GET": b"$-1\r\n",
-        b"SET": b"+OK\r\n",
-    }.get(command, b":1\r\n")
+def noting_redis(command: bytes) -> bytes:
+    FIRST_REPLIES.append(empty_redis(command))
+    return FIRST_REPLIES[-1]
 
 
-def post(credential: envelope.Credential, headers: bytes = b"") -> bytes:
-    body = b"".join(envelope.seal("pk", credential, 1, RECORDS))
-    return b"POST /v1/identify?key=pk HTTP/1.1\r\n%sContent-Length: %d\r\n\r\n%s" % (headers, len(body), body)
-
-
-FIRST = envelope.agree("pk", KEY.id, KEY.public_point())
-ANSWER = json.loads(BENCH.serve([post(FIRST)], empty_redis).partition(b"\r\n\r\n")[2])
+ANSWER = json.loads(BENCH.serve([post(FIRST)], noting_redis).partition(b"\r\n\r\n")[2])
 TOKEN = envelope.Credential(envelope.WITH_TOKEN, 0, base64.urlsafe_b64decode(ANSWER["token"] + "=="), FIRST.key)
 ROWS = BENCH.batcher.take(True)[0][0][0]
 LINEAGE = ROW_FORMAT.to_columns(ROWS)[1][list(dict(ROW_FORMAT.columns)).index("lineage")]
@@ -82,7 +71,7 @@ def requests(data: bytes) -> None:
 
 
 def replies(data: bytes) -> None:
-    """Profiles, receipts, buckets and claims with any bytes in them, and then the scoring and learning that follow."""
+    """Profiles, receipts, buckets, claims and arrivals with any bytes in them, and the scoring and learning after."""
     source = atheris.FuzzedDataProvider(data)
 
     def bulk(value: bytes) -> bytes:
@@ -98,12 +87,14 @@ def replies(data: bytes) -> None:
         elif command == b"ZRANGE":
             members = [source.PickValueInList([b"#", b"@", b"v" * 20, b"w" * 20, b"x" * 3]) for _ in range(count)]
             pairs = [bulk(member) + bulk(b"%d" % source.ConsumeInt(4)) for member in members]
-        elif command == b"EVAL":
-            return source.PickValueInList([b"$-1\r\n", b"-OOM\r\n"]) if count else b"$-1\r\n"
-        elif command == b"GET" and count == 1:
+        elif command.endswith(b".lua") and count == 2:
+            return b"-OOM\r\n"
+        elif command == b"record_buckets.lua" and count == 1:
+            pairs = [bulk(name) + blob() for name in (b"r", b"n")]
+        elif command in (b"GET", b"arrive.lua", b"claim.lua") and count == 1:
             return blob()
         elif command == b"SET" and count in (2, 3):
-            return b"-OOM\r\n" if count == 2 else b"$-1\r\n"
+            return b"-OOM\r\n" if count == 2 else NIL
         else:
             return empty_redis(command)
         return b"*%d\r\n%s" % (2 * len(pairs), b"".join(pairs))
@@ -115,8 +106,11 @@ def frames(data: bytes) -> None:
     """Any bytes from Redis. The connection may hang up on them, and a request may fail, but nothing worse."""
     size = data[0] + 1 if data else 1
     packets = (data[at : at + size] for at in range(1, len(data), size))
-    with contextlib.suppress(hiredis.ProtocolError, ConnectionError):
-        BENCH.serve([post(TOKEN if size % 2 else FIRST)], lambda _: next(packets, b""))
+    try:
+        with contextlib.suppress(hiredis.ProtocolError, ConnectionError):
+            BENCH.serve([post(TOKEN if size % 2 else FIRST)], lambda _: next(packets, b""))
+    except TypeError as error:  # how hiredis refuses a map whose key is a list
+        assert str(error).startswith("unhashable type")
     BENCH.batcher.take(True)
 
 
@@ -167,7 +161,11 @@ SEEDS = (
             b"Transfer-Encoding: chunked\r\n\r\n1\r\n\1\r\n0\r\nA: b\r\n\r\n",
         ],
         replies: [bytes(range(256)) * 8],
-        frames: [b"\x03" + b"*0\r\n" * 5, b"\x08*2\r\n$1\r\ni\r\n$2\r\n\1a\r\n:1\r\n-ERR a\r\n$-1\r\n+OK\r\n"],
+        frames: [
+            b"\x03" + b"*0\r\n" * 5,
+            b"\x08*2\r\n$1\r\ni\r\n$2\r\n\1a\r\n:1\r\n-ERR a\r\n$-1\r\n+OK\r\n",
+            b"\x03" + b"".join(FIRST_REPLIES),
+        ],
         files: [
             ROWS,
             b"Array(Enum8('a' = 1, 'b' = 2))",

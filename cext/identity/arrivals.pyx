@@ -6,7 +6,7 @@ from ..base.buffer cimport Cursor, remaining, take_int
 from ..base.limits cimport ADDRESS_BURST_VISITORS, BURST_WINDOW_S, NETWORK_BURST_VISITORS
 from ..events.result cimport ADDRESS_BURST, NETWORK_BURST
 from ..redis.keys cimport ARRIVALS_KEY, Key, hashed_key
-from ..redis.replies cimport cursor_in, is_error
+from ..redis.replies cimport cursor_in
 
 from ..redis.commands import load_script
 
@@ -24,7 +24,7 @@ cdef int build_arrival(Site site, const Visit* visit) except -1:
 
 cdef uint8_t bursts_in(object reply, const Visit* visit) except? 255:
     """A node that cannot count does not fail the visit."""
-    if is_error(reply):
+    if type(reply) is not bytes:
         return 0
     cdef Cursor cursor = cursor_in(reply)
     cdef int in_network = 0, at_address = 0

@@ -62,8 +62,11 @@ def lookalike(text: str, error: Exception) -> str:
 
 def read_text(path: str, max_bytes: int) -> str:
     """A file that the operator names, or standard input for -."""
-    with sys.stdin.buffer if path == "-" else Path(path).open("rb") as file:
-        data = file.read(max_bytes + 1)
+    try:
+        with sys.stdin.buffer if path == "-" else Path(path).open("rb") as file:
+            data = file.read(max_bytes + 1)
+    except (OSError, ValueError) as error:  # the second is for a name with a zero byte
+        raise OperatorError(f"cannot read {path!r}: {getattr(error, 'strerror', error)}") from None
     if len(data) > max_bytes:
         raise OperatorError(f"{path} is over the limit of {max_bytes:,} bytes")
     with suppress(UnicodeDecodeError):
