@@ -4,6 +4,7 @@ import re
 import sys
 import time
 from contextlib import closing
+from urllib.parse import parse_qs
 
 import httpx
 import pytest
@@ -110,11 +111,12 @@ def test_a_script_that_invents_a_new_device_gets_a_review(app, number, disguise)
 
 def test_playwright_gets_a_review_and_once_approved_is_known_with_cleared_storage_and_in_private(app, chromium, start):
     usual, private = start(visit(chromium, app.url)), start(visit(chromium, app.url))
-    assert REVIEWED in sign_up(usual, "eve@example.com")
+    with usual.expect_request(lambda request: request.is_navigation_request()) as sent:
+        assert REVIEWED in sign_up(usual, "eve@example.com")
     assert app.decided("eve@example.com") == ["review", "not-a-person"]
-    (event,) = app.server.api(app.site, "/v4/events?limit=1")["events"]
+    (event_id,) = parse_qs(sent.value.post_data)["event_id"]
     with closing(Backend(app.server.admin_url, app.site.secret_key, on_outage="block")) as backend:
-        backend.update_event(event["event_id"], linked_id="eve@example.com")
+        backend.update_event(event_id, linked_id="eve@example.com")
     time.sleep(CLAIM_WINDOW_S)
     usual.evaluate("agent.forget()")
     for page, email in ((usual, "eve2@example.com"), (private, "eve3@example.com")):

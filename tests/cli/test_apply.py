@@ -1,11 +1,13 @@
 import json
+import os
+import subprocess
 from pathlib import Path
 
 import pytest
 
 from harness import devices
 from harness.processes import eventually
-from harness.server import Site
+from harness.server import TRACIO, Site
 from tracio import ApiError
 from tracio.cli import main
 from tracio.config import webhooks
@@ -101,3 +103,10 @@ def test_keys_from_the_file_work_on_a_running_server_and_the_last_one_overlaps(a
     assert eventually(lambda: decide(new), tolerate=ApiError) == decide(old) == "review"
     assert "cannot change" in apply(text.replace("pk_coded", "pk_other"), directory=server.data_dir)
     assert "another site has" in apply(text.replace('"coded"', '"other"'), directory=server.data_dir)
+
+
+def test_a_name_that_the_locale_cannot_spell_is_printed_with_escapes(tmp_path):
+    (tmp_path / "sites.toml").write_text('[[site]]\nname = "caf\\u00e9"')
+    command = [*TRACIO, "site", "apply", tmp_path / "sites.toml", "--data-dir", tmp_path / "data"]
+    printed = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "ascii"})
+    assert rb"caf\xe9: added" in printed

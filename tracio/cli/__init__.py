@@ -1,6 +1,7 @@
 """The `tracio` command. Each subcommand imports what it needs when it runs, so that --help is instant."""
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -34,6 +35,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     for command in COMMANDS:
         command.register(commands)
     arguments = parser.parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name that the locale cannot spell
     try:
         return int(arguments.run(arguments) or 0)
     except BrokenPipeError:  # the reader, such as `head`, has had enough
