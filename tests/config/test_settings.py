@@ -27,6 +27,7 @@ def test_both_ports_default_to_loopback():
         'redis = ["a=redis://x", "b=unix:///y"]',
         'redis = "a=redis://x, b=unix:///y"',
         '\ufeff[redis]\r\na = "redis://x"\r\nb = "unix:///y"\r\n',
+        '[redis]\ra = "redis://x"\rb = "unix:///y"\r',
     ],
 )
 def test_nodes_can_be_written_in_any_natural_way(tmp_path, text):
@@ -59,6 +60,13 @@ def test_a_bad_setting_is_named_and_its_password_is_not(tmp_path, text, complain
     with pytest.raises(OperatorError, match=complaint) as raised:
         load({}, str(tmp_path / "t.toml"), {})
     assert "hunter2" not in str(raised.value)
+
+
+def test_a_file_that_is_missing_endless_or_not_utf_8_is_refused_with_the_cause(tmp_path):
+    (tmp_path / "wide").write_text("port = 1", "utf-16")
+    for path, cause in ((tmp_path / "none", "No such file"), ("/dev/zero", "limit"), (tmp_path / "wide", "UTF-8")):
+        with pytest.raises(OperatorError, match=cause):
+            load({}, str(path), {})
 
 
 @pytest.mark.parametrize("typed", ["WARNING", "Warning\xa0", "warn", "ｗａｒｎｉｎｇ"])

@@ -16,6 +16,8 @@ from tracio.config.urls import check_clickhouse_url, check_redis_url, check_web_
 from tracio.errors import OperatorError
 from tracio.schema.formats import Format
 
+MAX_FILE_BYTES = 4_000_000
+
 Port = Annotated[int, Meta(ge=0, le=65535)]
 
 
@@ -130,12 +132,7 @@ def load(flags: Mapping[str, Any], config: str | None = None, environ: Mapping[s
 
 
 def _read_file(path: Path) -> dict[str, Any]:
-    try:
-        document = typed.read_toml(path, path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise OperatorError(f"cannot read {path}: {error.strerror}") from None
-    except UnicodeError:
-        raise OperatorError(f"{path} is not valid TOML in UTF-8; save it as UTF-8") from None
+    document = typed.read_toml(path, typed.read_text(str(path), MAX_FILE_BYTES))
     found = document.pop("format", 1)
     if not isinstance(found, int):
         raise OperatorError(f"{path}: format must be a whole number")

@@ -76,6 +76,7 @@ def read_text(path: str, max_bytes: int) -> str:
 
 
 def read_toml(path: Path, text: str) -> dict[str, Any]:
+    text = re.sub("\r\n?", "\n", text)  # TOML has no lone carriage return, but editors do
     try:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
