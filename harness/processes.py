@@ -16,7 +16,10 @@ from tracio.redis_server import die_with_parent
 T = TypeVar("T")
 
 # Below the kernel's ephemeral range, so that no client socket takes the port while its server restarts.
-_ports = itertools.cycle(range(10_000 + os.getpid() % 100 * 100, 22_000))
+# Each of pytest's workers has its own, since a port looks free until its server has started.
+_LANES = 4
+_lane = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw")) % _LANES
+_ports = itertools.cycle(range(10_000 + os.getpid() % 100 * 25 * _LANES + _lane, 32_000, _LANES))
 
 
 def free_port() -> int:
