@@ -58,9 +58,19 @@ def is_listening(port: int) -> bool:
         return check.connect_ex(("127.0.0.1", port)) == 0
 
 
+def _stat(pid: int) -> list[str]:
+    return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2].split()
+
+
+def freeze(pid: int) -> None:
+    """Returns once it has stopped. Until then, a process that waits for a core can still take in what is sent to it."""
+    os.kill(pid, signal.SIGSTOP)
+    eventually(lambda: _stat(pid)[0] == "T")
+
+
 def cpu_seconds(pid: int) -> float:
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2].split()
-    return sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")  # with its finished children, such as Redis's forks
+    """With its finished children, such as Redis's forks."""
+    return sum(map(int, _stat(pid)[11:15])) / os.sysconf("SC_CLK_TCK")
 
 
 def resident_mb(pid: int) -> float:
@@ -119,7 +129,7 @@ class Service:
         self.start()
 
     def freeze(self) -> None:
-        self.process.send_signal(signal.SIGSTOP)
+        freeze(self.process.pid)
 
     def thaw(self) -> None:
         self.process.send_signal(signal.SIGCONT)

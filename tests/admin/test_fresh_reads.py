@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 import pytest
 
 from harness import devices
-from harness.processes import eventually
+from harness.processes import eventually, freeze
 from harness.server import Tracio
 from harness.stores import ClusterNode, Redis, form_cluster
 from tests.admin.backend import HOSTILE, Backend, ids
@@ -137,7 +137,7 @@ def test_what_a_killed_worker_lost_is_no_longer_shown_or_counted(start, tmp_path
     backend.event(first := backend.visit())
     for _ in range(10):  # until the kill comes before the flush
         worker, result = server.children()["worker 0"], backend.visit()
-        os.kill(worker, signal.SIGSTOP)
+        freeze(worker)
         event = read(backend, result)
         os.kill(worker, signal.SIGKILL)
         after = eventually(backend.visit, tolerate=Exception)
@@ -204,7 +204,7 @@ def test_an_update_and_an_erasure_on_one_host_show_on_the_other(pair):
 def test_reads_outlast_a_frozen_host_noise_on_the_channel_and_a_cut_connection(pair):
     backend, two, redis = pair
     office = two.children()["office"]
-    os.kill(office, signal.SIGSTOP)
+    freeze(office)
     try:
         assert counts(read_unwritten(backend, backend.visit(4), backend.server))["events"] == 1
     finally:

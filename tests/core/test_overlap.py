@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from harness import devices
-from harness.processes import eventually
+from harness.processes import eventually, freeze
 from harness.server import Tracio
 from harness.stores import Redis
 from harness.wire import Wire, post, request
@@ -155,7 +155,7 @@ def test_a_visitors_requests_beyond_the_limit_wait_their_turn_and_slow_ones_hold
     bodies = [captured, *(client.seal({}) for _ in range(2 * limits.MAX_VISITOR_IN_FLIGHT - 1))]
     wires = [start(Wire(server.port)).send(request(site, body)[:-1]) for body in bodies]
     with replays([server], 1):
-        os.kill(worker := server.children()["worker 0"], signal.SIGSTOP)
+        freeze(worker := server.children()["worker 0"])
         for wire, body in zip(wires, bodies, strict=True):
             wire.send(body[-1:])
         os.kill(worker, signal.SIGCONT)

@@ -5,7 +5,7 @@ import time
 from collections import Counter
 
 from harness import devices
-from harness.processes import eventually
+from harness.processes import eventually, freeze
 from harness.server import Tracio
 from harness.traffic import enrol
 from harness.wire import Wire, request
@@ -27,7 +27,7 @@ def test_a_backlog_is_shed_first_contacts_first_and_a_small_one_is_served(start,
             wires = [stack.enter_context(Wire(server.port)) for _ in kinds]
             eventually(lambda: server.metrics()["tracio_connections"] >= count)
             bodies = [holders[n % 50].seal(devices.laptop(n % 50)) if n % 5 else first_contact for n in range(count)]
-            os.kill(worker, signal.SIGSTOP)
+            freeze(worker)
             for number, (wire, body) in enumerate(zip(wires, bodies, strict=True)):
                 wire.send(request(site, body, {"Origin": "https://shop.test", **devices.behind(number)}))
             os.kill(worker, signal.SIGCONT)

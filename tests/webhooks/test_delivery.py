@@ -8,7 +8,7 @@ import pytest
 from fingerprint_server_sdk import Event, WebhookValidation
 
 from harness import devices
-from harness.processes import eventually, free_port
+from harness.processes import eventually, free_port, freeze
 from harness.proxies import make_certificate
 from harness.server import run_tracio
 from tests.admin.backend import HOSTILE, ids
@@ -101,7 +101,7 @@ def test_an_erased_visitors_deliveries_leave_the_disk_and_are_never_sent(backend
     eventually(lambda: [backend.metric("waiting", each) for each in (webhook, of_decisions)] == [2, 1])
     assert b"erase-me" in stored_bytes(backend.server)
     courier = backend.server.children()["courier"]
-    os.kill(courier, signal.SIGSTOP)  # so that the next is still in the inbox
+    freeze(courier)  # so that the next is still in the inbox
     try:
         backend.event(backend.visit(1, linked_id="erase-me"))
         backend.call(f"/v4/visitors/{erased.visitor_id}", "DELETE")
@@ -168,7 +168,7 @@ def test_deliveries_outlive_a_killed_server(backend, start):
     backend.hook(receiver.url)
     under_way = backend.visit()
     receiver.wait_for(under_way.event_id, HANG)
-    os.kill(backend.server.children()["courier"], signal.SIGSTOP)
+    freeze(backend.server.children()["courier"])
     in_inbox = backend.visit()
     eventually(lambda: backend.server.metrics()["tracio_webhook_inbox_bytes"])
     backend.server.kill()
@@ -182,7 +182,7 @@ def test_a_damaged_queue_is_reported_and_begun_anew(backend, start):
     backend.hook(receiver.url)
     receiver.wait_for(backend.visit().event_id)
     courier = backend.server.children()["courier"]
-    os.kill(courier, signal.SIGSTOP)
+    freeze(courier)
     for path in folder_of(backend.server.data_dir).glob(f"{FILE}*"):
         path.write_bytes(b"no database" * 1000)
     os.kill(courier, signal.SIGKILL)

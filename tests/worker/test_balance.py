@@ -4,7 +4,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from harness.processes import eventually
+from harness.processes import eventually, freeze
 from harness.server import Tracio
 from harness.wire import Wire
 from tracio.board import WorkerCells
@@ -48,7 +48,7 @@ def test_a_worker_that_took_every_connection_ends_some_after_an_answer(start, tm
     server = start(Tracio(tmp_path / "data"))
     absent = server.children()["worker 1"]
     with ExitStack() as stack:
-        os.kill(absent, signal.SIGSTOP)
+        freeze(absent)
         wires = [stack.enter_context(Wire(server.port)) for _ in range(20)]
         statuses = {wire.send(HEALTH).read().status for wire in wires}
         os.kill(absent, signal.SIGCONT)
