@@ -3,6 +3,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 QUIET := --quiet --disable-pip-version-check
 PIP := $(BIN)/pip install $(QUIET)
+# chdb declares pandas and pyarrow, 300 MB with what they need, and runs without them.
+LOCK := printf 'pandas\npyarrow\n' | $(BIN)/uv pip compile pyproject.toml --excludes /dev/stdin \
+	--quiet --no-header --no-annotate --universal --python-version 3.11
 WHEELS := .venv/wheels
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 # The tests start thousands of processes, each of which would compile the package anew.
@@ -110,13 +113,10 @@ test-packages: binary binary-slim .venv/.dev $(CLICKHOUSE)
 	@scripts/need buildah=buildah runc=runc debootstrap=debootstrap systemd-container=systemd-nspawn $(REDIS)
 	$(BIN)/pytest packaging
 
-# chdb declares pandas and pyarrow, 300 MB with what they need, and runs without them.
 lock: .venv/.made
 	$(PIP) uv
-	$(BIN)/uv pip compile --quiet --no-header --no-annotate --universal --python-version 3.11 --group dev \
-		--output-file requirements.lock pyproject.toml
-	printf 'pandas\npyarrow\n' | $(BIN)/uv pip compile --quiet --no-header --no-annotate --universal --python-version 3.11 \
-		--constraint requirements.lock --excludes /dev/stdin --output-file requirements-run.lock pyproject.toml
+	$(LOCK) --group dev --output-file requirements.lock
+	$(LOCK) --constraint requirements.lock --output-file requirements-run.lock
 
 clean:
 	rm -rf .venv .tools build dist cext/*/*.so perf/out agent/node_modules
@@ -146,7 +146,7 @@ clean:
 	@touch $@
 
 .venv/.dev: .venv/.made requirements.lock
-	$(PIP) --requirement requirements.lock
+	$(PIP) --no-compile --no-deps --requirement requirements.lock
 	@touch $@
 
 $(ESBUILD) $(NODE_SDK): %/node_modules/.installed: %/package.json %/package-lock.json
