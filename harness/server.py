@@ -1,20 +1,25 @@
 """A real `tracio serve`, driven as an operator and a backend would."""
 
 import json
+import os
+import signal
+import sqlite3
 import subprocess
 import sys
 import urllib.error
 import urllib.request
 import uuid
 from collections.abc import Iterable, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import redis
 
-from harness.processes import Service, free_port
+from harness.processes import Service, eventually, free_port, freeze
 from tracio import ApiError, Client
 from tracio.config.nodes import private_socket
+from tracio.journal.rows import FILE as JOURNAL_FILE
 from tracio.supervisor.children import children_of
 
 TRACIO = (sys.executable, "-m", "tracio")
@@ -56,6 +61,23 @@ class Tracio(Service):
         pids = children_of(self.process.pid)
         titles = {pid: Path(f"/proc/{pid}/cmdline").read_text().strip("\0 ") for pid in pids}
         return {"redis-server" if "-server" in t else t.removeprefix("tracio "): pid for pid, t in titles.items()}
+
+    def freeze_child(self, title: str) -> int:
+        """Stops it at a moment when it has not locked the journal, which the others need. Returns its process ID."""
+        pid = self.children()[title]
+
+        def is_frozen_without_the_lock() -> bool:
+            freeze(pid)
+            with closing(sqlite3.connect(self.data_dir / JOURNAL_FILE, timeout=0.5)) as journal:
+                try:
+                    journal.execute("BEGIN EXCLUSIVE")
+                except sqlite3.OperationalError:
+                    os.kill(pid, signal.SIGCONT)
+                    return False
+            return True
+
+        eventually(is_frozen_without_the_lock)
+        return pid
 
     def private_redis(self) -> Any:
         return redis.Redis(unix_socket_path=str(private_socket(self.data_dir)), protocol=2)

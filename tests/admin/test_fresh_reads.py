@@ -203,8 +203,7 @@ def test_an_update_and_an_erasure_on_one_host_show_on_the_other(pair):
 
 def test_reads_outlast_a_frozen_host_noise_on_the_channel_and_a_cut_connection(pair):
     backend, two, redis = pair
-    office = two.children()["office"]
-    freeze(office)
+    office = two.freeze_child("office")
     try:
         assert counts(read_unwritten(backend, backend.visit(4), backend.server))["events"] == 1
     finally:

@@ -8,7 +8,7 @@ import pytest
 from fingerprint_server_sdk import Event, WebhookValidation
 
 from harness import devices
-from harness.processes import eventually, free_port, freeze
+from harness.processes import eventually, free_port
 from harness.proxies import make_certificate
 from harness.server import run_tracio
 from tests.admin.backend import HOSTILE, ids
@@ -100,8 +100,7 @@ def test_an_erased_visitors_deliveries_leave_the_disk_and_are_never_sent(backend
     backend.call(f"/v4/events/{erased.event_id}/decision", "POST", {"linked_id": "erase-me"})
     eventually(lambda: [backend.metric("waiting", each) for each in (webhook, of_decisions)] == [2, 1])
     assert b"erase-me" in stored_bytes(backend.server)
-    courier = backend.server.children()["courier"]
-    freeze(courier)  # so that the next is still in the inbox
+    courier = backend.server.freeze_child("courier")  # so that the next is still in the inbox
     try:
         backend.event(backend.visit(1, linked_id="erase-me"))
         backend.call(f"/v4/visitors/{erased.visitor_id}", "DELETE")
@@ -168,7 +167,7 @@ def test_deliveries_outlive_a_killed_server(backend, start):
     backend.hook(receiver.url)
     under_way = backend.visit()
     receiver.wait_for(under_way.event_id, HANG)
-    freeze(backend.server.children()["courier"])
+    backend.server.freeze_child("courier")
     in_inbox = backend.visit()
     eventually(lambda: backend.server.metrics()["tracio_webhook_inbox_bytes"])
     backend.server.kill()
@@ -181,8 +180,7 @@ def test_a_damaged_queue_is_reported_and_begun_anew(backend, start):
     receiver = start(Receiver())
     backend.hook(receiver.url)
     receiver.wait_for(backend.visit().event_id)
-    courier = backend.server.children()["courier"]
-    freeze(courier)
+    courier = backend.server.freeze_child("courier")
     for path in folder_of(backend.server.data_dir).glob(f"{FILE}*"):
         path.write_bytes(b"no database" * 1000)
     os.kill(courier, signal.SIGKILL)
