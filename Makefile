@@ -21,7 +21,8 @@ LOAD := wrk=wrk
 GO := golang-go=go $(foreach name,github-valyala-fasthttp github-valyala-fastjson github-gomodule-redigo \
 	github-cespare-xxhash golang-x-crypto,golang-$(name)-dev)
 COMMIT_0.1.0 := ab85221
-RELEASES := .tools/releases/0.1.0/built
+COMMIT_0.2.0 := e77b3c2
+RELEASES := .tools/releases/0.1.0/built .tools/releases/0.2.0/built
 CLICKHOUSE := .tools/clickhouse/installed
 VALKEY := .tools/valkey/bin/valkey-server
 ESBUILD := agent/node_modules/.installed
