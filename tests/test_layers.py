@@ -13,11 +13,12 @@ LAYERS = [
     for name in """
     _core.base _core.crypto _core.events _core.signals _core.risk _core.redis _core.identity _core.server
     signals envelope client backend __init__
-    errors clock allowance files logs fatal sql schema config board addresses launch redis_server journal
+    errors clock allowance files logs fatal sql schema migrations.m0001_control
+    config board addresses launch redis_server journal
     identity ipdata profiles stores
     events.backends events.ingest events.query events.retention events.shapes events.present
     rules lists sealed
-    decisions connections comparison handover webhooks demo declared
+    decisions connections comparison handover webhooks supervisor.claims migrations demo declared
     agent worker admin supervisor upkeep cli __main__
     """.split()  # noqa: SIM905
 ]

@@ -48,7 +48,7 @@ def test_the_shipped_file_applies_once_and_a_dry_run_never(apply, control, tmp_p
 def test_what_is_left_out_stays_and_what_is_given_replaces(apply, control, tmp_path):
     (tmp_path / "rules.toml").write_text(RULE)
     apply(SHIPPED.replace("# rules_file", "rules_file"))
-    (hook,) = webhooks.webhooks_of(control().site("shop"))
+    (hook,) = control().site("shop").webhooks
     edited = f'\ufeff[[Site]]\r\nName = "shop"\r\nRetention-Days = "30"\r\n[[Site.webhook]]\r\nURL = "{hook.url}"'
     assert [each["text"] for each in apply(edited)] == [
         "retention_days: 90 to 30",
@@ -56,7 +56,7 @@ def test_what_is_left_out_stays_and_what_is_given_replaces(apply, control, tmp_p
     ]
     site = control().site("shop")
     assert (len(site.origins), text_of(site), len(control().sites)) == (2, RULE, 2)
-    assert webhooks.webhooks_of(site) == [webhooks.Webhook(hook.id, hook.url, hook.secret)]
+    assert site.webhooks == [webhooks.Webhook(hook.id, hook.url, hook.secret)]
 
     apply('[[site]]\nname = "shop"\nwebhook = []\nrules_file = ""\npeople = {}\npoints = { tor_exit = 3 }')
     site = control().site("shop")

@@ -54,11 +54,9 @@ def test_the_erasure_log(tmp_path):
         ErasureLog(tmp_path)
 
 
-def test_the_control_document_but_not_its_extra_settings(tmp_path):
+def test_the_control_document(tmp_path):
     registry = Registry(Settings(data_dir=str(tmp_path)))
-    registry.edit(lambda control: add_site(control, "a")[0].extra.update(later=[1]))
-    registry.edit(lambda control: add_site(control, "b"))
-    assert registry.vault.read().site("a").extra == {"later": [1]}
-    registry.vault.path.write_bytes(b"0002" + registry.vault.path.read_bytes()[4:])
+    registry.edit(lambda control: add_site(control, "a"))
+    registry.vault.path.write_bytes(b"0003" + registry.vault.path.read_bytes()[4:])
     with pytest.raises(OperatorError, match="newer release"):
         registry.vault.read()

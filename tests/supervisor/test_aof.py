@@ -1,7 +1,6 @@
 """Reading the private Redis's files without it."""
 
 import contextlib
-import os
 
 import pytest
 from hiredis import pack_command
@@ -9,7 +8,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tracio.config.nodes import read_members
-from tracio.config.salvage import private_copies
 from tracio.errors import OperatorError
 from tracio.supervisor.aof import AppendOnlyFiles, Tear
 
@@ -31,17 +29,7 @@ def test_a_write_torn_at_any_byte_is_a_tear_only_at_the_end(tmp_path, last):
             files.check()
 
 
-@pytest.mark.parametrize("size", [100, 20_000])
-def test_a_control_document_of_any_size_is_found_in_a_snapshot(new_redis, tmp_path, size):
-    node, sealed = new_redis("--rdbcompression", "no"), b"1" * 24 + os.urandom(size)
-    node.client.set("key", sealed)
-    node.client.save()
-    (tmp_path / "redis").mkdir()
-    (tmp_path / "redis" / "appendonly.aof").write_bytes((node.directory / "dump.rdb").read_bytes())
-    assert list(private_copies(tmp_path, "key")) == [sealed]
-
-
-@given(st.sampled_from([b"file a seq 1 type i\n", b"a:1\nb:2", b"key\r\n$25\r\n" + b"1" * 25]), st.binary(), st.data())
+@given(st.sampled_from([b"file a seq 1 type i\n", b"a:1\nb:2"]), st.binary(), st.data())
 def test_any_bytes_are_read_or_refused(tmp_path_factory, whole, noise, draw):
     directory, at = tmp_path_factory.getbasetemp() / "noise", draw.draw(st.integers(0, len(whole)))
     folder, data = directory / "redis" / "appendonlydir", whole[:at] + noise + whole[at:]
@@ -51,4 +39,3 @@ def test_any_bytes_are_read_or_refused(tmp_path_factory, whole, noise, draw):
     with contextlib.suppress(OperatorError):
         assert all(path.parent == folder for path in AppendOnlyFiles(directory).paths())
     assert all(0 < int(member.rpartition(":")[2]) < 65536 for member in read_members(directory) or [])
-    assert all(copy in data for copy in private_copies(directory, "key"))

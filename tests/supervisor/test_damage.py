@@ -63,22 +63,25 @@ def assert_refused(server, complaint):
 
 
 @pytest.mark.parametrize("change", [None, lambda _: b"", garbled], ids=["missing", "empty", "garbled"])
-def test_the_control_document_is_rebuilt_from_the_private_redis(start, used, original, change):
+def test_the_control_document_is_rebuilt_from_its_spare(start, used, original, change):
     damage(used.data_dir / "control", change)
-    assert "Redis's copy" in doctor(used).stdout
+    assert "another copy" in doctor(used).stdout
     assert_serves_as_before(start(used), original)
-    assert "Redis's copy" in used.log
+    assert "another copy" in used.log
 
 
 def test_the_control_document_is_rebuilt_from_a_given_node(start, new_redis, tmp_path):
     with Tracio(tmp_path / "data", "--redis", f"a={new_redis().url}", workers=1) as server:
         site = server.add_site()
-    (server.data_dir / "control").unlink()
+    for name in ("control", "control.spare"):
+        (server.data_dir / name).unlink()
     assert "--redis" in run_tracio("site", "add", "b", "--data-dir", server.data_dir).stderr
     assert start(server).client(site).identify(devices.laptop()).match == "new"
 
 
-@pytest.mark.parametrize(("lost", "complaint"), [(["control", "redis"], "control"), (["secret"], "secret is missing")])
+@pytest.mark.parametrize(
+    ("lost", "complaint"), [(["control", "control.spare"], "control"), (["secret"], "secret is missing")]
+)
 def test_what_cannot_be_rebuilt_is_refused_by_every_command(used, lost, complaint):
     for name in lost:
         (used.data_dir / name).rename(used.data_dir.with_name(name))
@@ -91,9 +94,11 @@ def test_what_cannot_be_rebuilt_is_refused_by_every_command(used, lost, complain
 
 def test_a_running_server_puts_its_keys_back(start, used, original):
     children = start(used).children()
-    for name in ("control", "secret"):
-        (used.data_dir / name).unlink()
-    eventually(lambda: (used.data_dir / "control").exists() and (used.data_dir / "secret").exists())
+    control, spare, secret = (used.data_dir / name for name in ("control", "control.spare", "secret"))
+    control.unlink(), secret.unlink()
+    eventually(lambda: control.exists() and secret.exists())
+    damage(spare, garbled)
+    eventually(lambda: spare.read_bytes() == control.read_bytes())
     assert "shop" in used.cli("site", "list")
     assert_serves_as_before(used, original)
     assert used.children() == children

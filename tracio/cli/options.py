@@ -59,9 +59,12 @@ def registry_of(arguments: argparse.Namespace, *, read_only: bool = False, may_f
     """A command that can only change what exists leaves an unused data directory as it is."""
     from tracio.config.registry import Registry
     from tracio.config.vault import holds_deployment
+    from tracio.migrations.upgrade import upgrade
 
     given = settings_of(arguments)
     if not (may_found or given.redis or given.redis_cluster or holds_deployment(given.directory)):
         notify(f"{given.directory} holds no deployment yet; is that the right --data-dir?")
         read_only = True
+    if not read_only:
+        upgrade(given)
     return Registry(given, read_only=read_only, notify=notify)

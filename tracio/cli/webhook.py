@@ -64,7 +64,7 @@ def list_webhooks(arguments: argparse.Namespace) -> None:
         {"id": each.id, "site": site.name, "url": each.url, "when": each.when or None, "decisions": each.decisions}
         | tallies.get(each.id, Tally())._asdict()
         for site in (control.sites if arguments.site is None else [control.site(arguments.site)])
-        for each in webhooks.webhooks_of(site)
+        for each in site.webhooks
     ]
     if arguments.json:
         print(json.dumps(found))
@@ -83,7 +83,7 @@ def test(arguments: argparse.Namespace) -> None:
     from tracio.webhooks.sample import send_sample
 
     site = registry_of(arguments, read_only=True).latest().site(arguments.site)
-    chosen = webhooks.webhooks_of(site) if arguments.id is None else [webhooks.find_webhook(site, arguments.id)]
+    chosen = site.webhooks if arguments.id is None else [webhooks.find_webhook(site, arguments.id)]
     if not chosen:
         raise OperatorError(f"{site.name!r} has no webhooks; `tracio webhook add SITE URL` makes one")
     failures = []

@@ -3,7 +3,7 @@
 import hashlib
 import secrets
 from enum import StrEnum
-from typing import Any, Generic, Self, TypeVar
+from typing import Self
 
 import msgspec
 from cryptography.hazmat.primitives.asymmetric import ec
@@ -14,8 +14,6 @@ from tracio.errors import OperatorError
 
 PRIVATE_NODE = "local"
 PRIVATE_URL = "private"  # stands for the Redis that the supervisor runs in its own data directory
-
-T = TypeVar("T")
 
 
 def random_id() -> int:
@@ -63,21 +61,17 @@ class ApiKey(msgspec.Struct):
         return self.expires_at is None or now_ms() < self.expires_at
 
 
-class InExtra(Generic[T]):
-    """A site's setting that 0.1.0 lacks, and would drop if it were a field. Replace its value; never change it."""
+class SealKey(msgspec.Struct, frozen=True):
+    key: bytes
+    starts_at: int
 
-    def __init__(self, default: T) -> None:
-        self._default = default
 
-    def __set_name__(self, owner: type, name: str) -> None:
-        self._name = name
-
-    def __get__(self, site: "Site", owner: type) -> T:
-        value: T = site.extra.get(self._name, self._default)
-        return value
-
-    def __set__(self, site: "Site", value: T) -> None:
-        site.extra[self._name] = value
+class Webhook(msgspec.Struct, frozen=True):
+    id: str
+    url: str
+    secret: str  # signs each body, so it cannot be kept as a hash
+    when: str = ""
+    decisions: bool = False  # in place of events
 
 
 class Site(msgspec.Struct):
@@ -92,16 +86,16 @@ class Site(msgspec.Struct):
     truncate_addresses: bool = False
     retention_days: int = 90
     cookie_domain: str = ""
-    extra: dict[str, Any] = {}  # see Control
-
-    deep_probes = InExtra(False)
-    show_risk = InExtra(False)
-    points = InExtra[dict[str, int]]({})  # by the code of a finding, where they are not the default
-    event_lifetime_s = InExtra(600)  # how long an event is good for a decision
-    sure_confidence = InExtra(0.9)  # under this, a storage's joining of its visitor is a guess
-    seal_keys = InExtra[list[dict[str, Any]]]([])  # see seal_keys.py
-    webhooks = InExtra[list[dict[str, Any]]]([])  # see webhooks.py
-    people = InExtra[dict[str, str]]({})  # each one's role in the dashboard, by the name that a proxy gives
+    keep_urls: bool = False
+    deep_probes: bool = False
+    show_risk: bool = False
+    points: dict[str, int] = {}  # by the code of a finding, where they are not the default
+    event_lifetime_s: int = 600  # how long an event is good for a decision
+    sure_confidence: float = 0.9  # under this, a storage's joining of its visitor is a guess
+    rules: str = ""  # as the operator wrote them
+    seal_keys: list[SealKey] = []
+    webhooks: list[Webhook] = []
+    people: dict[str, str] = {}  # each one's role in the dashboard, by the name that a proxy gives
 
 
 class Layout(msgspec.Struct, frozen=True):
@@ -137,15 +131,14 @@ class Control(msgspec.Struct):
     deployment: str
     revision: int
     keys: list[ServerKey]  # the last is current
+    journal_key: bytes  # encrypts the journal in Redis, and never rotates
     sites: list[Site] = []
     layout: Layout = Layout()  # empty until a server first starts
     move: Move | None = None
-    # Where later releases put new settings. This one keeps them through its edits, so hosts can be upgraded in turn.
-    extra: dict[str, Any] = {}
 
     @classmethod
     def generate(cls) -> Self:
-        return cls(secrets.token_hex(8), 1, [ServerKey.generate()])
+        return cls(secrets.token_hex(8), 1, [ServerKey.generate()], secrets.token_bytes(32))
 
     @property
     def nodes(self) -> dict[str, str]:

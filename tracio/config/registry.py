@@ -9,7 +9,6 @@ from typing import TypeVar
 
 from tracio.config.control import PRIVATE_NODE, PRIVATE_URL, Control
 from tracio.config.nodes import FAILURES, Client, Nodes
-from tracio.config.salvage import private_copies
 from tracio.config.settings import Settings
 from tracio.config.urls import redact
 from tracio.config.vault import Unreadable, Vault, WrongSecret
@@ -59,18 +58,15 @@ class Registry:
             self.vault.current()
         except Unreadable as error:
             cause = f"the control document {self.vault.path} is {'damaged' if self.vault.path.exists() else 'missing'}"
-            if (control := self._salvage()) is None:
+            if (control := self._other_copy()) is None:
                 doubt = f"{error}; if the secret is right, " if isinstance(error, WrongSecret) else ""
                 raise OperatorError(
-                    f"{doubt}{cause}, and no "
-                    "Redis within reach has a copy; name one with --redis or --redis-cluster, or put back the files "
-                    "`control` and `secret` from a backup or another host"
+                    f"{doubt}{cause}, and neither {self.vault.spare_path.name} nor a Redis within reach has a copy; "
+                    "name one with --redis or --redis-cluster, or put back the files `control` and `secret` from a "
+                    "backup or another host"
                 ) from None
             self.vault.replace_damaged(control)
-            return (
-                f"{cause}, so Redis's copy of revision {control.revision} takes its place; check `tracio site list`, "
-                "as that copy lacks any change made while Redis was stopped"
-            )
+            return f"{cause}, so another copy, of revision {control.revision}, takes its place"
         return ""
 
     def absorb(self, copies: Mapping[str, bytes | None]) -> None:
@@ -104,14 +100,14 @@ class Registry:
         sealed = self.vault.seal(control)
         return self.nodes.on_each(nodes, control.layout.is_cluster, lambda client: publish(client, sealed))[1]
 
-    def _salvage(self) -> Control | None:
-        """The newest copy that this host's secret opens. The private Redis's is surely this deployment's."""
-        is_cluster = bool(self.settings.redis_cluster)
+    def _other_copy(self) -> Control | None:
+        """The newest that this host's secret opens. The spare is surely this deployment's."""
+        is_cluster, spare = bool(self.settings.redis_cluster), self.vault.spare_path
         given = self.nodes.on_each(self.given_nodes, is_cluster, lambda client: client.get(KEY))[0].values()
-        for copies in (private_copies(self.settings.directory, KEY), filter(None, given)):
-            for sealed in sorted(copies, reverse=True):  # each begins with its revision
-                with suppress(Unreadable):
-                    return self.vault.open(sealed, "Redis")
+        copies = sorted(filter(None, given), reverse=True)  # each begins with its revision
+        for sealed in [spare.read_bytes(), *copies] if spare.exists() else copies:
+            with suppress(Unreadable):
+                return self.vault.open(sealed, "another copy")
         return None
 
     def _commit(self, before: Control, control: Control, without: Collection[str]) -> bool:

@@ -2,21 +2,14 @@
 
 import secrets
 
-import msgspec
-
 from tracio.clock import now_ms
-from tracio.config.control import Site
+from tracio.config.control import SealKey, Site
 from tracio.config.sites import overlap_end
-
-
-class SealKey(msgspec.Struct, frozen=True):
-    key: bytes
-    starts_at: int
 
 
 def seal_keys_of(site: Site) -> list[SealKey]:
     """None, the one in use, or that one and its successor."""
-    keys = msgspec.convert(site.seal_keys, list[SealKey])
+    keys = site.seal_keys
     return keys[-1:] if keys and keys[-1].starts_at <= now_ms() else keys
 
 
@@ -24,5 +17,5 @@ def add_seal_key(site: Site, overlap_hours: float) -> SealKey:
     """A site's first key starts at once. A later one starts after the overlap, and replaces any that still waits."""
     end, in_use = overlap_end(overlap_hours), seal_keys_of(site)[:1]
     new = SealKey(secrets.token_bytes(32), end if in_use else now_ms())
-    site.seal_keys = msgspec.to_builtins([*in_use, new] if overlap_hours else [new])
+    site.seal_keys = [*in_use, new] if overlap_hours else [new]
     return new

@@ -18,13 +18,21 @@ from tracio.config.scratch import RESTORED, clear_leftovers
 from tracio.config.settings import Settings
 from tracio.errors import OperatorError
 from tracio.files import locked, version_of, write_atomically
+from tracio.migrations import m0001_control
 from tracio.schema.formats import Format
 
 log = logging.getLogger(__name__)
 
 HEADER_BYTES = 24  # the format in 4 digits and the revision in 20, in the clear so that Redis can compare them
 MIN_SECRET_LENGTH = 16
-_SIGNS_OF_USE = ("spool", "erased.sqlite", "redis/appendonlydir", "redis/appendonly.aof", "clickhouse/metadata")
+_SIGNS_OF_USE = (
+    "control.spare",
+    "spool",
+    "erased.sqlite",
+    "redis/appendonlydir",
+    "redis/appendonly.aof",
+    "clickhouse/metadata",
+)
 
 
 class Unreadable(OperatorError):
@@ -39,6 +47,15 @@ def holds_deployment(directory: Path) -> bool:
     return any((directory / name).exists() for name in ("control", RESTORED, *_SIGNS_OF_USE))
 
 
+def header_of(control: Control) -> bytes:
+    return b"%04d%020d" % (Format.CONTROL_DOCUMENT.version, control.revision)
+
+
+def is_outdated(sealed: bytes) -> bool:
+    """Whether an earlier release wrote this copy. Its header is enough to tell."""
+    return sealed[:4].isdigit() and int(sealed[:4]) < Format.CONTROL_DOCUMENT.version
+
+
 @lru_cache(maxsize=4)
 def _cipher(secret: bytes) -> AESGCM:
     """Stretched, since an operator may have typed the secret."""
@@ -51,11 +68,13 @@ class Vault:
     def __init__(self, settings: Settings, *, read_only: bool = False) -> None:
         self.directory = settings.directory
         self.path = self.directory / "control"
+        self.spare_path = self.directory / "control.spare"  # the same again, in case the first is damaged
         self.read_only = read_only
         self._own_secret = self.directory / "secret"
         self._cached: tuple[object, Control] | None = None
         self._unwritten: Control | None = None
         self._is_damaged = False
+        self._compared: object = None  # the versions of both files, when they were last alike
         try:
             self._require_owner()
             if not read_only:
@@ -67,7 +86,7 @@ class Vault:
             raise OperatorError(f"cannot use {error.filename}: {error.strerror}") from None
 
     def seal(self, control: Control) -> bytes:
-        header, nonce = b"%04d%020d" % (Format.CONTROL_DOCUMENT.version, control.revision), os.urandom(12)
+        header, nonce = header_of(control), os.urandom(12)
         return header + nonce + _cipher(self._secret).encrypt(nonce, msgspec.json.encode(control), header)
 
     def open(self, sealed: bytes, place: str) -> Control:
@@ -83,9 +102,12 @@ class Vault:
         # A host that made its own secret before it was given the shared one still reads what it wrote then.
         for secret in (self._secret, *([self._read_secret(self._own_secret)] if self._own_secret.exists() else [])):
             try:
-                return msgspec.json.decode(_cipher(secret).decrypt(nonce, body, header), type=Control)
+                document = _cipher(secret).decrypt(nonce, body, header)
             except InvalidTag:
                 continue
+            if is_outdated(sealed):
+                document = m0001_control.convert(document, self._secret)
+            return msgspec.json.decode(document, type=Control)
         raise WrongSecret(
             f"this host's secret does not open the control document in {place}; give every host the same one "
             "with --secret-file or TRACIO_SECRET (a lone host keeps its own in the file `secret` of its data directory)"
@@ -126,6 +148,12 @@ class Vault:
         if self._is_damaged:
             self.replace_damaged(control)
             log.error("the control document was missing or damaged, and has been written again")
+        if (versions := (version_of(self.path), version_of(self.spare_path))) != self._compared:
+            with self.lock():
+                self.read()  # raises, rather than copy damage
+                if not versions[1] or self.spare_path.read_bytes() != self.path.read_bytes():
+                    write_atomically(self.spare_path, self.path.read_bytes())
+            self._compared = versions
 
     def replace_damaged(self, control: Control) -> None:
         """Keeps the old file, which another secret may yet open."""
@@ -148,14 +176,18 @@ class Vault:
             self._unwritten, self._cached = control, None
             return
         sealed = self.seal(control)
-        Disk(self.directory).make_room(len(sealed))
-        write_atomically(self.path, sealed)
+        for path in (self.path, self.spare_path):
+            Disk(self.directory).make_room(len(sealed))
+            write_atomically(path, sealed)
 
     def reseal(self) -> None:
         """Under the secret of this start, if that may be new."""
         if not self._has_own_secret and self._own_secret.exists():
-            with self.lock():
-                self.overwrite(self.read())
+            self.write_again()
+
+    def write_again(self) -> None:
+        with self.lock():
+            self.overwrite(self.read())
 
     def lock(self) -> AbstractContextManager[None]:
         return nullcontext() if self.read_only else locked(self.directory / "control.lock")

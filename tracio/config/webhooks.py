@@ -2,27 +2,13 @@
 
 import secrets
 
-import msgspec
-
-from tracio.config.control import Control, Site
+from tracio.config.control import Control, Site, Webhook
 from tracio.config.urls import check_web_url
 from tracio.errors import OperatorError
 
 MAX_WEBHOOKS_PER_SITE = 20
 MAX_WEBHOOKS = 500
 MAX_URL_LENGTH = 2_048
-
-
-class Webhook(msgspec.Struct, frozen=True):
-    id: str
-    url: str
-    secret: str  # signs each body, so it cannot be kept as a hash
-    when: str = ""
-    decisions: bool = False  # in place of events
-
-
-def webhooks_of(site: Site) -> list[Webhook]:
-    return msgspec.convert(site.webhooks, list[Webhook])
 
 
 def has_webhooks(control: Control) -> bool:
@@ -40,17 +26,16 @@ def add_webhook(control: Control, site_name: str, url: str, when: str = "", *, d
     if sum(len(each.webhooks) for each in control.sites) >= MAX_WEBHOOKS:
         raise OperatorError(f"all sites together can have {MAX_WEBHOOKS} webhooks; remove one first")
     webhook = Webhook(f"wh_{secrets.token_hex(6)}", url, f"whsec_{secrets.token_hex(24)}", when, decisions)
-    site.webhooks = [*site.webhooks, msgspec.to_builtins(webhook)]
+    site.webhooks.append(webhook)
     return webhook
 
 
 def find_webhook(site: Site, webhook_id: str) -> Webhook:
-    for webhook in webhooks_of(site):
+    for webhook in site.webhooks:
         if webhook.id == webhook_id:
             return webhook
     raise OperatorError(f"{site.name!r} has no webhook with that ID; `tracio webhook list` shows them")
 
 
 def remove_webhook(site: Site, webhook_id: str) -> None:
-    doomed = find_webhook(site, webhook_id)
-    site.webhooks = [each for each in site.webhooks if each["id"] != doomed.id]
+    site.webhooks.remove(find_webhook(site, webhook_id))

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 import msgspec
 
 from tracio.config import sites, webhooks
-from tracio.config.control import ApiKey, Control, Site
+from tracio.config.control import ApiKey, Control, Site, Webhook
 from tracio.declared.file import DeclaredSite, DeclaredWebhook
 from tracio.errors import OperatorError
 from tracio.rules import stored
@@ -46,7 +46,7 @@ def _apply_site(control: Control, wanted: DeclaredSite) -> Iterator[Change]:
             yield Change(site.name, f"{name}: {json.dumps(old)} to {json.dumps(value)}")
     if wanted.people is not None:
         yield from _set_people(site, wanted.people)
-    if wanted.rules not in (None, stored.text_of(site)):
+    if wanted.rules not in (None, site.rules):
         stored.store(control, site.name, wanted.rules or "")
         yield Change(site.name, "rules set" if wanted.rules else "rules cleared")
     if wanted.webhooks is not None:
@@ -93,18 +93,18 @@ def _set_people(site: Site, people: dict[str, str]) -> Iterator[Change]:
 
 def _set_webhooks(control: Control, site: Site, wanted: list[tuple[DeclaredWebhook, str | None]]) -> Iterator[Change]:
     """One with the same URL and kind keeps its ID, and so the deliveries that wait for it."""
-    before, site.webhooks = {(each.url, each.decisions): each for each in webhooks.webhooks_of(site)}, []
+    before, site.webhooks = {(each.url, each.decisions): each for each in site.webhooks}, []
     for declared, secret in wanted:
         made = webhooks.add_webhook(control, site.name, declared.url, declared.when, decisions=declared.decisions)
         old = before.pop((made.url, made.decisions), None)
         new = msgspec.structs.replace(old or made, when=made.when, secret=secret or (old or made).secret)
-        site.webhooks[-1] = msgspec.to_builtins(new)
+        site.webhooks[-1] = new
         if new != old:
             text = f"{_named(new)} {'changed' if old else 'added'}"
             yield Change(site.name, text, "" if old or secret else new.secret)
     yield from (Change(site.name, f"{_named(each)} removed") for each in before.values())
 
 
-def _named(webhook: webhooks.Webhook) -> str:
+def _named(webhook: Webhook) -> str:
     """Without the URL's path, which may be a secret, since a deployment's output is often kept."""
     return f"webhook to {urlsplit(webhook.url).netloc}"

@@ -10,7 +10,6 @@ import sqlite3
 import time
 from array import array
 from collections.abc import Iterable
-from itertools import pairwise
 from pathlib import Path
 
 from tracio._core.base.digest import fast_hash
@@ -49,11 +48,8 @@ class Index:
 
     def salvage(self) -> "array[int]":
         """Its hashes, if it is whole by its own account."""
-        data = self._read()
-        if found := erased.unpack(data):
-            return found[0]
-        hashes = array("Q", b"" if len(data) % 8 else data)  # 0.1.0 kept the same hashes, sorted
-        return hashes if all(one < other for one, other in pairwise(hashes)) else array("Q")
+        found = erased.unpack(self._read())
+        return found[0] if found else array("Q")
 
     def amend(self, db: sqlite3.Connection, entries: Iterable[Entry], *, is_adding: bool) -> None:
         """Follows a change that the transaction has already made."""

@@ -1,4 +1,4 @@
-"""Makes sure that a data directory has a journal in today's format: founds it, upgrades it, or replaces a lost one."""
+"""Makes sure that a data directory has a journal: founds it, or replaces a lost one."""
 
 import logging
 import os
@@ -9,36 +9,37 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from tracio.clock import now_ms
+from tracio.errors import OperatorError
 from tracio.files import locked
 from tracio.journal import index
-from tracio.journal.entries import Kind, checksum, erasure
-from tracio.journal.rows import FILE, SCHEMA, SQL, Damaged, connect, format_of, is_damage, state_of
+from tracio.journal.entries import erasure
+from tracio.journal.rows import FILE, SCHEMA, SQL, connect, format_of, is_damage, state_of
 from tracio.schema.formats import Format
 
 log = logging.getLogger(__name__)
 
 SET_ASIDE = f"{FILE}.damaged"  # only the latest is kept; no backup takes it
+LOCK = "erased.lock"
 WAIT_S = 10.0
 
 
 def prepare(directory: Path, damage: tuple[int | None, Exception] | None = None) -> None:
     """`damage` was met in the file with that inode. Of several processes that meet it, the first replaces the file."""
-    with locked(directory / "erased.lock"):
+    with locked(directory / LOCK):
         if not damage and not (directory / FILE).exists() and not is_used(directory):
-            with _new_file(directory, is_rebuilding=False):
+            with new_file(directory, is_rebuilding=False):
                 return
         try:
             with connect(directory, WAIT_S) as db:
                 if format_of(db, directory) < Format.ERASURE_LOG.version:
-                    _upgrade(directory, db)
-                elif damage and damage[0] == inode_of(directory):
+                    raise OperatorError(f"{directory / FILE} has an earlier format; start the server to upgrade it")
+                if damage and damage[0] == inode_of(directory):
                     raise damage[1]
-                else:
-                    state_of(db)
+                state_of(db)
         except (sqlite3.Error, UnicodeDecodeError) as error:
             if not is_damage(error):
                 raise
-            _replace(directory, error)
+            replace(directory, error)
 
 
 def inode_of(directory: Path) -> int | None:
@@ -52,23 +53,9 @@ def is_used(directory: Path) -> bool:
     return any((directory / name).exists() for name in (index.FILE, "spool"))
 
 
-def _upgrade(directory: Path, old: sqlite3.Connection) -> None:
-    def rows() -> Iterator[tuple[object, ...]]:
-        for site_id, visitor_id, at, is_pending in old.execute(SQL["format_1_erasures"]):
-            if (type(site_id), type(visitor_id), type(at)) != (int, str, int):
-                raise Damaged("an erasure is unreadable")
-            entry = erasure(site_id, visitor_id, at)
-            yield *entry, checksum(entry), is_pending
-
-    old.execute("BEGIN IMMEDIATE")
-    with _new_file(directory, is_rebuilding=False) as db:
-        count = db.executemany(SQL["adopt"], rows()).rowcount
-        db.execute(SQL["add_to_count"], (Kind.ERASURE, count))
-
-
-def _replace(directory: Path, cause: Exception) -> None:
+def replace(directory: Path, cause: Exception) -> None:
     remnants = index.Index(directory).salvage()
-    with _new_file(directory, is_rebuilding=True) as db:
+    with new_file(directory, is_rebuilding=True) as db:
         db.execute(SQL["keep_remnants"], (erasure(0, "", now_ms()).kept_until, remnants.tobytes()))
         if (directory / FILE).exists():
             (directory / SET_ASIDE).unlink(missing_ok=True)
@@ -82,7 +69,7 @@ def _replace(directory: Path, cause: Exception) -> None:
 
 
 @contextmanager
-def _new_file(directory: Path, *, is_rebuilding: bool) -> Iterator[sqlite3.Connection]:
+def new_file(directory: Path, *, is_rebuilding: bool) -> Iterator[sqlite3.Connection]:
     """It takes the journal's name only when it is whole, so an empty file there always means damage."""
     draft = directory / f".{FILE}.new"
     draft.unlink(missing_ok=True)

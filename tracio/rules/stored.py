@@ -3,15 +3,13 @@
 from tracio.config.control import Control, Site
 from tracio.rules.ruleset import InvalidRules, RuleSet
 
-MAX_ALL_RULES_LENGTH = 4_000_000  # of all sites: each host encrypts the whole document twice a second
+MAX_ALL_RULES_LENGTH = 4_000_000  # of all sites: every edit encrypts and spreads the whole document
 
-_KEY = "rules"
 _compiled: dict[int, tuple[str, RuleSet]] = {}  # by site ID
 
 
 def text_of(site: Site) -> str:
-    text: str = site.extra.get(_KEY, "")
-    return text
+    return site.rules
 
 
 def rules_of(site: Site) -> RuleSet:
@@ -24,9 +22,6 @@ def rules_of(site: Site) -> RuleSet:
 
 def store(control: Control, site_name: str, text: str) -> None:
     """The text must have been parsed. An empty one clears the rules."""
-    extra = control.site(site_name).extra
-    extra.pop(_KEY, None)
-    if text:
-        extra[_KEY] = text
-        if sum(len(text_of(site)) for site in control.sites) > MAX_ALL_RULES_LENGTH:
-            raise InvalidRules(f"all sites' rules together would be over {MAX_ALL_RULES_LENGTH:,} characters long")
+    control.site(site_name).rules = text
+    if sum(len(site.rules) for site in control.sites) > MAX_ALL_RULES_LENGTH:
+        raise InvalidRules(f"all sites' rules together would be over {MAX_ALL_RULES_LENGTH:,} characters long")

@@ -1,7 +1,6 @@
 """The version of each format that Python reads. The envelope's, the token's and the profile's are beside their code.
 
-Hosts of different releases share Redis and ClickHouse during an upgrade, and a host refuses a higher version than it
-knows. So a shared format only ever gains parts that older hosts skip, and its version stays.
+A release runs on one version of each, and refuses a higher one. tracio/migrations/ converts the lower ones.
 """
 
 from enum import Enum
@@ -12,7 +11,7 @@ from tracio.errors import OperatorError
 class Format(Enum):
     # Shared between hosts
     CLICKHOUSE_SCHEMA = "the ClickHouse schema", 1  # its additions are numbered apart, as migrations
-    CONTROL_DOCUMENT = "the control document", 1
+    CONTROL_DOCUMENT = "the control document", 2  # it also stands for what else Redis holds
     # Each host's own
     SPOOL_FILE = "a spool file", 2
     ERASURE_LOG = "the erasure log", 2

@@ -27,6 +27,7 @@ from tracio.errors import OperatorError
 from tracio.events.backends.opening import require_database
 from tracio.identity.weights import load_weights
 from tracio.launch import Launch
+from tracio.migrations.upgrade import upgrade
 from tracio.profiles.leases import LEASE_S
 from tracio.redis_server import redis_command
 from tracio.supervisor import claims, systemd
@@ -70,6 +71,7 @@ class Supervisor:
     def run(self) -> None:
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             signal.signal(number, self._ask_to_stop)
+        upgrade(self._settings)
         if PRIVATE_URL in bootstrap(self._registry).nodes.values():
             self._start_redis()
         self._room.watch()

@@ -16,10 +16,10 @@ import uvloop
 
 from tracio._core.events.event_id import EventIds
 from tracio._core.events.rows import RowFormat
-from tracio.config.control import Control, Site
+from tracio.config.control import Control, Site, Webhook
 from tracio.config.disk import Disk
 from tracio.config.vault import Vault
-from tracio.config.webhooks import MAX_WEBHOOKS, Webhook, webhooks_of
+from tracio.config.webhooks import MAX_WEBHOOKS
 from tracio.errors import OperatorError
 from tracio.events.ingest.batch import Batch, DamagedBatch
 from tracio.events.present.event import event_of
@@ -121,7 +121,7 @@ class Courier:
         control = self._vault.current()
         if control is self._applied:
             return
-        wanted = {webhook.id: (site, webhook) for site in control.sites for webhook in webhooks_of(site)}
+        wanted = {webhook.id: (site, webhook) for site in control.sites for webhook in site.webhooks}
         for webhook_id in self._subscribers.keys() - wanted.keys():
             self._subscribers.pop(webhook_id).task.cancel()
         await self._queue.patiently(self._queue.keep_only, wanted)

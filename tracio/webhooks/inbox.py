@@ -14,7 +14,6 @@ from tracio.clock import now_ms
 from tracio.config.control import Control, Site
 from tracio.config.disk import Disk
 from tracio.config.vault import Vault
-from tracio.config.webhooks import webhooks_of
 from tracio.events.ingest.batch import Batch
 from tracio.events.ingest.spool import Spool
 from tracio.logs import Throttle
@@ -64,7 +63,7 @@ class Inbox:
         """Those with a webhook of this kind, as their rows begin."""
         control = self._vault.current()
         if control is not self._known[0]:
-            wanted = [site for site in control.sites for each in webhooks_of(site) if each.decisions == self._decisions]
+            wanted = [site for site in control.sites for each in site.webhooks if each.decisions == self._decisions]
             self._known = control, frozenset(site.id.to_bytes(4, "little") for site in wanted)
         return self._known[1]
 
@@ -100,7 +99,7 @@ class DecisionRelay(threading.Thread):
         self._stopping = threading.Event()
 
     def hear(self, site: Site, visitor_id: str, answer: bytes) -> None:
-        if not (site.webhooks and any(each.decisions for each in webhooks_of(site))):
+        if not any(each.decisions for each in site.webhooks):
             return
         if len(self._rows) < MAX_UNWRITTEN_DECISIONS:
             self._rows.append(DECISION_FORMAT.pack(site.id, visitor_id, now_ms(), answer))

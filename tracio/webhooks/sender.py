@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import aiohttp
 
-from tracio.config.webhooks import Webhook
+from tracio.config.control import Webhook
 from tracio.logs import Throttle
 from tracio.webhooks.erasures import Erasures
 from tracio.webhooks.post import new_session, post

@@ -75,8 +75,6 @@ INSERT INTO remnants VALUES (?, ?);
 -- name: forget_remnants
 DELETE FROM remnants WHERE kept_until <= ?;
 
--- name: format_1_erasures
-SELECT site_id, visitor_id, erased_at, NOT is_purged FROM erased;
 -- name: adopt
 INSERT INTO entries (kind, site_id, key, value, at, expires_at, kept_until, checksum, is_pending)
 VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?);
