@@ -13,7 +13,6 @@ unexport PYTHONDONTWRITEBYTECODE
 
 SOURCES := setup.py $(wildcard cext/*/*.pyx cext/*/*.pxd)
 REDIS := $(if $(shell command -v valkey-server),,redis-server=redis-server)
-OLD_CLICKHOUSE := clickhouse-server=clickhouse-server zookeeper
 BROWSERS := chromium=chromium firefox-esr=firefox-esr webkit2gtk-driver=WebKitWebDriver xvfb=Xvfb xauth=xauth \
 	fonts-dejavu-core nodejs=node npm=npm
 DEPLOYING := nginx-light=nginx caddy=caddy prometheus=promtool systemd=systemd-analyze
@@ -44,7 +43,7 @@ agent: $(ESBUILD)
 	node agent/build.js
 
 test: build .venv/.dev $(ESBUILD) $(NODE_SDK) $(RELEASES) $(CLICKHOUSE)
-	@scripts/need $(REDIS) $(OLD_CLICKHOUSE) $(BROWSERS) $(DEPLOYING) openssl=openssl curl=curl
+	@scripts/need $(REDIS) $(BROWSERS) $(DEPLOYING) openssl=openssl curl=curl
 ifeq ($(shell id -u),0)
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(TESTS)
 else # pytest exits with 5 if TESTS leaves it nothing to run
@@ -155,7 +154,7 @@ $(ESBUILD) $(NODE_SDK): %/node_modules/.installed: %/package.json %/package-lock
 	cd $* && npm ci --include=dev --ignore-scripts --no-audit --no-fund
 	@touch $@
 
-# Debian's ClickHouse is 18.16. Its makers publish a modern one on npm, as a library that can listen.
+# Debian's ClickHouse is too old. Its makers publish a current one on npm, as a library that can listen.
 $(CLICKHOUSE): $(addprefix harness/clickhouse/,package.json package-lock.json .npmrc)
 	@scripts/need nodejs=node npm=npm
 	mkdir -p $(@D) && cp $^ $(@D)

@@ -83,19 +83,30 @@ def clickhouse_config(name: str, **values: object) -> str:
     return Template((_CONFIGS / name).read_text()).substitute(values)
 
 
-class _ClickHouse(Service):
+class ClickHouse(Service):
+    """clickhouse/server.xml lists its users."""
+
     PASSWORD = "p@ss/word"
 
-    def __init__(self, directory: Path, config: str, **values: object) -> None:
+    def __init__(
+        self, directory: Path, tls: tuple[Path, Path] | None = None, *, system_logs: bool = False, http: bool = False
+    ) -> None:
+        """`tls` is a certificate and its key. With `system_logs` it keeps the tables in which a query leaves traces."""
         super().__init__(directory / "log")
         self.directory = directory
-        self.port = free_port()
-        self._config = config
-        self._values = values | {"directory": directory, "port": self.port, "password": self.PASSWORD}
+        self.port, self.tls_port, self.http_port = free_port(), free_port(), free_port() if http else 0
+        self._tls = (self.tls_port, *tls) if tls else ()
+        self._logs = (_CONFIGS / "logs.xml").read_text() if system_logs else ""
         self.configure()
 
     def configure(self, cluster: str = "") -> None:
-        (self.directory / "config.xml").write_text(clickhouse_config(self._config, cluster=cluster, **self._values))
+        config = clickhouse_config("server.xml", cluster=cluster, logs=self._logs, password=self.PASSWORD)
+        (self.directory / "config.xml").write_text(config)
+
+    def command(self) -> Sequence[object]:
+        if not _LIBRARY.exists():
+            raise RuntimeError("ClickHouse is not installed; run `make .tools/clickhouse/installed`")
+        return [sys.executable, _CONFIGS / "listen.py", _LIBRARY, self.directory, self.port, self.http_port, *self._tls]
 
     def url(self, database: str, port: int | None = None, user: str = "admin") -> str:
         return f"clickhouse://{user}:{quote(self.PASSWORD, safe='')}@127.0.0.1:{port or self.port}/{database}"
@@ -115,33 +126,6 @@ class _ClickHouse(Service):
 
     def __exit__(self, *_: object) -> None:
         self.kill()  # a clean stop takes seconds, and the data is thrown away
-
-
-class ClickHouse(_ClickHouse):
-    """A modern server. clickhouse/modern.xml lists its users."""
-
-    def __init__(
-        self, directory: Path, tls: tuple[Path, Path] | None = None, *, system_logs: bool = False, http: bool = False
-    ) -> None:
-        """`tls` is a certificate and its key. With `system_logs` it keeps the tables in which a query leaves traces."""
-        super().__init__(directory, "modern.xml", logs=(_CONFIGS / "logs.xml").read_text() if system_logs else "")
-        self.tls_port, self.http_port = free_port(), free_port() if http else 0
-        self._tls = (self.tls_port, *tls) if tls else ()
-
-    def command(self) -> Sequence[object]:
-        if not _LIBRARY.exists():
-            raise RuntimeError("the modern ClickHouse is not installed; run `make .tools/clickhouse/installed`")
-        return [sys.executable, _CONFIGS / "listen.py", _LIBRARY, self.directory, self.port, self.http_port, *self._tls]
-
-
-class OldClickHouse(_ClickHouse):
-    """Debian's 18.16, the oldest that tracio supports."""
-
-    def __init__(self, directory: Path) -> None:
-        super().__init__(directory, "old.xml")
-
-    def command(self) -> Sequence[object]:
-        return [program("clickhouse-server"), f"--config-file={self.directory / 'config.xml'}"]
 
 
 def query_embedded(data_dir: Path, sql: str) -> tuple[int, ...]:

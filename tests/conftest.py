@@ -4,7 +4,7 @@ import pytest
 from hypothesis import settings
 
 from harness.server import Tracio
-from harness.stores import ClickHouse, OldClickHouse, Redis
+from harness.stores import ClickHouse, Redis
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=200)
 settings.load_profile("seeded")
@@ -25,12 +25,6 @@ def site(server):
 @pytest.fixture(scope="session")
 def clickhouse(tmp_path_factory):
     with ClickHouse(tmp_path_factory.mktemp("clickhouse")) as running:
-        yield running
-
-
-@pytest.fixture(scope="session")
-def old_clickhouse(tmp_path_factory):
-    with OldClickHouse(tmp_path_factory.mktemp("old-clickhouse")) as running:
         yield running
 
 

@@ -136,14 +136,14 @@ def test_the_doctor_passes_a_new_and_a_running_installation(server, tmp_path):
         assert all(f"ok       {subject}" in done.stdout for subject in ("settings", "keys", "redis", "clickhouse"))
 
 
-def test_the_doctor_says_how_to_mend_each_finding(new_redis, old_clickhouse, tmp_path):
+def test_the_doctor_says_how_to_mend_each_finding(new_redis, tmp_path):
     tmp_path.chmod(0o755)
     careless = new_redis("--maxmemory-policy", "allkeys-lru")
     nodes = [f"--redis=a={careless.url}", f"--redis=b=redis://:hunter2@127.0.0.1:{free_port()}"]
-    flags = ["--clickhouse", old_clickhouse.url("doctor"), "--spool-limit-mb", 10**9]
+    flags = ["--clickhouse", f"clickhouse://127.0.0.1:{free_port()}", "--spool-limit-mb", 10**9]
     done = run_tracio("doctor", "--data-dir", tmp_path, *nodes, *flags)
     assert done.returncode == 1
-    for remedy in ("chmod go=", "appendonly yes", "noeviction", "start it", "upgrade to", "lower spool_limit_mb"):
+    for remedy in ("chmod go=", "appendonly yes", "noeviction", "start it", "check the URL", "lower spool_limit_mb"):
         assert any(line.lstrip().startswith("to mend") and remedy in line for line in done.stdout.splitlines())
     assert "hunter2" not in done.stdout
 

@@ -1,9 +1,2 @@
-<zookeeper>
-    <node><host>127.0.0.1</host><port>$keeper_port</port></node>
-    <session_timeout_ms>6000</session_timeout_ms>
-</zookeeper>
-<interserver_http_host>127.0.0.1</interserver_http_host>
-<interserver_http_port>$interserver_port</interserver_http_port>
-<distributed_ddl><path>/clickhouse/task_queue/ddl</path></distributed_ddl>
 <macros><shard>$shard</shard><replica>r$replica</replica></macros>
 <remote_servers><main>$shards</main></remote_servers>

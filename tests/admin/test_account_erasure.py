@@ -1,5 +1,3 @@
-import pytest
-
 from harness.processes import eventually
 from harness.server import Tracio
 from tests.admin.analyst import Analyst
@@ -46,9 +44,7 @@ def test_an_account_goes_at_once_and_the_others_on_its_device_stay(backend):
     assert (again["visitor"]["accounts"], again["account"]["new_device"]) == (2, True)
 
 
-@pytest.mark.parametrize("store", ["clickhouse", "old_clickhouse"])
-def test_no_table_keeps_an_erased_name_and_what_comes_later_stays(store, request, start, tmp_path):
-    clickhouse = request.getfixturevalue(store)
+def test_no_table_keeps_an_erased_name_and_what_comes_later_stays(clickhouse, start, tmp_path):
     database = clickhouse.new_database()
     backend = Backend(start(Tracio(tmp_path / "data", "--clickhouse", clickhouse.url(database), workers=1)))
     analyst = start(Analyst(backend.server, backend.site.secret_key))

@@ -9,9 +9,8 @@ from tests.admin.backend import HOSTILE, Backend
 VISITS = [(0, "a"), (0, "a"), (0, "a"), (1, "once"), (2, "split"), (3, "split"), (4, "b"), (4, HOSTILE), (5, None)]
 
 
-@pytest.mark.parametrize("build", ["clickhouse", "old_clickhouse"])
-def test_agreement_splits_and_merges_come_from_the_tags(start, tmp_path, request, build):
-    url = request.getfixturevalue(build).url("compared")
+def test_agreement_splits_and_merges_come_from_the_tags(start, tmp_path, clickhouse):
+    url = clickhouse.url("compared")
     backend = Backend(server := start(Tracio(tmp_path / "data", "--clickhouse", url, workers=1)))
     results = [backend.visit(device, tags={"old_visitor_id": other}) for device, other in VISITS]
     backend.patch(backend.visit(0, tags={"old_visitor_id": "forged"}), tags={"old_visitor_id": "a"})

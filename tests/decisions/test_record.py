@@ -10,7 +10,7 @@ from tests.admin.backend import HOSTILE, ids
 from tests.decisions.deciding import HTTP, ONE_TRIAL, Decider, codes, outcome, rule
 
 
-@pytest.fixture(scope="module", params=["embedded", "old_clickhouse"])
+@pytest.fixture(scope="module", params=["embedded", "clickhouse"])
 def any_server(request, tmp_path_factory):
     if request.param == "embedded":
         yield request.getfixturevalue("server")

@@ -4,8 +4,6 @@ import copy
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 
-import pytest
-
 from harness import devices
 from harness.processes import eventually
 from harness.server import Tracio
@@ -124,11 +122,10 @@ def test_a_split_on_request_gives_a_clean_id_and_the_storages_pairs(backend):
     assert backend.refusal(f"/v4/events/{Decider(backend.server).visit().event_id}/split", "POST").status == 404
 
 
-@pytest.mark.parametrize("build", ["clickhouse", "old_clickhouse"])
 def test_a_split_outlasts_redis_and_a_restart_and_an_erased_visitor_is_named_nowhere(
-    start, tmp_path, request, new_redis, build
+    start, tmp_path, clickhouse, new_redis
 ):
-    clickhouse, name, redis = request.getfixturevalue(build), f"t{uuid.uuid4().hex}", new_redis()
+    name, redis = f"t{uuid.uuid4().hex}", new_redis()
     options = "--clickhouse", clickhouse.url(name), "--redis", f"a={redis.url}"
     backend = Decider(start(Tracio(tmp_path / "data", *options, workers=1)))
     (node,) = nodes(backend)

@@ -1,4 +1,4 @@
-"""The modern engine, each time in a process of its own: one that has chdb must never fork."""
+"""The embedded engine, each time in a process of its own: one that has chdb must never fork."""
 
 import contextlib
 import multiprocessing
@@ -13,7 +13,6 @@ from tracio.config.settings import Settings
 from tracio.events.backends.definitions import DefinitionLost, guarded
 from tracio.events.backends.opening import open_database
 from tracio.events.retention.mutations import Mutations
-from tracio.schema import catalog
 from tracio.schema.catalog import DatabaseError
 
 ROW_FORMAT = RowFormat([("site", "UInt32"), ("ip_address", "String")])  # the other columns take their defaults
@@ -23,20 +22,6 @@ ROW = b"\1\0\0\0\3::1"
 def apart(work, directory):
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(work, Settings(data_dir=str(directory))).result()
-
-
-def retry_after_an_upgrade(settings):
-    modern, catalog.MODERN_VERSION = catalog.MODERN_VERSION, 999
-    (database := open_database(settings)).prepare()
-    catalog.MODERN_VERSION = modern
-    database.recheck()
-    for _ in range(2):
-        database.insert(ROW_FORMAT, ROW, "token")
-    return database.run("SELECT count() AS events, (SELECT sum(events) FROM events_daily) AS counted FROM events")
-
-
-def test_tables_from_before_an_upgrade_of_clickhouse_begin_to_deduplicate(tmp_path):
-    assert apart(retry_after_an_upgrade, tmp_path) == [{"events": 1, "counted": 1}]
 
 
 def purge_behind_a_failing_mutation(settings):

@@ -3,7 +3,6 @@ from importlib import metadata
 from types import SimpleNamespace
 
 import clickhouse_driver
-import pytest
 from clickhouse_driver import defines
 from clickhouse_driver.bufferedwriter import BufferedSocketWriter
 from clickhouse_driver.streams.native import BlockOutputStream
@@ -12,11 +11,11 @@ from tracio._core.events.row import COLUMNS, ROW_FORMAT
 from tracio.events.backends.native import Client
 
 
-def sent(client, revision, data):
-    """What the client would write to a server of this protocol revision."""
+def sent(client, data):
+    """What the client would write to a server."""
     connection, written = client.connection, io.BytesIO()
     out = BufferedSocketWriter(SimpleNamespace(sendall=written.write), defines.BUFFER_SIZE)
-    connection.server_info = connection.context.server_info = SimpleNamespace(used_revision=revision)
+    connection.server_info = connection.context.server_info = SimpleNamespace(used_revision=defines.CLIENT_REVISION)
     connection.fout, connection.block_out = out, BlockOutputStream(out, connection.context)
     client.receive_profile_events = lambda: None
     client.make_query_settings({"strings_as_bytes": True})
@@ -24,8 +23,7 @@ def sent(client, revision, data):
     return written.getvalue()
 
 
-@pytest.mark.parametrize("revision", [54412, defines.CLIENT_REVISION], ids=["18.16", "current"])
-def test_packed_rows_go_out_exactly_as_the_driver_would_send_their_values(revision):
+def test_packed_rows_go_out_exactly_as_the_driver_would_send_their_values():
     sizes = {"UInt8": 1, "UInt16": 2, "UInt32": 4, "UInt64": 8, "Enum8": 1}
     samples = {
         **{kind: (2, (2).to_bytes(size, "little")) for kind, size in sizes.items()},
@@ -38,8 +36,8 @@ def test_packed_rows_go_out_exactly_as_the_driver_would_send_their_values(revisi
         "String": (b"s" * 200, b"\xc8\x01" + b"s" * 200),
     }
     values, packed = zip(*(samples.get(kind) or samples[kind.partition("(")[0]] for _, kind in COLUMNS), strict=True)
-    theirs = sent(clickhouse_driver.Client("127.0.0.1"), revision, [list(values) for _ in range(3)])
-    assert sent(Client("127.0.0.1"), revision, [(ROW_FORMAT, b"".join(packed) * 3)]) == theirs
+    theirs = sent(clickhouse_driver.Client("127.0.0.1"), [list(values) for _ in range(3)])
+    assert sent(Client("127.0.0.1"), [(ROW_FORMAT, b"".join(packed) * 3)]) == theirs
 
 
 def test_only_the_driver_that_is_tested_here_can_be_installed():

@@ -33,9 +33,8 @@ def test_each_host_warns_that_its_events_are_apart(start, tmp_path, new_redis, r
     assert len(apart(hosts[0])) == 2
 
 
-@pytest.mark.parametrize("build", ["clickhouse", "old_clickhouse"])
-def test_one_database_by_two_names_is_no_cause(start, tmp_path, new_redis, request, build):
-    url = request.getfixturevalue(build).url(f"t{uuid.uuid4().hex}")
+def test_one_database_by_two_names_is_no_cause(start, tmp_path, new_redis, clickhouse):
+    url = clickhouse.url(f"t{uuid.uuid4().hex}")
     hosts = pair(start, tmp_path, redis := new_redis(), [url, url.replace("127.0.0.1", "localhost")])
     await_beats(redis, 2)
     assert (apart(hosts[0]), [CAUSE in host.log for host in hosts]) == ([], [False, False])

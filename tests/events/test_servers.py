@@ -1,6 +1,7 @@
 """ClickHouse servers as operators have them: old, or with a user of few rights, or with every log on."""
 
 import contextlib
+import re
 import threading
 import uuid
 
@@ -13,15 +14,18 @@ from harness.stores import ClickHouse
 from tests.admin.backend import HOSTILE, Backend, ids
 from tests.admin.test_erasure import copy_event, stored
 from tests.events.test_embedded import ROW, ROW_FORMAT
-from tests.schema.test_migrations import connect, migrated
-from tracio._core.events.row import COLUMNS
+from tests.schema.test_migrations import connect
 from tracio.clock import DAY_MS
+from tracio.config.settings import Settings
+from tracio.errors import OperatorError
+from tracio.events.backends.opening import require_database
 from tracio.events.query.scope import MAX_FETCHED_ROWS
 from tracio.events.retention import mutations
 from tracio.journal.erasures import ErasureLog
+from tracio.schema import catalog
 from tracio.schema.catalog import DatabaseError
-from tracio.schema.migrations import MIGRATIONS
 from tracio.sql import literal
+from tracio.upkeep.check_clickhouse import check_clickhouse
 
 RESTRICTED = ["owner", "constrained", "audited"]
 
@@ -31,36 +35,38 @@ def erase(backend, result):
     eventually(lambda: not ErasureLog(backend.server.data_dir).unpurged(), timeout_s=120)
 
 
-@pytest.mark.parametrize(("build", "copies"), [("clickhouse", 1), ("old_clickhouse", 2)])
-def test_an_insert_whose_reply_was_lost_reads_once(start, tmp_path, request, build, copies):
-    clickhouse, name = request.getfixturevalue(build), f"t{uuid.uuid4().hex}"
+def test_an_insert_whose_reply_was_lost_reads_once(start, tmp_path, clickhouse):
+    name = f"t{uuid.uuid4().hex}"
     relay = start(Relay(clickhouse.port))
     backend = Backend(start(Tracio(tmp_path / "data", "--clickhouse", clickhouse.url(name, relay.port), workers=1)))
     relay.cut_after(b"doubled")
     result = backend.visit(linked_id="doubled")
     eventually(lambda: backend.server.metrics()["tracio_events_written_total"])
-    assert (relay.cuts, stored(clickhouse, name, "1")) == (1, [copies] * 3 + [0])
-    assert clickhouse.query(f"SELECT sum(events) FROM {name}.events_daily") == [(copies,)]
+    assert (relay.cuts, stored(clickhouse, name, "1")) == (1, [1, 1, 1, 0])
+    assert clickhouse.query(f"SELECT sum(events) FROM {name}.events_daily") == [(1,)]
     assert backend.found() == backend.found(linked_id="doubled") == ids(result)
     assert backend.event(result)["velocity"]["ip_events"]["1_hour"] == 1
 
 
-def test_an_old_server_is_migrated_written_searched_and_erased(start, tmp_path, old_clickhouse):
-    tables, numbers, _ = migrated(url := old_clickhouse.url("old"))
-    assert (tables["events"][1], numbers) == (dict(COLUMNS), set(MIGRATIONS))
-    backend = Backend(server := start(Tracio(tmp_path / "data", "--clickhouse", url, workers=1)))
-    probed = server.client(backend.site).identify({"webdriver": True})
-    assert backend.event(probed)["tracio"]["probes"] == {"webdriver": True}
-    for _ in range(MAX_FETCHED_ROWS + 1):
-        busy = backend.visit(1, "100.64.1.1", linked_id="ann")
-    assert backend.event(busy)["velocity"]["events"]["1_hour"] == MAX_FETCHED_ROWS + 1
-    backend.patch(busy, linked_id=HOSTILE, suspect=True)
-    assert backend.found(linked_id=HOSTILE) == backend.found(suspect="true") == ids(busy)
-    for query in ({"ip_address": "100.64.1.0/24"}, {"ip_address": "100.64.1.1"}):
-        assert (len(backend.found(limit=7, **query)), backend.found(suspect="true", **query)) == (7, ids(busy))
-    erase(backend, busy)
-    assert (stored(old_clickhouse, "old", "1"), backend.found()) == ([1, 1, 0, 0], ids(probed))
-    assert '"error"' not in server.log
+def test_a_server_that_is_too_old_is_refused_at_a_start_later_and_by_the_doctor(clickhouse, monkeypatch):
+    monkeypatch.setattr(catalog, "OLDEST_VERSION", (99, 8))
+    settings, remedy = Settings(clickhouse=clickhouse.url("too_old")), "upgrade to version 99.8 or later"
+    with pytest.raises(OperatorError, match=remedy):
+        require_database(settings)
+    with pytest.raises(DatabaseError, match=remedy):
+        connect(settings.clickhouse).prepare()
+    assert [(each.level, remedy in each.remedy) for each in check_clickhouse(settings)] == [("error", True)]
+    assert ("too_old",) not in clickhouse.query("SHOW DATABASES")
+
+
+def test_tables_from_before_an_upgrade_of_clickhouse_deduplicate_and_take_any_address(clickhouse):
+    database = connect(clickhouse.url(f"t{uuid.uuid4().hex}"))
+    newer = r",\s+(min_\w+|non_replicated_deduplication_window) = \d+|OrDefault"  # than version 23
+    clickhouse.query(*(re.sub(newer, "", each) for each in database.plan()))
+    for _ in range(2):
+        database.insert(ROW_FORMAT, ROW + b"\1\0\0\0\0", "token")
+    totals = "SELECT count() AS events, (SELECT sum(events) FROM events_daily) AS counted FROM event_addresses"
+    assert database.run(totals) == [{"events": 2, "counted": 2}]
 
 
 @pytest.fixture(scope="module")

@@ -64,7 +64,7 @@ def test_events_wait_out_an_outage_in_the_spool(start, tmp_path, fault):
     assert "p@ss" not in server.log and "p%40ss" not in server.log
 
 
-def test_on_a_modern_engine_a_repeated_insert_is_stored_and_counted_once(tmp_path):
+def test_a_repeated_insert_is_stored_and_counted_once(tmp_path):
     """The writer dies between an insert and the deletion of its files: the spool is put back as it was then."""
     down = Tracio(tmp_path / "data", "--clickhouse", f"clickhouse://127.0.0.1:{free_port()}")
     with down:

@@ -43,16 +43,13 @@ def cast(informed):
     return Cast(informed)
 
 
-@pytest.fixture(scope="module", params=["embedded", "server", "old server"])
+@pytest.fixture(scope="module", params=["embedded", "server"])
 def any_cast(request, tmp_path_factory, files):
     if request.param == "server":
         yield request.getfixturevalue("cast")
         return
-    flags = (
-        [] if request.param == "embedded" else ["--clickhouse", request.getfixturevalue("old_clickhouse").url("risk")]
-    )
     install(data_dir := tmp_path_factory.mktemp("cast") / "data", files)
-    with Tracio(data_dir, "--public-url", PUBLIC_URL, *flags, workers=1) as server:
+    with Tracio(data_dir, "--public-url", PUBLIC_URL, workers=1) as server:
         yield Cast(server)
 
 

@@ -5,7 +5,7 @@ from typing import Any, Protocol
 
 from tracio.sql import Sql, template
 
-MODERN_VERSION = 23  # from here on, inserts and their views are de-duplicated by token
+OLDEST_VERSION = (24, 8)
 
 ACCESS_DENIED = 497
 # The errors by which ClickHouse blames the data: parsing, types, constraints, throwIf. Any other may pass.
@@ -27,12 +27,28 @@ class DatabaseError(Exception):
         return self.code in _LIMIT_ERROR_CODES
 
 
+class Unsupported(DatabaseError):
+    """The server is one that tracio refuses to use."""
+
+    def __init__(self, fault: str, remedy: str) -> None:
+        super().__init__(f"{fault}; {remedy}")
+        self.fault = fault
+        self.remedy = remedy
+
+
 class Connection(Protocol):
     def run(self, sql: str) -> list[dict[str, Any]]:
         """Raises DatabaseError."""
 
     def define(self, sql: str) -> None:
         """The same, for a statement of a migration."""
+
+
+def require_version(connection: Connection) -> None:
+    version = connection.run("SELECT version() AS version")[0]["version"]
+    if tuple(map(int, version.split(".")[:2])) < OLDEST_VERSION:
+        remedy = "upgrade to version {}.{} or later, which keeps tracio's tables".format(*OLDEST_VERSION)
+        raise Unsupported(f"the ClickHouse server is version {version}, which is too old", remedy)
 
 
 class Catalog:
@@ -42,10 +58,6 @@ class Catalog:
         """If the database does not exist yet, the connection is to another on its server."""
         self._run = connection.run
         self._exists = exists
-
-    @cached_property
-    def is_modern(self) -> bool:
-        return int(self._run("SELECT version() AS version")[0]["version"].split(".")[0]) >= MODERN_VERSION
 
     @cached_property
     def engines(self) -> dict[str, str]:

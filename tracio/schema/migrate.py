@@ -43,7 +43,7 @@ def create_database(name: str, topology: Topology) -> str:
 
 
 def plan(catalog: Catalog, topology: Topology) -> list[str]:
-    return [operation.sql(catalog.is_modern, topology) for operation in _pending(catalog, topology)]
+    return [operation.sql(topology) for operation in _pending(catalog, topology)]
 
 
 def migrate(connection: Connection, catalog: Catalog, topology: Topology) -> list[str]:
@@ -54,7 +54,7 @@ def migrate(connection: Connection, catalog: Catalog, topology: Topology) -> lis
     for operation in pending:
         if operation.is_done(Catalog(connection)):
             continue
-        statements.append(operation.sql(catalog.is_modern, topology))
+        statements.append(operation.sql(topology))
         try:
             connection.define(statements[-1])
         except DatabaseError as error:

@@ -22,11 +22,11 @@ class Operation(ABC):
     def is_done(self, catalog: Catalog) -> bool: ...
 
     @abstractmethod
-    def sql(self, is_modern: bool, topology: Topology) -> str: ...
+    def sql(self, topology: Topology) -> str: ...
 
 
-def _render(file: str, is_modern: bool, topology: Topology, /, **values: Any) -> str:
-    values |= {"modern": is_modern, "topology": topology, "window": DEDUPLICATION_WINDOW}
+def _render(file: str, topology: Topology, /, **values: Any) -> str:
+    values |= {"topology": topology, "window": DEDUPLICATION_WINDOW}
     return template(__package__, file).render(values).strip()
 
 
@@ -45,10 +45,9 @@ class Create(Operation):
     def is_done(self, catalog: Catalog) -> bool:
         return (self.local_name or self.name) in catalog.engines
 
-    def sql(self, is_modern: bool, topology: Topology) -> str:
+    def sql(self, topology: Topology) -> str:
         return _render(
             self.file,
-            is_modern,
             topology,
             name=Sql(topology.stored(self.name) + topology.on_cluster),
             engine=lambda family: topology.engine(family, self.name),
@@ -70,22 +69,22 @@ class Distribute(Operation):
     def is_done(self, catalog: Catalog) -> bool:
         return self.table in catalog.engines and self.added_columns <= catalog.columns(self.table).keys()
 
-    def sql(self, is_modern: bool, topology: Topology) -> str:
+    def sql(self, topology: Topology) -> str:
         has_visitors = self.table not in tables_of(Holds.COUNTS)
-        return _render("cluster/distributed", is_modern, topology, table=self.table, has_visitors=has_visitors)
+        return _render("cluster/distributed", topology, table=self.table, has_visitors=has_visitors)
 
 
 class DropOutdated(Distribute):
     def is_done(self, catalog: Catalog) -> bool:
         return not catalog.engines.get(self.table, "").startswith("Distributed") or super().is_done(catalog)
 
-    def sql(self, is_modern: bool, topology: Topology) -> str:
-        return _render("cluster/drop", is_modern, topology, table=self.table)
+    def sql(self, topology: Topology) -> str:
+        return _render("cluster/drop", topology, table=self.table)
 
 
 @dataclass(frozen=True)
 class AddColumn(Operation):
-    """Older rows, and those that older hosts go on inserting, have zero or nothing in it."""
+    """Older rows have zero or nothing in it."""
 
     table: str
     name: str
@@ -97,8 +96,8 @@ class AddColumn(Operation):
     def is_done(self, catalog: Catalog) -> bool:
         return self.name in catalog.columns(self.table)
 
-    def sql(self, is_modern: bool, topology: Topology) -> str:
-        return _render("add_column", is_modern, topology, table=self.table, name=Sql(self.name), type=Sql(self.type))
+    def sql(self, topology: Topology) -> str:
+        return _render("add_column", topology, table=self.table, name=Sql(self.name), type=Sql(self.type))
 
 
 @dataclass(frozen=True)
@@ -112,10 +111,10 @@ class Deduplicate(Operation):
 
     def is_done(self, catalog: Catalog) -> bool:
         engine = catalog.engines.get(self.table)
-        return not catalog.is_modern or engine is None or "deduplication_window" in engine
+        return engine is None or "deduplication_window" in engine
 
-    def sql(self, is_modern: bool, topology: Topology) -> str:
-        return _render("deduplicate", is_modern, topology, table=Sql(self.table))
+    def sql(self, topology: Topology) -> str:
+        return _render("deduplicate", topology, table=Sql(self.table))
 
 
 @dataclass(frozen=True)
@@ -129,5 +128,5 @@ class Stamp(Operation):
     def is_done(self, catalog: Catalog) -> bool:
         return self.value in catalog.values(self.table, self.column)
 
-    def sql(self, is_modern: bool, topology: Topology) -> str:
-        return _render("stamp", is_modern, topology, table=Sql(self.table), value=self.value)
+    def sql(self, topology: Topology) -> str:
+        return _render("stamp", topology, table=Sql(self.table), value=self.value)

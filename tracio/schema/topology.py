@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote
 
-from tracio.schema.catalog import ACCESS_DENIED, Catalog, Connection, DatabaseError
+from tracio.schema.catalog import ACCESS_DENIED, Catalog, Connection, DatabaseError, Unsupported
 from tracio.schema.tables import Holds, tables_of
 from tracio.sql import Sql, literal, quoted, template
 
@@ -67,8 +67,8 @@ ONE_SERVER = Topology()
 
 
 def find_topology(connection: Connection, catalog: Catalog, database: str, wanted_cluster: str) -> Topology:
-    def select(name: str) -> list[dict[str, Any]]:
-        return connection.run(template(__package__, f"cluster/{name}").render(database=database))
+    def select(name: str, **values: str) -> list[dict[str, Any]]:
+        return connection.run(template(__package__, f"cluster/{name}").render(database=database, **values))
 
     first, events = (catalog.engines.get(table, "") for table in ("schema_format", "events"))
     is_replicated, is_split = bool(re.match("Replicated|Shared", first)), events.startswith("Distributed")
@@ -97,7 +97,13 @@ def find_topology(connection: Connection, catalog: Catalog, database: str, wante
     if not (first or wanted_cluster or (shards and "replica" in macros)):
         return ONE_SERVER
     cluster = _choose(list(shards), wanted_cluster or macros.get("cluster", ""))
-    return Topology(database, cluster, is_replicated or not first, is_split if events else shards[cluster] > 1)
+    topology = Topology(database, cluster, is_replicated or not first, is_split if events else shards[cluster] > 1)
+    if topology.is_replicated and topology.is_sharded and select("copied_twice", cluster=cluster):
+        raise Unsupported(
+            f"the ClickHouse cluster {cluster} would send each insert to every replica of a shard",
+            "set internal_replication to true for each of its shards, in remote_servers",
+        )
+    return topology
 
 
 def _choose(clusters: list[str], wanted: str) -> str:

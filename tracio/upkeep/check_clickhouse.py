@@ -14,7 +14,7 @@ from tracio.events.backends.database import Database
 from tracio.events.backends.opening import open_database
 from tracio.events.backends.server import ServerDatabase
 from tracio.events.retention.losses import LOST_EVENTS, has_lost_events
-from tracio.schema.catalog import MODERN_VERSION, Catalog, DatabaseError
+from tracio.schema.catalog import Catalog, DatabaseError, Unsupported
 from tracio.schema.tables import TABLES
 from tracio.schema.topology import ONE_SERVER
 from tracio.supervisor.claims import running_server
@@ -33,15 +33,12 @@ def _server(settings: Settings) -> Iterator[Finding]:
             yield from _schema(database)
             if not settings.clickhouse_cluster:
                 yield from _unused_cluster(database, outside)
-            is_modern = Catalog(outside).is_modern  # our own database may not exist yet
+    except Unsupported as error:
+        yield Finding("error", "clickhouse", error.fault, error.remedy)
     except DatabaseError as error:
         yield Finding(
             "error", "clickhouse", str(error), "start it, and check the URL, the password and the user's rights"
         )
-        return
-    if not is_modern:
-        text = "it is too old to count a retried insert exactly once in the rollups"
-        yield Finding("warning", "clickhouse", text, f"upgrade to version {MODERN_VERSION} or later")
 
 
 def _unused_cluster(database: ServerDatabase, outside: ServerDatabase) -> Iterator[Finding]:

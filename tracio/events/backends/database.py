@@ -32,15 +32,14 @@ class Database(ABC):
         self._local = threading.local()
         self._setup = threading.Lock()
         self._is_ready = False
-        self.is_modern = False
         self.topology = ONE_SERVER
         self.rows_read = 0
         self.forbidden_settings: set[str] = set()  # by the user's profile, as far as queries have shown
 
     def query(self, template: jinja2.Template, limits: Limits | None = None, /, **values: Any) -> list[dict[str, Any]]:
-        """The template can ask whether the server is `modern`, and about its `topology`."""
+        """The template can ask about the `topology`."""
         self.prepare()
-        return self.run(template.render(modern=self.is_modern, topology=self.topology, **values), limits)
+        return self.run(template.render(topology=self.topology, **values), limits)
 
     def prepare(self) -> list[str]:
         """Runs the migrations that are left, once the server can be reached. Returns their statements."""
@@ -49,7 +48,7 @@ class Database(ABC):
                 return []
             self.create_database()
             catalog = Catalog(self)
-            self.is_modern, self.topology = catalog.is_modern, self.find_topology(catalog)
+            self.topology = self.find_topology(catalog)
             statements = migrate(self, catalog, self.topology)
             self._is_ready = True
             return statements
@@ -69,20 +68,16 @@ class Database(ABC):
         """Runs a statement of a migration."""
         self.run(sql)
 
-    def finish_retry(self, row_format: RowFormat, rows: bytes) -> None:  # noqa: B027
-        """After an insert that may have been sent before."""
-
     def recheck(self) -> None:
         """After a failure, the server may come back empty or upgraded."""
         self._is_ready = False
 
     def insert_settings(self, token: str) -> dict[str, str | int]:
-        if not self.is_modern:
-            return {}
         return {
             "insert_deduplication_token": token,
             "deduplicate_blocks_in_dependent_materialized_views": 1,
             "async_insert": 0,
+            "cast_ipv4_ipv6_default_on_conversion_error": 1,  # for a view that was made before ClickHouse 23
         }
 
     @abstractmethod
@@ -94,7 +89,7 @@ class Database(ABC):
 
     @abstractmethod
     def insert(self, row_format: RowFormat, rows: bytes, token: str) -> None:
-        """A modern server ignores an insert whose token it has seen, so a retry must bring the same rows."""
+        """ClickHouse ignores an insert whose token it has seen, so a retry must bring the same rows."""
 
     @abstractmethod
     def close(self) -> None: ...

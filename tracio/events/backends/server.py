@@ -16,7 +16,7 @@ from tracio.events.backends import replicas
 from tracio.events.backends.database import MAX_QUERY_BYTES, Database, Limits, insert_into
 from tracio.events.backends.native import Client
 from tracio.events.backends.unlogged import UNLOGGED, detach_texts
-from tracio.schema.catalog import Catalog, DatabaseError
+from tracio.schema.catalog import Catalog, DatabaseError, require_version
 from tracio.schema.migrate import BY_HAND, create_database, plan
 from tracio.schema.topology import Topology, find_topology
 from tracio.sql import quoted, template
@@ -43,12 +43,15 @@ def _translated(client: Client) -> Iterator[None]:
 class ServerDatabase(Database):
     is_shared = True
 
-    def __init__(self, url: str, cluster: str = "") -> None:
+    def __init__(self, url: str, cluster: str = "", timeout_s: float | None = None) -> None:
         super().__init__()
         self._url = url
         self._cluster = cluster
         self._host, options = parse_url(url)
         self._options = {"connect_timeout": CONNECT_TIMEOUT_S, "send_receive_timeout": REPLY_TIMEOUT_S, **options}
+        if timeout_s:
+            self._options |= {"connect_timeout": timeout_s, "send_receive_timeout": timeout_s}
+        self._timeout_s = timeout_s
         self._name: str = options.get("database", "default")
         self._clients: list[Client] = []
 
@@ -73,6 +76,11 @@ class ServerDatabase(Database):
             topology = self.topology_to_make(outside)
             return [create_database(self._name, topology), use, *plan(Catalog(outside, exists=False), topology)]
 
+    def require_supported(self) -> None:
+        """Raises Unsupported, as finding out how the tables lie does."""
+        with closing(self.outside()) as outside:
+            self.find_topology(Catalog(self)) if self.exists() else self.topology_to_make(outside)
+
     def find_topology(self, catalog: Catalog) -> Topology:
         return find_topology(self, catalog, self._name, self._cluster)
 
@@ -91,8 +99,6 @@ class ServerDatabase(Database):
 
     def run(self, sql: str, limits: Limits | None = None) -> list[dict[str, Any]]:
         self._leave_late_replica()
-        if self.topology.is_replicated and not self.is_modern:
-            replicas.await_fetches(self._select, self.topology)
         settings = {"max_query_size": MAX_QUERY_BYTES, **(limits or {})}
         if sql.lstrip().startswith("INSERT"):
             self._write(sql, None, settings)
@@ -106,24 +112,23 @@ class ServerDatabase(Database):
         self._leave_late_replica()
         self._write(f"{insert_into(row_format)} VALUES", [(row_format, rows)], self.insert_settings(token))
 
-    def finish_retry(self, row_format: RowFormat, rows: bytes) -> None:
-        if self.topology.is_replicated and not self.is_modern:
-            for statement in replicas.refills(row_format, rows):
-                self.run(statement)
-
     def close(self) -> None:
         while self._clients:
             self._clients.pop().disconnect()
 
     def outside(self) -> "ServerDatabase":
         """The same server, in the one database that is always there."""
-        outside = ServerDatabase(urlsplit(self._url)._replace(path="/system").geturl())
+        outside = ServerDatabase(urlsplit(self._url)._replace(path="/system").geturl(), timeout_s=self._timeout_s)
         outside.forbidden_settings = self.forbidden_settings
         return outside
 
     def exists(self) -> bool:
-        """Asked from outside, since a server hangs up on a client that names a missing database."""
+        """Asked from outside, since a server hangs up on a client that names a missing database.
+
+        Every use of a server begins with this, so here one that is too old is refused.
+        """
         with closing(self.outside()) as outside:
+            require_version(outside)
             return bool(outside.run(template(__package__, "database").render(name=self._name)))
 
     def topology_to_make(self, outside: "ServerDatabase") -> Topology:
@@ -138,7 +143,7 @@ class ServerDatabase(Database):
         return [{name: value for (name, _), value in zip(columns, row, strict=True)} for row in rows]
 
     def _write(self, sql: str, data: object, settings: Mapping[str, str | int]) -> None:
-        has_quorum = self.is_modern and replicas.has_copies(self.topology)
+        has_quorum = replicas.has_copies(self.topology)
         quorum = replicas.quorum_settings(self._select, self.topology) if has_quorum else {}
         self._execute(sql, data, {**settings, **quorum})
 
@@ -147,7 +152,7 @@ class ServerDatabase(Database):
         client, wanted = self._client(), {**replicas.query_settings(self.topology), **settings, **UNLOGGED}
         while True:
             allowed = {name: value for name, value in wanted.items() if name not in self.forbidden_settings}
-            is_logged = self.is_modern and not UNLOGGED.keys() <= allowed.keys()
+            is_logged = not UNLOGGED.keys() <= allowed.keys()
             text, tables = detach_texts(sql) if is_logged else (sql, [])
             try:
                 with _translated(client):

@@ -112,8 +112,6 @@ class Writer(threading.Thread):
         token, names = msgspec.structs.astuple(resumed or self._plan(waiting))
         for number, batch in enumerate(_by_row_format(map(self._read, names))):
             self._insert(batch, f"{token}.{number}" if number else token)
-            if resumed:
-                self._database.finish_retry(batch.row_format, batch.rows)
         for name in names:
             (self._spool.path / name).unlink()
             self._board.host.spool_base_bytes -= waiting[name]

@@ -1,6 +1,6 @@
 """The changes to ClickHouse's tables, in order. A file's number is recorded once all its operations are done.
 
-A released migration never changes. Hosts of earlier releases go on using the tables, so a migration only adds.
+A released migration never changes.
 """
 
 from collections.abc import Sequence

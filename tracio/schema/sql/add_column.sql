@@ -1,1 +1,1 @@
-ALTER TABLE {{ topology.named(table) }}{{ topology.on_shards }} ADD COLUMN {%+ if modern %}IF NOT EXISTS {% endif %}`{{ name }}` {{ type }}
+ALTER TABLE {{ topology.named(table) }}{{ topology.on_shards }} ADD COLUMN IF NOT EXISTS `{{ name }}` {{ type }}

@@ -2,8 +2,7 @@
 {% set place %}concat(hostName(), metadata_path, toString(toUInt32(metadata_modification_time))){% endset %}
 SELECT hex(MD5(
     {% if topology.is_replicated and not topology.is_managed %}engine_full
-    {% elif modern %}if(empty(uuid), {{ place | sql }}, toString(uuid))
-    {% else %}{{ place | sql }}{% endif +%}
+    {% else %}if(empty(uuid), {{ place | sql }}, toString(uuid)){% endif +%}
 )) AS identity
 FROM system.tables
 WHERE database = currentDatabase() AND name = 'schema_format'

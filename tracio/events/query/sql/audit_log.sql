@@ -1,4 +1,4 @@
-{# Newest first, a deed's rows together. An old server can hold a retried row twice. #}
+{# Newest first, a deed's rows together. #}
 {% set wanted %}
 site = {{ site }} AND timestamp >= {{ start }}
     {% if digest is not none %} AND digest = {{ digest }}{% endif +%}

@@ -1,4 +1,4 @@
-{# The keys of matching events, from the narrowest table that can tell. On an old server a key may come twice. #}
+{# The keys of matching events, from the narrowest table that can tell. #}
 {% set by_link, by_flag = filters.linked_id is not none, filters.suspect is not none %}
 {% set needs_rows = filters.visitor_id or filters.candidate_id or filters.url or filters.origin or filters.risk
     or filters.decision or (filters.addresses and (by_link or by_flag)) %}

@@ -1,6 +1,6 @@
 {# Counts for several events at once. Each is an anchor: a subject, and the time at which its windows end.
    Rows first collapse into the stretches between window edges, so a busy subject is not multiplied by the anchors. #}
-{% set stretch = ("roundDown(timestamp, " ~ edges | array ~ ")" if modern else "timestamp") | sql %}
+{% set stretch = ("roundDown(timestamp, " ~ edges | array ~ ")") | sql %}
 {% set fields = ["timestamp"] if column == "address" else ["visitor_id", "timestamp", "suffix", "ip_address", "country_code", "linked_id", "version"] %}
 {# The events that ClickHouse may still lack, as rows. #}
 {% set from_unwritten %}
@@ -71,9 +71,7 @@ FROM (
     )
     GROUP BY subject, stretch, ip, visitor
 {% else %}
-    SELECT
-        address AS subject, {{ stretch }} AS stretch,
-        {%+ if modern %}count(){% else %}uniqExact(visitor_id, suffix){% endif %} AS event_count
+    SELECT address AS subject, {{ stretch }} AS stretch, count() AS event_count
     FROM event_addresses
     WHERE {%+ include "parts/activity.sql" +%}
     {% if unwritten %}

@@ -1,4 +1,4 @@
-{# The parts that hold such rows. Shards give theirs the same names, and asking for them crashes an old server. #}
+{# The parts that hold such rows. Shards give theirs the same names. #}
 {% if topology.is_sharded %}
 SELECT toString(site) AS part FROM {{ table | sql }} WHERE {%+ include "parts/doomed.sql" +%} LIMIT 1
 {% else %}

@@ -1,4 +1,4 @@
-SELECT {%+ if modern %}latest_fail_reason{% else %}''{% endif %} AS failure
+SELECT latest_fail_reason AS failure
 {% if topology.is_sharded %}
 FROM cluster({{ topology.cluster }}, system, mutations) WHERE database = {{ topology.database }}
 {% else %}

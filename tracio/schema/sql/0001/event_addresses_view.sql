@@ -2,7 +2,7 @@ CREATE MATERIALIZED VIEW IF NOT EXISTS {{ name }} TO {{ stored("event_addresses"
 SELECT
     site,
     toUInt16(intDiv(timestamp, 86400000)) AS day,
-    IPv6StringToNum{% if modern %}OrDefault{% endif %}(if(position(ip_address, ':') > 0, ip_address, concat('::ffff:', ip_address))) AS address,
+    IPv6StringToNumOrDefault(if(position(ip_address, ':') > 0, ip_address, concat('::ffff:', ip_address))) AS address,
     timestamp,
     suffix,
     visitor_id

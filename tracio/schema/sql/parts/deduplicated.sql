@@ -1,3 +1,3 @@
-{% if modern and not topology.is_replicated %},
+{% if not topology.is_replicated %},
     non_replicated_deduplication_window = {{ window }}
 {%- endif %}

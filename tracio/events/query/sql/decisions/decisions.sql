@@ -1,6 +1,5 @@
-{# Newest first. An old server can hold a retried row twice. #}
-SELECT {% if not modern %}DISTINCT{% endif +%}
-    visitor_id, timestamp, suffix, decided_us, floor, trusted, summary, inputs
+{# Newest first. #}
+SELECT visitor_id, timestamp, suffix, decided_us, floor, trusted, summary, inputs
 FROM decisions
 WHERE {%+ include "parts/visible_decisions.sql" %} AND decided_us >= {{ search.start_ms * 1000 }}
     {% if search.visitor_ids %}AND visitor_id IN {{ search.visitor_ids }}{% endif +%}
