@@ -20,7 +20,7 @@ FROM scratch AS runtime
 COPY --from=source /image /
 COPY --from=source --chown=10001:10001 /volume /
 ENV PATH=/opt/tracio:/bin TRACIO_DATA_DIR=/data TRACIO_HOST=0.0.0.0 TRACIO_ADMIN_HOST=0.0.0.0 \
-    TMPDIR=/data SSL_CERT_FILE=/etc/ssl/certs/ca-certificates.crt LANG=C.UTF-8
+    TMPDIR=/data TZ=UTC LANG=C.UTF-8
 USER 10001:10001
 # The only place that it writes to, so the root file system can be read-only.
 VOLUME /data

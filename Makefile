@@ -122,7 +122,8 @@ clean:
 	rm -rf .venv .tools build dist cext/*/*.so perf/out agent/node_modules
 
 .venv/.made:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "tracio needs Python 3.11 or later")'
+	@$(PYTHON) -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 15))' \
+		|| { echo "tracio needs Python 3.11 to 3.14. Name one, as in: make PYTHON=python3.14" >&2; exit 1; }
 	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || scripts/need python3-venv
 	@$(PYTHON) -c 'import os, sysconfig; exit(not os.path.exists(sysconfig.get_path("include") + "/Python.h"))' \
 		|| scripts/need python3-dev

@@ -14,6 +14,8 @@ import sysconfig
 from importlib import metadata
 from pathlib import Path
 
+from manifest import listed_files
+
 from tracio import __version__
 from tracio.redis_server import find_redis_server
 
@@ -79,7 +81,9 @@ def main() -> None:
     )
     (FOLDER / "NOTICES").write_text(notices(redis))
     shutil.copy("LICENSE", FOLDER)
-    shutil.copytree("deploy", FOLDER / "deploy")
+    (FOLDER / "deploy").mkdir()
+    for path in listed_files(Path(), "deploy"):
+        shutil.copy(path, FOLDER / path)
     archive = f"dist/tracio{'-slim' * IS_SLIM}-{__version__}-linux-{platform.machine()}.tar.gz"
     subprocess.run(["tar", "--owner=0", "--group=0", "-czf", archive, "-C", FOLDER.parent, "tracio"], check=True)
     print(f"Built {FOLDER}/tracio and {archive}, {'with Redis' if redis else 'which needs redis-server installed'}.")

@@ -23,14 +23,14 @@ from tracio.cli import (
     upkeep,
     webhook,
 )
+from tracio.cli.environment import prepare_environment
 from tracio.errors import OperatorError
 
 COMMANDS = (serve, demo, site, rules, lists, webhook, ring, keys, ipdata, replay, labelled, compare, migrate, upkeep)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    # Or ClickHouse's driver fills a table of 400 years' dates as it is imported. The spelling is the driver's.
-    os.environ.setdefault("CLICKHOUSE_DRIVER_LASY_DATE_LUT", "1")
+    prepare_environment()
     parser = argparse.ArgumentParser(prog="tracio", description="Self-hosted device identification.")
     parser.add_argument("--version", action="version", version=f"tracio {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
