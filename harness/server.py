@@ -5,7 +5,6 @@ import os
 import signal
 import sqlite3
 import subprocess
-import sys
 import urllib.error
 import urllib.request
 import uuid
@@ -16,24 +15,20 @@ from typing import Any, NamedTuple
 
 import redis
 
+from harness.commands import TRACIO, run_tracio
 from harness.processes import Service, eventually, free_port, freeze
 from tracio import ApiError, Client
 from tracio.config.nodes import private_socket
 from tracio.journal.rows import FILE as JOURNAL_FILE
 from tracio.supervisor.children import children_of
 
-TRACIO = (sys.executable, "-m", "tracio")
+__all__ = ["TRACIO", "Site", "Tracio", "run_tracio"]
 
 
 class Site(NamedTuple):
     name: str
     public_key: str
     secret_key: str
-
-
-def run_tracio(*arguments: object, stdin: bytes = b"", timeout_s: float = 120) -> subprocess.CompletedProcess[str]:
-    done = subprocess.run([*TRACIO, *map(str, arguments)], input=stdin, capture_output=True, timeout=timeout_s)
-    return subprocess.CompletedProcess(done.args, done.returncode, done.stdout.decode(), done.stderr.decode())
 
 
 class Tracio(Service):
@@ -84,8 +79,11 @@ class Tracio(Service):
 
     def cli(self, *arguments: object) -> str:
         """Runs a command on this server's data directory, and returns what it printed."""
-        command = [*self.program, *map(str, arguments), "--data-dir", str(self.data_dir)]
-        done = subprocess.run(command, capture_output=True, text=True, env=self.full_environment, timeout=600)
+        words, environment = [*map(str, arguments), "--data-dir", str(self.data_dir)], self.full_environment
+        if self.program == TRACIO:
+            done = run_tracio(*words, environment=environment, timeout_s=600)
+        else:
+            done = subprocess.run([*self.program, *words], capture_output=True, text=True, env=environment, timeout=600)
         if done.returncode:
             raise RuntimeError(done.stderr)
         return done.stdout

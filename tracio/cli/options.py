@@ -19,6 +19,7 @@ Run = Callable[[argparse.Namespace], int | None]
 
 # Enough to find the control document.
 SHARED_STATE = ("data_dir", "secret_file", "secret", "redis", "redis_cluster")
+_HINTS, _DEFAULTS = typing.get_type_hints(Settings, include_extras=True), Settings()
 
 
 def add_command(
@@ -30,10 +31,9 @@ def add_command(
     parser.set_defaults(run=run)
     group = parser.add_argument_group("settings", "Each is also a TRACIO_* variable and a key in the TOML file.")
     group.add_argument("--config", metavar="FILE", help="the TOML file")
-    hints, defaults = typing.get_type_hints(Settings, include_extras=True), Settings()
     for setting in setting_names:
-        meta: msgspec.Meta = hints[setting].__metadata__[-1]
-        default = getattr(defaults, setting)
+        meta: msgspec.Meta = _HINTS[setting].__metadata__[-1]
+        default = getattr(_DEFAULTS, setting)
         group.add_argument(
             f"--{setting.replace('_', '-')}",
             action="append" if setting in settings.LISTS else "store",
