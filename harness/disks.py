@@ -23,6 +23,12 @@ def small_disk(path: Path, size_mb: int, inodes: int = 100_000) -> Iterator[Path
         subprocess.run(["umount", "--lazy", path], check=True)
 
 
+def files_with(directory: Path, text: str) -> list[Path]:
+    """Those that hold the text as it is. A running server may delete some meanwhile."""
+    done = subprocess.run(["grep", "-rlsaF", "-D", "skip", "--", text, directory], capture_output=True, text=True)
+    return [Path(line) for line in done.stdout.splitlines()]
+
+
 class Filler:
     """Fills a small disk for the length of a `with` block: to its last byte, or else to its last inode."""
 

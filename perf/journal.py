@@ -20,15 +20,18 @@ from tracio.clock import DAY_MS, now_ms
 from tracio.config.nodes import Client
 from tracio.events.ingest.scrub import Scrubber
 from tracio.events.ingest.spool import Spool
-from tracio.journal import stream
-from tracio.journal.erasures import Erasure, ErasureLog, announce
+from tracio.journal.erasures import Erasure, ErasureLog
+from tracio.journal.exchange import Exchange
 from tracio.journal.follower import Follower
 from tracio.journal.store import Journal
+from tracio.journal.stream import Stream, position, survey
+from tracio.migrations import m0003_journal
 
 SMALL = 1_000
 LOOK_UPS = 100_000
 PATIENCE_S = 600
-ERASURE = "DELETE /v4/visitors/ID, with its wait of 200 ms"
+ERASURE = "DELETE /v4/visitors/ID"
+KEY = bytes(32)
 
 
 def new_id() -> str:
@@ -68,21 +71,21 @@ class Host:
         directory.mkdir(exist_ok=True)
         self.log, self.journal, self.client = ErasureLog(directory), Journal(directory), client
         self.worker, self.scrubber = Follower(directory), Scrubber(Spool(directory))
+        self.stream, self.exchange = Stream(client, KEY), Exchange(self.journal, KEY)
 
     def catch_up(self, count: int) -> list[object]:
         calls = []
-        while not self.journal.row("count")[0] == count <= stream.position(stream.survey(self.client, "").last):
+        while not self.journal.row("count")[0] == count <= position(self.stream.survey().last):
             calls.append(seconds(self.pulse))
         self.pulse()
         return [len(calls), sum(calls), sum(calls) + len(calls) / 2, f"{max(calls):.2f}"]
 
     def pulse(self) -> None:
-        self.log.exchange(self.client)
+        self.exchange(self.client)
 
     def erase_one(self) -> None:
         erasures = [Erasure(1, new_id(), now_ms())]
-        self.log.add(erasures)
-        announce(self.client, erasures)
+        self.stream.add(self.log.add(erasures))
         self.worker.follow()
         self.pulse()
         self.scrubber.scrub([], [])
@@ -101,7 +104,7 @@ def parts(stack: ExitStack, directory: Path, count: int) -> None:
     hosts = []
     for name, size in (("small", SMALL), ("large", count)):
         seed(directory / name, size)
-        upgrade_s = seconds(partial(ErasureLog, directory / name))
+        upgrade_s = seconds(partial(m0003_journal.migrate, directory / name))
         hosts.append(Host(directory / name, stack.enter_context(Redis(directory / f"{name}-redis")).client))
         refill = hosts[-1].catch_up(size)
     client = hosts[1].client
@@ -126,10 +129,10 @@ def parts(stack: ExitStack, directory: Path, count: int) -> None:
 
 def upgraded(stack: ExitStack, directory: Path, count: int) -> Tracio:
     seed(directory, count)
-    ErasureLog(directory)  # `parts` times this
+    m0003_journal.migrate(directory)  # `parts` times this
     server = stack.enter_context(Tracio(directory, workers=1))
     with server.private_redis() as client:
-        eventually(lambda: stream.position(stream.survey(client, "").last) >= count, PATIENCE_S)
+        eventually(lambda: position(survey(client).last) >= count, PATIENCE_S)
     return server
 
 

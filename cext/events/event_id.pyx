@@ -27,6 +27,8 @@ cdef class EventIds:
     def __init__(self, bytes hash_key not None):
         keys = blake2b(b"event IDs", key=hash_key, digest_size=32).digest()
         self.sign, self.stream = SipHash(keys[:16]), SipHash(keys[16:])
+        cdef bytes account_key = blake2b(b"accounts", key=hash_key, digest_size=sizeof(CipherKey)).digest()
+        memcpy(&self.account_key, <const char*>account_key, sizeof(CipherKey))
 
     cdef int put(self, Buffer out, const VisitorId* visitor, int64_t time_ms, uint32_t suffix) except -1:
         cdef uint8_t[SEALED_BYTES + 8] body

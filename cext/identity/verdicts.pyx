@@ -1,13 +1,15 @@
 """Verdicts: what a decision needs of an event, kept in Redis for as long as the event is good for one.
 
-A visitor's verdicts are a list, newest first. A later release may add to the end of a verdict, and nowhere else.
+A visitor's verdicts are a list, newest first. The linked ID that the browser sent comes last, encrypted.
 """
 
 from libc.stdint cimport int64_t, uint8_t, uint32_t
 
 from ..base.address cimport put_address, range_of
-from ..base.buffer cimport Buffer, Cursor, put, put_int, take, take_int, take_into
+from ..base.buffer cimport Buffer, Cursor, Span, put, put_int, reserve, take, take_int, take_into
 from ..base.limits cimport KEPT_VERDICTS, MAX_VERDICT_CLAIM_BYTES
+from ..base.system cimport fill_random
+from ..crypto.aead cimport NONCE_BYTES, TAG_BYTES, seal, unseal
 from ..events.event_id cimport EventIds
 from ..events.result cimport Text
 from ..redis.keys cimport VERDICTS_KEY, Key, visitor_key
@@ -23,7 +25,7 @@ cdef enum Mark:
     REPLAYED = 2
     TRUNCATED = 4  # the site stores no whole address, so this one is masked
 
-cdef tuple TEXTS = ("country_code", "bot_name", "bot_provider", "bot_category", "bot_identity", "claimed_linked_id")
+cdef tuple TEXTS = ("country_code", "bot_name", "bot_provider", "bot_category", "bot_identity")
 cdef Buffer record = Buffer()
 
 
@@ -58,7 +60,27 @@ cdef int pack(Site site, Result result, const Address* address) except -1:
     put_piece(result, result.bot_provider)
     put_piece(result, result.bot_category)
     put_piece(result, result.bot_identity)
-    return put_piece(result, result.linked_id if result.linked_id.size <= MAX_VERDICT_CLAIM_BYTES else Text(0, 0))
+    if 0 < result.linked_id.size <= MAX_VERDICT_CLAIM_BYTES:
+        put_account(site.event_ids, Span(result.texts.data + result.linked_id.start, result.linked_id.size))
+    return 0
+
+
+cdef int put_account(EventIds ids, Span name) except -1:
+    cdef uint8_t* nonce = reserve(record, NONCE_BYTES + name.size + TAG_BYTES)
+    fill_random(nonce, NONCE_BYTES)
+    return seal(&ids.account_key, nonce, Span(nonce, 0), name, nonce + NONCE_BYTES)
+
+
+cdef str take_account(EventIds ids, Cursor* cursor):
+    cdef uint8_t[MAX_VERDICT_CLAIM_BYTES] name
+    cdef Py_ssize_t size = cursor.end - cursor.at - NONCE_BYTES - TAG_BYTES
+    if cursor.at == cursor.end:
+        return ""
+    if not 0 < size <= MAX_VERDICT_CLAIM_BYTES or not unseal(
+        &ids.account_key, cursor.at, Span(cursor.at, 0), Span(cursor.at + NONCE_BYTES, size + TAG_BYTES), name
+    ):
+        raise ValueError("the verdict is damaged")
+    return name[:size].decode("utf-8", "replace")
 
 
 cdef int renew(Site site, const Key* key) except -1:
@@ -84,7 +106,7 @@ cdef inline bint is_renewal_due(Site site, Result result) noexcept:
 cdef int tend_verdicts(Site site, Result result, object reply) except -1:
     cdef int64_t length = reply if type(reply) is int else 0
     cdef Key key
-    if length == 1 and not is_renewal_due(site, result):  # the visit before left none, as on a host of 0.1.0
+    if length == 1 and not is_renewal_due(site, result):  # the earlier ones have expired or were lost
         key = visitor_key(VERDICTS_KEY, site.id, &result.visitor_id)
         return renew(site, &key)
     if length > 2 * KEPT_VERDICTS and (length - 1) % KEPT_VERDICTS == 0:  # once, however many pushes are under way
@@ -156,4 +178,5 @@ def read_verdict(EventIds ids not None, bytes verdict not None):
         fields[name] = take_piece(&cursor)
     if cursor.overrun:
         raise ValueError("the verdict is cut short")
+    fields["claimed_linked_id"] = take_account(ids, &cursor)
     return whole, fields

@@ -16,11 +16,13 @@ HOSTILE = "<img src=x onerror=alert(1)>\"'); DROP TABLE events; --\\\x00\t\n{{7*
 
 
 class Backend:
-    def __init__(self, server):
-        self.server = server
+    def __init__(self, server, site=None):
+        """Give a site if the server is an earlier release, whose files this one must not edit."""
+        self.server, self.site = server, site
         self.registry = Registry(Settings(data_dir=str(server.data_dir)))
-        site, secret_key = self.registry.edit(lambda control: add_site(control, uuid.uuid4().hex))
-        self.site, self.site_id = Site(site.name, site.public_key, secret_key), site.id
+        if site is None:
+            made, secret_key = self.registry.edit(lambda control: add_site(control, uuid.uuid4().hex))
+            self.site, self.site_id = Site(made.name, made.public_key, secret_key), made.id
         self._browsers = {}
 
     def visit(self, device=0, address=None, **context):

@@ -83,7 +83,7 @@ def test_decisions_work_on_a_cluster_and_an_emptied_primary_is_refilled(start, t
 
 def test_pairs_that_0_1_0_stored_count_after_an_upgrade_and_decisions_after_a_restore(start, tmp_path):
     server = start(released(tmp_path / "data"))
-    backend = Decider(server)
+    backend = Decider(server, server.add_site())
     backend.patch(backend.visit(), linked_id="patched")
     waiting = backend.visit(linked_id="claimed")
     server.stop()

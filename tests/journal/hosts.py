@@ -2,8 +2,16 @@
 
 from tracio.clock import now_ms
 from tracio.journal.erasures import Erasure, ErasureLog
+from tracio.journal.exchange import Exchange
 from tracio.journal.follower import Follower
 from tracio.journal.store import Journal
+from tracio.journal.stream import Stream
+
+KEY = bytes(32)
+
+
+def stream_of(client):
+    return Stream(client, KEY)
 
 
 def erasures(count, first=0, age_ms=0):
@@ -16,6 +24,7 @@ class Host:
         directory.mkdir(exist_ok=True)
         self.directory = directory
         self.log, self.journal, self.worker = ErasureLog(directory), Journal(directory), Follower(directory)
+        self.exchange = Exchange(self.journal, KEY)
 
     def refused(self, candidates):
         self.worker.follow()
@@ -29,4 +38,4 @@ def settle(hosts, *clients, rounds=4):
     for _ in range(rounds):
         for host in hosts:
             for client in clients:
-                host.log.exchange(client)
+                host.exchange(client)

@@ -59,7 +59,7 @@ def test_a_harmed_index_changes_no_answer_and_is_rebuilt(host, client, harm):
     assert [each for each in EVERYONE if host.worker.erased.has(1, each.visitor_id)] == GONE
     assert host.refused(EVERYONE) == GONE
     assert "erased.index" in findings(host.directory)[0].text
-    host.log.exchange(client)
+    host.exchange(client)
     assert len(host.journal.index.verified(host.journal.state())) == len(GONE)
     INDEX_HARMS[harm](path, old)
     host.log.add(EVERYONE[200:201])
@@ -85,7 +85,7 @@ def test_a_worker_that_meets_silent_damage_has_it_mended(host, client):
     overwrite(host.directory / "erased.index", 640, bytes(640))
     assert host.refused(EVERYONE) == GONE
     host.worker.follow()
-    host.log.exchange(client)
+    host.exchange(client)
     assert faults(host) == []
 
 
@@ -102,7 +102,7 @@ def change_a_key(path, _, find=bytes.index):
 def test_a_harmed_journal_is_set_aside_and_rebuilt_from_redis(host, client, caplog, harm, is_running):
     host.log.add(GONE)
     host.journal.put(77, 1, "k", b"note")
-    host.log.exchange(client)
+    host.exchange(client)
     before = host.entries()
     host.worker.follow()
     harm(host.directory / "erased.sqlite", None)
@@ -136,7 +136,7 @@ def test_a_full_disk_refuses_an_erasure_and_never_leaves_the_index_behind(start,
         filler.write_bytes(bytes(1 << 20))
     with pytest.raises(JournalUnavailable, match="has room"):
         host.log.add(EVERYONE)
-    host.log.exchange(client)
+    host.exchange(client)
     assert Host(disk).log.among(1, [GONE[0].visitor_id, "a"]) == {GONE[0].visitor_id}
     while len(host.entries()) < len(EVERYONE):
         assert host.refused(GONE) == GONE

@@ -1,17 +1,20 @@
 import itertools
 import sqlite3
+from array import array
 from contextlib import closing
 from functools import reduce
 
+import msgspec
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.journal.hosts import Host, erasures
+from tracio._core.base.digest import fast_hash
 from tracio.clock import DAY_MS, now_ms
-from tracio.journal import stream
-from tracio.journal.entries import MAX_VALUE_BYTES, NEVER, Entry, encode
+from tracio.journal.entries import MAX_VALUE_BYTES, NEVER, Entry, decode, encode
 from tracio.journal.erasures import MAX_UNPURGED, Erasure
+from tracio.migrations import m0003_journal
 
 LATER_KIND = 77
 _small = st.integers(0, 2)
@@ -72,13 +75,32 @@ def test_the_first_format_opens_whole(tmp_path):
         db.execute("CREATE TABLE erased (site_id, visitor_id, erased_at, is_purged)")
         db.executemany("INSERT INTO erased VALUES (?, ?, ?, ?)", [(*purged, 1), (*waiting, 0), (*removal, 0)])
         db.execute("PRAGMA user_version = 1")
+    m0003_journal.migrate(tmp_path)
     host = Host(tmp_path)
     assert (host.refused([purged, waiting]), host.log.unpurged()) == ([purged, waiting], [waiting, removal])
+
+
+def test_the_first_formats_index_stands_in_for_its_lost_file(tmp_path):
+    gone = erasures(50)
+    hashes = sorted(fast_hash(each.visitor_id.encode(), each.site_id) for each in gone[:40])
+    (tmp_path / "erased.index").write_bytes(array("Q", hashes).tobytes())
+    m0003_journal.migrate(tmp_path)
+    assert Host(tmp_path).refused(gone) == gone[:40]
+
+
+def test_a_worker_that_maps_a_replaced_index_knows_a_new_erasure_at_once(host):
+    host.worker.follow()
+    host.log.add(gone := erasures(3000))
+    assert host.worker.erased.has(1, gone[-1].visitor_id)
 
 
 @given(st.integers(0, 40), st.binary(max_size=6))
 def test_a_mangled_page_gives_storable_entries_or_none(at, junk):
     page = encode([Entry(2, 1, "key", b"value", 10**12, NEVER, NEVER)])
-    for entry in stream._entries(page[:at] + junk + page[at + len(junk) :]):
+    try:
+        entries = decode(page[:at] + junk + page[at + len(junk) :])
+    except (ValueError, msgspec.DecodeError):
+        return
+    for entry in entries:
         assert list(map(type, entry)) == [int, int, str, bytes, int, int, int]
         assert all(0 <= number <= NEVER for number in entry[:2] + entry[4:])

@@ -15,6 +15,7 @@ from tracio.config.registry import Registry
 from tracio.config.settings import Settings
 from tracio.journal.entries import Kind
 from tracio.journal.erasures import Erasure, ErasureLog
+from tracio.journal.exchange import Exchange
 from tracio.journal.rows import FILE
 from tracio.journal.store import Journal, JournalUnavailable
 from tracio.lists import matcher, store, table
@@ -33,6 +34,7 @@ class Host:
         self.registry.vault.current()
         self.log, self.journal = ErasureLog(directory), Journal(directory)
         self.lists, self.matcher = SiteLists(self.registry, SITE), Matcher(directory)
+        self.exchange = Exchange(self.journal, bytes(32))
 
     def add(self, *fields, **more):
         return self.lists.add(Draft(*fields, **more))
@@ -135,13 +137,13 @@ def test_a_locked_journal_stops_only_a_matcher_that_lacks_it(host, monkeypatch):
 def test_a_lost_journal_gives_no_answer_until_redis_has_rebuilt_it(host, new_redis):
     client = new_redis().client
     host.add("block", "country", "DE")
-    host.log.exchange(client)
+    host.exchange(client)
     assert host.values() == {"DE"}
     (host.directory / FILE).write_bytes(b"damage" * 1000)
     host.matcher.step()
     with pytest.raises(JournalUnavailable):
         host.matches()
-    host.log.exchange(client)
+    host.exchange(client)
     assert host.values() == {"DE"}
 
 
@@ -160,13 +162,13 @@ def test_a_removed_sites_entries_go_and_redis_does_not_bring_them_back(host, tmp
     client, late = new_redis().client, Host(tmp_path / "late")
     host.add("block", "country", "DE")
     SiteLists(host.registry, SITE + 1).add(Draft("block", "country", "DE"))
-    host.log.exchange(client)
+    host.exchange(client)
     assert host.values() == {"DE"}
     host.log.add([Erasure(SITE, "", now_ms())])
     host.log.mark_purged(host.log.unpurged())
     late.add("block", "account", "ann")
-    late.log.exchange(client)
-    host.log.exchange(client)
+    late.exchange(client)
+    host.exchange(client)
     assert (host.values(), host.values(SITE + 1)) == (set(), {"DE"})
     assert [entry.site_id for _, entry in host.journal.since(0, 10) if entry.kind == Kind.LIST] == [SITE + 1]
     assert host.journal.row("count") == (2,)

@@ -9,7 +9,6 @@ from jsonschema import Draft202012Validator
 from harness.processes import eventually
 from harness.server import Tracio, run_tracio
 from tests.admin.backend import HOSTILE, Backend
-from tests.releases.test_upgrade import released
 from tracio import ApiError
 from tracio.clock import now_ms
 from tracio.journal.entries import Kind
@@ -114,17 +113,14 @@ def test_an_import_is_all_or_nothing_and_goes_with_its_site(backend, server, tmp
     eventually(lambda: not Journal(server.data_dir).prefixes(Kind.LIST, backend.site_id, 1), 60)
 
 
-def test_entries_and_rules_outlive_an_emptied_redis_an_older_host_and_a_restore(start, tmp_path, clickhouse, new_redis):
+def test_entries_and_rules_outlive_an_emptied_redis_and_a_restore(start, tmp_path, clickhouse, new_redis):
     redis = new_redis()
     flags = "--redis", f"a={redis.url}", "--clickhouse", clickhouse.url(clickhouse.new_database())
-    old = start(released(tmp_path / "old", *flags))
-    site = old.add_site()
     one, two = (Tracio(tmp_path / name, *flags, workers=1) for name in ("one", "two"))
-    one.environment = two.environment = {"TRACIO_SECRET_FILE": str(old.data_dir / "secret")}
-    start(one)
+    two.environment = {"TRACIO_SECRET_FILE": str(one.data_dir / "secret")}
+    site = start(one).add_site()
     (tmp_path / "rules.toml").write_text(rules := one.cli("rules", "starter"))
     one.cli("rules", "set", site.name, tmp_path / "rules.toml")
-    old.cli("site", "set", site.name, "--retention-days", "30")
     gone = one.api(site, "/v4/lists", "POST", COUNTRY)
     one.cli("list", "add", site.name, "trust", "asn", "AS64500", "--expires", "1d")
     redis.client.flushall()
@@ -133,7 +129,7 @@ def test_entries_and_rules_outlive_an_emptied_redis_an_older_host_and_a_restore(
     eventually(lambda: values(two, site) == ["64500", "DE"], tolerate=ApiError)
     two.api(site, f"/v4/lists/{gone['id']}", "DELETE")
     eventually(lambda: values(one, site) == ["64500"])
-    assert '"error"' not in old.log + one.log + two.log
+    assert '"error"' not in one.log + two.log
 
     one.cli("backup", tmp_path / "backup.tar.gz")
     redis.stop()

@@ -1,4 +1,4 @@
-"""The released code itself, before this release on one data directory and beside it on shared stores."""
+"""The released code itself, before this release on one data directory and on shared stores."""
 
 import json
 import shlex
@@ -9,6 +9,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from harness import devices
+from harness.disks import files_with
 from harness.processes import eventually, free_port
 from harness.releases import release_program, release_python
 from harness.server import Tracio
@@ -18,17 +19,17 @@ from harness.wire import post
 from perf.browsers_kit.chromium import launch_options, visit
 from perf.browsers_kit.pages import Pages
 from tests.agent.calls import get
+from tests.decisions.deciding import Decider
 from tests.test_readme import blocks, shell
-from tracio import ApiError
 
 RELEASE = "0.1.0"
 PROBED = {**devices.in_full(devices.laptop(70)), "webdriver": True}
 COUNTS = "SELECT count(), uniqExact(suffix), (SELECT sum(events) FROM {0}.events_daily) FROM {0}.events"
 
 
-def released(data_dir, *flags):
-    server = Tracio(data_dir, *flags, workers=1, program=release_program(RELEASE))
-    assert subprocess.check_output([*server.program, "--version"], text=True) == f"tracio {RELEASE}\n"
+def released(data_dir, *flags, version=RELEASE):
+    server = Tracio(data_dir, *flags, workers=1, program=release_program(version))
+    assert subprocess.check_output([*server.program, "--version"], text=True) == f"tracio {version}\n"
     return server
 
 
@@ -77,41 +78,64 @@ def test_events_left_in_its_spool_join_those_in_its_tables(start, tmp_path, requ
         assert query_embedded(server.data_dir, COUNTS.format("tracio")) == (132,) * 3
 
 
-def test_its_hosts_and_this_releases_share_the_stores(start, tmp_path, clickhouse, new_redis):
-    flags = "--redis", f"a={new_redis().url}", "--clickhouse", clickhouse.url(clickhouse.new_database())
-    old = start(released(tmp_path / "old", *flags))
+def writes(client):
+    return client.info("persistence")["rdb_changes_since_last_save"]
+
+
+@pytest.mark.parametrize("version", ["0.1.0", "0.2.0"])
+def test_shared_stores_are_converted_once_its_hosts_have_stopped_and_they_stay_out(
+    start, tmp_path, clickhouse, new_redis, version
+):
+    node = new_redis()
+    flags = "--redis", f"a={node.url}", "--clickhouse", clickhouse.url(clickhouse.new_database())
+    old = start(released(tmp_path / "old", *flags, version=version))
     site = old.add_site()
-    old.event(site, old.client(site).identify({}).event_id)
-    new = Tracio(tmp_path / "new", *flags, workers=1)
-    new.environment = {"TRACIO_SECRET_FILE": str(old.data_dir / "secret")}
-    start(new)
-    new.event(site, new.client(site).identify({}).event_id)
-    old.restart()  # on the migrated tables
+    (kept,), client = enrol(old.url, site, 1), old.client(site)
+    erased, token = client.identify(PROBED), client.seal(PROBED)
+    old.api(site, f"/v4/visitors/{erased.visitor_id}", "DELETE")
+    new = Tracio(tmp_path / "new", *flags, "--secret-file", old.data_dir / "secret", workers=1)
+    with pytest.raises(RuntimeError, match="stop every host"):
+        new.start()
+    with pytest.raises(RuntimeError, match="stop it first"):
+        Tracio(old.data_dir).cli("site", "add", "too-soon")
+    assert (node.client.get("tracio:control")[:4], kept.visit().degraded) == (b"0001", False)
 
-    for number, (one, other) in enumerate([(old, new), (new, old)]):
-        site, signals = one.add_site(), PROBED | {"cores": 20 + number}
-        eventually(lambda site=site, other=other: other.client(site).identify({}), tolerate=ApiError)
-        client = one.client(site)
-        visitor_id, body = client.identify(signals).visitor_id, client.seal(signals)
-        original = post(other, site, body).json
-        assert (original["visitor_id"], original["match"]) == (visitor_id, "token")
-        assert one.event(site, original["event_id"])["tracio"]["changed"] == []
-        assert other.event(site, post(one, site, body).json["event_id"])["replayed"] is True
-        bodies = [client.seal(signals) for _ in range(10)]
-        for body in bodies:
-            post(old, site, body)
-        assert all(new.event(site, post(new, site, body).json["event_id"])["replayed"] for body in bodies)
-        assert other.client(site).identify(signals).visitor_id == visitor_id
+    old.freeze()  # the supervisor alone, as if its host were cut off
+    node.client.hset("tracio:leases", mapping=dict.fromkeys(node.client.hkeys("tracio:leases"), "1 1"))
+    with new:
+        assert new.client(site).identify(devices.laptop(0), headers=devices.behind(0)).visitor_id == kept.visitor_id
+        assert post(new, site, token).json["visitor_id"] != erased.visitor_id
+    refused = node.client.info("errorstats").get("errorstat_WRONGTYPE", {"count": 0})["count"]
+    old.thaw()
+    eventually(lambda: node.client.info("errorstats").get("errorstat_WRONGTYPE", {"count": 0})["count"] > refused + 1)
+    old.stop()
+    assert not node.client.exists("tracio:erased", "tracio:journal")
+    before = writes(node.client)
+    with pytest.raises(RuntimeError, match="newer release"):
+        old.start()
+    with pytest.raises(RuntimeError, match="newer release"):
+        old.cli("site", "add", "too-late")
+    assert writes(node.client) == before
 
-        one.api(site, f"/v4/visitors/{visitor_id}", "DELETE")
-        eventually(lambda s=site, o=other, v=visitor_id: not o.api(s, f"/v4/events?visitor_id={v}")["events"])
-        assert post(other, site, client.seal(signals)).json["visitor_id"] != visitor_id
+    start(upgrade(old, *flags))
+    assert kept.visit().match == "token"
+    assert '"level"' not in old.log.rpartition("newer release")[2]
 
-    browsers = enrol(old.url, site, 20, first=100)
-    new.cli("ring", "add", f"b={new_redis().url}")
-    old.cli("ring", "remove", "a")
-    assert all(browser.visit_privately().visitor_id == browser.visitor_id for browser in browsers)
-    assert '"error"' not in old.log + new.log
+
+def test_the_names_that_it_left_in_redis_go_and_what_they_served_stays(start, tmp_path):
+    name = "ann-in-clear"
+    backend = Decider(server := start(released(tmp_path / "data", version="0.2.0")), server.add_site())
+    entry = backend.enlist("trust", "account", name)
+    waiting, decided = backend.visit(linked_id=name), backend.visit()
+    answer = backend.decide(decided, key="k", linked_id=name)
+    server.stop()
+    assert files_with(server.data_dir / "redis", name)
+    upgrade(server).start()
+    eventually(lambda: not files_with(server.data_dir / "redis", name))
+    assert backend.decide(decided, key="k", linked_id=name) == answer
+    assert backend.decide(waiting, linked_id=name)["reasons"][0]["code"] == "trusted_account"
+    assert backend.call("/v4/lists")["entries"] == [entry]
+    assert '"error"' not in server.log
 
 
 def test_its_client_keeps_its_visitor_through_the_upgrade(start, tmp_path):

@@ -26,7 +26,7 @@ def deliveries(tmp_path):
 
 
 def messages(count):
-    return [Message(str(number), 1, "visitor", b"x" * 100) for number in range(count)]
+    return [Message(str(number), 1, "visitor", b"x" * 100, queue.now_ms()) for number in range(count)]
 
 
 def test_a_full_backlog_counts_what_it_drops_and_leaves_room_for_other_webhooks(deliveries, tmp_path, monkeypatch):

@@ -22,17 +22,19 @@ from tracio.decisions.history import visitors_naming
 from tracio.decisions.refill import SHARED_LAG_MS
 from tracio.events.query.scope import MAX_HIDDEN_EVENTS, SCAN, SiteEvents
 from tracio.events.query.search import visitors_of
-from tracio.journal import stream
-from tracio.journal.erasures import AccountErasure, Erasure, announce
+from tracio.journal.erasures import AccountErasure, Erasure
 from tracio.journal.store import JournalUnavailable
+from tracio.journal.stream import announce
 from tracio.lists.store import SiteLists
 from tracio.profiles.erasure import erase_pairs, erase_profile, erase_recent
+from tracio.profiles.leases import hosts_behind
 
 log = logging.getLogger(__name__)
 
 MAX_VISITORS_PER_ERASURE = 1_000
 WRITER_WAIT_S = 8
-WORKERS_FOLLOW_S, HOSTS_FOLLOW_S = 0.2, 0.8
+HOSTS_WAIT_S = 3  # a host that takes longer has probably died, and reads the journal before it serves again
+HOSTS_POLL_S = 0.03
 
 _ByVisitor = dict[str, list[tuple[int, int]]]
 _Account = tuple[AccountErasure, _ByVisitor]
@@ -46,10 +48,13 @@ async def require_all_written(office: Office) -> None:
             raise unavailable("events still wait for the store, so the answer would be incomplete")
 
 
-async def others_follow(office: Office) -> None:
-    """Until the workers and the other hosts have read the journal."""
-    is_lone_host = PRIVATE_URL in office.registry.vault.current().nodes.values()
-    await asyncio.sleep(WORKERS_FOLLOW_S if is_lone_host else HOSTS_FOLLOW_S)
+async def others_follow(office: Office, positions: dict[str, int]) -> None:
+    """Until every host has read the journal up to the positions that `announce` gave."""
+    if PRIVATE_URL in office.registry.vault.current().nodes.values():  # there is no other
+        return
+    deadline = time.monotonic() + HOSTS_WAIT_S
+    while await office.redis.run(hosts_behind, office.registry, positions) and time.monotonic() < deadline:
+        await asyncio.sleep(HOSTS_POLL_S)
 
 
 async def visitors_with(office: Office, events: SiteEvents, linked_id: str) -> list[str]:
@@ -88,10 +93,8 @@ def footprint_of(office: Office, events: SiteEvents, visitor_ids: list[str], lin
 
 
 async def erase_visitors(office: Office, site_id: int, visitor_ids: list[str]) -> None:
-    """Waits for the workers too: a new visitor's claim outlives its profile, and only the log stops that one."""
     if visitor_ids:
-        await office.redis.run(_record, office, site_id, visitor_ids)
-        await others_follow(office)
+        await others_follow(office, await office.redis.run(_record, office, site_id, visitor_ids))
 
 
 async def erase_accounts(office: Office, events: SiteEvents, linked_ids: list[str]) -> None:
@@ -102,9 +105,9 @@ async def erase_accounts(office: Office, events: SiteEvents, linked_ids: list[st
     await asyncio.sleep(SHARED_LAG_MS / 1000 * office.database.is_shared)
     await require_all_written(office)
     found = [await office.scans.run(_find_account, events.anew(), each, until_ms) for each in linked_ids]
-    await office.redis.run(_record_accounts, office, events.site.id, linked_ids, found)
+    positions = await office.redis.run(_record_accounts, office, events.site.id, linked_ids, found)
     office.lists.refresh()
-    await others_follow(office)
+    await others_follow(office, positions)
 
 
 def _find_account(events: SiteEvents, linked_id: str, until_ms: int) -> _Account:
@@ -118,16 +121,17 @@ def _find_account(events: SiteEvents, linked_id: str, until_ms: int) -> _Account
     return erasure, by_visitor
 
 
-def _record_accounts(office: Office, site_id: int, linked_ids: list[str], found: list[_Account]) -> None:
+def _record_accounts(office: Office, site_id: int, linked_ids: list[str], found: list[_Account]) -> dict[str, int]:
     nodes, control = office.registry.nodes, office.registry.vault.current()
     with _recording(office):
         entries = office.erasures.add_accounts(erasure for erasure, _ in found)
-    nodes.on_each(control.nodes, control.layout.is_cluster, lambda client: stream.announce(client, entries))
+    positions = announce(office.registry, entries)
     with suppress(*FAILURES):  # the purger removes the pairs, and the rest expires within a day
         for erasure, by_visitor in found:
             erase_pairs(nodes, control, site_id, erasure.digest, erasure.erased_at)
             erase_recent(nodes, control, site_id, erasure.digest, by_visitor)
     SiteLists(office.registry, site_id).withdraw_trust("account", linked_ids)
+    return positions
 
 
 @contextmanager
@@ -143,19 +147,19 @@ def _recording(office: Office) -> Iterator[None]:
     office.writer.hurry()
 
 
-def _record(office: Office, site_id: int, visitor_ids: list[str]) -> None:
+def _record(office: Office, site_id: int, visitor_ids: list[str]) -> dict[str, int]:
     """Once it is in this host's log, an erasure is sure to be finished; the rest only makes that sooner."""
     erasures = [Erasure(site_id, visitor_id, now_ms()) for visitor_id in visitor_ids]
     with _recording(office):
-        office.erasures.add(erasures)
-    control = office.registry.vault.current()
-    office.registry.nodes.on_each(control.nodes, control.layout.is_cluster, lambda client: announce(client, erasures))
+        entries = office.erasures.add(erasures)
+    positions = announce(office.registry, entries)
     for visitor_id in visitor_ids:
         if try_erase_profile(office, site_id, visitor_id) is None:
             break  # each try could take a timeout; the purger has the time
     with suppress(JournalUnavailable):  # an erased ID never comes back, so such an entry would trust nobody
         SiteLists(office.registry, site_id).withdraw_trust("visitor", visitor_ids)
     log.info("erased visitors", extra={"site": site_id, "visitors": len(erasures)})
+    return positions
 
 
 def try_erase_profile(office: Office, site_id: int, visitor_id: str) -> bool | None:

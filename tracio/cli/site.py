@@ -172,7 +172,8 @@ def seal_key(arguments: argparse.Namespace) -> None:
 def remove(arguments: argparse.Namespace) -> None:
     """Remove a site, with its profiles and its events."""
     from tracio.config.disk import make_room_to_erase
-    from tracio.journal.erasures import ErasureLog, announce
+    from tracio.journal.erasures import ErasureLog
+    from tracio.journal.stream import announce
     from tracio.profiles.removal import delete_keys, removal_of
 
     registry = registry_of(arguments)
@@ -185,12 +186,9 @@ def remove(arguments: argparse.Namespace) -> None:
 
     erasures = ErasureLog(registry.settings.directory)  # first, so that no site goes whose removal cannot be logged
     registry.edit(drop)
-    control, removal = registry.vault.current(), [removal_of(site.id)]
+    control = registry.vault.current()
     make_room_to_erase(registry.settings.directory)
-    erasures.add(removal)
-    reached = registry.nodes.on_each(
-        control.nodes, control.layout.is_cluster, lambda client: announce(client, removal)
-    )[0]
+    reached = announce(registry, erasures.add([removal_of(site.id)]))
     delete_keys(registry.nodes, control, site.id)
     print(f"Removed {site.name}. The server deletes the rest of its data {'now' if reached else 'when it next runs'}.")
     if own_nodes := control.layout.dedicated.get(site.id):

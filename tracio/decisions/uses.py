@@ -17,6 +17,8 @@ KEPT_MS = HOUR_MS + 120_000  # the longest that a site can let an event be good,
 REPEAT_WAIT_S = 3.0  # for the first call's answer; after it, that call is taken to have died
 REPEAT_POLL_S = 0.01
 
+NAMELESS = b'"linked_id":\0'  # in a kept answer; a repeat of the call brings the account's name itself
+
 _USE = load_script(__package__, "use.lua")
 
 
@@ -26,6 +28,7 @@ class Use:
         self._key = books.uses.of_visitor(event.visitor_id)
         self._timestamp = event.timestamp
         self._is_repeatable = bool(idempotency_key)
+        self._named = b'"linked_id":' + msgspec.json.encode(question.linked_id)
         caller = books.digest(msgspec.json.encode([idempotency_key, question])) if idempotency_key else None
         self._mark = event.suffix.to_bytes(4) + (caller or random.getrandbits(64).to_bytes(8))
 
@@ -46,11 +49,11 @@ class Use:
         return found if found != self._mark else None
 
     def answer_in(self, mark: bytes) -> bytes:
-        return mark[len(self._mark) :]
+        return mark[len(self._mark) :].replace(NAMELESS, self._named)
 
     def keep(self, round: Round, answer: bytes) -> None:
         if self._is_repeatable:
-            self._put(round, self._mark + answer)
+            self._put(round, self._mark + answer.replace(self._named, NAMELESS))
 
     def give_up(self) -> None:
         """After a failure, so that the backend can ask again. Nobody waits for it."""

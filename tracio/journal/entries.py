@@ -19,7 +19,7 @@ _Time = Annotated[int, Meta(ge=0, le=NEVER)]
 
 
 class Kind(IntEnum):
-    """These numbers are stored. A host keeps and passes on those that it does not know."""
+    """These numbers are stored."""
 
     ERASURE = 1  # the key is a visitor ID, or empty if the whole site is removed
     LIST = 2  # see tracio/lists/entries.py
@@ -57,7 +57,7 @@ def checksum(entry: Entry) -> int:
 
 
 def outliving_tokens(at: int) -> int:
-    """After every token that was issued before `at` has expired: the midnight at which 0.1.0 drops an erasure."""
+    """After every token that was issued before `at` has expired, at a midnight."""
     return (at // DAY_MS + TOKEN_LIFETIME_DAYS + 2) * DAY_MS
 
 

@@ -7,15 +7,11 @@ from typing import NamedTuple
 
 import msgspec
 
-from tracio.config.nodes import Client
 from tracio.files import settled_version_of
-from tracio.journal import sorted_set, stream
 from tracio.journal.entries import Entry, Kind, encode, erasure, outliving_tokens
-from tracio.journal.exchange import Exchange
 from tracio.journal.rows import FILE
 from tracio.journal.store import REST_S, Journal
 
-KEY = sorted_set.KEY
 MAX_UNPURGED = 2_000
 FORGOTTEN_PER_WRITE = 5_000
 EVENTS_PER_ENTRY = 500
@@ -52,16 +48,16 @@ class AccountErasure(msgspec.Struct, array_like=True, frozen=True):
 
 
 class ErasureLog:
-    """The erasures in this host's journal. All but `exchange` may raise JournalUnavailable."""
+    """The erasures in this host's journal. Every method may raise JournalUnavailable."""
 
     def __init__(self, directory: Path) -> None:
         self._journal = Journal.open(directory)
-        self._exchange = Exchange(self._journal)
         self._path = directory / FILE
         self._known: dict[Kind, tuple[object, list[Entry]]] = {}
 
-    def add(self, erasures: Iterable[Erasure]) -> None:
-        self._journal.merge(_entries(erasures))
+    def add(self, erasures: Iterable[Erasure]) -> list[Entry]:
+        self._journal.merge(entries := _entries(erasures))
+        return entries
 
     def among(self, site_id: int, visitor_ids: Iterable[str]) -> set[str]:
         return set(self._journal.get(Kind.ERASURE, site_id, visitor_ids))
@@ -84,18 +80,14 @@ class ErasureLog:
 
     def unpurged_accounts(self) -> list[AccountErasure]:
         """Newest first."""
-        return _accounts_in(self._pending(Kind.ACCOUNT_ERASURE))
+        return accounts_in(self._pending(Kind.ACCOUNT_ERASURE))
 
     def accounts_since(self, site_id: int, since_ms: int) -> list[AccountErasure]:
         """Purged or not, oldest first."""
-        return _accounts_in(self._journal.scan(Kind.ACCOUNT_ERASURE, site_id, "", f"{since_ms:015}", MAX_UNPURGED))
+        return accounts_in(self._journal.scan(Kind.ACCOUNT_ERASURE, site_id, "", f"{since_ms:015}", MAX_UNPURGED))
 
     def mark_accounts_purged(self, erasures: Iterable[AccountErasure]) -> None:
         self._journal.mark_done(entry for each in erasures for entry in each.entries())
-
-    def exchange(self, client: Client) -> None:
-        """Trades the whole journal, of every kind, with one node. A backlog takes several calls."""
-        self._exchange(client)
 
     def _pending(self, kind: Kind) -> list[Entry]:
         """Every query asks, so the journal is opened only if it has changed."""
@@ -105,11 +97,7 @@ class ErasureLog:
         return known[1]
 
 
-def announce(client: Client, erasures: list[Erasure]) -> None:
-    stream.announce(client, _entries(erasures))
-
-
-def _accounts_in(entries: list[Entry]) -> list[AccountErasure]:
+def accounts_in(entries: Iterable[Entry]) -> list[AccountErasure]:
     return [msgspec.msgpack.decode(entry.value, type=AccountErasure) for entry in entries]
 
 

@@ -3,14 +3,13 @@
 import logging
 import threading
 import time
-from typing import Any
 
 from tracio.clock import HOUR_MS, now_ms
-from tracio.config.nodes import Client, private_socket
-from tracio.journal import sorted_set
+from tracio.config.nodes import Client
 from tracio.journal.replica import ENTRIES_PER_STEP, Replica
 from tracio.journal.rows import FILE, State
 from tracio.journal.store import Journal, JournalUnavailable
+from tracio.journal.stream import Stream, position
 from tracio.logs import Throttle
 
 log = logging.getLogger(__name__)
@@ -26,7 +25,8 @@ MEND_REST_S = 5.0
 class Exchange:
     """May be called for several nodes at once."""
 
-    def __init__(self, journal: Journal) -> None:
+    def __init__(self, journal: Journal, key: bytes) -> None:
+        self._key = key
         self._journal = Journal(journal.directory, WAIT_S)
         self._replicas: dict[Client, tuple[str, Replica]] = {}
         self._upkeep = threading.Lock()
@@ -44,6 +44,10 @@ class Exchange:
                 if self._complaints.is_due():
                     log.error("cannot keep the journal up to date; will retry", extra={"reason": str(error)})
 
+    def position(self, client: Client) -> int:
+        """How much of the node's stream is in this host's journal."""
+        return position(self._replicas[client][1].cursor[0]) if client in self._replicas else 0
+
     def _trade(self, client: Client, deadline: float) -> None:
         state = self._journal.state()
         if not self._replica(client, state).exchange(deadline):
@@ -53,20 +57,15 @@ class Exchange:
         elif state.is_rebuilding:
             self._journal.record("set_rebuilt")
             log.warning(f"rebuilt {FILE} from Redis", extra={"entries": self._journal.row("count")[0]})
-        sorted_set.forget(client, min(state.horizon, now_ms()), ENTRIES_PER_STEP)
 
     def _replica(self, client: Client, state: State) -> Replica:
         """A new one whenever the file is not the one in which the last saved its cursor."""
         name = f"{state.salt} {_address(client)}"
         known, replica = self._replicas.get(client, ("", None))
         if replica is None or known != name or replica.cursor != (self._journal.row("cursor", [name]) or ("", 0)):
-            replica = Replica(self._journal, client, name, is_private=self._is_private(client))
+            replica = Replica(self._journal, Stream(client, self._key), name)
             self._replicas[client] = name, replica
         return replica
-
-    def _is_private(self, client: Client) -> bool:
-        path = _options(client).get("path")
-        return path is not None and path == str(private_socket(self._journal.directory))
 
     def _keep_up(self) -> None:
         if not self._upkeep.acquire(blocking=False):
@@ -91,11 +90,7 @@ class Exchange:
             self._sweep_after = 0
 
 
-def _options(client: Client) -> dict[str, Any]:
-    return client.get_connection_kwargs() if hasattr(client, "connection_pool") else {"host": "cluster"}
-
-
 def _address(client: Client) -> str:
     """Only a label: a cursor counts only where its page is found."""
-    options = _options(client)
+    options = client.get_connection_kwargs() if hasattr(client, "connection_pool") else {"host": "cluster"}
     return " ".join(str(options[name]) for name in ("path", "host", "port", "db") if name in options)

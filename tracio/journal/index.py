@@ -92,7 +92,12 @@ class Index:
         state = state_of(db)
         serial = _next_serial(state)
         table, used, digest = erased.build(hashes, state.salt, MIN_BUCKETS + int(len(hashes) / BUILT_LOAD), serial)
-        write_atomically(self.path, bytes(table), durable=False)
+        old = os.open(self.path, os.O_WRONLY | os.O_CREAT, 0o600)
+        try:
+            write_atomically(self.path, bytes(table), durable=False)
+            os.write(old, bytes(erased.BUCKET_BYTES))  # a worker that still maps the old file now asks the journal
+        finally:
+            os.close(old)
         self._record(db, serial, used, digest)
 
     def _record(self, db: sqlite3.Connection, serial: int, used: int, digest: int) -> None:

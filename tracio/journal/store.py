@@ -191,6 +191,7 @@ class Journal:
     def _writing(self) -> Iterator[sqlite3.Connection]:
         with self._reading("BEGIN IMMEDIATE") as db:
             db.execute(SQL["widen_cache"])
+            db.execute(SQL["overwrite_deleted"])
             yield db
 
     @contextmanager

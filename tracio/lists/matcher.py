@@ -17,6 +17,7 @@ from tracio.journal.entries import Entry, Kind
 from tracio.journal.follower import CAUGHT_UP_AFTER_MS
 from tracio.journal.rows import FILE
 from tracio.journal.store import Journal, JournalUnavailable
+from tracio.journal.tail import Tail
 from tracio.lists.entries import GROUP_DIGITS, ID, facts_of, group_of, hasher_of
 from tracio.lists.table import BUCKETS, Table, Terms, terms_of
 from tracio.lists.values import ListName, Network, ValueKind, spelt
@@ -41,7 +42,7 @@ class Matcher:
     def __init__(self, directory: Path) -> None:
         self._followed, self._asked = Journal(directory, wait_s=0), Journal(directory, ASK_WAIT_S)
         self._tables: dict[int, Table] = defaultdict(Table)  # by site ID
-        self._salt = self._seq = 0
+        self._tail = Tail(self._followed)
         self._current_until = self._impatient_until = 0.0
         self._version: object = None  # of the journal's file, when memory last had all of it
         self._has_joined = False  # whether this host has once had all that Redis has
@@ -90,22 +91,19 @@ class Matcher:
         """Takes in some of what has changed, and returns how long to rest."""
         version = version_of(self._followed.directory / FILE)
         try:
-            state = self._followed.state()
-            if state.salt != self._salt or state.head < self._seq:
-                self._tables.clear()
-                self._salt, self._seq, self._current_until = state.salt, 0, 0
-            rows = self._followed.since(self._seq, ENTRIES_PER_STEP) if state.head > self._seq else []
+            entries, is_restart, has_more, state = self._tail.read(ENTRIES_PER_STEP)
         except JournalUnavailable:
             if self._current_until and version == self._version:  # locked, as by a backup, but unchanged
                 self._current_until = time.monotonic() + MAX_LAG_S
             return LOCKED_POLL_S
         self._has_joined |= abs(now_ms() - state.behind_at) >= CAUGHT_UP_AFTER_MS
-        for _, entry in rows:
+        if is_restart:
+            self._tables.clear()
+            self._current_until = 0
+        for entry in entries:
             self._take(entry)
-        if len(rows) == ENTRIES_PER_STEP:
-            self._seq = rows[-1][0]
+        if has_more:
             return 0
-        self._seq = max(state.head, rows[-1][0] if rows else 0)
         if self._has_joined and not state.is_rebuilding:
             self._current_until, self._version = time.monotonic() + MAX_LAG_S, version
         return POLL_S

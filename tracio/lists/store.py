@@ -8,9 +8,9 @@ from tracio.clock import now_ms
 from tracio.config.disk import Disk
 from tracio.config.registry import Registry
 from tracio.errors import OperatorError
-from tracio.journal import stream
 from tracio.journal.entries import Entry, Kind
 from tracio.journal.store import REST_S, Journal
+from tracio.journal.stream import announce
 from tracio.lists.entries import ID, KINDS, LISTS, Draft, ListEntry, id_of, start_of
 from tracio.lists.values import InvalidEntry, ListName, ValueKind, canonical
 
@@ -105,10 +105,7 @@ class SiteLists:
         """Once the journal has them, the host's pulse is sure to spread them. Telling Redis only makes that sooner."""
         entries = self._journal.put_all(Kind.LIST, self._site_id, changes)
         if is_urgent:
-            control = self._registry.vault.current()
-            self._registry.nodes.on_each(
-                control.nodes, control.layout.is_cluster, lambda client: stream.announce(client, entries)
-            )
+            announce(self._registry, entries)
         return entries
 
     def _require_room(self, changes: list[tuple[str, bytes, int]]) -> None:

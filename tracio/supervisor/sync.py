@@ -1,4 +1,4 @@
-"""This host's pulse: it trades the control document and the erasure log with Redis, and renews its lease."""
+"""This host's pulse: it trades the control document and the journal with Redis, and renews its lease."""
 
 import logging
 import secrets
@@ -10,10 +10,12 @@ from tracio.addresses import AddressWatch
 from tracio.board import Board
 from tracio.config.nodes import Client, remember_members
 from tracio.config.registry import KEY, Registry, publish
-from tracio.config.vault import HEADER_BYTES
+from tracio.config.vault import HEADER_BYTES, header_of, is_outdated
 from tracio.errors import OperatorError
-from tracio.journal.erasures import ErasureLog
+from tracio.journal.exchange import Exchange
+from tracio.journal.store import Journal
 from tracio.logs import Throttle
+from tracio.migrations import m0004_redis
 from tracio.profiles import leases
 
 log = logging.getLogger(__name__)
@@ -27,7 +29,7 @@ class Sync(threading.Thread):
         self._registry = registry
         self._board = board
         self._has_served = (registry.settings.directory / "spool").exists()
-        self._erasures = ErasureLog(registry.settings.directory)
+        self._exchange = Exchange(Journal.open(registry.settings.directory), registry.vault.current().journal_key)
         self._host = f"{socket.gethostname()}-{secrets.token_hex(4)}"
         self._stopping = threading.Event()
         self._complaints = Throttle()
@@ -73,22 +75,27 @@ class Sync(threading.Thread):
         """Returns the nodes that failed."""
         started_ns = time.monotonic_ns()
         control = self._registry.vault.current()
-        sealed = self._registry.vault.seal(control)
+        own = header_of(control)
         in_use = min(worker.revision for worker in self._board.workers)
 
         emptied: list[Client] = []
 
         def trade(client: Client) -> bytes | None:
-            leases.renew(client, self._host, in_use)
-            self._erasures.exchange(client)
-            if control.layout.is_cluster:
-                remember_members(self._registry.settings.directory, client)
+            leases.renew(client, self._host, in_use, position := self._exchange.position(client))
             header = client.getrange(KEY, 0, HEADER_BYTES - 1)
-            if header < sealed[:HEADER_BYTES]:
-                publish(client, sealed)
+            if is_outdated(header):  # it was out of reach during the upgrade, or is the private one
+                m0004_redis.migrate(client, self._registry.vault)
+                return trade(client)
+            if header < own:
+                publish(client, self._registry.vault.seal(control))
                 if not header:
                     emptied.append(client)
-            return client.get(KEY) if header > sealed[:HEADER_BYTES] else None
+            self._exchange(client)
+            if self._exchange.position(client) != position:  # an erasure may be waiting for this
+                leases.renew(client, self._host, in_use, self._exchange.position(client))
+            if control.layout.is_cluster:
+                remember_members(self._registry.settings.directory, client)
+            return client.get(KEY) if header > own else None
 
         copies, failures = self._registry.nodes.on_each(control.nodes, control.layout.is_cluster, trade)
         if emptied and self._has_served and not control.move:

@@ -45,6 +45,7 @@ class Subscriber:
     """A webhook at work."""
 
     def __init__(self, site: Site, webhook: Webhook, queue: Queue, erasures: Erasures) -> None:
+        self.site = site
         self.webhook = webhook
         self.ids = EventIds(site.hash_key)
         self.condition = filters.condition_of(webhook.when, decisions=webhook.decisions) if webhook.when else None
@@ -59,10 +60,11 @@ class Item:
         self._is_decision = row_format == inbox.DECISION_FORMAT
         if self._is_decision:
             values = row_format.unpack(row)
-            self.visitor_id, self.body = values["visitor_id"].decode(), values["answer"]
+            self.visitor_id, self.at, self.body = values["visitor_id"].decode(), values["timestamp"], values["answer"]
         else:
             stored = Stored.from_row(row, row_format)
-            self.visitor_id, self.body = stored.visitor_id, msgspec.json.encode(event_of(ids, stored))
+            self.visitor_id, self.at = stored.visitor_id, stored.timestamp
+            self.body = msgspec.json.encode(event_of(ids, stored))
 
     @cached_property
     def values(self) -> dict[str, Any]:
@@ -77,7 +79,7 @@ class Courier:
         self._disk = Disk(directory)
         self._spool = inbox.open_spool(directory)
         self._queue = Queue(directory)
-        self._erasures = Erasures(directory, self._queue)
+        self._erasures = Erasures(self._vault, self._queue)
         self._applied: Control | None = None
         self._subscribers: dict[str, Subscriber] = {}  # by webhook ID
         self._audiences: dict[tuple[int, bool], list[Subscriber]] = {}  # by site ID, and whether for decisions
@@ -162,7 +164,7 @@ class Courier:
             for each in audience:
                 try:
                     if each.condition is None or each.condition.matches(item.values):
-                        messages[each].append(Message(delivery_id, site_id, item.visitor_id, item.body))
+                        messages[each].append(Message(delivery_id, site_id, item.visitor_id, item.body, item.at))
                 except ConditionFailed as error:
                     errors[each].append(str(error)[:MAX_ERROR_LENGTH])
             await asyncio.sleep(0)  # sending keeps pace
@@ -172,8 +174,7 @@ class Courier:
             await self._queue.patiently(self._queue.count_filter_failures, each.webhook.id, reasons)
 
     def _enqueue(self, subscriber: Subscriber, messages: list[Message]) -> None:
-        erased = self._erasures.among(messages)
-        kept = [each for each in messages if (each.site_id, each.visitor_id) not in erased]
+        kept = self._erasures.spared(subscriber.site, messages)
         dropped = self._queue.add(subscriber.webhook.id, kept, inbox.spare_bytes(self._disk, self._board))
         if dropped and self._complaints.is_due():
             facts = {"webhook": subscriber.webhook.id, "deliveries": dropped}

@@ -1,44 +1,74 @@
-"""Keeps erased visitors out of the queue, whichever host erased them."""
+"""Keeps erased visitors and accounts out of the queue, whichever host erased them."""
 
+import json
 import re
 from collections import defaultdict
-from collections.abc import Iterable
-from pathlib import Path
+from collections.abc import Iterable, Sequence
 
 import msgspec
 
+from tracio._core.events.event_id import EventIds
+from tracio.config.control import Site
+from tracio.config.vault import Vault
+from tracio.decisions.books import account_digest
 from tracio.events.shapes import Relation
-from tracio.journal.entries import Kind
+from tracio.journal.entries import Entry, Kind
+from tracio.journal.erasures import AccountErasure, ErasureLog, accounts_in
 from tracio.journal.store import Journal
+from tracio.journal.tail import Tail
 from tracio.webhooks.queue import LOCK_WAIT_S, Message, Queue
 
 ENTRIES_PER_SWEEP = 2_000
 
+# No decoder takes all that tags may hold, so a body is searched as text.
+_LINKED_ID = re.compile(rb'"linked_id":("(?:[^"\\]|\\.)+")')
+_EVENT_ID = re.compile(rb'"event_id":"([\w.-]+)"')
 _RELATED = b'"related":['
 _NAMED = re.compile(rb'"visitor_id":"(\w{20})"')
 _CANDIDATE = re.compile(rb',"supplementary_id_high_recall":\{"visitor_id":"(\w{20})"[^{}]*\{[^{}]*\}[^{}]*\}')
 
 
+class _Accounts:
+    """Some erased accounts of one site."""
+
+    def __init__(self, site: Site, erasures: Iterable[AccountErasure]) -> None:
+        self._site, self._ids = site, EventIds(site.hash_key)
+        self._erased_at: dict[bytes, int] = {}
+        self._events: set[tuple[int, int]] = set()
+        for each in erasures:
+            self._erased_at[each.digest] = max(each.erased_at, self._erased_at.get(each.digest, 0))
+            self._events.update(each.events)
+
+    def own(self, message: Message) -> bool:
+        """Whether it names one of them, or is about one's event."""
+        if not self._erased_at:
+            return False
+        names = (json.loads(name) for name in _LINKED_ID.findall(message.body))
+        if any(message.at <= self._erased_at.get(account_digest(self._site, name), 0) for name in names):
+            return True
+        keys = (self._ids.parse(each.decode()) for each in _EVENT_ID.findall(message.body))
+        return any(key and key[1:] in self._events for key in keys)
+
+
 class Erasures:
     """Its methods may raise JournalUnavailable."""
 
-    def __init__(self, directory: Path, queue: Queue) -> None:
-        self._journal = Journal(directory, LOCK_WAIT_S)
+    def __init__(self, vault: Vault, queue: Queue) -> None:
+        self._vault = vault
+        self._log = ErasureLog(vault.directory)
+        self._journal = Journal(vault.directory, LOCK_WAIT_S)
+        self._tail = Tail(self._journal)
         self._queue = queue
-        self._salt = self._seq = 0
+        self._unswept: list[Entry] = []
 
-    def among(self, messages: Iterable[Message]) -> set[tuple[int, str]]:
-        """The sites and IDs of the erased."""
-        by_site = defaultdict(set)
-        for message in messages:
-            by_site[message.site_id].add(message.visitor_id)
-        return {(site, each) for site, ids in by_site.items() for each in self._journal.get(Kind.ERASURE, site, ids)}
+    def spared(self, site: Site, messages: Sequence[Message]) -> list[Message]:
+        """Of those that are about to be queued."""
+        visitors = self._journal.get(Kind.ERASURE, site.id, {each.visitor_id for each in messages})
+        accounts = _Accounts(site, self._log.accounts_since(site.id, min(each.at for each in messages)))
+        return [each for each in messages if each.visitor_id not in visitors and not accounts.own(each)]
 
     def body_of(self, message: Message) -> bytes:
-        """Without the erased among the other visitors that an event names.
-
-        No decoder takes all that tags may hold. They come before the relations, so this edits the text from there.
-        """
+        """Without the erased among the other visitors that an event names. Those come after its tags."""
         head, start, tail = message.body.rpartition(_RELATED)
         if not start or not (named := _NAMED.findall(tail)):
             return message.body
@@ -51,17 +81,20 @@ class Erasures:
 
     def sweep(self) -> bool:
         """Acts on some of the journal's new entries, and returns whether more are waiting."""
-        state = self._journal.state()
-        if state.salt != self._salt or state.head < self._seq:
-            self._salt, self._seq = state.salt, 0
-        if state.head == self._seq:
-            return False
         if self._queue.is_empty():
-            self._queue.erase([])
-            self._seq = state.head
+            if self._tail.skip():
+                self._queue.erase([])
             return False
-        rows = self._journal.since(self._seq, ENTRIES_PER_SWEEP)
-        if erased := [(entry.site_id, entry.key) for _, entry in rows if entry.kind == Kind.ERASURE]:
-            self._queue.erase(erased)
-        self._seq = rows[-1][0] if rows else state.head
-        return len(rows) == ENTRIES_PER_SWEEP
+        has_more = True
+        if not self._unswept:  # or else the last sweep failed halfway
+            self._unswept, _, has_more, _ = self._tail.read(ENTRIES_PER_SWEEP)
+        if visitors := [(entry.site_id, entry.key) for entry in self._unswept if entry.kind == Kind.ERASURE]:
+            self._queue.erase(visitors)
+        by_site = defaultdict(list)
+        for each in accounts_in(entry for entry in self._unswept if entry.kind == Kind.ACCOUNT_ERASURE):
+            by_site[each.site_id].append(each)
+        for site in self._vault.current().sites if by_site else ():
+            if site.id in by_site:
+                self._queue.erase_where(site.id, _Accounts(site, by_site[site.id]).own)
+        self._unswept = []
+        return has_more

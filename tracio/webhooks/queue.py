@@ -39,6 +39,7 @@ class Message(NamedTuple):
     site_id: int
     visitor_id: str
     body: bytes
+    at: int  # when its event or decision happened
 
 
 class Delivery(NamedTuple):
@@ -104,7 +105,7 @@ class Queue:
                     dropped += 1
                 else:
                     room -= len(message.body)
-                    db.execute(_SQL["add"], (webhook_id, *message, now, now))
+                    db.execute(_SQL["add"], (webhook_id, *message, now))
             db.execute(_SQL["count_dropped"], (dropped, webhook_id))
         return dropped
 
@@ -137,6 +138,12 @@ class Queue:
         """By site and ID. The write-ahead log goes too, as it still holds what was sent or deleted lately."""
         with self._db as db:
             db.executemany(_SQL["erase"], visitors)
+        self._db.execute(_SQL["empty_log"])
+
+    def erase_where(self, site_id: int, is_erased: Callable[[Message], bool]) -> None:
+        with self._db as db:
+            rows = db.execute(_SQL["of_site"], [site_id])
+            db.executemany(_SQL["remove"], [[number] for number, *message in rows if is_erased(Message(*message))])
         self._db.execute(_SQL["empty_log"])
 
     def is_empty(self) -> bool:

@@ -45,11 +45,10 @@ class Sender:
         """Asks the journal at the last moment, so that nothing leaves after its erasure was answered."""
         if expired := self._queue.expire(self._webhook.id):
             self._complain("giving up on deliveries after a day", deliveries=expired)
-        due = self._queue.due(self._webhook.id, self._in_flight, MAX_IN_FLIGHT - len(self._in_flight))
-        if erased := self._erasures.among(delivery.message for delivery in due):
-            self._queue.erase(erased)
+        if self._erasures.sweep():
             self.wake.set()
             return []
+        due = self._queue.due(self._webhook.id, self._in_flight, MAX_IN_FLIGHT - len(self._in_flight))
         return [each._replace(message=each.message._replace(body=self._erasures.body_of(each.message))) for each in due]
 
     async def _attempt(self, session: aiohttp.ClientSession, delivery: Delivery) -> None:

@@ -18,9 +18,9 @@ from tracio.decisions.splits import Split
 from tracio.errors import OperatorError
 from tracio.events.query.scope import SiteEvents
 from tracio.events.shapes import Shape
-from tracio.journal import stream
 from tracio.journal.entries import Kind, outliving_tokens
 from tracio.journal.store import Journal
+from tracio.journal.stream import announce
 from tracio.profiles.erasure import drop_relations
 
 log = logging.getLogger(__name__)
@@ -41,9 +41,9 @@ async def split(request: Request, events: SiteEvents, event_id: str, note: str =
     event = await written_event(office, events, event_id)
     key, visitor_id = split_of(events.ids, event.visitor_id, event.lineage)
     try:
-        await office.redis.run(_record, office, events, key, visitor_id)
+        positions = await office.redis.run(_record, office, events, key, visitor_id)
         record(request, "split", [("visitor", event.visitor_id), ("visitor", visitor_id)], note)
-        await others_follow(office)
+        await others_follow(office, positions)
         refiller = office.desk.refiller
         await refiller.settle_splits(events.site, event.visitor_id)
         await refiller.splits.move(events.site, Split(event.visitor_id, visitor_id, event.lineage), now_ms())
@@ -53,13 +53,13 @@ async def split(request: Request, events: SiteEvents, event_id: str, note: str =
     return visitor_id
 
 
-def _record(office: Office, events: SiteEvents, key: str, visitor_id: str) -> None:
+def _record(office: Office, events: SiteEvents, key: str, visitor_id: str) -> dict[str, int]:
     registry, site_id = office.registry, events.site.id
     journal, control = Journal(registry.settings.directory), registry.vault.current()
     if events.erased([visitor_id]):
         raise Refusal(409, "visitor_erased", "this storage was split before, and its new visitor has been erased")
-    if not journal.get(Kind.SPLIT, site_id, [key]):
+    if not (entry := journal.get(Kind.SPLIT, site_id, [key]).get(key)):
         drop_relations(registry.nodes, control, site_id, visitor_id)  # the storage may have left already, as a twin
         entry = journal.put(Kind.SPLIT, site_id, key, b"", outliving_tokens(now_ms()))
-        registry.nodes.on_each(control.nodes, control.layout.is_cluster, lambda node: stream.announce(node, [entry]))
         log.info("split a storage from its visitor", extra={"site": site_id})
+    return announce(registry, [entry])

@@ -13,9 +13,9 @@ from tracio.admin.office import Office, office_of
 from tracio.clock import HOUR_MS, now_ms
 from tracio.config.control import Site
 from tracio.config.sites import MAX_PERSON_LENGTH
-from tracio.journal import stream
 from tracio.journal.entries import Kind
 from tracio.journal.store import Journal
+from tracio.journal.stream import announce
 
 SITE_COOKIE = "tracio_site"
 
@@ -63,8 +63,7 @@ def end_session(office: Office, site: Site, cookie: str) -> None:
     """On every host. This blocks."""
     registry, outlived_at = office.registry, now_ms() + sessions.LIFETIME_S * 1000 + HOUR_MS
     entry = Journal(registry.settings.directory).put(Kind.SIGN_OUT, site.id, _key_of(cookie), b"", outlived_at)
-    control = registry.vault.current()
-    registry.nodes.on_each(control.nodes, control.layout.is_cluster, lambda node: stream.announce(node, [entry]))
+    announce(registry, [entry])
 
 
 def _has_ended(office: Office, site: Site, cookie: str) -> bool:

@@ -2,6 +2,10 @@
 -- name: widen_cache
 PRAGMA cache_size = -64000;
 
+-- A removed list entry names a person. Not every build of SQLite has this on.
+-- name: overwrite_deleted
+PRAGMA secure_delete = ON;
+
 -- name: found
 INSERT INTO state (salt, horizon, is_rebuilding) VALUES (?, ?, ?);
 -- name: state
@@ -63,6 +67,8 @@ SELECT coalesce((SELECT entries FROM counts WHERE kind = :kind), 0)
 
 -- name: cursor
 SELECT pulled, pushed FROM cursors WHERE node = ?;
+-- name: forget_cursors
+DELETE FROM cursors;
 -- name: set_cursor
 INSERT OR REPLACE INTO cursors VALUES (?, ?, ?);
 

@@ -10,7 +10,7 @@ CREATE TABLE IF NOT EXISTS deliveries (
     id TEXT NOT NULL,
     site_id INTEGER NOT NULL,
     visitor_id TEXT NOT NULL,
-    queued_at INTEGER NOT NULL,
+    queued_at INTEGER NOT NULL,  -- when its event or decision happened
     due_at INTEGER NOT NULL,
     attempts INTEGER NOT NULL DEFAULT 0,
     body BLOB NOT NULL

@@ -17,7 +17,7 @@ UPDATE tallies SET dropped = dropped + ? WHERE webhook_id = ?;
 UPDATE tallies SET filter_failures = filter_failures + ?, last_filter_error = ? WHERE webhook_id = ?;
 
 -- name: due
-SELECT number, attempts, id, site_id, visitor_id, body FROM deliveries
+SELECT number, attempts, id, site_id, visitor_id, body, queued_at FROM deliveries
 WHERE webhook_id = ? AND due_at <= ? AND number NOT IN (SELECT value FROM json_each(?))
 ORDER BY due_at LIMIT ?;
 -- name: remove
@@ -35,6 +35,8 @@ DELETE FROM deliveries WHERE webhook_id = ? AND queued_at < ?;
 UPDATE tallies SET expired = expired + ? WHERE webhook_id = ?;
 -- name: erase
 DELETE FROM deliveries WHERE site_id = ? AND visitor_id = ?;
+-- name: of_site
+SELECT number, id, site_id, visitor_id, body, queued_at FROM deliveries WHERE site_id = ?;
 -- name: any_delivery
 SELECT 1 FROM deliveries LIMIT 1;
 -- name: empty_log

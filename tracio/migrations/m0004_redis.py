@@ -1,0 +1,88 @@
+"""A Redis node, format 1 to 2. Format 1 held accounts' names in clear, and each erasure twice.
+
+The format of the node's control document stands for the node's, so that is converted last.
+"""
+
+import re
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+
+import msgspec
+from redis import ResponseError
+
+from tracio.config.nodes import Client
+from tracio.config.registry import KEY as CONTROL
+from tracio.config.registry import publish
+from tracio.config.vault import Vault
+from tracio.decisions.uses import NAMELESS
+from tracio.errors import OperatorError
+from tracio.journal.entries import NEVER, Entry, decode, erasure
+from tracio.journal.stream import Stream
+from tracio.profiles.leases import leases_on
+
+_LEASES, _JOURNAL, _ERASED = "tracio:leases", "tracio:journal", "tracio:erased"
+_MEMBER = re.compile(rb"([0-9a-f]{8})([ -~]{0,64})")
+_NAME = re.compile(rb'"linked_id":"(?:[^"\\]|\\.)+"')
+_MARK_BYTES = 12
+PER_CALL = 2_000
+PAGES_PER_CALL = 16
+LEASE_POLL_S = 0.2
+
+
+def require_unused(client: Client) -> None:
+    """Waits for the lease of a host that was killed to lapse."""
+    if client.type(_LEASES) != b"hash":
+        return
+    first = leases = leases_on(client, _LEASES)
+    while leases:
+        if running := sorted(host for host, lease in leases.items() if lease != first.get(host)):
+            raise OperatorError(
+                f"this release must convert the data in Redis, but an earlier one is still using it on "
+                f"{', '.join(running)}; stop every host, upgrade them all, and then start them"
+            )
+        time.sleep(LEASE_POLL_S)
+        leases = leases_on(client, _LEASES)
+
+
+def migrate(client: Client, vault: Vault) -> None:
+    require_unused(client)
+    # An earlier host that was cut off meanwhile begins each exchange by writing to this hash, and now fails there.
+    client.set(_LEASES, "converted to a later format")
+    control = vault.open(client.get(CONTROL), "Redis")
+    stream = Stream(client, control.journal_key)
+    stream.add(_journal(client))
+    stream.add(_erasures(client))
+    for key in client.scan_iter("t[uv]:*", count=PER_CALL):
+        if key.startswith(b"tv:"):
+            client.unlink(key)  # a decision then reads the event itself
+        else:
+            _remove_names(client, key)
+    client.unlink(_JOURNAL)
+    client.unlink(_ERASED)
+    publish(client, vault.seal(control))
+    with suppress(ResponseError):  # one is under way, or the server is a managed one
+        if client.info("persistence").get("aof_enabled"):
+            client.bgrewriteaof()
+
+
+def _journal(client: Client) -> Iterator[Entry]:
+    start = b"-"
+    while pages := client.xrange(_JOURNAL, start, count=PAGES_PER_CALL):
+        for _, page in pages:
+            with suppress(msgspec.DecodeError, UnicodeDecodeError):  # as the release that wrote it did
+                yield from decode(page.get(b"entries", b""))
+        start = b"(" + pages[-1][0]
+
+
+def _erasures(client: Client) -> Iterator[Entry]:
+    for member, at in client.zscan_iter(_ERASED, count=PER_CALL):
+        if (found := _MEMBER.fullmatch(member)) and 0 <= at < NEVER // 2:
+            yield erasure(int(found[1], 16), found[2].decode(), int(at))
+
+
+def _remove_names(client: Client, key: bytes) -> None:
+    for mark, at in client.zrange(key, 0, -1, withscores=True):
+        if (nameless := mark[:_MARK_BYTES] + _NAME.sub(lambda _: NAMELESS, mark[_MARK_BYTES:])) != mark:
+            client.zadd(key, {nameless: at})
+            client.zrem(key, mark)
