@@ -14,9 +14,12 @@ from tracio.errors import OperatorError
 with atheris.instrument_imports(
     include=["tracio.lists", "tracio.rules", "tracio.declared", "tracio.config.typed", "tracio.identity.truth"]
 ):
+    from tracio.config.typed import decoded, read_time
     from tracio.declared.file import read_sites
     from tracio.identity.truth import read_truth
     from tracio.lists.files import Defaults, read_drafts
+    from tracio.lists.formulas import guarded, unguarded
+    from tracio.lists.kinds import KINDS
     from tracio.rules import ConditionFailed, RuleSet
     from tracio.rules.inputs import condition_of, review
     from tracio.rules.memory import Conditions
@@ -29,10 +32,15 @@ VISITS: list[dict[str, Any]] = [
 
 
 def tables(data: bytes) -> None:
-    """Imports of list entries, and the truth of labelled visits."""
-    for defaults in (Defaults(), Defaults("block", "address")):
+    """Imports of list entries, the truth of labelled visits, a date, and a cell's way through a spreadsheet."""
+    text = data.decode(errors="replace").replace("\0", "")
+    assert unguarded(guarded(text)) == text
+    with contextlib.suppress(OperatorError):
+        moment = read_time(text)
+        assert read_time(moment.isoformat()) == moment or moment.year < 1000
+    for defaults in (Defaults(), *(Defaults("block", kind) for kind in KINDS)):
         with contextlib.suppress(OperatorError):
-            for draft in read_drafts(data.decode(errors="replace"), defaults, lambda _: None):
+            for draft in read_drafts(decoded(data, "the file"), defaults, lambda _: None):
                 assert draft.checked() == draft
     with contextlib.suppress(OperatorError):
         list(read_truth(io.BytesIO(data)))
@@ -63,6 +71,10 @@ SEEDS = {
         b'Blocked\r\nList;Kind;Value;Note;Expires\r\nblock;address;192.0.2.0/24;"a;b";2099-01-02\r\n',
         b"list,kind,value\ntrust,asn,AS64496\nblock,country,de\nblock,account,ann\n",
         b"# a comment\n192.0.2.1\n2001:db8::/32\n",
+        b'RU,BY "KP";sanctions # 2022\nAS 64500|AS64501\n',
+        "Customer e-mail;Expiry\r\n'+zoë@example.com;31.01.2099\r\n".encode("cp1252"),
+        "Kunde\r\na@example.com b@example.com\r\n".encode("utf-16"),
+        b"Jan 31, 2099 5:00 PM UTC+2",
         b"visit,device\n1,a\n2,b\n",
     ],
     rules: [

@@ -98,7 +98,8 @@ class Host:
     def match_s(self, is_loaded: bool) -> float:
         self.loaded.step()
         match = (self.loaded if is_loaded else self.starting).match
-        return per_call(lambda: match(self.site_id, random.randbytes(10).hex(), "ann", "198.51.100.7", "64500", "DE"))
+        values = {"account": "ann", "address": "198.51.100.7", "asn": "64500", "country": "DE"}
+        return per_call(lambda: match(self.site_id, values | {"visitor": random.randbytes(10).hex()}))
 
 
 def main() -> None:

@@ -62,9 +62,9 @@ def test_a_bad_setting_is_named_and_its_password_is_not(tmp_path, text, complain
     assert "hunter2" not in str(raised.value)
 
 
-def test_a_file_that_is_missing_endless_or_not_utf_8_is_refused_with_the_cause(tmp_path):
-    (tmp_path / "wide").write_text("port = 1", "utf-16")
-    for path, cause in ((tmp_path / "none", "No such file"), ("/dev/zero", "limit"), (tmp_path / "wide", "UTF-8")):
+def test_a_file_that_is_missing_endless_or_not_text_is_refused_with_the_cause(tmp_path):
+    (tmp_path / "zero").write_bytes(bytes(99))
+    for path, cause in ((tmp_path / "none", "No such file"), ("/dev/zero", "limit"), (tmp_path / "zero", "UTF-8")):
         with pytest.raises(OperatorError, match=cause):
             load({}, str(path), {})
 

@@ -21,6 +21,9 @@ def read(text):
     [
         CLEAN,
         CLEAN.encode("utf-16"),
+        CLEAN.encode("utf-16-le"),
+        CLEAN.encode("cp1252"),
+        gzip.compress(CLEAN.replace("\n", "\r").encode(), mtime=0),
         "sep=;\n" + CLEAN.replace(",", ";"),
         '"sep=:"\n' + CLEAN.replace(",", ":"),
         "Devices, by visit; March\n\n" + CLEAN.replace(",", "\t"),
@@ -48,7 +51,7 @@ def test_a_file_reads_the_same_however_it_was_saved(saved):
         ("title\n" + CLEAN + ",home\n", "line 5: the device is empty"),
         (CLEAN + "pc,3,home\n", "line 4: .*more cells"),
         (CLEAN + '"pc 3,home\n', "line 4: .*quotation mark"),
-        (CLEAN.encode("cp1252"), "line 2: .*save the file as UTF-8"),
+        (bytes(99), "save it as UTF-8"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "gzip"),
     ],
 )

@@ -32,6 +32,8 @@ def compiled(text):
         'Our list\nnetwork;name\n"192.0.2.7";"a;b"\n;\n198.51.100.0/255.255.255.0;\n2001:db8:1::/48|x\n“ASN64500”,x\n',
         "::ffff:192.0.2.7\n198.51.100.0 - 198.51.100.99\n198.51.100.50-198.51.100.255\n2001:db8:1::/48\u200b\nAS64500",
         json.dumps(PLAIN.split()),
+        PLAIN.encode("utf-16-le"),
+        "192.0.2.7, 198.51.100.0/24 2001:db8:1::/48,AS1\nAS64500 # Москва".encode("cp1251"),
     ],
 )
 def test_a_list_reads_the_same_however_it_was_saved(host, saved):
@@ -102,10 +104,10 @@ def test_a_bad_list_is_refused_with_its_cause_and_the_old_one_stays(host, conten
 
 def test_all_that_is_passed_over_or_guessed_is_named(host):
     done = host.add("vpn", "first,last\n192.0.2.1,192.0.2.9\noops\n198.51.100.7/24\nAS64500", "--skip-bad-lines")
-    assert done.out == "The vpn data now has 3 entries.\n"
+    assert done.out == "The vpn data now has 4 entries.\n"
     for remark in (
         "line 1 ('first,last'): taken as a heading",
-        "line 2 ('192.0.2.1,192.0.2.9'): only the first address counts",
+        "line 2 ('192.0.2.1,192.0.2.9'): read as two addresses, not a range",
         "line 3 ('oops'): not an address",
         "line 4 ('198.51.100.7/24'): read as the whole network",
         "AS numbers match nothing",

@@ -8,10 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.test_readme import blocks
+from tracio.admin.dashboard.downloads import csv_chunks, fields
 from tracio.clock import DAY_MS, now_ms
-from tracio.lists.entries import KINDS, Draft
+from tracio.lists.entries import Draft, ListEntry
 from tracio.lists.files import Defaults, read_drafts, read_expiry
-from tracio.lists.values import InvalidEntry, canonical
+from tracio.lists.kinds import KINDS, canonical
+from tracio.lists.values import InvalidEntry
 
 
 def read(text, kind="address", notices=None):
@@ -63,6 +65,7 @@ def test_a_range_is_spelt_as_the_standard_library_spells_it(address, prefix):
         "# a comment\n\n192.0.2.1 # spam\n  10.0.0.0/8",
         "; a comment\r192.0.2.1 ; spam\r10.0.0.0/8\r",
         '"192.0.2.1","spam"\r\n,\r\n10.0.0.0/8,\r\n',
+        "Values,\nip,note\n192.0.2.1,spam\n10.0.0.0/8\n",
         "value,note\n192.0.2.1,spam\n10.0.0.0/8\n",
         "sep=;\r\nComment;IP Address\r\nspam;192.0.2.1\r\n;\r\n;10.0.0.0/8\r\n",
         "Bans of May\t\t\n\nCIDR\tEmail\tNotes\n192.0.2.1\ta@b\tspam\n# more\nCIDR\tEmail\tNotes\n10.0.0.0/8\t\t\n",
@@ -70,6 +73,70 @@ def test_a_range_is_spelt_as_the_standard_library_spells_it(address, prefix):
 )
 def test_each_form_of_a_file_gives_the_same_entries(text):
     assert read(text) == [("192.0.2.1", "spam"), ("10.0.0.0/8", "")]
+
+
+@pytest.mark.parametrize(
+    ("kind", "text", "entries"),
+    [
+        ("country", "RU,BY,KP", [("RU", ""), ("BY", ""), ("KP", "")]),
+        ("country", '"ru"; "by" ;sanctions, 2022', [("RU", "sanctions, 2022"), ("BY", "sanctions, 2022")]),
+        ("country", "RU BY # KP", [("RU", "KP"), ("BY", "KP")]),
+        ("country", "RU,US sanctions\nBY,ok", [("RU", "US sanctions"), ("BY", "ok")]),
+        ("address", "192.0.2.1 ::1\t10.0.0.0/8", [("192.0.2.1", ""), ("::1", ""), ("10.0.0.0/8", "")]),
+        ("address", "192.0.2.1,31.01.2041 12:00:00,like ::1", [("192.0.2.1", "31.01.2041 12:00:00,like ::1")]),
+        ("asn", "AS 64500|AS64501 AS64502", [("64500", ""), ("64501", ""), ("64502", "")]),
+        ("address", "192.0.2.1,blocked IP", [("192.0.2.1", "blocked IP")]),
+        ("asn", "64500,64501", [("64500", ""), ("64501", "")]),
+        ("visitor", f"{'a' * 20},{'b' * 20}", [("a" * 20, ""), ("b" * 20, "")]),
+        ("account", "a@example.com; b@example.com", [("a@example.com", ""), ("b@example.com", "")]),
+        ("account", "a@example.com b@example.com", [("a@example.com", ""), ("b@example.com", "")]),
+    ],
+)
+def test_a_line_may_hold_several_values_and_then_a_note(kind, text, entries):
+    assert read(text, kind) == entries
+
+
+@pytest.mark.parametrize(
+    "heading",
+    [
+        "Customer e-mail",
+        "E-Mail-Adresse",
+        "customer_id",
+        "Blocked users",
+        "Login",
+        '"User Email:"',
+        "May bans\n\nemail",
+    ],
+)
+def test_a_heading_is_no_account(heading):
+    assert read(f"{heading}\nann\n", "account") == [("ann", "")]
+
+
+@pytest.mark.parametrize(
+    "text", ["José\nmüller\nzoë", "banned_user\nann\nbob", "ann\nb@example.com", "Jo Doe\nAl Roe\nann", "customer1"]
+)
+def test_a_first_account_is_no_heading(text):
+    assert [value for value, _ in read(text, "account")] == text.split("\n")
+
+
+def test_a_plain_column_name_wins_over_a_longer_one():
+    assert read("Customer,email\nAnn Lee,ann\n", None) == [("ann", "")]
+
+
+NAMES = st.text(" '\"+=-@*;,#\t\r\n\u200baé1", min_size=1)
+
+
+@given(st.lists(NAMES | st.sampled_from(["+4915112345678", "'+49", "block", "value"]), min_size=1), NAMES)
+def test_the_dashboards_file_gives_back_its_entries(accounts, note):
+    entries = [ListEntry("0", "trust", "account", each, note, "=jo", 1, 2_211_580_800_123) for each in accounts]
+    text = b"".join(csv_chunks([entries], fields(*ListEntry.__struct_fields__))).decode("utf-8-sig")
+    assert list(read_drafts(text, Defaults(), lambda _: None)) == [
+        Draft("trust", "account", each, note, "=jo", 2_211_580_800_123, is_exact=True) for each in accounts
+    ]
+
+
+def test_a_column_cut_from_the_dashboards_file_loses_its_guard():
+    assert read("value\n'+49151\n", "account") == read("'+49151\n", "account") == [("+49151", "")]
 
 
 def test_what_is_left_out_is_named():
@@ -97,7 +164,21 @@ def test_the_manuals_file_needs_no_flags():
         ('value,note\nann,"fraud\nbob,spam\n', "account", "stray quote"),
         ("ip,email\n", None, "choose it with --kind"),
         ("email,user\n", None, "two columns could be the account"),
-        ("value,expires\nDE,01/02/2040\n", "country", "line 2: '01/02/2040' is not an expiry"),
+        ("value,expires\nDE,01/02/2040\n", "country", "line 2: '01/02/2040' is ambiguous"),
+        ("RU,BY,XX\n", "country", "line 1: no country has the code XX"),
+        ("RU,no\n", "country", "'no' could be a note or another country"),
+        ("AS64500,12\n", "asn", "'12' could be a note or another asn"),
+        ("192.0.2.1,spam,192.0.2.2\n", "address", "could be a note or another address"),
+        ("192.0.2.1,192.0.2.999\n", "address", "'192.0.2.999' is not an address"),
+        ("ann\n*@mailinator.com\n", "account", "line 2: .*no patterns"),
+        ("email\n@mailinator.com\n", "account", "line 2: .*no patterns"),
+        ("zoe\u0308\n", "account", "accents as separate characters"),
+        ('"ann "\n', "account", "a space"),
+        ("Ann <ann@example.com>\n", "account", "more than one e-mail address, or other text"),
+        ("Kunde\nann@example.com\nbob@example.com\n", "account", "line 1: 'Kunde' looks like a heading"),
+        ("Gesperrte Kunden\nann\nbob\n", "account", "looks like a heading"),
+        ("Chargeback e-mail\nann\n", "account", "looks like a heading"),
+        ("uid\n1001\n1002\n", "account", "looks like a heading"),
         ("value,expires\nDE,2001-02-03\n", "country", "line 2: the expiry must be in the future"),
         ("value,list\nDE,allow\n", "country", "the list is one of block, trust"),
         ("DE\n", None, "give --list and --kind"),

@@ -13,18 +13,23 @@ from hypothesis import strategies as st
 from tracio.clock import now_ms
 from tracio.config.registry import Registry
 from tracio.config.settings import Settings
+from tracio.decisions.ruling import rule_on
+from tracio.events.query.stored import Stored
 from tracio.journal.entries import Kind
 from tracio.journal.erasures import Erasure, ErasureLog
 from tracio.journal.exchange import Exchange
 from tracio.journal.rows import FILE
 from tracio.journal.store import Journal, JournalUnavailable
 from tracio.lists import matcher, store, table
-from tracio.lists.entries import Draft
+from tracio.lists.entries import Draft, group_of
+from tracio.lists.files import Defaults, read_drafts
+from tracio.lists.kinds import KINDS, ListKind, Subject, values_of
 from tracio.lists.matcher import Matcher
 from tracio.lists.store import NoRoom, SiteLists
+from tracio.rules import RuleSet
 
 SITE = 7
-VISIT = {"visitor_id": "v" * 20, "account": "ann", "address": "203.0.113.9", "asn": "64500", "country": "DE"}
+VISIT = {"visitor": "v" * 20, "account": "ann", "address": "203.0.113.9", "asn": "64500", "country": "DE"}
 
 
 class Host:
@@ -43,8 +48,8 @@ class Host:
         """Memory must agree with a matcher that has only just started, which asks the journal."""
         while not self.matcher.step():
             pass
-        found = self.matcher.match(site_id, **VISIT | changes)
-        assert found == Matcher(self.directory).match(site_id, **VISIT | changes)
+        found = self.matcher.match(site_id, VISIT | changes)
+        assert found == Matcher(self.directory).match(site_id, VISIT | changes)
         return found
 
     def values(self, *arguments, **changes):
@@ -63,9 +68,9 @@ def test_each_kind_matches_its_own_value_on_its_own_site(host):
     ]
     assert set(host.matches()) == {(each.list, each.kind, each.id, each.value, each.note) for each in added}
     assert [match.list for match in host.matches()] == ["block"] * 5 + ["trust"] * 5
-    assert len(host.matches(asn=64500, address="::ffff:203.0.113.9")) == 10
+    assert len(host.matches(address="::ffff:203.0.113.9")) == 10
     assert host.matches(SITE + 1) == host.matches(**dict.fromkeys(VISIT)) == []
-    assert host.matches(visitor_id="ann", account="DE", address="203.0.114.9", asn=64501, country="FR") == []
+    assert host.matches(visitor="ann", account="DE", address="203.0.114.9", asn="64501", country="FR") == []
 
 
 @settings(max_examples=15)
@@ -118,7 +123,7 @@ def test_an_entry_behind_a_backlog_counts_at_once(host):
     host.lists.add_all(Draft("block", "account", str(number)) for number in range(3 * matcher.ENTRIES_PER_STEP))
     host.add("block", "account", "ann")
     host.matcher.refresh()
-    assert [match.value for match in host.matcher.match(SITE, **VISIT)] == ["ann"]
+    assert [match.value for match in host.matcher.match(SITE, VISIT)] == ["ann"]
 
 
 def test_a_locked_journal_stops_only_a_matcher_that_lacks_it(host, monkeypatch):
@@ -129,9 +134,9 @@ def test_a_locked_journal_stops_only_a_matcher_that_lacks_it(host, monkeypatch):
     with closing(sqlite3.connect(host.directory / FILE)) as db:
         db.execute("BEGIN EXCLUSIVE")
         host.matcher.step()
-        assert len(host.matcher.match(SITE, **VISIT)) == 1
+        assert len(host.matcher.match(SITE, VISIT)) == 1
         with pytest.raises(JournalUnavailable):
-            Matcher(host.directory).match(SITE, **VISIT)
+            Matcher(host.directory).match(SITE, VISIT)
 
 
 def test_a_lost_journal_gives_no_answer_until_redis_has_rebuilt_it(host, new_redis):
@@ -155,7 +160,7 @@ def test_a_host_that_is_still_joining_gives_no_answer(host):
     assert host.matches() == []
     host.journal.record("set_behind", now_ms())  # as while another host imports
     host.matcher.refresh()
-    assert host.matcher.match(SITE, **VISIT) == []
+    assert host.matcher.match(SITE, VISIT) == []
 
 
 def test_a_removed_sites_entries_go_and_redis_does_not_bring_them_back(host, tmp_path, new_redis):
@@ -189,3 +194,15 @@ def test_full_lists_take_changes_and_have_room_again_after_a_removal(host, monke
     host.add("block", "country", "FR", "a new note")
     host.lists.remove([first.id])
     assert host.add("block", "country", "IT").value == "IT"
+
+
+def test_a_new_kind_takes_one_row_of_the_table(host, monkeypatch):
+    city = ListKind("town", str.title, lambda subject: subject.event.city_name, ("city",), "[A-Z][a-z]+")
+    monkeypatch.setitem(KINDS, "city", city)
+    group_of.cache_clear()
+    host.lists.add_all(read_drafts("City\nparis\n", Defaults("block"), print))
+    assert host.matches() == []
+    event = Stored("v" * 20, timestamp=1, suffix=1, city_name="Paris")
+    (reason,) = rule_on({}, host.matches(**values_of(Subject(event, "::1", None))), False, RuleSet()).reasons
+    assert (reason.code, "holds this town" in reason.message) == ("blocked_city", True)
+    group_of.cache_clear()

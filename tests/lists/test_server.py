@@ -8,8 +8,10 @@ from jsonschema import Draft202012Validator
 
 from harness.processes import eventually
 from harness.server import Tracio, run_tracio
+from tests.admin.analyst import Analyst
 from tests.admin.backend import HOSTILE, Backend
 from tracio import ApiError
+from tracio.admin.dashboard.forms import packed
 from tracio.clock import now_ms
 from tracio.journal.entries import Kind
 from tracio.journal.store import Journal
@@ -71,6 +73,10 @@ def test_a_bad_request_names_its_fault_and_adds_nothing(backend):
     for fields, cause in (
         ({"list": "allow"}, "list"),
         ({"value": "Germany"}, "two-letter"),
+        ({"value": "XX"}, "no country has the code XX"),
+        ({"kind": "account", "value": "ann "}, "a space"),
+        ({"kind": "account", "value": "*@mailinator.com"}, "no patterns"),
+        ({"kind": "account", "value": "a@example.com,b@example.com"}, "more than one"),
         ({"value": None}, "value"),
         ({"note": "\ud800"}, "the body"),
         ({"note": "a" * 1001}, "note"),
@@ -83,6 +89,32 @@ def test_a_bad_request_names_its_fault_and_adds_nothing(backend):
     for query in ({"kind": "ip"}, {"kind": "asn", "value": "x"}, {"pagination_key": "x"}, {"limit": 1001}):
         assert backend.refusal("/v4/lists", **query).status == 400
     assert backend.call("/v4/lists") == {"entries": []}
+
+
+def test_a_doubtful_entry_is_stored_on_request_and_can_be_found_and_removed(backend, server):
+    """Earlier releases stored such entries unasked."""
+    name = backend.site.name
+    add(backend, value="XX", exact=True)
+    with pytest.raises(RuntimeError, match="--exact"):
+        server.cli("list", "add", name, "block", "account", "ann ")
+    server.cli("list", "add", name, "block", "account", "ann ", "--exact")
+    assert values(server, backend.site) == ["XX", "ann "]
+    assert values(server, backend.site, "kind=country&value=xx") == ["XX"]
+    server.cli("list", "remove", name, "block", "country", "XX")
+    server.cli("list", "remove", name, "block", "account", "ann ")
+    assert values(server, backend.site) == []
+
+
+def test_the_dashboard_refuses_slips_and_its_export_imports_whole(backend, server, tmp_path):
+    other = Backend(server)
+    with Analyst(server, backend.site.secret_key) as analyst:
+        assert "has no rules" in analyst.submit("/rules", text="# later").text
+        for value, status in (("ann ", 400), ("*@example.com", 400), ("+4915112345678", 200)):
+            assert analyst.submit("/lists", list="block", kind="account", value=value).status_code == status
+        analyst.submit("/actions", action="block", account=packed("*bob "), confirmed="yes").raise_for_status()
+        (tmp_path / "lists.csv").write_bytes(analyst.get("/lists?format=csv").content)
+    server.cli("list", "import", other.site.name, tmp_path / "lists.csv")
+    assert values(server, other.site) == values(server, backend.site) == ["*bob ", "+4915112345678"]
 
 
 def test_erasure_takes_trust_entries_and_leaves_block_entries(backend):

@@ -13,6 +13,8 @@ from tracio.cli import main
 from tracio.config.registry import Registry
 from tracio.config.settings import Settings
 from tracio.config.sites import add_site
+from tracio.declared.file import read_sites
+from tracio.errors import OperatorError
 from tracio.rules import InvalidRules, RuleSet, rules_of, stored
 from tracio.rules.inputs import INPUTS
 
@@ -83,6 +85,7 @@ def test_a_missing_account_can_be_asked_for_in_each_way(when, without, with_one)
         (rule().replace("[[rule]]", "[[rules]]"), "'rules' stands outside any rule"),
         (rule() + "id = 'b'\n", "not valid TOML.*line"),
         ("a = " + "[" * 5000, "nested too deeply"),
+        *((text, "has no rules.*rules clear") for text in ("", "# later\n", "rule = []")),
         ("#" * 70_000, "over 65,536 bytes"),
         ("".join(rule(name=number) for number in range(201)), "the limit is 200"),
         ("".join(rule("findings.all(a, findings.all(b, a == b))", number) for number in range(99)), "100,000 steps"),
@@ -168,6 +171,15 @@ def test_the_manual_names_every_field_and_its_file_is_good():
     assert ids(RuleSet.parse(blocks("docs/rules.md", "toml")[0]).rules) == ["one-trial"]
 
 
+def test_a_file_of_sites_cannot_clear_rules_by_an_empty_file_and_stored_comments_still_load(tmp_path):
+    (tmp_path / "sites.toml").write_text('[[site]]\nname = "shop"\nrules_file = "rules.toml"')
+    for text in ("", "# later\n"):
+        (tmp_path / "rules.toml").write_text(text)
+        with pytest.raises(OperatorError, match=r"rules\.toml: the file has no rules"):
+            read_sites(tmp_path / "sites.toml", print)
+        assert RuleSet.parse(text, is_new=False).rules == []
+
+
 def test_rules_are_set_shown_kept_after_a_bad_file_and_cleared(tmp_path, capsys, monkeypatch):
     registry, path = Registry(Settings(data_dir=str(tmp_path / "data"))), tmp_path / "rules.toml"
     registry.edit(lambda control: add_site(control, "shop"))
@@ -179,10 +191,11 @@ def test_rules_are_set_shown_kept_after_a_bad_file_and_cleared(tmp_path, capsys,
         return rules_of(registry.latest().site("shop"))
 
     assert current().rules == []
-    path.write_text(run("starter")[1], encoding="utf-8-sig", newline="\r\n")
-    assert run("set", "shop", path) == (0, "shop has 10 rules, 3 in shadow.\n", "")
+    for encoding, newline in (("utf-8-sig", "\r\n"), ("utf-16", "\r")):
+        path.write_text(run("starter")[1], encoding=encoding, newline=newline)
+        assert run("set", "shop", path) == (0, "shop has 10 rules, 3 in shadow.\n", "")
     first = current()
-    for bad, cause in ((rule("1 +").encode(), "rule 'a': Syntax"), (STARTER.encode("utf-16"), "save it as UTF-8")):
+    for bad, cause in ((rule("1 +").encode(), "rule 'a': Syntax"), (b"", "has no rules")):
         path.write_bytes(bad)
         status, _, error = run("set", "shop", path)
         assert (status, cause in error) == (1, True)

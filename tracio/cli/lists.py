@@ -12,7 +12,8 @@ from tracio.cli.options import Commands, Run, add_command, add_group, notify, re
 from tracio.cli.recording import login_name, record
 from tracio.config.typed import read_text
 from tracio.errors import OperatorError
-from tracio.lists.entries import KINDS, LISTS, Draft, ListEntry
+from tracio.lists.entries import LISTS, Draft, ListEntry
+from tracio.lists.kinds import KINDS
 
 if TYPE_CHECKING:
     from tracio.lists.store import SiteLists
@@ -44,13 +45,14 @@ def register(commands: Commands) -> None:
         parser.add_argument("--note", default="", help="why")
         parser.add_argument("--author", help="default: your login name")
         parser.add_argument("--expires", default="", metavar="WHEN", help="such as 12h, 30d or 2030-01-31")
+        parser.add_argument("--exact", action="store_true", help="take a value that looks like a slip, such as 'ann '")
 
 
 def add(arguments: argparse.Namespace) -> None:
     """Add entries. One that is already there gets the new note, author and expiry."""
     from tracio.lists.files import read_expiry
 
-    terms = arguments.note, arguments.author or login_name(), read_expiry(arguments.expires)
+    terms = arguments.note, arguments.author or login_name(), read_expiry(arguments.expires), arguments.exact
     drafts = [Draft(arguments.list, arguments.kind, value, *terms).checked() for value in arguments.values]
     _lists_of(arguments).add_all(drafts)
     record(arguments, arguments.site, arguments.list, [(each.kind, each.value) for each in drafts], arguments.note)
@@ -96,7 +98,8 @@ def import_file(arguments: argparse.Namespace) -> None:
     from tracio.lists.files import MAX_FILE_BYTES, Defaults, read_drafts, read_expiry
 
     lists, expires_at = _lists_of(arguments), read_expiry(arguments.expires)
-    defaults = Defaults(arguments.list, arguments.kind, arguments.note, arguments.author or login_name(), expires_at)
+    author = arguments.author or login_name()
+    defaults = Defaults(arguments.list, arguments.kind, arguments.note, author, expires_at, arguments.exact)
     drafts = read_drafts(read_text(arguments.file, MAX_FILE_BYTES), defaults, notify)
     stored = 0
     with tqdm(unit=" entries", delay=1, disable=None, leave=False) as bar:

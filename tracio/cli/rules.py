@@ -7,8 +7,6 @@ from typing import TYPE_CHECKING
 from tracio.cli.options import Commands, add_command, add_group, notify, registry_of
 from tracio.cli.recording import record
 from tracio.cli.stored import add_period, read_rows
-from tracio.config.typed import read_text
-from tracio.errors import OperatorError
 
 if TYPE_CHECKING:
     from tracio.decisions.backtest import Report
@@ -93,13 +91,9 @@ def starter(_: argparse.Namespace) -> None:
 
 
 def _read(path: str) -> tuple[str, "RuleSet"]:
-    from tracio.rules.ruleset import MAX_RULES_BYTES, InvalidRules, RuleSet
+    from tracio.rules.ruleset import read_rules
 
-    text = read_text(path, MAX_RULES_BYTES)
-    try:
-        rules = RuleSet.parse(text)
-    except InvalidRules as error:
-        raise OperatorError(f"{path}: {error}") from None
+    text, rules = read_rules(path)
     for warning in rules.warnings:
         notify(f"warning: {warning}")
     return text, rules

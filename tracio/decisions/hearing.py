@@ -29,6 +29,7 @@ from tracio.decisions.visits import Load, Visit, find_visit, is_guess, read_verd
 from tracio.errors import OperatorError
 from tracio.events.query.stored import Key
 from tracio.events.shapes import Reason
+from tracio.lists.kinds import Subject, values_of
 from tracio.lists.matcher import Match, Matcher
 from tracio.lists.values import Network
 from tracio.rules.stored import rules_of
@@ -153,9 +154,7 @@ class Hearing:
 
     async def _look_up(self, visit: Visit) -> None:
         row, site_id = visit.row, self._books.site.id
-        entries = self._lists.match(
-            site_id, row.visitor_id, self._question.linked_id, visit.address, row.asn, row.country_code
-        )
+        entries = self._lists.match(site_id, values_of(Subject(row, visit.address, self._question.linked_id)))
         if not visit.is_address_whole:
             self._is_degraded = True
             entries = [entry for entry in entries if entry.kind != "address" or _holds_a_range(entry.value)]
@@ -166,7 +165,7 @@ class Hearing:
             self._is_relative_blocked = any(
                 entry.list == "block"
                 for visitor_id in self._relatives.ids
-                for entry in self._lists.match(site_id, visitor_id, None, None, None, None)
+                for entry in self._lists.match(site_id, {"visitor": visitor_id})
             )
 
     async def _rule_and_claim(self, counts: list[Counts]) -> bool:

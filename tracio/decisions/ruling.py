@@ -8,6 +8,7 @@ import msgspec
 from tracio.decisions.counts import Counts
 from tracio.decisions.shapes import AccountFacts, BriefEvent, Question, VisitorFacts
 from tracio.events.shapes import Outcome, Reason
+from tracio.lists.kinds import KINDS
 from tracio.lists.matcher import Match
 from tracio.rules.ruleset import Rule, RuleSet
 
@@ -20,7 +21,6 @@ _GUESSED = "The block list holds this visitor, but this browser may only look li
 _RELATED_BLOCKED = Reason(
     "related_blocked", "The block list holds a visitor that may be this device: a twin, or another of its browsers."
 )
-_NOUNS = {"asn": "network"}
 
 
 class Ruling(msgspec.Struct, frozen=True):
@@ -86,6 +86,6 @@ def _named(rules: Iterable[Rule]) -> list[Reason]:
 def _listed(verb: str, entries: Iterable[Match]) -> list[Reason]:
     """One for each kind."""
     return [
-        Reason(f"{verb}_{kind}", f"The {entry.list} list holds this {_NOUNS.get(kind, kind)}, as the entry {entry.id}.")
+        Reason(f"{verb}_{kind}", f"The {entry.list} list holds this {KINDS[kind].noun}, as the entry {entry.id}.")
         for kind, entry in {entry.kind: entry for entry in entries}.items()
     ]

@@ -10,7 +10,7 @@ import msgspec
 
 from tracio.config import sites, typed
 from tracio.errors import OperatorError
-from tracio.rules.ruleset import MAX_RULES_BYTES, RuleSet
+from tracio.rules.ruleset import read_rules
 from tracio.webhooks import filters
 
 MAX_FILE_BYTES = 4_000_000
@@ -81,9 +81,11 @@ def _convert(table: dict[str, Any], struct: type[T], path: Path) -> T:
 def _read_site(entry: _Entry, path: Path, warn: Callable[[str], None]) -> DeclaredSite:
     if entry.public_key is not None and not re.fullmatch(r"[A-Za-z0-9_]{12,40}", entry.public_key):
         raise OperatorError("a public key is 12 to 40 letters, digits and underscores")
-    rules = entry.rules_file and typed.read_text(str(path.parent / entry.rules_file), MAX_RULES_BYTES)
-    for warning in RuleSet.parse(rules).warnings if rules else ():
-        warn(f"warning: {entry.rules_file}: {warning}")
+    rules = entry.rules_file
+    if entry.rules_file:
+        rules, parsed = read_rules(str(path.parent / entry.rules_file))
+        for warning in parsed.warnings:
+            warn(f"warning: {entry.rules_file}: {warning}")
     webhooks = None
     if entry.webhook is not None:
         declared = [_convert(table, DeclaredWebhook, path) for table in entry.webhook]

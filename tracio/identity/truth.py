@@ -2,6 +2,7 @@
 
 import csv
 import gzip
+import io
 import logging
 import re
 import zlib
@@ -9,17 +10,17 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from typing import IO, NamedTuple
 
+from tracio.config.typed import decoded
 from tracio.errors import OperatorError
-from tracio.identity.visits import MAX_LINE_BYTES, label, open_text
+from tracio.identity.visits import label, unzipped
 
 log = logging.getLogger(__name__)
 
+MAX_FILE_BYTES = 256 << 20
 MAX_LINES_TO_HEADER = 50
 _COLUMNS = ("device", "group")
 _DECLARED_DELIMITER = re.compile(r'"?sep=([^"\n])', re.IGNORECASE)
-_UNDECODED = re.compile("[\udc80-\udcff]")
 _END = "\u2060\x1a"  # an empty last row, unless an open quotation mark swallows it
-_NOT_UTF8 = "it is not UTF-8; save the file as UTF-8"
 
 
 class Truth(NamedTuple):
@@ -32,25 +33,23 @@ def read_truth(raw: IO[bytes]) -> Iterator[Truth]:
     devices: dict[str, str] = {}  # the first spelling of each, by its lower case
     groups: dict[str, str] = {}
     has_warned = False
-    try:
-        for line, device, group in _rows(_lines(raw)):
-            if _UNDECODED.search(device + group):
-                raise _fault(line, _NOT_UTF8)
-            if not device:
-                raise _fault(line, "the device is empty; every visit needs one")
-            if (first := devices.setdefault(device.casefold(), device)) != device and not has_warned:
-                log.warning("the truth file's line %d: %r and %r count as two devices", line, first, device)
-                has_warned = True
-            yield Truth(line, device, groups.setdefault(group.casefold(), group) or None)
-    except UnicodeError:
-        raise OperatorError(f"the truth file cannot be read: {_NOT_UTF8}") from None
-    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-        raise OperatorError(f"the truth file is a damaged gzip file: {error}") from None
+    for line, device, group in _rows(_lines(raw)):
+        if not device:
+            raise _fault(line, "the device is empty; every visit needs one")
+        if (first := devices.setdefault(device.casefold(), device)) != device and not has_warned:
+            log.warning("the truth file's line %d: %r and %r count as two devices", line, first, device)
+            has_warned = True
+        yield Truth(line, device, groups.setdefault(group.casefold(), group) or None)
 
 
 def _lines(raw: IO[bytes]) -> Iterator[str]:
-    text = open_text(raw)
-    for number, line in enumerate(iter(lambda: text.readline(MAX_LINE_BYTES), ""), 1):
+    try:
+        data = unzipped(raw).read(MAX_FILE_BYTES + 1)
+    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+        raise OperatorError(f"the truth file is a damaged gzip file: {error}") from None
+    if len(data) > MAX_FILE_BYTES:
+        raise OperatorError(f"the truth file is over the limit of {MAX_FILE_BYTES:,} bytes")
+    for number, line in enumerate(io.StringIO(decoded(data, "the truth file"), newline=None), 1):
         if len(line) >= csv.field_size_limit():
             raise _fault(number, f"it is over the limit of {csv.field_size_limit()} characters")
         yield "\n" if line.startswith("```") or not label(line).strip(" ,;") else line
@@ -88,8 +87,6 @@ def _find_header(top: list[str]) -> tuple[int, str, list[str]]:
     headers = [reading for reading in readings if "device" in reading[2]]
     if not headers:
         first = label(next((line for line in top[bool(declared) :] if line.strip()), ""))
-        if _UNDECODED.search(first):
-            raise OperatorError(f"the truth file is no CSV text, or {_NOT_UTF8}")
         found = f"has no `device` column in its header; it starts with {first[:60]!r}" if first else "is empty"
         raise OperatorError(f"the truth file {found}")
     line, delimiter, names = max(headers, key=lambda reading: "group" in reading[2])

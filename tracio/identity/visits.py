@@ -44,11 +44,14 @@ class _Line(msgspec.Struct):
 _decoder = msgspec.json.Decoder(_Line)
 
 
-def open_text(raw: IO[bytes]) -> io.TextIOWrapper:
-    """Sees through gzip, a byte-order mark, UTF-16 as PowerShell writes it, and any line ending."""
+def unzipped(raw: IO[bytes]) -> "io.BufferedReader[Any]":
     stream: io.BufferedReader[Any] = io.BufferedReader(raw)
-    if stream.peek(2)[:2] == b"\x1f\x8b":
-        stream = io.BufferedReader(gzip.GzipFile(fileobj=stream))
+    return io.BufferedReader(gzip.GzipFile(fileobj=stream)) if stream.peek(2)[:2] == b"\x1f\x8b" else stream
+
+
+def _open_text(raw: IO[bytes]) -> io.TextIOWrapper:
+    """A recording is too large to read whole. Programs write it, in UTF-8 or, through PowerShell, in UTF-16."""
+    stream = unzipped(raw)
     is_wide = stream.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
     return io.TextIOWrapper(stream, "utf-16" if is_wide else "utf-8-sig", errors="surrogateescape")
 
@@ -61,7 +64,7 @@ def label(text: str) -> str:
 def read_visits(raw: IO[bytes]) -> Iterator[Visit]:
     number = 0
     try:
-        text = open_text(raw)
+        text = _open_text(raw)
         while True:
             number += 1
             line = text.readline(MAX_LINE_BYTES)

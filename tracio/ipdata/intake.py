@@ -13,8 +13,8 @@ import msgspec
 
 from tracio._core.risk.mmdb import Mmdb
 from tracio.clock import now_ms
+from tracio.config.typed import decoded, with_plain_line_ends
 from tracio.errors import OperatorError
-from tracio.identity.visits import open_text
 from tracio.ipdata import store
 from tracio.ipdata.keys import AgentKey, read_directory
 from tracio.ipdata.kinds import ASN, LOCATION, Kind
@@ -129,8 +129,7 @@ def _compiled(path: Path, kind: Kind, label: Label) -> Label:
 
 def _text_of(path: Path) -> str:
     """Entries are ASCII, so other columns and comments may be in any encoding."""
-    with path.open("rb", buffering=0) as file:
-        return open_text(file).read()
+    return with_plain_line_ends(decoded(path.read_bytes(), path.name, is_strict=False))
 
 
 def from_files(paths: Iterable[Path]) -> list[Input]:

@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Any
 
 from tracio._core.risk.ranges import compile_ranges
@@ -112,7 +113,7 @@ def _in_lines(text: str, remarks: _Remarks) -> Iterator[tuple[str, str]]:
         if detail := _TOR_DETAIL.match(line):
             line = line[detail.end() :]
         line = _INNER_SPACE.sub(r"\1\2\3", line)
-        first, second, *_ = (column.strip(_QUOTES) for column in _SEPARATOR.split(f"{line.replace(', ', ',')},", 2))
+        first, *others = (column.strip(_QUOTES) for column in _SEPARATOR.split(line))
         if not line.strip(f" ,;|`{_QUOTES}"):
             continue
         if titles_left and not _LIKE_AN_ADDRESS.match(first) and not _ASN.match(first):
@@ -120,9 +121,11 @@ def _in_lines(text: str, remarks: _Remarks) -> Iterator[tuple[str, str]]:
             remarks.add("taken as a heading", place, line)
             continue
         titles_left = 0
-        if _LIKE_AN_ADDRESS.match(second):
-            remarks.add("only the first address counts; write a range as FIRST-LAST", place, line)
-        yield place, first or line
+        is_alike = _ASN.fullmatch if _ASN.match(first) else _LIKE_AN_ADDRESS.match
+        entries = [first or line, *takewhile(is_alike, filter(None, others))]
+        if len(entries) == 2 and "/" not in line and not _ASN.match(first):
+            remarks.add("read as two addresses, not a range; write a range as FIRST-LAST", place, line)
+        yield from ((place, entry) for entry in entries)
 
 
 def _in_json(text: str, remarks: _Remarks) -> Iterator[tuple[str, str]]:

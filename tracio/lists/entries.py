@@ -14,10 +14,10 @@ import msgspec
 
 from tracio.clock import now_ms
 from tracio.journal.entries import NEVER, Entry, encode
-from tracio.lists.values import InvalidEntry, ListName, ValueKind, canonical
+from tracio.lists.kinds import KINDS, ValueKind, canonical
+from tracio.lists.values import InvalidEntry, ListName
 
-LISTS: tuple[ListName, ...] = get_args(ListName)  # stored by position, so both only grow at the end
-KINDS: tuple[ValueKind, ...] = get_args(ValueKind)
+LISTS: tuple[ListName, ...] = get_args(ListName)  # stored by position, so it only grows at the end
 MAX_NOTE_LENGTH = 1_000
 MAX_AUTHOR_LENGTH = 200
 MAX_EXPIRY_MS = 253_402_300_799_999  # the end of the year 9999
@@ -42,14 +42,18 @@ def group_of(digits: str) -> Group | None:
     try:
         size = int(digits[2:], 16)
         bits, prefix = (32, size) if size < _IPV6_SIZES else (128, size - _IPV6_SIZES)
-        return Group(LISTS[int(digits[0], 16)], KINDS[int(digits[1], 16)], bits, prefix) if prefix <= bits else None
+        return Group(LISTS[int(digits[0], 16)], _kind_in(digits), bits, prefix) if prefix <= bits else None
     except (IndexError, ValueError):
         return None
 
 
+def _kind_in(entry_id: str) -> ValueKind:
+    return list(KINDS)[int(entry_id[1], 16)]
+
+
 def start_of(list_name: ListName, kind: ValueKind) -> str:
     """What the IDs of all such entries begin with."""
-    return f"{LISTS.index(list_name):x}{KINDS.index(kind):x}"
+    return f"{LISTS.index(list_name):x}{list(KINDS).index(kind):x}"
 
 
 @cache
@@ -89,6 +93,7 @@ class Draft(NamedTuple):
     note: str = ""
     author: str = ""
     expires_at: int | None = None
+    is_exact: bool = False  # the value is meant, however odd it looks
 
     def checked(self) -> Self:
         for name, text, limit in (("note", self.note, MAX_NOTE_LENGTH), ("author", self.author, MAX_AUTHOR_LENGTH)):
@@ -96,7 +101,10 @@ class Draft(NamedTuple):
                 raise InvalidEntry(f"the {name} must be UTF-8 text of at most {limit:,} characters")
         if self.expires_at is not None and not now_ms() < self.expires_at <= MAX_EXPIRY_MS:
             raise InvalidEntry("the expiry must be in the future; as a number, it is in milliseconds since 1970")
-        return self._replace(value=canonical(self.kind, self.value))
+        value = canonical(self.kind, self.value)
+        if not self.is_exact and (doubt := KINDS[self.kind].doubt(value)):
+            raise InvalidEntry(f"{doubt} (if it is meant, add it with --exact, or `exact` in the API)")
+        return self._replace(value=value)
 
     def stored(self, site_id: int) -> tuple[str, bytes, int]:
         """Its key, value and expiry in the journal."""
@@ -117,5 +125,5 @@ class ListEntry(msgspec.Struct, omit_defaults=True):
     @classmethod
     def of(cls, entry: Entry) -> Self:
         facts, expires_at = facts_of(entry.value), None if entry.expires_at == NEVER else entry.expires_at
-        list_name, kind = LISTS[int(entry.key[0], 16)], KINDS[int(entry.key[1], 16)]
+        list_name, kind = LISTS[int(entry.key[0], 16)], _kind_in(entry.key)
         return cls(entry.key, list_name, kind, facts.value, facts.note, facts.author, entry.at, expires_at)

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from itertools import cycle
 from pathlib import Path
@@ -19,8 +19,9 @@ from tracio.journal.rows import FILE
 from tracio.journal.store import Journal, JournalUnavailable
 from tracio.journal.tail import Tail
 from tracio.lists.entries import GROUP_DIGITS, ID, facts_of, group_of, hasher_of
+from tracio.lists.kinds import ValueKind
 from tracio.lists.table import BUCKETS, Table, Terms, terms_of
-from tracio.lists.values import ListName, Network, ValueKind, spelt
+from tracio.lists.values import ListName, Network, spelt
 
 ENTRIES_PER_STEP = 300
 POLL_S = 0.1
@@ -28,6 +29,8 @@ LOCKED_POLL_S = 0.01
 MAX_LAG_S = 1.2  # beyond it, the journal is asked directly
 ASK_WAIT_S = 0.1  # for a writer's commit, which then holds up the loop
 ASK_REST_S = 0.5  # after a wait in vain, no other is begun
+
+Values = Mapping[ValueKind, str | None]
 
 
 class Match(NamedTuple):
@@ -48,27 +51,18 @@ class Matcher:
         self._has_joined = False  # whether this host has once had all that Redis has
         self._buckets = cycle(range(BUCKETS))
 
-    def match(
-        self,
-        site_id: int,
-        visitor_id: str | None,
-        account: str | None,
-        address: str | None,
-        asn: str | int | None,
-        country: str | None,
-    ) -> list[Match]:
-        """The entries in force that hold any of the five, blocks first. Raises JournalUnavailable if in doubt."""
-        values = {"visitor": visitor_id, "account": account, "asn": str(asn or ""), "country": country}
+    def match(self, site_id: int, values: Values) -> list[Match]:
+        """The entries in force that hold any of the values, blocks first. Raises JournalUnavailable if in doubt."""
         if time.monotonic() > self._current_until:
             journal = self._followed if time.monotonic() < self._impatient_until else self._asked
             try:
-                return self._ask(journal, site_id, values, address)
+                return self._ask(journal, site_id, values)
             except JournalUnavailable:
                 self._impatient_until = time.monotonic() + ASK_REST_S
                 raise
         if (table := self._tables.get(site_id)) is None:
             return []
-        candidates = _candidates(site_id, table.groups, values, address)
+        candidates = _candidates(site_id, table.groups, values)
         if not (found := table.among(candidates)):
             return []
         now = now_ms()
@@ -117,24 +111,22 @@ class Matcher:
             elif entry.site_id in self._tables:
                 self._tables[entry.site_id].remove(entry.key)
 
-    def _ask(self, journal: Journal, site_id: int, values: dict[str, str | None], address: str | None) -> list[Match]:
+    def _ask(self, journal: Journal, site_id: int, values: Values) -> list[Match]:
         """Slower, for the seconds in which memory is behind, as after a start."""
         if not self._has_joined and abs(now_ms() - journal.state().behind_at) < CAUGHT_UP_AFTER_MS:
             raise JournalUnavailable("this host is still fetching the lists from Redis")
         groups = journal.prefixes(Kind.LIST, site_id, GROUP_DIGITS)
-        candidates = _candidates(site_id, groups, values, address)
+        candidates = _candidates(site_id, groups, values)
         found = journal.get(Kind.LIST, site_id, candidates)
         return sorted(_match(key, candidates[key], _terms(entry).note) for key, entry in found.items())
 
 
-def _candidates(
-    site_id: int, groups: Iterable[str], values: dict[str, str | None], address: str | None
-) -> dict[str, str]:
+def _candidates(site_id: int, groups: Iterable[str], values: Values) -> dict[str, str]:
     """The values that would match, by the IDs that their entries would have."""
-    bits, number, _ = Network.parse(address) if address else (0, 0, 0)
+    bits, number, _ = Network.parse(address) if (address := values.get("address")) else (0, 0, 0)
     found, blank = {}, hasher_of(site_id)
     for digits, kind, own_bits, prefix in _known(tuple(groups)):
-        if value := values[kind] if kind != "address" else own_bits == bits and spelt(bits, number, prefix):
+        if value := values.get(kind) if kind != "address" else own_bits == bits and spelt(bits, number, prefix):
             hasher = blank.copy()  # as `id_of` does, without the cost of a call for each
             hasher.update(value.encode("utf-8", "surrogatepass"))
             found[digits + hasher.hexdigest()] = value

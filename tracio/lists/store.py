@@ -11,8 +11,9 @@ from tracio.errors import OperatorError
 from tracio.journal.entries import Entry, Kind
 from tracio.journal.store import REST_S, Journal
 from tracio.journal.stream import announce
-from tracio.lists.entries import ID, KINDS, LISTS, Draft, ListEntry, id_of, start_of
-from tracio.lists.values import InvalidEntry, ListName, ValueKind, canonical
+from tracio.lists.entries import ID, LISTS, Draft, ListEntry, id_of, start_of
+from tracio.lists.kinds import KINDS, ValueKind, canonical
+from tracio.lists.values import InvalidEntry, ListName
 
 MAX_ENTRIES = 5_000_000  # of all sites
 ENTRIES_PER_WRITE = 5_000
@@ -45,8 +46,7 @@ class SiteLists:
 
     def holding(self, subjects: Iterable[tuple[str, str]]) -> list[ListEntry]:
         """The entries of some visitors and accounts, each given as its kind and its name."""
-        kinds = {str(kind): kind for kind in KINDS}
-        return self.get(id_of(self._site_id, each, kinds[kind], name) for kind, name in subjects for each in LISTS)
+        return self.get(id_of(self._site_id, each, kind, name) for kind, name in subjects for each in LISTS)
 
     def add_all(self, drafts: Iterable[Draft], progress: Callable[[int, int], None] = lambda *_: None) -> int:
         """The drafts are checked ones, and all are read before any is stored. Returns how many differ."""

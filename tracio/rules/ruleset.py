@@ -1,6 +1,5 @@
 """A file of rules: read, compiled and run."""
 
-import tomllib
 from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
 from itertools import compress
@@ -9,7 +8,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 import msgspec
 from msgspec import Meta
 
-from tracio.config.typed import lookalike
+from tracio.config.typed import read_text, read_toml, with_plain_line_ends
 from tracio.errors import OperatorError
 from tracio.rules.condition import Condition, InvalidCondition
 from tracio.rules.inputs import condition_of, review
@@ -56,7 +55,7 @@ class RuleSet:
         """A text that is not new was accepted before, perhaps by a later release that knows more keys and fields."""
         compiled: dict[str, tuple[Rule, Condition]] = {}
         warnings = []
-        for number, table in enumerate(_tables(text), 1):
+        for number, table in enumerate(_tables(text, is_new), 1):
             name = f"rule {table['id']!r:.{MAX_ID_LENGTH + 2}}" if table.get("id") else f"rule number {number}"
             try:
                 rule = _rule(table, is_new)
@@ -84,20 +83,29 @@ class RuleSet:
         return outcome
 
 
-def _tables(text: str) -> list[dict[str, Any]]:
+def read_rules(path: str) -> tuple[str, RuleSet]:
+    """A file's text, to be stored, and its rules."""
+    text = with_plain_line_ends(read_text(path, 2 * MAX_RULES_BYTES))  # UTF-16 takes twice the room
+    try:
+        return text, RuleSet.parse(text)
+    except InvalidRules as error:
+        raise InvalidRules(f"{path}: {error}") from None
+
+
+def _tables(text: str, is_new: bool) -> list[dict[str, Any]]:
     if len(text.encode(errors="replace")) > MAX_RULES_BYTES:
         raise InvalidRules(f"the file is over {MAX_RULES_BYTES:,} bytes long")
     try:
-        document = tomllib.loads(text)
-    except ValueError as error:
-        raise InvalidRules(f"the file is not valid TOML: {error}{lookalike(text, error)}") from None
-    except RecursionError:
-        raise InvalidRules("the file is nested too deeply") from None
+        document = read_toml("the file", text)
+    except OperatorError as error:
+        raise InvalidRules(str(error)) from None
     tables = document.pop("rule", [])
     for key in document:
         raise InvalidRules(f"{key!r} stands outside any rule; start each rule with the line [[rule]]")
     if not isinstance(tables, list) or not all(isinstance(table, dict) for table in tables):
         raise InvalidRules("start each rule with the line [[rule]], with two pairs of brackets")
+    if is_new and not tables:
+        raise InvalidRules("the file has no rules; to remove all of a site's rules, run `tracio rules clear`")
     if len(tables) > MAX_RULES:
         raise InvalidRules(f"the file has {len(tables):,} rules, and the limit is {MAX_RULES}")
     return tables

@@ -13,8 +13,9 @@ from tracio.admin.inputs import NoParameters, bad, body_of, parameters
 from tracio.admin.office import office_of, record
 from tracio.events.query.scope import SiteEvents
 from tracio.lists.entries import ID, Draft, ListEntry
+from tracio.lists.kinds import ValueKind
 from tracio.lists.store import NoRoom, SiteLists
-from tracio.lists.values import InvalidEntry, ListName, ValueKind
+from tracio.lists.values import InvalidEntry, ListName
 
 MAX_PAGE = 1_000
 
@@ -26,6 +27,7 @@ class NewListEntry(msgspec.Struct, forbid_unknown_fields=True):
     note: str | None = None
     author: Annotated[str, Meta(description="by default, the secret key's ID")] | None = None
     expires_at: Annotated[int, Meta(description="Unix milliseconds")] | None = None
+    exact: Annotated[bool, Meta(description="take a value that looks like a slip, such as an account with a *")] = False
 
 
 class ListSearch(msgspec.Struct):
@@ -47,9 +49,8 @@ async def add_entry(request: Request, events: SiteEvents) -> Response:
         new = msgspec.json.decode(await body_of(request), type=NewListEntry)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise bad("the body", f"is invalid: {str(error).replace('$.', ''):.300}") from None
-    draft = Draft(
-        new.list, new.kind, str(new.value), new.note or "", new.author or request.state.author, new.expires_at
-    )
+    author = new.author or request.state.author
+    draft = Draft(new.list, new.kind, str(new.value), new.note or "", author, new.expires_at, new.exact)
     (entry,) = await enlist(request, events, [draft])
     return json_response(entry, 201)
 

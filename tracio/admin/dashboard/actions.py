@@ -20,8 +20,9 @@ from tracio.connections.cluster import MAX_NODES
 from tracio.connections.links import Node, NodeKind, links_of, names_of
 from tracio.events.query.scope import SiteEvents
 from tracio.lists.entries import Draft
+from tracio.lists.kinds import canonical
 from tracio.lists.store import SiteLists
-from tracio.lists.values import InvalidEntry, canonical
+from tracio.lists.values import InvalidEntry
 
 EXPIRY_DAYS = ("1", "7", "30", "90", "365")
 
@@ -42,7 +43,8 @@ async def act(request: Request, events: SiteEvents) -> Response:
     match action:
         case "block" | "trust":
             terms = note, request.state.author, expiry_of(form)
-            await enlist(request, events, [Draft(action, node.kind, node.name, *terms) for node in nodes])
+            drafts = [Draft(action, node.kind, node.name, *terms, is_exact=True) for node in nodes]  # none was typed
+            await enlist(request, events, drafts)
         case "unlist":
             await unlist(request, events, form.getlist("entry"), note)
         case "split":

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Any
@@ -15,12 +14,11 @@ from tracio.admin.audit_log import Subjects
 from tracio.admin.export import JSON_LINES, streamed
 from tracio.admin.inputs import bad, well_formed
 from tracio.admin.office import office_of, record
+from tracio.lists.formulas import guarded
 
 Columns = dict[str, Callable[[Any], Any]]
 
 _MEDIA_TYPES = {"csv": "text/csv; charset=utf-8", "jsonl": JSON_LINES}
-# Some spreadsheets split at semicolons and tabs whatever the quotes say, so a formula can also start after one.
-_FORMULA = re.compile(r'(^|[;\t\r\n])(?=[ "\0]{0,1024}[=+\-@\uff1d\uff0b\uff0d\uff20])')
 
 
 def is_download(request: Request) -> bool:
@@ -62,7 +60,7 @@ def _cell(name: str, value: Any) -> Any:
     if isinstance(value, list):
         value = ", ".join(value)
     if isinstance(value, str):
-        return _FORMULA.sub(r"\1'", value).replace("\0", "\u2400")
+        return guarded(value)
     if value and (name == "time" or name.endswith("_at")):
         return datetime.fromtimestamp(value / 1000, UTC).isoformat(timespec="milliseconds")
     return value

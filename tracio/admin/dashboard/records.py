@@ -18,9 +18,10 @@ from tracio.admin.dashboard.pages import page
 from tracio.admin.inputs import LinkedId, checked
 from tracio.admin.office import office_of
 from tracio.events.query.scope import SiteEvents
-from tracio.lists.entries import ID, KINDS, Draft, ListEntry
+from tracio.lists.entries import ID, Draft, ListEntry
+from tracio.lists.kinds import KINDS, ValueKind
 from tracio.lists.store import SiteLists
-from tracio.lists.values import ListName, ValueKind
+from tracio.lists.values import ListName
 from tracio.schema.tables import AUDIT_LOG_DAYS
 
 PAGE_ROWS = 50
