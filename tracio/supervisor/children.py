@@ -16,7 +16,9 @@ log = logging.getLogger(__name__)
 FIRST_BACKOFF_S = 0.05
 MAX_BACKOFF_S = 5.0
 STABLE_AFTER_S = 10.0
+SILENT_AFTER_S = 1.0
 HUNG_AFTER_S = 30.0
+MAX_SAMPLE_S = 2.0  # of a longer gap, as when the whole machine was paused, nothing is known
 
 
 def own_command(role: str) -> list[str]:
@@ -26,6 +28,34 @@ def own_command(role: str) -> list[str]:
 
 def children_of(pid: int) -> list[int]:
     return [int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+
+
+class Silence:
+    """How long a process has failed to show life, without the time in which it waited for a core or the disk."""
+
+    def __init__(self, pid: int) -> None:
+        self._pid = pid
+        self._seconds = 0.0
+        self._at = time.monotonic()
+        self._cpu_s = 0.0
+
+    def measure(self) -> float:
+        """Any thread counts as waiting, since it may hold a lock that the main one needs."""
+        now, process = time.monotonic(), Path(f"/proc/{self._pid}")
+        passed_s = min(now - self._at, MAX_SAMPLE_S)
+        with contextlib.suppress(OSError):  # a thread has just ended
+            cpu_s = sum(map(int, _stat(process)[11:13])) / os.sysconf("SC_CLK_TCK")
+            used_s, self._cpu_s = cpu_s - self._cpu_s, cpu_s
+            if any(_stat(thread)[0] in "RD" for thread in (process / "task").iterdir()):
+                passed_s = min(passed_s, used_s)
+        self._at = now
+        self._seconds += passed_s
+        return self._seconds
+
+
+def _stat(folder: Path) -> list[str]:
+    """The fields after the name: the state comes first, and the ticks in user and kernel mode are 11 and 12."""
+    return (folder / "stat").read_text(errors="replace").rpartition(") ")[2].split()
 
 
 class Child:
@@ -57,7 +87,9 @@ class Child:
     def watch(self) -> None:
         now_ns = time.monotonic_ns()
         if not self.has_ended:
-            if now_ns - max(self._heartbeat_ns(), self._started_ns) > HUNG_AFTER_S * 1e9:
+            if now_ns - self._heartbeat_ns() < SILENT_AFTER_S * 1e9:
+                self._silence = Silence(self._process.pid)
+            elif self._silence.measure() > HUNG_AFTER_S:
                 log.error("killing a process that has hung", extra={"child": self.name})
                 self._process.kill()
         elif self._restart_at is None:
@@ -92,6 +124,7 @@ class Child:
             process_group=0,
             preexec_fn=die_with_parent,
         )
+        self._silence = Silence(self._process.pid)
         assert self._process.stdin is not None
         with contextlib.suppress(BrokenPipeError), self._process.stdin as pipe:
             pipe.write(self._message)
