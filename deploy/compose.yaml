@@ -25,7 +25,9 @@ services:
 
   redis:
     image: redis:7.2
-    command: [redis-server, --appendonly, "yes", --maxmemory-policy, noeviction, --requirepass, "${STORE_PASSWORD}"]
+    # At 80% of maxmemory, tracio refuses new visitors and still serves the known ones.
+    command: [redis-server, --appendonly, "yes", --maxmemory, "${REDIS_MAXMEMORY:-2gb}",
+      --maxmemory-policy, noeviction, --requirepass, "${STORE_PASSWORD}"]
     environment:
       REDISCLI_AUTH: ${STORE_PASSWORD}
     volumes: ["redis:/data"]

@@ -1,4 +1,5 @@
 # Two hosts on a Redis and a ClickHouse that you run. docs/containers.md has the steps, and makes the Secret.
+# Run that Redis with `--appendonly yes --maxmemory 2gb --maxmemory-policy noeviction`, in a pod with twice that memory.
 # It is a StatefulSet so that a pod gets its volume back, with the events that still wait there.
 apiVersion: apps/v1
 kind: StatefulSet

@@ -77,3 +77,22 @@ def test_a_cluster_that_names_no_hosts_works_and_counts_no_errors(start, new_clu
     )
     assert server.metrics()["tracio_redis_errors_total"] == 0
     assert '"level"' not in server.log
+
+
+def test_a_replica_that_has_copied_nothing_at_the_start_can_take_over(start, tmp_path, tmp_path_factory):
+    """CLUSTER SLOTS leaves out a replica until its primary has heard that it holds something."""
+    primary, replica = (start(ClusterNode(tmp_path_factory.mktemp("node"))) for _ in range(2))
+    form_cluster([primary], [replica])
+    server = start(Tracio(tmp_path / "data", "--redis-cluster", primary.url, workers=1))
+    browsers = enrol(server.url, site := server.add_site(), 3)
+    eventually(lambda: len(replica.stored("tp:*")) == 3)
+    primary.kill()
+    replica.cluster("FAILOVER", "TAKEOVER")
+    await_recovery(server, site, browsers, replica)
+    event_id = browsers[0].visit().event_id
+    answer = eventually(lambda: server.api(site, f"/v4/events/{event_id}/decision", "POST", {}), 9, ApiError)
+    assert answer["decision"] == "allow"
+    eventually(lambda: server.api(site, f"/v4/visitors/{browsers[1].visitor_id}", "DELETE") or True, 9, ApiError)
+    (erased,) = replica.stored(f"tp:*:{browsers[1].visitor_id}")
+    assert replica.client.hkeys(erased) == [b"x"]
+    assert enrol(server.url, server.add_site(), 1)

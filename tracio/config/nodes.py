@@ -9,6 +9,7 @@ import tempfile
 import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import quote
@@ -19,6 +20,7 @@ from redis.cluster import ClusterNode
 from redis.exceptions import RedisClusterException
 from redis.retry import Retry
 
+from tracio._core.base.limits import REDIS_FULL_PERCENT
 from tracio.config.control import PRIVATE_URL
 from tracio.errors import OperatorError
 from tracio.files import write_atomically
@@ -31,6 +33,11 @@ REPLICATION_S = 0.3
 MAX_SOCKET_PATH_BYTES = 100
 MEMBERS_FILE = "cluster-members"
 _MEMBER = re.compile(r"[\w.:%-]{1,253}:(\d{1,5})", re.ASCII)
+_SETTINGS_IN_INFO: dict[str, tuple[str, Callable[[str], object]]] = {
+    "maxmemory": ("maxmemory", int),
+    "maxmemory_policy": ("maxmemory-policy", str),
+    "aof_enabled": ("appendonly", "yes".__eq__),
+}
 _complaints = Throttle()
 FAILURES = (redis.RedisError, RedisClusterException, OSError)
 
@@ -72,13 +79,47 @@ def read_members(directory: Path) -> list[str] | None:
 
 def remember_members(directory: Path, cluster: Client) -> None:
     """A failure to do so must not look like the cluster's."""
-    members = sorted(node.name for node in cluster.get_nodes() if _is_address(node.name))
+    members = sorted(filter(_is_address, _members_of(cluster)))
     try:
         if members and members != read_members(directory):
             write_atomically(directory / MEMBERS_FILE, "\n".join(members).encode())
     except OSError as error:
         if _complaints.is_due():
             log.warning("cannot record the cluster's members", extra={"reason": str(error)})
+
+
+def _members_of(cluster: Client) -> set[str]:
+    """The client knows the members that CLUSTER SLOTS named when it connected, and that leaves out a new replica.
+
+    CLUSTER NODES has them all, but does not say by which host clients reach them, so the known ones tell.
+    """
+    known = {node.name for node in cluster.get_nodes()}
+    try:
+        listed = [(*address.rpartition(":")[::2], node) for address, node in cluster.cluster_nodes().items()]
+    except FAILURES:  # as under an ACL that forbids it
+        cluster.nodes_manager.initialize()
+        return {node.name for node in cluster.get_nodes()}
+    by_name = {f"{node.get('hostname') or ip}:{port}" for ip, port, node in listed}
+    by_ip = {f"{ip}:{port}" for ip, port, _ in listed}
+    by_port = {f"{cluster.get_default_node().host}:{port}" for _, port, _ in listed}
+    return max(by_ip, by_name, by_port, key=lambda members: len(members & known))
+
+
+def describe(client: Client) -> dict[str, Any]:
+    """INFO, of which a managed Redis may give only a part, or nothing. CONFIG fills in the settings, if it may."""
+    info: dict[str, Any] = {}
+    with suppress(redis.ResponseError):
+        info = client.info()
+    with suppress(redis.ResponseError):
+        for field, (setting, parse) in _SETTINGS_IN_INFO.items():
+            if field not in info and (value := client.config_get(setting).get(setting)):
+                info[field] = parse(value)
+    return info
+
+
+def is_nearly_full(info: Mapping[str, Any]) -> bool:
+    limit = info.get("maxmemory", 0)
+    return bool(limit and info.get("used_memory", 0) * 100 >= limit * REDIS_FULL_PERCENT)
 
 
 def _is_address(text: str) -> bool:
@@ -92,9 +133,12 @@ class Nodes:
         self._directory = directory
         self._timeout_s = timeout_s
         self._clients: dict[str, Client] = {}
+        self._members: list[str] | None = None  # those that the cluster's client began with
         self._threads = ThreadPoolExecutor(max_workers=32, thread_name_prefix="redis")
 
     def client(self, url: str, is_cluster: bool = False) -> Client:
+        if is_cluster and (members := read_members(self._directory)) != self._members:
+            self._members, self._clients = members, {}
         if (client := self._clients.get(url)) is None:
             client = self._clients[url] = self._connect(real_url(url, self._directory), is_cluster)
         return client
@@ -114,8 +158,6 @@ class Nodes:
                 results[name] = future.result()
             except FAILURES as error:
                 failures[name] = error
-                if is_cluster:  # its client forgets the seed for the members that it finds, and those may have moved
-                    self._clients.pop(nodes[name], None)
         return results, failures
 
     def share_data(self, url: str, other_url: str, is_cluster: bool) -> bool:
@@ -139,4 +181,6 @@ class Nodes:
             return redis.Redis.from_url(url, retry_on_error=[redis.ReadOnlyError], **options)
         others = [address.rpartition(":") for address in known_members(self._directory)]
         seeds = [ClusterNode(host, int(port)) for host, _, port in others]  # type: ignore[no-untyped-call]
-        return redis.RedisCluster.from_url(url, startup_nodes=seeds, require_full_coverage=False, **options)
+        # By default it would forget its seeds for the members that it finds, and those may move or be too few.
+        options |= {"startup_nodes": seeds, "dynamic_startup_nodes": False, "require_full_coverage": False}
+        return redis.RedisCluster.from_url(url, **options)

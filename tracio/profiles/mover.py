@@ -9,7 +9,7 @@ import msgspec
 
 from tracio._core.redis.ring import Ring
 from tracio.config.control import Control, Layout, Move, Phase
-from tracio.config.nodes import FAILURES, Client, Nodes
+from tracio.config.nodes import FAILURES, Client, Nodes, describe
 from tracio.config.registry import KEY, Registry
 from tracio.config.urls import redact
 from tracio.errors import OperatorError
@@ -148,8 +148,8 @@ def cancel(control: Control) -> None:
 
 
 def _bookmark(client: Client, move: Move) -> str:
-    """A SCAN cursor means nothing to a restarted server, so its key names the server's run."""
-    run = client.info("server")["run_id"]
+    """A SCAN cursor means nothing to a restarted server, so its key names the server's run, if that is known."""
+    run = describe(client).get("run_id") or secrets.token_hex(8)
     return f"tracio:cursor:{move.id}:{move.phase}:{run}"
 
 

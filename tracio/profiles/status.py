@@ -4,10 +4,9 @@ from typing import Any, NamedTuple
 
 import redis
 
-from tracio._core.base.limits import REDIS_FULL_PERCENT
 from tracio._core.redis.ring import Ring
 from tracio.config.control import Control
-from tracio.config.nodes import Client
+from tracio.config.nodes import Client, describe, is_nearly_full
 from tracio.config.registry import Registry
 from tracio.config.urls import at_address, redact
 
@@ -68,13 +67,13 @@ def _cluster_nodes(registry: Registry, control: Control) -> Placement:
 
 
 def _measure(client: Client) -> tuple[int | None, int | None, str]:
-    info = client.info()
-    used, limit = info["used_memory"], info.get("maxmemory", 0)
+    info = describe(client)
+    used = info.get("used_memory")
     if info.get("loading"):
         return None, used, "loading"
-    if info["role"] != "master":
+    if info.get("role", "master") != "master":
         health = "read-only"
-    elif limit and used * 100 >= limit * REDIS_FULL_PERCENT:
+    elif is_nearly_full(info):
         health = "nearly full"
     else:
         health = "ok"

@@ -3,9 +3,11 @@
 import asyncio
 import contextlib
 from collections.abc import Callable
+from pathlib import Path
 
 from tracio._core.redis.connection import RedisConnection
 from tracio._core.redis.stores import ClusterStore
+from tracio.config.nodes import known_members, read_members
 from tracio.config.urls import at_address
 from tracio.fatal import start_vital
 from tracio.stores.nodes import Node
@@ -19,12 +21,13 @@ def _address(host: bytes | None, port: int) -> str:
 
 
 class Cluster:
-    def __init__(self, url: str, members: list[str], open_node: Callable[[str], Node]) -> None:
+    def __init__(self, url: str, directory: Path, open_node: Callable[[str], Node]) -> None:
         self._url = url
+        self._directory = directory
         self._open_node = open_node
         self._seed = open_node(url)
         self._members: dict[str, Node] = {}  # replicas too, so that a promoted one is already connected
-        for address in members:
+        for address in known_members(directory):
             self._member(address)
         self._tasks: set[asyncio.Future[object]] = set()
         self.store = ClusterStore(self._seed.connection, self._connect)
@@ -43,7 +46,9 @@ class Cluster:
             slots = await node.connection.call("CLUSTER", "SLOTS") if node.connection.is_up else None
             if isinstance(slots, list) and slots:
                 break
-        else:
+        else:  # the supervisor may know a replica that was too new for CLUSTER SLOTS
+            for address in read_members(self._directory) or []:
+                self._member(address)
             return
         ranges = [(first, last, [_address(host, port) for host, port, *_ in at]) for first, last, *at in slots]
         members = {address: self._member(address) for _, _, addresses in ranges for address in addresses}

@@ -10,10 +10,10 @@ from typing import Any
 
 from redis.connection import parse_url
 
-from tracio._core.base.limits import REDIS_FULL_PERCENT
 from tracio._core.base.meters import Meters
 from tracio._core.base.outbox import Outbox
 from tracio._core.redis.connection import RedisConnection
+from tracio.config.nodes import is_nearly_full
 from tracio.config.urls import redact
 from tracio.fatal import start_vital
 
@@ -23,6 +23,8 @@ CONNECT_TIMEOUT_S = 2.0
 RECONNECT_S = 0.2
 HEALTH_CHECK_S = 0.25
 REPLICA_PATIENCE_S = 1.0
+UNGUARDED = "hides its memory's use or limit, so new visitors are not refused before it is full"
+UNGUARDED_REMEDY = "allow INFO and CONFIG GET, or set an alarm on its memory"
 
 
 class Node:
@@ -36,6 +38,7 @@ class Node:
         self._tls = _tls_context(self._options) if url.startswith("rediss") else None
         self._check_soon = asyncio.Event()
         self._is_reported_down = False
+        self._hides_memory = False
         self._refusal = ""  # the first word of the error with which it refuses writes
         self.connection.on_growth = self._check_soon.set
         self._task = start_vital(self._keep_connected())
@@ -109,13 +112,25 @@ class Node:
         self.connection.is_writable = is_writable
         if not isinstance(written, ConnectionError):
             self._report_writes("" if is_writable else str(written))
-        if isinstance(memory, bytes):  # an ACL may forbid INFO
-            sizes = dict(re.findall(rb"^(used_memory|maxmemory):(\d+)", memory, re.MULTILINE))
-            used, limit = int(sizes.get(b"used_memory", 0)), int(sizes.get(b"maxmemory", 0))
-            has_room = not limit or used * 100 < limit * REDIS_FULL_PERCENT
-            if self.connection.has_room and not has_room:
-                log.error("a Redis node is nearly full, so new visitors are refused", extra={"node": self._name})
-            self.connection.has_room = has_room
+        if isinstance(memory, bytes) or _is_forbidden(memory):
+            await self._check_room(memory if isinstance(memory, bytes) else b"")
+
+    async def _check_room(self, info: bytes) -> None:
+        """A managed Redis may leave either size out of INFO, and may refuse CONFIG."""
+        sizes = dict(re.findall(rb"^(used_memory|maxmemory):(\d+)", info, re.MULTILINE))
+        if b"maxmemory" not in sizes and not self._hides_memory:
+            reply = await self.connection.call("CONFIG", "GET", "maxmemory")
+            if not isinstance(reply, list) and not _is_forbidden(reply):
+                return
+            if isinstance(reply, list) and reply:
+                sizes[b"maxmemory"] = reply[1]
+        if len(sizes) < 2 and not self._hides_memory:
+            log.warning(f"a Redis node {UNGUARDED}; {UNGUARDED_REMEDY}", extra={"node": self._name})
+        self._hides_memory = len(sizes) < 2
+        has_room = not is_nearly_full({name.decode(): int(size) for name, size in sizes.items()})
+        if self.connection.has_room and not has_room:
+            log.error("a Redis node is nearly full, so new visitors are refused", extra={"node": self._name})
+        self.connection.has_room = has_room
 
     def _report_writes(self, error: str) -> None:
         refusal = error.partition(" ")[0]
@@ -124,6 +139,11 @@ class Node:
         elif self._refusal and not refusal:
             log.info("a Redis node takes writes again", extra={"node": self._name})
         self._refusal = refusal
+
+
+def _is_forbidden(reply: object) -> bool:
+    """By an ACL, or by renaming the command. Other errors pass."""
+    return isinstance(reply, Exception) and str(reply).startswith(("NOPERM", "ERR"))
 
 
 def _tls_context(options: dict[str, Any]) -> ssl.SSLContext:

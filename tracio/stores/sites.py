@@ -9,7 +9,7 @@ from tracio._core.redis.commands import Store
 from tracio._core.redis.connection import RedisConnection
 from tracio._core.redis.stores import RingStore
 from tracio.config.control import Control
-from tracio.config.nodes import known_members, real_url
+from tracio.config.nodes import real_url
 from tracio.stores.cluster import Cluster
 from tracio.stores.nodes import Node
 
@@ -40,7 +40,7 @@ class SiteStores:
         if control.layout.is_cluster:
             if self._cluster is None:
                 (url,) = control.nodes.values()
-                self._cluster = Cluster(url, known_members(self._directory), self._open_node)
+                self._cluster = Cluster(url, self._directory, self._open_node)
                 await self._cluster.refresh()
             return
         for url in set(control.nodes.values()) - self._nodes.keys():

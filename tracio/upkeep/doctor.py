@@ -1,13 +1,15 @@
 """Checks of an installation. Each finding says how to mend it, and no check changes anything."""
 
+import re
 import resource
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from tracio import addresses
-from tracio._core.base.limits import MAX_CONNECTIONS, REDIS_FULL_PERCENT
+from tracio._core.base.limits import MAX_CONNECTIONS
 from tracio.config.control import PRIVATE_URL
+from tracio.config.nodes import describe, is_nearly_full
 from tracio.config.registry import Registry
 from tracio.config.settings import Settings
 from tracio.config.urls import is_loopback, redact
@@ -19,12 +21,19 @@ from tracio.ipdata.status import states_of, troubles
 from tracio.journal.findings import findings as journal_findings
 from tracio.profiles.status import ring_nodes
 from tracio.redis_server import find_redis_server
+from tracio.stores.nodes import UNGUARDED, UNGUARDED_REMEDY
 from tracio.supervisor.claims import running_server
 from tracio.upkeep.check_clickhouse import check_clickhouse
 from tracio.upkeep.check_files import check_disk, check_files
 from tracio.upkeep.finding import Finding
 
 OLDEST_REDIS = (6, 2)  # ring changes use ZADD's GT and LT
+REDIS_NEEDS = {  # by the field of INFO that tells
+    "redis_version": "version 6.2 or later",
+    "role": "the primary's address",
+    "aof_enabled": "`appendonly yes`",
+    "maxmemory_policy": "`maxmemory-policy noeviction`",
+}
 FILE_LIMIT = MAX_CONNECTIONS + 1024
 
 
@@ -71,7 +80,7 @@ def _redis(settings: Settings) -> Iterator[Finding]:
     if PRIVATE_URL in urls.values() and not running_server(settings.directory):
         yield Finding("ok", "redis", f"tracio serve will run {find_redis_server()}")
         urls = {name: url for name, url in urls.items() if url != PRIVATE_URL}
-    infos, failures = registry.nodes.on_each(urls, False, lambda client: client.info())
+    infos, failures = registry.nodes.on_each(urls, False, lambda client: client.ping() and describe(client))
     for name, error in failures.items():
         remedy = f"start it, or check the address and password of {redact(urls[name])}"
         yield Finding("error", f"redis {name}", str(error), remedy)
@@ -85,19 +94,24 @@ def _redis(settings: Settings) -> Iterator[Finding]:
 
 
 def _redis_node(subject: str, info: dict[str, Any]) -> Iterator[Finding]:
-    if tuple(map(int, str(info["redis_version"]).split(".")[:2])) < OLDEST_REDIS:
-        yield Finding("error", subject, f"version {info['redis_version']} is too old", "upgrade to 6.2 or later")
-    if info["role"] != "master":
+    version, policy = str(info.get("redis_version", "")), info.get("maxmemory_policy", "noeviction")
+    if version and tuple(map(int, re.findall(r"\d+", version)[:2])) < OLDEST_REDIS:
+        yield Finding("error", subject, f"version {version} is too old", "upgrade to 6.2 or later")
+    if info.get("role", "master") != "master":
         yield Finding("error", subject, "it is a read-only replica", "give tracio the primary's address")
-    if not info["aof_enabled"]:
+    if not info.get("aof_enabled", True):
         yield Finding("warning", subject, "a restart would lose recent profiles", "set `appendonly yes`")
-    if info["maxmemory_policy"] != "noeviction":
-        text = f"under {info['maxmemory_policy']}, profiles can vanish unnoticed"
+    if policy != "noeviction":
+        text = f"under {policy}, profiles can vanish unnoticed"
         yield Finding("warning", subject, text, "set `maxmemory-policy noeviction`")
-    if not info["maxmemory"]:
+    if not {"used_memory", "maxmemory"} <= info.keys():
+        yield Finding("warning", subject, f"it {UNGUARDED}", UNGUARDED_REMEDY)
+    elif not info["maxmemory"]:
         yield Finding("warning", subject, "a flood of invented devices could exhaust its host", "set `maxmemory`")
-    elif info["used_memory"] * 100 >= info["maxmemory"] * REDIS_FULL_PERCENT:
+    elif is_nearly_full(info):
         yield Finding("error", subject, "it is too full for new visitors", "raise `maxmemory`, or `tracio ring add`")
+    if unknown := [need for field, need in REDIS_NEEDS.items() if field not in info]:
+        yield Finding("warning", subject, "it hides some settings", f"check with its provider: {', '.join(unknown)}")
 
 
 def _journal(settings: Settings) -> Iterator[Finding]:
