@@ -1,10 +1,14 @@
 """The backend clients of the Python and the npm package, held to one behaviour."""
 
+import asyncio
 import dataclasses
 import re
 import shutil
+import socketserver
 import subprocess
+import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -16,7 +20,7 @@ from tests.admin.backend import HOSTILE
 from tests.admin.backend import Backend as Shop
 from tests.node import HERE, node
 from tests.webhooks.receiver import HANG, Receiver
-from tracio import ApiError, Backend
+from tracio_client import ApiError, AsyncBackend, Backend
 
 FORGED = f"1790000000000.{'A' * 43}"
 PATIENT_S = 30
@@ -29,6 +33,15 @@ def in_python(url, secret_key, on_outage="block", timeout=PATIENT_S):
         return dataclasses.asdict(result) if method == "decide" else result
 
     return call
+
+
+def in_asyncio(url, secret_key, on_outage="block", timeout=PATIENT_S):
+    async def call(method, *arguments, **named):
+        async with AsyncBackend(url, secret_key, on_outage=on_outage, timeout=timeout) as backend:
+            result = await getattr(backend, method)(*arguments, **named)
+        return dataclasses.asdict(result) if method == "decide" else result
+
+    return lambda *arguments, **named: asyncio.run(call(*arguments, **named))
 
 
 def in_node(url, secret_key, on_outage="block", timeout=PATIENT_S):
@@ -49,7 +62,7 @@ def in_node(url, secret_key, on_outage="block", timeout=PATIENT_S):
     return call
 
 
-@pytest.fixture(params=[in_python, in_node])
+@pytest.fixture(params=[in_python, in_asyncio, in_node])
 def client(request):
     return request.param
 
@@ -57,6 +70,23 @@ def client(request):
 @pytest.fixture
 def shop(server):
     return Shop(server)
+
+
+@contextmanager
+def answering(reply):
+    """A server that sends this to each request, and hangs up."""
+
+    class Handler(socketserver.BaseRequestHandler):
+        def handle(self):
+            received = b""
+            while not received.endswith(b"}") and (data := self.request.recv(4096)):
+                received += data
+            self.request.sendall(reply)
+
+    with socketserver.TCPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_address[1]}"
+        server.shutdown()
 
 
 def gist(answer):
@@ -110,6 +140,17 @@ def test_an_outage_gets_the_callers_choice(client, start, choice):
     for url, timeout in (urls | {start(Receiver(HANG)).url: 0.1}).items():
         answer = client(url, "sk_1", choice, timeout)("decide", FORGED)
         assert (gist(answer), answer["outage"]) == ((choice, "outage"), True)
+
+
+@pytest.mark.parametrize("reply", [b"", b'HTTP/1.1 200 OK\r\nContent-Length: 99\r\n\r\n{"decision": '])
+def test_a_server_that_dies_while_it_answers_is_an_outage(client, start, reply):
+    assert gist(client(start(answering(reply)), "sk_1", "review")("decide", FORGED)) == ("review", "outage")
+
+
+@pytest.mark.parametrize("client", [in_python, in_asyncio])
+def test_another_protocols_port_never_fails_open(client, start):
+    with pytest.raises(ApiError, match="not HTTP"):
+        client(start(answering(b"SSH-2.0-OpenSSH_9.2\r\n")), "sk_1", "allow")("decide", FORGED)
 
 
 def test_without_redis_a_genuine_event_fails_open_and_a_forged_one_does_not(start, new_redis, tmp_path):

@@ -8,15 +8,23 @@ from harness.processes import free_port
 from tracio import ApiError, Client
 
 
-def test_importing_tracio_loads_no_server_code_and_starts_nothing():
-    script = "import sys, threading, tracio; print(threading.active_count(), *sorted(sys.modules))"
+def loaded_by(statement):
+    script = f"import sys, threading; {statement}; print(threading.active_count(), *sorted(sys.modules))"
     threads, *modules = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert threads == "1"
+    return modules
+
+
+def test_importing_tracio_loads_nothing_else():
+    assert [name for name in loaded_by("import tracio") if name.startswith("tracio")] == ["tracio"]
+
+
+def test_the_clients_load_no_server_code_and_start_nothing():
+    modules = loaded_by("import tracio; tracio.signals.SIGNALS, tracio.Client, tracio.Result, tracio.Backend")
     assert [name for name in modules if name.startswith("tracio.")] == [
         "tracio._core",
         "tracio._core.signals",
         "tracio._core.signals.table",
-        "tracio.backend",
         "tracio.client",
         "tracio.envelope",
         "tracio.signals",

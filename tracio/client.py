@@ -1,32 +1,17 @@
 """One browser, played from Python. Imports no server code."""
 
 import base64
-import http.client
-import json
-import ssl
 import threading
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, Self
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote
 
 from tracio import envelope
-
-_MAX_ANSWER_BYTES = 1 << 20
-
-
-class ApiError(Exception):
-    """The server refused. `status` is the HTTP status, and `code` the error's name."""
-
-    def __init__(self, status: int, code: str, message: str) -> None:
-        super().__init__(status, code, message)
-        self.status = status
-        self.code = code
-        self.message = message
-
-    def __str__(self) -> str:
-        return f"{self.status} {self.code}: {self.message}"
+from tracio_client import ApiError
+from tracio_client.connections import Connections
+from tracio_client.streams import BlockingStream, run_blocking
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,44 +32,6 @@ class Result:
     token: str | None = field(default=None, repr=False)
 
 
-class Connection:
-    """To one of tracio's ports, for one thread at a time. It opens when needed, and follows no redirect."""
-
-    def __init__(self, endpoint: str, local_address: str | None = None) -> None:
-        url = urlsplit(endpoint.strip())
-        if url.scheme not in ("http", "https") or not url.hostname:
-            raise ValueError(f"the endpoint must be an http:// or https:// URL, not {endpoint!r}")
-        kind = http.client.HTTPSConnection if url.scheme == "https" else http.client.HTTPConnection
-        self._http = kind(url.netloc, source_address=(local_address, 0) if local_address else None)
-        self._prefix = url.path.rstrip("/")
-
-    def request(self, method: str, path: str, body: bytes | None, headers: Mapping[str, str], timeout: float) -> Any:
-        """The answer's JSON, if it has any. `timeout` bounds each wait, in seconds."""
-        was_open, self._http.timeout = self._http.sock is not None, timeout
-        try:
-            if was_open:
-                self._http.sock.settimeout(timeout)
-            self._http.request(method, self._prefix + path, body, dict(headers))
-            response = self._http.getresponse()
-            text = response.read(_MAX_ANSWER_BYTES)
-        except BaseException as error:
-            self.close()
-            if was_open and isinstance(error, ConnectionError | ssl.SSLEOFError):  # the server had closed it while idle
-                return self.request(method, path, body, headers, timeout)
-            raise
-        try:
-            answer: Any = None if method in ("PATCH", "DELETE") and not text else json.loads(text)
-            if 200 <= response.status < 300:
-                return answer
-            raise ApiError(response.status, answer["error"]["code"], answer["error"]["message"])
-        except (ValueError, LookupError, TypeError):
-            self.close()
-            raise ApiError(response.status, "unexpected_response", "the answer did not come from tracio") from None
-
-    def close(self) -> None:
-        self._http.close()
-
-
 class Client:
     """Keeps its token, as a browser's storage does, and one connection. Threads may share it and take turns.
 
@@ -94,7 +41,7 @@ class Client:
     def __init__(
         self, endpoint: str, public_key: str, *, timeout: float = 10.0, local_address: str | None = None
     ) -> None:
-        self._connection = Connection(endpoint, local_address)
+        self._connections = Connections(endpoint, BlockingStream, local_address)
         self._timeout = timeout
         self._public_key = public_key.strip()
         self._server_key: tuple[int, bytes] | None = None
@@ -138,7 +85,7 @@ class Client:
         self._token = None
 
     def close(self) -> None:
-        self._connection.close()
+        self._connections.close()
 
     def __enter__(self) -> Self:
         return self
@@ -146,11 +93,14 @@ class Client:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def _request(self, method: str, path: str, body: bytes | None, headers: Mapping[str, str]) -> Any:
+        return run_blocking(self._connections.request(method, path, body, headers, self._timeout))
+
     def _credential(self) -> envelope.Credential:
         if self._token is not None:
             return self._token
         if self._server_key is None:
-            answer = self._connection.request("GET", "/v1/keys", None, {}, self._timeout)
+            answer = self._request("GET", "/v1/keys", None, {})
             self._server_key = answer["key_id"], _from_base64(answer["public_key"])
         return envelope.agree(self._public_key, *self._server_key)
 
@@ -163,7 +113,7 @@ class Client:
         path = f"/v1/identify?key={quote(self._public_key, safe='')}"
         if not any(name.lower() == "content-type" for name in headers):
             headers = {**headers, "Content-Type": "text/plain"}  # firewalls refuse a POST without a known type
-        answer = self._connection.request("POST", path, self._seal(credential, records), headers, self._timeout)
+        answer = self._request("POST", path, self._seal(credential, records), headers)
         if "token" in answer:
             self._token = envelope.Credential(envelope.WITH_TOKEN, 0, _from_base64(answer["token"]), credential.key)
         return Result(**{each.name: answer[each.name] for each in fields(Result) if each.name in answer})

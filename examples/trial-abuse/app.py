@@ -8,7 +8,7 @@ from pathlib import Path
 from string import Template
 from urllib.parse import parse_qsl
 
-import tracio
+from tracio_client import Backend
 
 MAX_FORM_BYTES = 4096
 MAX_EMAIL_LENGTH = 254
@@ -20,7 +20,7 @@ MESSAGES = {
 }
 
 
-def sign_up(backend: tracio.Backend, email: str, event_id: str | None) -> str:
+def sign_up(backend: Backend, email: str, event_id: str | None) -> str:
     if "@" not in email or len(email) > MAX_EMAIL_LENGTH:  # first, since an allow uses up the device's trial
         return "Enter an email address."
     answer = backend.decide(event_id, linked_id=email, action="signup")
@@ -28,7 +28,7 @@ def sign_up(backend: tracio.Backend, email: str, event_id: str | None) -> str:
     return MESSAGES[answer.decision]
 
 
-def serve(options: argparse.Namespace, backend: tracio.Backend) -> None:
+def serve(options: argparse.Namespace, backend: Backend) -> None:
     class Handler(BaseHTTPRequestHandler):
         timeout = 10
 
@@ -61,7 +61,7 @@ def main() -> None:
     options = parser.parse_args()
     if not os.environ.get("SECRET_KEY"):
         parser.error("set SECRET_KEY to the site's secret key")
-    serve(options, tracio.Backend(options.api, os.environ["SECRET_KEY"], on_outage="review", timeout=10))
+    serve(options, Backend(options.api, os.environ["SECRET_KEY"], on_outage="review", timeout=10))
 
 
 if __name__ == "__main__":

@@ -20,13 +20,12 @@ def seed(arguments: argparse.Namespace) -> None:
     from urllib.parse import quote
 
     from tracio.admin.dashboard.sessions import ticket_for
-    from tracio.backend import Backend
-    from tracio.client import ApiError
     from tracio.config import sites
     from tracio.config.control import ApiKey, Control, Site
     from tracio.demo.seed import FIRST_OF_RING, Shop, before_rules, under_rules
     from tracio.rules.stored import store, text_of
     from tracio.supervisor.claims import local_url, running_server
+    from tracio_client import ApiError, Backend
 
     def prepare(control: Control) -> tuple[Site, ApiKey, str]:
         site = next((each for each in control.sites if each.name == sites.DEMO_SITE), None)
