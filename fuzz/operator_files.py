@@ -21,7 +21,7 @@ with atheris.instrument_imports(
     from tracio.lists.formulas import guarded, unguarded
     from tracio.lists.kinds import KINDS
     from tracio.rules import ConditionFailed, RuleSet
-    from tracio.rules.inputs import condition_of, review
+    from tracio.rules.inputs import condition_of
     from tracio.rules.memory import Conditions
 
 FOLDER = tempfile.TemporaryDirectory()
@@ -55,7 +55,7 @@ def rules(data: bytes) -> None:
         conditions = Conditions([condition := condition_of(text)])
         for visit in VISITS:
             assert conditions.results(visit) == [condition.matches(visit)]
-        review(condition)
+        condition_of(text, is_new=True)
 
 
 def sites(data: bytes) -> None:
@@ -63,7 +63,7 @@ def sites(data: bytes) -> None:
     (path := Path(FOLDER.name, "sites.toml")).write_bytes(data)
     if b"file" not in data.lower() or not set(data) & set(b"/\\"):
         with contextlib.suppress(OperatorError):
-            read_sites(path, lambda _: None)
+            read_sites(path)
 
 
 SEEDS = {
@@ -80,6 +80,7 @@ SEEDS = {
     rules: [
         (files("tracio.rules") / "starter.toml").read_bytes(),
         b'has(account.id) && findings.exists(each, each.matches("^a")) || event["vpn"]',
+        b'"id" in account && account["id"] != "" || event.tracio.risk.map(a, {a.code: 1.5})[0] == null',
         b"action == 'signup' && visitor.accounts > 0",
     ],
     sites: [

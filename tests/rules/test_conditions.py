@@ -35,7 +35,11 @@ def test_these_match(text):
 
 
 @pytest.mark.parametrize(
-    "text", ["event.vpn", "!event.vpn", "event.vpn || false", "action != 'a'", "event.a.b > 1", "event.nothing.id == 1"]
+    "text",
+    [
+        *("event.vpn", "!event.vpn", "event.vpn || false", "action != 'a'", "event.a.b > 1", "event.nothing.id == 1"),
+        *("!event['vpn']", "event.nothing['id'] != 1", "event['nothing'][0].id != 1"),
+    ],
 )
 def test_needing_an_absent_field_is_no_match(text):
     assert matches(text) is False
@@ -83,6 +87,7 @@ def test_a_value_that_cel_cannot_hold_fails_and_spoils_nothing(value):
         ("1" + "+1" * 2000 + " > 0", "32 deep"),
         ("[1, 2].all(a, " * 5 + "true" + ")" * 5, "steps"),
         (f"{list(range(99))}.all(a, {list(range(99))}.all(b, a + b >= 0))", "steps"),
+        (f"[{list(range(300))}].all(a, a.all(b, a.all(c, true)))", "steps"),
         ("['aa']" + ".map(a, a + a + a + a)" * 12 + " == []", "steps"),
     ],
     ids=lambda text: ascii(text[:30]),

@@ -57,6 +57,13 @@ def test_matches_shadows_and_failures_are_kept_apart():
         ("account != null && account.new_device", False, True),
         ("account.new_device", False, True),
         ("!account.new_device", False, False),
+        ('account["id"] == "a"', False, True),
+        ('!(account)["new_" + "device"]', False, False),
+        ('account["id"].startsWith("a") || true', True, True),
+        ('[account].exists(each, each["id"] == "a")', False, True),
+        ('"id" in account', False, True),
+        ('"é😀" != "" &&\n!("id" in account) && !has((.account).id)', True, False),
+        ('has(event["ip_info"].v4) || event["ip_info"]["v4"]["asn"] == "1"', False, False),
     ],
 )
 def test_a_missing_account_can_be_asked_for_in_each_way(when, without, with_one):
@@ -72,6 +79,16 @@ def test_a_missing_account_can_be_asked_for_in_each_way(when, without, with_one)
         (rule("visitor.acounts > 1"), "rule 'a': .* did you mean `visitor.accounts`"),
         (rule("has(event.ip_info.v4.ASN)"), "did you mean `event.ip_info.v4.asn`"),
         (rule("event.vpn.relay"), "`event.vpn` has no fields"),
+        (rule("event.country_code == 'DE'"), "did you mean `event.ip_info.v4.geolocation.country_code`"),
+        (rule("event.colour == 'red'"), "`event` has no field `colour`; it has .*timestamp"),
+        (rule("event.ip_info.v4.geolocation.city_name == 'Oslo'"), "has no field `city_name`"),
+        (rule("event.linked_id == 'ann'"), "`event` has no field `linked_id`"),
+        (rule("event['tracio']['joint'] == 'new'"), "did you mean `event.tracio.joined`"),
+        (rule("'mail' in account"), "`account` has no field `mail`"),
+        (rule("event.tracio.risk.exists(each, each.pionts > 1)"), r"did you mean `event.tracio.risk\[\].points`"),
+        (rule("event.tracio.risk[0].weight > 1"), "has no field `weight`"),
+        (rule("has(event.bot) && event.bot != null && event.bot == 1"), r"\(string, int\)"),
+        (rule("visitor.accounts * 1.5 > 2.0"), r"\(int, double\)"),
         (rule("user.id == 'a'"), "`user` is an unknown variable"),
         (rule("event.bot == true"), r"types do not fit.*\(string, bool\)"),
         (rule("event.ip_info.v4.asn == 64500"), r"\(string, int\)"),
@@ -103,21 +120,26 @@ def test_a_bad_file_is_refused_with_the_rule_and_the_cause(text, cause):
         "has(event.bot) && event.bot != null && has((event).vpn)",
         "event.suspect_score == 7.0 || event.suspect_score > .5 || visitor.accounts > 1u || event.timestamp > 1e3",
         "event.identification.confidence.score < 1",
+        "event.tracio.joined == 'hardware' && event.bot_info.name == 'a' && visitor.accounts in [1.0, 2.5]",
+        "event.exists(key, key == 'vpn') && event[action] == true && 'a' in findings",
         "event.tracio.risk.exists(event, event.points > 1)",
         "action == 'visitor.acounts' // event.vpm\n",
         "event['bot'] == 'bad' && findings.size() > 0 && {'a': {'event': 1}}.a.event == 1",
         *blocks("docs/rules.md", "cel")[0].splitlines(),
     ],
 )
-def test_valid_cel_passes_the_checks_without_a_warning(when):
-    assert RuleSet.parse(rule(when)).warnings == []
+def test_valid_cel_passes_the_checks(when):
+    assert ids(RuleSet.parse(rule(when)).rules) == ["a"]
 
 
-def test_an_unknown_field_gets_a_warning_and_a_later_releases_file_still_runs():
-    (warning,) = RuleSet.parse(rule("event.country_code == 'DE'")).warnings
-    assert "did you mean `event.ip_info.v4.geolocation.country_code`" in warning
-    later = RuleSet.parse(rule("event.vpns || true", more="weight = 2"), is_new=False)
-    assert ids(later.evaluate({"event": {}}).matched) == ["a"]
+@pytest.mark.parametrize(
+    "when", ["event.colour == 'red'", "visitor.accounts * 1.5 > 2.0", "matches(action, '(')", "event['vpm']"]
+)
+def test_a_stored_rule_loads_though_it_would_now_be_refused(when):
+    with pytest.raises(InvalidRules):
+        RuleSet.parse(rule(when))
+    stored = RuleSet.parse(rule(f"{when} || true", more="weight = 2"), is_new=False)
+    assert ids(stored.evaluate({"event": {}}).matched) == ["a"]
 
 
 @given(st.integers(0, len(STARTER)), st.integers(0, 9), st.text(max_size=5) | st.sampled_from("[]=\"'.()\n"))
@@ -160,11 +182,13 @@ def visit(action="signup", findings=(), accounts=1, recent=1, nearby=1, devices=
 def test_the_starter_file_passes_honest_people_and_stops_the_rest(inputs, asked):
     rules = RuleSet.parse(STARTER)
     matched, _, failed = rules.evaluate(inputs)
-    assert ([each.then for each in matched], failed, rules.warnings) == (asked, [], [])
+    assert ([each.then for each in matched], failed) == (asked, [])
 
 
 def test_the_manual_names_every_field_and_its_file_is_good():
     def names(shape):
+        if isinstance(shape, list):
+            return names(shape[0])
         return {word for name in shape for word in (name, *names(shape[name]))} if isinstance(shape, dict) else set()
 
     assert names(INPUTS) <= set(re.findall(r"\w+", (ROOT / "docs/rules.md").read_text()))
@@ -176,7 +200,7 @@ def test_a_file_of_sites_cannot_clear_rules_by_an_empty_file_and_stored_comments
     for text in ("", "# later\n"):
         (tmp_path / "rules.toml").write_text(text)
         with pytest.raises(OperatorError, match=r"rules\.toml: the file has no rules"):
-            read_sites(tmp_path / "sites.toml", print)
+            read_sites(tmp_path / "sites.toml")
         assert RuleSet.parse(text, is_new=False).rules == []
 
 

@@ -21,7 +21,7 @@ def apply(arguments: argparse.Namespace) -> None:
     from tracio.declared import changes
     from tracio.declared.file import read_sites
 
-    declared = read_sites(Path(arguments.file), notify)
+    declared = read_sites(Path(arguments.file))
     control = copy.deepcopy(registry_of(arguments, read_only=True, may_found=True).latest())
     made = [each._replace(secret="") for each in changes.apply(control, declared)]
     if made and not arguments.dry_run:

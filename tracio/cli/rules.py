@@ -27,9 +27,10 @@ def register(commands: Commands) -> None:
 
 def set_rules(arguments: argparse.Namespace) -> None:
     """Replace a site's rules. A running server follows within seconds. After a bad file, the old rules stay."""
+    from tracio.rules.ruleset import read_rules
     from tracio.rules.stored import store
 
-    text, rules = _read(arguments.file)
+    text, rules = read_rules(arguments.file)
     registry_of(arguments).edit(lambda control: store(control, arguments.site, text))
     record(arguments, arguments.site, "set rules", [("rule", rule.id) for rule in rules.rules])
     count, shadow = len(rules.rules), sum(rule.shadow for rule in rules.rules)
@@ -42,8 +43,9 @@ def try_rules(arguments: argparse.Namespace) -> None:
 
     from tracio._core.events.event_id import EventIds
     from tracio.decisions.backtest import backtest
+    from tracio.rules.ruleset import read_rules
 
-    registry, (_, rules) = registry_of(arguments, read_only=True), _read(arguments.file)
+    registry, (_, rules) = registry_of(arguments, read_only=True), read_rules(arguments.file)
     site = registry.latest().site(arguments.site)
     report = backtest(rules, read_rows(registry.settings, site, arguments.days), EventIds(site.hash_key))
     if arguments.json:
@@ -88,12 +90,3 @@ def clear(arguments: argparse.Namespace) -> None:
 def starter(_: argparse.Namespace) -> None:
     """Print commented rules against trial abuse, account takeover and bots."""
     print((files("tracio.rules") / "starter.toml").read_text(), end="")
-
-
-def _read(path: str) -> tuple[str, "RuleSet"]:
-    from tracio.rules.ruleset import read_rules
-
-    text, rules = read_rules(path)
-    for warning in rules.warnings:
-        notify(f"warning: {warning}")
-    return text, rules

@@ -5,10 +5,9 @@ import socket
 from tracio._core.redis.commands import load_script
 from tracio.clock import now_ms
 from tracio.decisions.books import Books
+from tracio.decisions.shapes import Counts
 
 MAX_COUNT = 10_000  # a count stops there
-
-Counts = dict[str, dict[str, int]]
 
 _COUNT = load_script(__package__, "count.lua")
 

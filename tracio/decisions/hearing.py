@@ -18,12 +18,12 @@ from tracio._core.events.event_id import EventIds
 from tracio._core.redis.rounds import Round
 from tracio.clock import now_ms
 from tracio.decisions.books import Books
-from tracio.decisions.counts import Counts, count
+from tracio.decisions.counts import count
 from tracio.decisions.pairs import Pair
 from tracio.decisions.refill import Refiller, are_whole
 from tracio.decisions.relatives import Relatives, read_relations
 from tracio.decisions.ruling import ALREADY_USED, EXPIRED, REPLAYED, Ruling, inputs_of, rule_on
-from tracio.decisions.shapes import AccountFacts, Answer, BriefEvent, Question, VisitorFacts
+from tracio.decisions.shapes import AccountFacts, Answer, BriefEvent, Counts, Question, VisitorFacts
 from tracio.decisions.uses import Use
 from tracio.decisions.visits import Load, Visit, find_visit, is_guess, read_verdicts
 from tracio.errors import OperatorError

@@ -5,8 +5,7 @@ from typing import Any
 
 import msgspec
 
-from tracio.decisions.counts import Counts
-from tracio.decisions.shapes import AccountFacts, BriefEvent, Question, VisitorFacts
+from tracio.decisions.shapes import AccountFacts, BriefEvent, Counts, Question, VisitorFacts
 from tracio.events.shapes import Outcome, Reason
 from tracio.lists.kinds import KINDS
 from tracio.lists.matcher import Match

@@ -1,6 +1,6 @@
 """A decision as backends ask for it and get it. These classes also describe it in the OpenAPI document."""
 
-from typing import Annotated
+from typing import Annotated, TypedDict
 
 import msgspec
 from msgspec import Meta
@@ -26,6 +26,19 @@ class VisitorFacts(Shape):
 class AccountFacts(Shape):
     new_device: bool
     devices: Annotated[int, Meta(description="confirmed, with the one being decided")]
+
+
+class CountsByWindow(TypedDict):
+    five_minutes: int
+    one_hour: int
+    one_day: int
+
+
+class Counts(TypedDict):
+    """Only rules see these."""
+
+    decisions: CountsByWindow
+    recent_accounts: CountsByWindow
 
 
 class BriefReasons(Shape):

@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -56,7 +55,7 @@ class DeclaredSite(msgspec.Struct):
     webhooks: list[tuple[DeclaredWebhook, str | None]] | None  # each with its secret
 
 
-def read_sites(path: Path, warn: Callable[[str], None]) -> list[DeclaredSite]:
+def read_sites(path: Path) -> list[DeclaredSite]:
     document = typed.by_name(typed.read_toml(path, typed.read_text(str(path), MAX_FILE_BYTES)), ["site"], path)
     entries = document.get("site")
     if not entries or not isinstance(entries, list) or not all(isinstance(each, dict) for each in entries):
@@ -64,7 +63,7 @@ def read_sites(path: Path, warn: Callable[[str], None]) -> list[DeclaredSite]:
     declared = []
     for number, entry in enumerate(entries, 1):
         try:
-            declared.append(_read_site(_convert(entry, _Entry, path), path, warn))
+            declared.append(_read_site(_convert(entry, _Entry, path), path))
         except OperatorError as error:
             raise OperatorError(f"site {entry.get('name', number)!r}: {error}") from None
     _refuse_repeats("the site", [each.name for each in declared])
@@ -78,14 +77,10 @@ def _convert(table: dict[str, Any], struct: type[T], path: Path) -> T:
         raise OperatorError(str(error).replace("$.", "")) from None
 
 
-def _read_site(entry: _Entry, path: Path, warn: Callable[[str], None]) -> DeclaredSite:
+def _read_site(entry: _Entry, path: Path) -> DeclaredSite:
     if entry.public_key is not None and not re.fullmatch(r"[A-Za-z0-9_]{12,40}", entry.public_key):
         raise OperatorError("a public key is 12 to 40 letters, digits and underscores")
-    rules = entry.rules_file
-    if entry.rules_file:
-        rules, parsed = read_rules(str(path.parent / entry.rules_file))
-        for warning in parsed.warnings:
-            warn(f"warning: {entry.rules_file}: {warning}")
+    rules = entry.rules_file and read_rules(str(path.parent / entry.rules_file))[0]
     webhooks = None
     if entry.webhook is not None:
         declared = [_convert(table, DeclaredWebhook, path) for table in entry.webhook]

@@ -5,13 +5,14 @@ such as "signup" and 1. Looking those up takes a tenth of the time that CEL does
 """
 
 from collections.abc import Mapping, Sequence
+from itertools import takewhile
 from operator import itemgetter
 from typing import Any
 
 import msgspec
 
-from tracio.rules import tokens
 from tracio.rules.condition import Condition, ConditionFailed, environment_of
+from tracio.rules.fields import Path, paths
 from tracio.rules.inputs import INPUTS
 
 MAX_REMEMBERED = 128  # results of one condition; it then starts afresh
@@ -22,7 +23,7 @@ _encode = msgspec.json.Encoder().encode
 
 class Conditions:
     def __init__(self, conditions: Sequence[Condition]) -> None:
-        named = [tokens.fields(condition.tokens, INPUTS) for condition in conditions]
+        named = [_fields_in(condition) for condition in conditions]
         self._fields = list(set().union(*named))
         self._conditions = [
             (condition, itemgetter(-1, *map(self._fields.index, fields)), dict[object, bool | str]())
@@ -48,7 +49,13 @@ class Conditions:
         return results
 
 
-def _value_at(value: Any, field: tuple[str, ...]) -> object:
+def _fields_in(condition: Condition) -> set[Path]:
+    """A list counts as a whole."""
+    named = (path for path in paths(condition.tree) if path[0] in INPUTS)
+    return {tuple(takewhile(lambda step: isinstance(step, str), path)) for path in named}
+
+
+def _value_at(value: Any, field: Path) -> object:
     """As JSON, in which 1 and true differ. If the field is absent: where its path ends, and in what."""
     for depth, name in enumerate(field):
         try:

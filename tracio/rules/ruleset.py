@@ -11,7 +11,7 @@ from msgspec import Meta
 from tracio.config.typed import read_text, read_toml, with_plain_line_ends
 from tracio.errors import OperatorError
 from tracio.rules.condition import Condition, InvalidCondition
-from tracio.rules.inputs import condition_of, review
+from tracio.rules.inputs import condition_of
 from tracio.rules.memory import Conditions
 
 MAX_RULES = 200
@@ -45,7 +45,6 @@ class Outcome(NamedTuple):
 class RuleSet:
     def __init__(self, compiled: Sequence[tuple[Rule, Condition]] = ()) -> None:
         self.rules = [rule for rule, _ in compiled]
-        self.warnings: list[str] = []
         self._all = self.rules, Conditions([condition for _, condition in compiled])
         always = [(rule, condition) for rule, condition in compiled if rule.always]
         self._always = [rule for rule, _ in always], Conditions([condition for _, condition in always])
@@ -54,22 +53,18 @@ class RuleSet:
     def parse(cls, text: str, *, is_new: bool = True) -> Self:
         """A text that is not new was accepted before, perhaps by a later release that knows more keys and fields."""
         compiled: dict[str, tuple[Rule, Condition]] = {}
-        warnings = []
         for number, table in enumerate(_tables(text, is_new), 1):
             name = f"rule {table['id']!r:.{MAX_ID_LENGTH + 2}}" if table.get("id") else f"rule number {number}"
             try:
                 rule = _rule(table, is_new)
                 if rule.id in compiled:
                     raise InvalidRules("an earlier rule has the same id")
-                compiled[rule.id] = rule, (condition := condition_of(rule.when))
-                warnings += [f"{name}: {warning}" for warning in review(condition)] if is_new else []
-                if sum(condition.steps for _, condition in compiled.values()) > MAX_RULES_STEPS:
+                compiled[rule.id] = rule, condition_of(rule.when, is_new=is_new)
+                if is_new and sum(condition.steps for _, condition in compiled.values()) > MAX_RULES_STEPS:
                     raise InvalidRules(f"with it, the rules could take over {MAX_RULES_STEPS:,} steps; use fewer loops")
             except (InvalidRules, InvalidCondition) as error:
                 raise InvalidRules(f"{name}: {error}") from None
-        rules = cls(list(compiled.values()))
-        rules.warnings = warnings
-        return rules
+        return cls(list(compiled.values()))
 
     def evaluate(self, inputs: Mapping[str, Any], *, trusted: bool = False) -> Outcome:
         outcome = Outcome([], [], [])

@@ -1,0 +1,85 @@
+"""The syntax tree that the CEL library has made of an expression.
+
+The library shows it only as a `cel.expr.CheckedExpr` in protobuf's wire format. The numbers below are that message's.
+Protobuf's own package is not used: once it is installed, CEL loads it, at 20 MB for each process.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Any, Literal, NamedTuple
+
+from cel_expr_python import cel
+
+
+class Node(NamedTuple):
+    kind: Literal["text", "constant", "variable", "field", "has", "call", "collection", "loop"]
+    name: str = ""  # of the variable, field, function or loop variable; or the text itself
+    children: tuple["Node", ...] = ()  # a loop has its range and its body
+    position: int = 0  # of a variable, in characters
+
+    def walk(self) -> Iterator["Node"]:
+        yield self
+        for child in self.children:
+            yield from child.walk()
+
+    def is_call(self, function: str) -> bool:
+        return self.kind == "call" and self.name == function
+
+
+def tree_of(expression: cel.Expression) -> Node:
+    checked = _message(_message(expression.serialize())[2][0])
+    positions = {entry[1][0]: entry[2][0] for entry in map(_message, _message(checked[5][0])[4])}
+
+    def node(data: bytes) -> Node:
+        expr = _message(data)
+        number = max(expr)  # of its kind, as its ID is 2
+        body = _message(expr[number][0])
+        match number:
+            case 3:
+                return Node("text", body[6][0].decode()) if body[6] else Node("constant")
+            case 4:
+                return Node("variable", body[1][0].decode(), position=positions.get(expr[2][0], 0))
+            case 5:
+                return Node("has" if body[3] else "field", body[2][0].decode(), nodes(body[1]))
+            case 6:
+                return Node("call", body[2][0].decode(), nodes(body[1] + body[3]))
+            case 7:
+                return Node("collection", "", nodes(body[1]))
+            case 8:
+                entries = map(_message, body[2])
+                return Node("collection", "", nodes(part for entry in entries for part in entry[3] + entry[4]))
+            case _:
+                return Node("loop", body[1][0].decode(), nodes(body[2] + body[6]))
+
+    def nodes(parts: Iterable[bytes]) -> tuple[Node, ...]:
+        return tuple(map(node, parts))
+
+    return node(checked[4][0])
+
+
+def rewritten(text: str, variables: Iterable[Node], template: str) -> str:
+    """The text with each of these variables put into the template, where `\\g<0>` stands for it."""
+    for position in sorted({each.position for each in variables}, reverse=True):
+        text = text[:position] + re.sub(r"^\.?\s*\w+", template, text[position:])
+    return text
+
+
+def _message(data: bytes) -> dict[int, list[Any]]:
+    """Its fields by number, each as a list of numbers or of bytes."""
+    fields: dict[int, list[Any]] = defaultdict(list)
+    at = 0
+
+    def varint() -> int:
+        nonlocal at
+        byte, at = data[at], at + 1
+        return byte if byte < 128 else byte - 128 + (varint() << 7)
+
+    while at < len(data):
+        number, wire_type = divmod(varint(), 8)
+        if wire_type == 0:
+            fields[number].append(varint())
+        else:
+            size = varint() if wire_type == 2 else 8  # or it is a double
+            fields[number].append(data[at : (at := at + size)])
+    return fields
