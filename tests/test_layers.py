@@ -17,7 +17,7 @@ LAYERS = [
     config board addresses launch redis_server journal
     identity ipdata profiles stores
     events.backends events.ingest events.query events.retention events.shapes events.present
-    rules lists sealed
+    decisions.shapes rules lists sealed
     decisions connections comparison handover webhooks supervisor.claims migrations demo declared
     agent worker admin supervisor upkeep cli __main__
     """.split()  # noqa: SIM905
