@@ -1,11 +1,12 @@
 """`tracio doctor`, `health`, `backup` and `restore`."""
 
 import argparse
+import os
 import signal
 import sys
 from pathlib import Path
 
-from tracio.cli.options import Commands, add_command, settings_of
+from tracio.cli.options import SHARED_STATE, Commands, add_command, settings_of
 from tracio.config.settings import NAMES
 from tracio.errors import OperatorError
 
@@ -15,8 +16,15 @@ HEALTH_TIMEOUT_S = 3
 def register(commands: Commands) -> None:
     add_command(commands, "doctor", doctor, NAMES)
     add_command(commands, "health", health, ["host", "port", "admin_host", "admin_port"])
-    for name, run in (("backup", backup), ("restore", restore)):
-        add_command(commands, name, run, ["data_dir"]).add_argument("file", metavar="FILE", help="a .tar.gz archive")
+    saving = add_command(commands, "backup", backup, ["data_dir"])
+    restoring = add_command(commands, "restore", restore, [*SHARED_STATE, "clickhouse", "clickhouse_cluster"])
+    for parser in (saving, restoring):
+        parser.add_argument("file", metavar="FILE", help="a .tar.gz archive")
+    restoring.add_argument(
+        "--replace",
+        action="store_true",
+        help="into a used data directory, whose later erasures, bans, and revoked keys and devices still hold",
+    )
 
 
 def doctor(arguments: argparse.Namespace) -> int:
@@ -61,13 +69,12 @@ def backup(arguments: argparse.Namespace) -> None:
 
 
 def restore(arguments: argparse.Namespace) -> None:
-    """Fill a new data directory from a backup."""
-    from tracio.upkeep.backup import restore
+    """Bring back the events and profiles of a backup, while the server is stopped."""
+    from tracio.upkeep.restore import restore
 
     _clean_up_on_signals()
-    directory = settings_of(arguments).directory
-    restore(Path(arguments.file), directory)
-    print(f"Restored into {directory}.")
+    os.umask(0o077)
+    print(*restore(Path(arguments.file), settings_of(arguments), replace=arguments.replace), sep="\n")
 
 
 def _clean_up_on_signals() -> None:

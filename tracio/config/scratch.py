@@ -59,8 +59,16 @@ def clear_leftovers(directory: Path) -> None:
 
 
 def move_up(folder: Path) -> None:
-    for path in folder.iterdir():
-        path.rename(folder.parent / path.name)
+    """Each of its entries replaces the one of that name. If interrupted, it can be run again."""
+    for path in sorted(folder.iterdir()):
+        target = folder.parent / path.name
+        if target.is_dir() and not target.is_symlink():
+            shutil.rmtree(target)
+        elif path.is_dir():
+            target.unlink(missing_ok=True)
+        if path.suffix == ".sqlite":  # or SQLite would roll the old file's last write back into the new one
+            target.with_name(f"{path.name}-journal").unlink(missing_ok=True)
+        path.rename(target)
     folder.rmdir()
 
 

@@ -51,8 +51,7 @@ def migrate(client: Client, vault: Vault) -> None:
     client.set(_LEASES, "converted to a later format")
     control = vault.open(client.get(CONTROL), "Redis")
     stream = Stream(client, control.journal_key)
-    stream.add(_journal(client))
-    stream.add(_erasures(client))
+    stream.add(entries(client))
     for key in client.scan_iter("t[uv]:*", count=PER_CALL):
         if key.startswith(b"tv:"):
             client.unlink(key)  # a decision then reads the event itself
@@ -64,6 +63,12 @@ def migrate(client: Client, vault: Vault) -> None:
     with suppress(ResponseError):  # one is under way, or the server is a managed one
         if client.info("persistence").get("aof_enabled"):
             client.bgrewriteaof()
+
+
+def entries(client: Client) -> Iterator[Entry]:
+    """The journal, as far as the node has it in format 1."""
+    yield from _journal(client)
+    yield from _erasures(client)
 
 
 def _journal(client: Client) -> Iterator[Entry]:

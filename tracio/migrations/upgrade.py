@@ -4,6 +4,7 @@ import os
 from functools import partial
 
 from tracio.config.registry import KEY, Registry
+from tracio.config.scratch import clear_leftovers
 from tracio.config.settings import Settings
 from tracio.config.vault import HEADER_BYTES, Vault, is_outdated
 from tracio.errors import OperatorError
@@ -18,6 +19,7 @@ FILE_MIGRATIONS = (m0003_journal.migrate,)  # each takes the data directory, and
 def upgrade(settings: Settings) -> None:
     """Before the server starts, and before a command changes anything. It writes nothing if it refuses."""
     directory = settings.directory
+    clear_leftovers(directory)  # finishes an interrupted restore
     registry = Registry(settings, read_only=True)
     is_old = registry.vault.path.exists() and is_outdated(registry.vault.path.read_bytes())
     server = running_server(directory)

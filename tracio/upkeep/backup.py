@@ -1,22 +1,20 @@
-"""A data directory to an archive, and back.
+"""A data directory to an archive.
 
 A backup of a running server holds what a crash at that moment would have left, and the server recovers from that.
 """
 
-import gzip
 import json
 import os
 import shutil
 import sqlite3
 import tarfile
-import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import BinaryIO
 
 from tracio import __version__
-from tracio.config.scratch import PARTIAL_LINK, PARTIAL_SUFFIX, RESTORED, clear_leftovers, move_up, scratch
+from tracio.config.scratch import PARTIAL_LINK, PARTIAL_SUFFIX, clear_leftovers, scratch
 from tracio.config.vault import holds_deployment
 from tracio.errors import OperatorError
 from tracio.events.ingest.pause import writer_paused
@@ -52,23 +50,6 @@ def back_up(directory: Path, archive: Path) -> None:
         ):
             for path in paths:
                 tar.add(path, path.name)
-
-
-def restore(archive: Path, directory: Path) -> None:
-    directory.mkdir(mode=0o700, parents=True, exist_ok=True)
-    clear_leftovers(directory)
-    if any(path.name != "lost+found" for path in directory.iterdir()):
-        raise OperatorError(f"{directory} is not empty; restore into a new data directory")
-    directory.chmod(0o700)
-    with scratch(directory, "restore") as folder:
-        try:
-            with gzip.open(archive) as stream, tarfile.open(fileobj=stream, mode="r|") as tar:
-                _unpack(tar, folder)
-                while stream.read(1 << 20):  # gzip checks its CRC only at the end
-                    pass
-        except (tarfile.TarError, gzip.BadGzipFile, EOFError, zlib.error, ValueError, KeyError) as error:
-            raise OperatorError(f"{archive} is not a whole tracio backup: {error}") from None
-        move_up(folder.rename(directory / RESTORED))
 
 
 @contextmanager
@@ -118,34 +99,3 @@ def _copy_small_files(directory: Path, snapshot: Path) -> None:
                 live.backup(copy)
         except sqlite3.Error as error:
             raise OperatorError(f"cannot copy {path}: {error}; `tracio doctor` says how to mend that") from None
-
-
-def _unpack(tar: tarfile.TarFile, target: Path) -> None:
-    """Trusts no name. Links are made last, so that nothing can be written through one."""
-    links: list[tuple[Path, str]] = []
-    for number, member in enumerate(tar):
-        name = PurePosixPath(member.name)
-        if name.is_absolute() or ".." in name.parts or (number == 0) != (member.name == MANIFEST):
-            raise ValueError(f"it holds {member.name!r}")
-        path, contents = target / name, tar.extractfile(member) if member.isfile() else None
-        if contents and number == 0:
-            Format.BACKUP.require(int(json.loads(contents.read(4096))["format"]))
-        elif contents:
-            with open(path, "xb", opener=lambda file, flags: os.open(file, flags, 0o600)) as file:
-                shutil.copyfileobj(contents, file)
-        elif member.isdir():
-            path.mkdir(mode=0o700)
-        elif member.issym():
-            links.append((path, member.linkname))
-        elif member.islnk() and (target / member.linkname).resolve().is_relative_to(target.resolve()):
-            os.link(target / member.linkname, path)
-        else:
-            raise ValueError(f"it holds {member.name!r}")
-    for path, destination in links:
-        if not all(
-            each.resolve().is_relative_to(target.resolve()) for each in (path.parent, path.parent / destination)
-        ):
-            raise ValueError(f"its link {path.name!r} leads outside")
-        path.symlink_to(destination)
-    if not (target / "control").exists():
-        raise ValueError("it has no control document")
