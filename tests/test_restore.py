@@ -119,7 +119,7 @@ def test_later_changes_hold_and_erased_data_is_purged_again(used, server):
     assert not list(server.data_dir.glob(".*"))
     with server:
         check(used, server)
-        assert used.backend.refusal(f"/v4/events/{used.later.event_id}").status == 404
+        assert not used.backend.found(visitor_id=used.later.visitor_id)
         eventually(lambda: not used.backend.decide(used.backend.visit(SPLIT), "split")["account"]["new_device"])
         assert used.backend.decide(used.backend.visit(SPLIT), "split")["account"]["devices"] == 1
         eventually(
