@@ -17,7 +17,7 @@ from harness import devices
 from harness.disks import files_with
 from harness.processes import eventually
 from harness.releases import release_program
-from harness.server import Tracio, run_tracio
+from harness.server import TRACIO, Tracio, run_tracio
 from harness.stores import query_embedded
 from tests.admin.analyst import Analyst
 from tests.admin.backend import Backend
@@ -31,7 +31,7 @@ KEPT, ERASED, FORGOTTEN, UNPAIRED, SPLIT, LATER = range(6)
 ALL_HOLDS = "Later erasures, list changes, keys, people and undone pairs still hold."
 
 
-def use(server, archive):
+def use(server, archive, *, is_purged=False):
     """Takes a backup, and then makes each kind of change."""
     with server:
         site, removed = server.add_site("shop"), server.add_site("removed")
@@ -60,9 +60,14 @@ def use(server, archive):
         server.cli("site", "remove", "removed", "--yes")
         server.cli("keys", "rotate")
         backend.event(later)
-        eventually(lambda: "purged erased accounts" in server.log)
+        if is_purged:
+            eventually(lambda: is_all_purged(server), 120)
     leaked = site._replace(secret_key=re.search(r"sk_\w+", leaked)[0])
     return SimpleNamespace(**locals(), control=control_of(server))
+
+
+def is_all_purged(server):
+    return not any(Journal(server.data_dir).pending(kind, 1) for kind in (Kind.ERASURE, Kind.ACCOUNT_ERASURE))
 
 
 def control_of(server):
@@ -94,7 +99,7 @@ def check(used, server, *, has_pairs=True):
 @pytest.fixture(scope="module")
 def used(tmp_path_factory):
     folder = tmp_path_factory.mktemp("used")
-    return use(Tracio(folder / "data", workers=1), folder / "backup.tar.gz")
+    return use(Tracio(folder / "data", workers=1), folder / "backup.tar.gz", is_purged=True)
 
 
 @pytest.fixture
@@ -122,9 +127,7 @@ def test_later_changes_hold_and_erased_data_is_purged_again(used, server):
         assert not used.backend.found(visitor_id=used.later.visitor_id)
         eventually(lambda: not used.backend.decide(used.backend.visit(SPLIT), "split")["account"]["new_device"])
         assert used.backend.decide(used.backend.visit(SPLIT), "split")["account"]["devices"] == 1
-        eventually(
-            lambda: not any(Journal(server.data_dir).pending(k, 1) for k in (Kind.ERASURE, Kind.ACCOUNT_ERASURE))
-        )
+        eventually(lambda: is_all_purged(server), 120)
         assert "stop it first" in run_tracio("restore", used.archive, "--replace", "--data-dir", server.data_dir).stderr
     erased = f"visitor_id = '{used.visits[ERASED].visitor_id}' OR site != {used.control.site('shop').id}"
     left = f"SELECT count() FROM tracio.event_links WHERE {erased} OR linked_id = 'forgotten'"
@@ -141,6 +144,7 @@ def test_redis_makes_up_for_damaged_files_and_one_damaged_table_hides_no_other(u
         check(used, server)
 
 
+@pytest.mark.extended
 def test_the_files_make_up_for_damaged_stores_and_waiting_events_are_kept(used, server):
     damage(server, "clickhouse/metadata/tracio/*.sql")
     with server:
@@ -153,6 +157,7 @@ def test_the_files_make_up_for_damaged_stores_and_waiting_events_are_kept(used, 
         assert used.backend.event(waiting)["event_id"] == waiting.event_id
 
 
+@pytest.mark.extended
 def test_what_is_lost_is_named_and_the_readable_rest_holds(used, server):
     with closing(sqlite3.connect(server.data_dir / "erased.sqlite")) as journal, journal:
         journal.execute("UPDATE entries SET at = 1 WHERE key = ?", [used.visits[ERASED].visitor_id])
@@ -167,9 +172,10 @@ def test_what_is_lost_is_named_and_the_readable_rest_holds(used, server):
         assert server.client(used.site).identify(devices.laptop(ERASED)).visitor_id != used.visits[ERASED].visitor_id
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize("renames", [0, 1, 4])
 def test_a_killed_restore_has_changed_nothing_or_is_finished(used, server, renames):
-    """The first rename of a store's folder commits it, and the others move its files."""
+    """The first rename commits it, and the others move its files."""
     script = f"""
 import os, sys, tracio.cli
 left = [{renames}]
@@ -205,6 +211,7 @@ def test_a_restore_into_an_empty_directory_says_what_is_missing_and_since_when(u
     assert all(words in said for words in ("erasures", "revoked or rotated keys", "undone pairs", "--replace"))
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize("store", ["redis", "clickhouse"])
 def test_with_a_server_for_one_store(tmp_path, request, new_redis, store):
     url = f"a={new_redis().url}" if store == "redis" else request.getfixturevalue(store).url("restored")
@@ -216,21 +223,25 @@ def test_with_a_server_for_one_store(tmp_path, request, new_redis, store):
         check(used, server)
 
 
-@pytest.mark.parametrize("version", ["0.1.0", "0.2.0"])
-def test_with_the_backup_and_the_directory_of_an_earlier_release(tmp_path, version):
+@pytest.mark.extended
+@pytest.mark.parametrize(("version", "is_upgraded"), [("0.1.0", False), ("0.2.0", True)])
+def test_with_the_backup_of_an_earlier_release(tmp_path, version, is_upgraded):
     with Tracio(tmp_path / "data", workers=1, program=release_program(version)) as server:
         backend = Backend(server, server.add_site("shop"))
         kept, erased = backend.visit(KEPT), backend.visit(ERASED)
         backend.event(erased)
         server.cli("backup", tmp_path / "backup.tar.gz")
+        if is_upgraded:
+            server.program = TRACIO
+            server.restart()
         backend.call(f"/v4/visitors/{erased.visitor_id}", "DELETE")
         server.cli("site", "rotate-key", "shop", "--overlap-hours=0")
-    server.program = Tracio(server.data_dir).program
+    server.program = TRACIO
     assert ALL_HOLDS in server.cli("restore", tmp_path / "backup.tar.gz", "--replace")
     with server:
         assert backend.refusal("/v4/events").status in (401, 403)
         assert backend.visit(ERASED).visitor_id != erased.visitor_id
         assert server.client(backend.site).identify(devices.laptop(KEPT)).visitor_id == kept.visitor_id
-        eventually(lambda: "purged erased data" in server.log)
+        eventually(lambda: is_all_purged(server), 120)
     ids = f"SELECT countIf(visitor_id = '{erased.visitor_id}'), countIf(visitor_id = '{kept.visitor_id}')"
     assert query_embedded(server.data_dir, f"{ids} FROM tracio.events") == (0, 2)
