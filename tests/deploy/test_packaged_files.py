@@ -78,3 +78,6 @@ def test_the_build_context_of_the_images(checkout, tracked):
     present = [path for path in checkout.rglob("*") if path.is_symlink() or path.is_file()]
     sent = set(context.match_files(str(path.relative_to(checkout)) for path in present))
     assert within(tracked, "cext", "deploy", "tracio", "client/tracio_client") <= sent <= tracked
+    folders = {str(Path(name).parent) for name in sent} - {"."}
+    unentered = {each for each in folders if not any(line.startswith(f"!{each}/") for line in exceptions)}
+    assert not unentered, "name each of these folders at the end of .dockerignore"
