@@ -31,7 +31,7 @@ KEPT, ERASED, FORGOTTEN, UNPAIRED, SPLIT, LATER = range(6)
 ALL_HOLDS = "Later erasures, list changes, keys, people and undone pairs still hold."
 
 
-def use(server, archive, *, is_purged=False):
+def use(server, archive):
     """Takes a backup, and then makes each kind of change."""
     with server:
         site, removed = server.add_site("shop"), server.add_site("removed")
@@ -60,14 +60,14 @@ def use(server, archive, *, is_purged=False):
         server.cli("site", "remove", "removed", "--yes")
         server.cli("keys", "rotate")
         backend.event(later)
-        if is_purged:
-            eventually(lambda: is_all_purged(server), 120)
+    Journal(server.data_dir).mark_done(unpurged(server))  # as the server would have, a little later
     leaked = site._replace(secret_key=re.search(r"sk_\w+", leaked)[0])
     return SimpleNamespace(**locals(), control=control_of(server))
 
 
-def is_all_purged(server):
-    return not any(Journal(server.data_dir).pending(kind, 1) for kind in (Kind.ERASURE, Kind.ACCOUNT_ERASURE))
+def unpurged(server):
+    journal = Journal(server.data_dir)
+    return [*journal.pending(Kind.ERASURE, 9), *journal.pending(Kind.ACCOUNT_ERASURE, 9)]
 
 
 def control_of(server):
@@ -99,7 +99,7 @@ def check(used, server, *, has_pairs=True):
 @pytest.fixture(scope="module")
 def used(tmp_path_factory):
     folder = tmp_path_factory.mktemp("used")
-    return use(Tracio(folder / "data", workers=1), folder / "backup.tar.gz", is_purged=True)
+    return use(Tracio(folder / "data", workers=1), folder / "backup.tar.gz")
 
 
 @pytest.fixture
@@ -127,7 +127,7 @@ def test_later_changes_hold_and_erased_data_is_purged_again(used, server):
         assert not used.backend.found(visitor_id=used.later.visitor_id)
         eventually(lambda: not used.backend.decide(used.backend.visit(SPLIT), "split")["account"]["new_device"])
         assert used.backend.decide(used.backend.visit(SPLIT), "split")["account"]["devices"] == 1
-        eventually(lambda: is_all_purged(server), 120)
+        eventually(lambda: not unpurged(server), 120)
         assert "stop it first" in run_tracio("restore", used.archive, "--replace", "--data-dir", server.data_dir).stderr
     erased = f"visitor_id = '{used.visits[ERASED].visitor_id}' OR site != {used.control.site('shop').id}"
     left = f"SELECT count() FROM tracio.event_links WHERE {erased} OR linked_id = 'forgotten'"
@@ -242,6 +242,6 @@ def test_with_the_backup_of_an_earlier_release(tmp_path, version, is_upgraded):
         assert backend.refusal("/v4/events").status in (401, 403)
         assert backend.visit(ERASED).visitor_id != erased.visitor_id
         assert server.client(backend.site).identify(devices.laptop(KEPT)).visitor_id == kept.visitor_id
-        eventually(lambda: is_all_purged(server), 120)
+        eventually(lambda: not unpurged(server), 120)
     ids = f"SELECT countIf(visitor_id = '{erased.visitor_id}'), countIf(visitor_id = '{kept.visitor_id}')"
     assert query_embedded(server.data_dir, f"{ids} FROM tracio.events") == (0, 2)
