@@ -22,6 +22,7 @@ from tracio._core.events.row import ROW_FORMAT
 from tracio._core.events.rows import RowFormat
 from tracio._core.identity.verdicts import find_verdict, read_verdict
 from tracio._core.signals.normalize import normalize
+from tracio._core.signals.url import mask_url
 from tracio.errors import OperatorError
 
 with atheris.instrument_imports(include=["tracio.events.ingest.batch", "tracio.identity.visits"]):
@@ -60,6 +61,14 @@ def signals(data: bytes) -> None:
     with contextlib.suppress(Refusal):
         normalize([data])
         json.loads(data.decode())
+
+
+def urls(data: bytes) -> None:
+    """Masking never lengthens a URL, and a second one changes nothing."""
+    text = data.decode(errors="replace")
+    masked = mask_url(text)
+    assert len(masked) <= len(text)
+    assert mask_url(masked) == masked
 
 
 def requests(data: bytes) -> None:
@@ -152,6 +161,7 @@ SEEDS = (
         signals: [json.dumps(devices.anyone(number) | {"url": "é\ud83d\n"}).encode() for number in range(3)]
         + [json.dumps(each).encode() for each in IN_APPS]
         + RECORDS,
+        urls: [b"https://a:b@c.example/d/c9x2kq-4f1d0a77b3e95c6d8a21/e%2540f;g=h?i=j&k#/l?m=n"],
         requests: [
             b"\xfe" + post(TOKEN, HEADERS) + post(TOKEN, b"Connection: Upgrade\r\nUpgrade: h2c\r\n"),
             b"\xff" + post(TOKEN, b'Forwarded: for=a, For="[::1]:80";host="a,\\"b", for=127.0.0.2\r\n'),

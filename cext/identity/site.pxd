@@ -19,6 +19,7 @@ cdef class Site:
     cdef int64_t idle_ms
     cdef bint hide_result
     cdef bint truncate_addresses
+    cdef bint keep_urls
     cdef bint show_risk
     cdef bint deep_probes
     cdef Scorer scorer

@@ -13,6 +13,7 @@ class SiteSettings(Protocol):
     threshold: float | None
     hide_result: bool
     truncate_addresses: bool
+    keep_urls: bool
     cookie_domain: str
     @property
     def show_risk(self) -> bool: ...

@@ -21,6 +21,7 @@ cdef class Site:
         self.idle_ms = <int64_t>idle_days * DAY_MS
         self.hide_result = site.hide_result
         self.truncate_addresses = site.truncate_addresses
+        self.keep_urls = site.keep_urls
         self.show_risk = site.show_risk
         self.deep_probes = site.deep_probes
         self.scorer = Scorer(site.points)

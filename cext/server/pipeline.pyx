@@ -29,6 +29,7 @@ from ..risk.probes cimport judge_probes, require_deep_probes
 from ..risk.signals cimport judge_signals
 from ..signals.hashing cimport hash_hardware, hash_rest
 from ..signals.normalize cimport normalizer_for
+from ..signals.url cimport mask_in_place
 from .answer cimport finish_json, overloaded_response, put_cookie, put_result, put_status, put_timing, refusal_response
 
 import base64
@@ -234,6 +235,8 @@ cdef class Identification(Caller):
         cdef Py_ssize_t start = result.texts.size
         put_address(result.texts, &stored)
         result.ip_address = text_since(result, start)
+        if not self.site.keep_urls:
+            result.url.size = mask_in_place(result.texts.data + result.url.start, result.url.size)
         result.site, result.timestamp = self.site.id, wall_ms()
         return fill_random(&result.suffix, sizeof(result.suffix))
 

@@ -45,9 +45,9 @@ def test_each_tier_and_the_probes_travel_in_records_of_their_own(page, any_site)
 def test_the_linked_id_tags_and_url_reach_the_event(open_page, shop, server, any_site):
     short = get(open_page(f"{shop}?step=2#secret"), any_site, linkedId="zoë", tags={"plan": ["trial", 1]})
     event = server.event(any_site, short["event_id"])
-    assert (event["linked_id"], event["tags"], event["url"]) == ("zoë", {"plan": ["trial", 1]}, f"{shop}?step=2")
+    assert (event["linked_id"], event["tags"], event["url"]) == ("zoë", {"plan": ["trial", 1]}, f"{shop}?step=")
 
-    long_url = f"{shop}?{'q' * 5000}"
+    long_url = f"{shop}?{'o' * 1000}={'&o=' * 2000}"
     assert server.event(any_site, get(open_page(long_url), any_site)["event_id"])["url"] == long_url[:2000]
 
 

@@ -62,6 +62,7 @@ def _add_settings(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--retention-days", metavar="DAYS", help="how long events are kept")
     parser.add_argument("--hide-result", action=switch, help="tell the browser only the event_id")
     parser.add_argument("--truncate-addresses", action=switch, help="store only an address's /24 or /48")
+    parser.add_argument("--keep-urls", action=switch, help="store URLs whole, with any secret that they hold")
     parser.add_argument("--cookie-domain", metavar="DOMAIN", help="also keep the token in a cookie; '' for none")
     parser.add_argument(
         "--deep-probes", action=switch, help="also the probes that may write to the console or need a looser CSP"
@@ -230,6 +231,7 @@ def _as_text(site: Site) -> str:
         ("event lifetime", f"{site.event_lifetime_s} seconds"),
         ("sure from", site.sure_confidence),
         ("addresses", "truncated" if site.truncate_addresses else "whole"),
+        ("URLs", "whole" if site.keep_urls else "masked"),
         ("cookie domain", site.cookie_domain or "none"),
         *(("seal key", f"from {_time(key.starts_at)}") for key in seal_keys_of(site)),
         *((f"key {key.id}", _about(key)) for key in site.api_keys if key.is_live),

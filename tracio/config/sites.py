@@ -195,6 +195,7 @@ SETTINGS: dict[str, Callable[[Any], Any]] = {
     "retention_days": read_retention,
     "hide_result": bool,
     "truncate_addresses": bool,
+    "keep_urls": bool,
     "cookie_domain": read_cookie_domain,
     "deep_probes": bool,
     "show_risk": bool,

@@ -5,6 +5,7 @@ import socket
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from tracio._core.signals.url import mask_url
 from tracio.clock import DAY_MS
 
 END_OF_TIME_MS = 2**16 * DAY_MS - 1  # the last day that `event_addresses` can number
@@ -36,6 +37,11 @@ class Filters:
     suspect: bool | None = None
     decision: str | None = None
     risk: RiskFilters | None = None
+
+    @property
+    def urls(self) -> tuple[str, ...]:
+        """As events may hold `url`: whole, or masked."""
+        return (self.url, mask_url(self.url)) if self.url else ()
 
     @property
     def is_narrow(self) -> bool:

@@ -7,7 +7,7 @@ SELECT visitor_id, timestamp, suffix
 FROM events
 WHERE {%+ include "parts/in_range.sql" +%}
     {% if filters.candidate_id %} AND candidate_id IN ({{ filters.candidate_id }}){% endif +%}
-    {% if filters.url %} AND url IN ({{ filters.url }}){% endif +%}
+    {% if filters.url %} AND url IN {{ filters.urls }}{% endif +%}
     {% if filters.origin %}
     AND substring(concat(url, '/'), 1, {{ filters.origin | length + 1 }})
         IN ({{ filters.origin ~ "/" }}, {{ filters.origin ~ "?" }}, {{ filters.origin ~ "#" }})
