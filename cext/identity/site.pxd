@@ -35,5 +35,6 @@ cdef class Site:
 
     cdef frozenset origins
     cdef tuple wildcards
+    cdef bint is_local  # besides `origins`, it accepts only loopback and the pages of the host that was asked
 
-    cdef bint allows(self, bytes origin) except -1
+    cdef bint allows(self, bytes origin, bytes host) except -1

@@ -33,4 +33,5 @@ class Site:
         erased: ErasedVisitors,
         idle_days: int,
         sealer: Callable[[bytes], bytes] | None = None,
+        own_origins: list[str] | None = None,
     ) -> None: ...

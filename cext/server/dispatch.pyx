@@ -86,7 +86,7 @@ cdef class Dispatcher:
                 site = self.pipeline.sites.get(key)
             if site is None:
                 raise Refusal(403, "public_api_key_not_found", "no site has this public key")
-            if origin is not None and not site.allows(origin):
+            if origin is not None and not site.allows(origin, head.host):
                 origin = None
                 raise foreign_origin(head.origin)
             if head.method == b"OPTIONS":

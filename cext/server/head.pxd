@@ -8,6 +8,7 @@ from ..risk.headers cimport Headers
 cdef class Head:
     cdef bytes method
     cdef bytes target
+    cdef bytes host
     cdef bytes origin
     cdef bytes cookies
     cdef Headers sender  # the request keeps it, so each has its own

@@ -35,7 +35,7 @@ cdef class Head:
         self.clear()
 
     cdef void clear(self) noexcept:
-        self.method = self.target = self.origin = self.cookies = self.forwarded = None
+        self.method = self.target = self.host = self.origin = self.cookies = self.forwarded = None
         self.signature_headers = self.content_type = None
         self.if_none_match = self.accept_encoding = b""
         self.content_length = self.is_chunked = self.expects_continue = self.hosts = self.headers = self.size = 0
@@ -48,6 +48,7 @@ cdef class Head:
         if self.size > MAX_HEAD_BYTES or self.headers > MAX_HEADERS:
             raise head_too_large()
         if is_named(name, "host", 4):
+            self.host = value
             self.hosts += 1
         elif is_named(name, "content-length", 14):
             self.content_length = strtoll(value, NULL, 10)

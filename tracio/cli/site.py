@@ -85,7 +85,7 @@ def add(arguments: argparse.Namespace) -> None:
     if arguments.json:
         print(json.dumps({"name": site.name, "public_key": site.public_key, "secret_key": secret_key}))
         return
-    print(f"Added {site.name}, for {', '.join(site.origins) or 'any origin'}.")
+    print(f"Added {site.name}, for {sites.describe_origins(site)}.")
     print(f"  public key  {site.public_key}  (for the page)")
     print(f"  secret key  {secret_key}  (for the backend; shown only now)")
 
@@ -106,6 +106,8 @@ def set_settings(arguments: argparse.Namespace) -> None:
     }
     if not given:
         raise OperatorError("give a setting to change; `tracio site set --help` lists them")
+    if arguments.name == sites.DEMO_SITE and given.get("origins") == []:
+        raise OperatorError("the demo site cannot accept any origin; name some with --origin, or add a site")
 
     def change(control: Control) -> Site:
         site = control.site(arguments.name)
@@ -221,7 +223,7 @@ def _as_json(site: Site) -> dict[str, Any]:
 def _as_text(site: Site) -> str:
     rows = [
         ("public key", site.public_key),
-        ("origins", ", ".join(site.origins) or "any"),
+        ("origins", sites.describe_origins(site)),
         ("threshold", site.threshold or "default"),
         ("retention", f"{site.retention_days} days"),
         ("browser sees", "the event_id only" if site.hide_result else "the result"),

@@ -59,6 +59,15 @@ def add_demo_site(control: Control) -> Site:
     return site
 
 
+def is_local(site: Site) -> bool:
+    """Until it is given origins, the demo site accepts only the server's own pages and loopback."""
+    return site.name == DEMO_SITE and not site.origins
+
+
+def describe_origins(site: Site) -> str:
+    return ", ".join(site.origins) or ("this server's pages and loopback" if is_local(site) else "any origin")
+
+
 def set_role(site: Site, person: str, role: str | None) -> None:
     """Names are compared in any letter case. None takes the role away."""
     name = person.strip().lower()

@@ -68,7 +68,8 @@ class Shop:
         with self._browsers[visit.device] as browser:
             if visit.clears_storage:
                 browser.forget()
-            headers, url = devices.browser_headers(signals), f"https://shop.example.com/{visit.action or 'basket'}"
+            headers = devices.browser_headers(signals, self._url)
+            url = f"https://shop.example.com/{visit.action or 'basket'}"
             claim = None if visit.action else visit.account
             result = browser.identify(signals, claim, {"simulated": True}, headers, url=url)
         self.counts["visits"] += 1

@@ -36,7 +36,7 @@ def _found_ring(registry: Registry) -> None:
         if control.nodes:  # another host was quicker
             return
         control.layout = Layout(given or {PRIVATE_NODE: PRIVATE_URL}, is_cluster=is_cluster)
-        if not given and not control.sites:
+        if registry.settings.demo_site and not given and not control.sites:
             add_demo_site(control)
 
     registry.edit(found)

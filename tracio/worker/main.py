@@ -23,6 +23,7 @@ from tracio._core.server.http import Listener
 from tracio._core.server.pipeline import Pipeline
 from tracio._core.server.proxies import TrustedProxies
 from tracio.config.control import Control
+from tracio.config.sites import is_local, read_origins
 from tracio.config.vault import Vault
 from tracio.events.ingest.flusher import Flusher
 from tracio.events.ingest.spool import Spool
@@ -175,6 +176,7 @@ class Worker:
                 self._erased,
                 self._settings.idle_days,
                 Sealer(site) if site.seal_keys else None,
+                read_origins(self._settings.public_url) if is_local(site) else None,
             )
             for site in control.sites
         }

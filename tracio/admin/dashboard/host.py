@@ -11,6 +11,7 @@ from tracio.admin import metrics
 from tracio.admin.dashboard.pages import is_https, page
 from tracio.admin.office import Office, office_of
 from tracio.clock import now_ms
+from tracio.config.sites import describe_origins
 from tracio.errors import OperatorError
 from tracio.events.query.scope import LOOKUP, SiteEvents
 from tracio.identity.estimate import BIASES, counts_of, estimate
@@ -34,8 +35,9 @@ async def install(request: Request, events: SiteEvents) -> Response:
     guess = f"https://{host}" if is_https(request) else f"http://{host}:{settings.port}"
     endpoint = settings.public_url[0].rstrip("/") if settings.public_url else guess
     admin = request.base_url.replace(scheme="https") if is_https(request) else request.base_url
+    origins = describe_origins(events.site)
     values = {"is_guess": not settings.public_url, "is_waiting": request.url.path == "/"}
-    return await page(request, "install", 200, endpoint=endpoint, admin=str(admin), **values)
+    return await page(request, "install", 200, endpoint=endpoint, admin=str(admin), origins=origins, **values)
 
 
 async def accuracy(request: Request, events: SiteEvents) -> Response:
