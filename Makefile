@@ -14,7 +14,7 @@ unexport PYTHONDONTWRITEBYTECODE
 SOURCES := setup.py $(wildcard cext/*/*.pyx cext/*/*.pxd)
 REDIS := $(if $(shell command -v valkey-server),,redis-server=redis-server)
 BROWSERS := chromium=chromium firefox-esr=firefox-esr webkit2gtk-driver=WebKitWebDriver xvfb=Xvfb xauth=xauth \
-	fonts-dejavu-core nodejs=node npm=npm
+	fonts-dejavu-core fonts-urw-base35 nodejs=node npm=npm
 DEPLOYING := nginx-light=nginx caddy=caddy prometheus=promtool systemd=systemd-analyze
 LOAD := wrk=wrk
 GO := golang-go=go $(foreach name,github-valyala-fasthttp github-valyala-fastjson github-gomodule-redigo \

@@ -15,6 +15,7 @@ cdef packed struct Machine:
     uint16_t gpu_maker, gpu, cores, memory, touch, architecture, os_version
     uint16_t width, height, timezone, fonts, font_count
     uint64_t font_sketch
+    uint16_t real_fonts  # on Linux: those for which no engine takes a substitute
 
 cdef bint is_computer(const Visit* visit) noexcept
 cdef int read_machines(Site site, const Visit* visit, Waiter waiter, int tag) except -1

@@ -7,13 +7,16 @@ from libc.string cimport memcmp, memcpy, memset
 
 from ..base.bits cimport popcount
 from ..base.buffer cimport Span
+from ..base.digest cimport hash_bytes, mix
 from ..base.limits cimport MACHINE_DAYS, MAX_ADDRESS_MACHINES, PROFILE_NETWORKS
 from ..base.system cimport DAY_MS
-from ..base.text cimport contains
+from ..base.text cimport contains, equals
 from ..base.visitor cimport VISITOR_BYTES
 from ..redis.keys cimport MACHINES_KEY, Key, hashed_key
 from ..redis.replies cimport is_error, pairs_of, string_at
 from ..signals.fields cimport BLINK, LINUX, MAC, TIERS, WINDOWS, Signals, at
+from ..signals.hashing cimport mark_of
+from ..signals.scanner cimport take_item
 from .profile cimport NETWORKS
 from .relations cimport SAME_MACHINE
 
@@ -34,6 +37,13 @@ cdef tuple GPU_MAKERS = (
     (b"Adreno",),
 )
 
+# On Linux an engine may report one of these because a look-alike is installed, such as URW Bookman, Carlito or Noto CJK.
+# Firefox follows fontconfig's aliases, and Chromium a list of its own.
+cdef tuple SUBSTITUTED_FONTS = (
+    b"Arial Narrow", b"Batang", b"Bookman Old Style", b"Calibri", b"Century Gothic", b"Helvetica Neue",
+    b"Liberation Sans", b"Meiryo", b"MS Mincho", b"OpenSymbol", b"PMingLiU", b"SimHei",
+)
+
 
 cdef bint is_computer(const Visit* visit) noexcept:
     """Phones of one model are all alike, and many share an address."""
@@ -49,6 +59,19 @@ cdef int maker_of(Span renderer) noexcept:
     return 0
 
 
+cdef uint16_t mark_real_fonts(uint64_t seed, Span json) noexcept:
+    cdef uint64_t total = 0
+    cdef Span font = take_item(&json)
+    while font.data != NULL:
+        for name in SUBSTITUTED_FONTS:
+            if equals(font, <bytes>name):
+                break
+        else:
+            total += hash_bytes(seed, font.data, font.size)
+        font = take_item(&json)
+    return mark_of(mix(seed, total))
+
+
 cdef Machine machine_of(Normalizer normalizer, const Visit* visit) noexcept:
     cdef const Signals* signals = &normalizer.signals
     cdef const uint16_t* mark = &visit.hashes.traits.mark[0]
@@ -59,6 +82,7 @@ cdef Machine machine_of(Normalizer normalizer, const Visit* visit) noexcept:
         1 + (signals.ordinal[at.touch_points] > 0) if signals.value[at.touch_points] else 0,
         mark[at.architecture], mark[at.os_version], mark[at.screen_width], mark[at.screen_height], mark[at.timezone],
         mark[at.fonts], visit.hashes.font_count, signals.font_sketch,
+        mark_real_fonts(normalizer.seed, normalizer.text(at.fonts)) if signals.system == LINUX else 0,
     )
 
 
@@ -75,6 +99,13 @@ cdef inline bint is_rounded(const Machine* machine, uint16_t cores) noexcept:
     return machine.engine != BLINK and machine.cores == (8 if cores >= 8 else 4)
 
 
+cdef bint have_similar_fonts(const Machine* one, const Machine* other) noexcept:
+    """As two engines see one set: they take other substitutes, and of many fonts one may miss one."""
+    if one.real_fonts and one.real_fonts == other.real_fonts:
+        return True
+    return popcount(one.font_sketch ^ other.font_sketch) <= 1 and min(one.font_count, other.font_count) >= MANY_FONTS
+
+
 cdef bint fits(const Machine* one, const Machine* other) noexcept:
     if one.system != other.system or one.gpu_maker != other.gpu_maker or one.timezone != other.timezone:
         return False
@@ -88,10 +119,8 @@ cdef bint fits(const Machine* one, const Machine* other) noexcept:
         return False
     if clash(one.cores, other.cores) and not (is_rounded(one, other.cores) or is_rounded(other, one.cores)):
         return False
-    # One engine may find a font that the other does not.
     return one.fonts == other.fonts or (
-        one.engine != other.engine and popcount(one.font_sketch ^ other.font_sketch) <= 1
-        and min(one.font_count, other.font_count) >= MANY_FONTS and not clash(one.cores, other.cores)
+        one.engine != other.engine and not clash(one.cores, other.cores) and have_similar_fonts(one, other)
     )
 
 

@@ -1,14 +1,13 @@
 """What private windows hide: Chromium's send only the first language, and Firefox's show no installed font."""
 
 from libc.stdint cimport uint8_t, uint64_t
-from libc.string cimport memchr
 
 from ..base.buffer cimport Span, span_of
 from ..base.digest cimport hash_bytes, mix
-from ..base.limits cimport MAX_STRING_BYTES
 from ..base.text cimport is_letter
 from .fields cimport BLINK, GECKO, LIST_ORDER, Hidden, Signals, at
 from .quirks cimport hash_caseless
+from .scanner cimport take_item
 
 from .stock_fonts import STOCK_FAMILIES
 
@@ -41,17 +40,6 @@ cdef Span first_word(Span text) noexcept:
     while size < text.size and is_letter(text.data[size]):
         size += 1
     return Span(text.data, size)
-
-
-cdef Span take_item(Span* json) noexcept:
-    """The next string of a list, with any escapes left in; a null span after the last."""
-    cdef const uint8_t* end = json.data + json.size
-    cdef const uint8_t* start = <const uint8_t*>memchr(json.data, c'"', json.size) if json.size else NULL
-    cdef const uint8_t* stop = <const uint8_t*>memchr(start + 1, c'"', end - start - 1) if start != NULL else NULL
-    if stop == NULL:
-        return Span(NULL, 0)
-    json[0] = Span(stop + 1, end - stop - 1)
-    return Span(start + 1, min(stop - start - 1, <Py_ssize_t>MAX_STRING_BYTES))
 
 
 cdef void read_languages(Hidden* hidden, uint64_t seed, Span json, int count) noexcept:

@@ -41,6 +41,7 @@ cdef int decode_string(Cursor* json, Span* text) except -1
 cdef int scan_number(Cursor* json, double* number) except -1
 cdef int scan_word(Cursor* json, const char* word) except -1
 cdef int skip_value(Cursor* json, int depth) except -1
+cdef Span take_item(Span* json) noexcept
 
 
 cdef inline int peek(Cursor* json) noexcept:

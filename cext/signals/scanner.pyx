@@ -4,10 +4,10 @@ from cpython.conversion cimport PyOS_string_to_double
 from libc.float cimport DBL_DIG
 from libc.math cimport isfinite
 from libc.stdint cimport uint8_t, uint32_t
-from libc.string cimport memcmp, memcpy, strchr, strlen
+from libc.string cimport memchr, memcmp, memcpy, strchr, strlen
 
 from ..base.buffer cimport Buffer, Cursor, Span, put, put_int, remaining, take, take_int
-from ..base.limits cimport MAX_JSON_DEPTH, MAX_NUMBER_BYTES
+from ..base.limits cimport MAX_JSON_DEPTH, MAX_NUMBER_BYTES, MAX_STRING_BYTES
 
 from ..base.errors import malformed, too_large
 
@@ -183,3 +183,14 @@ cdef int skip_value(Cursor* json, int depth) except -1:
         skip_value(json, depth + 1)
         if not has_more(json, closing):
             return 0
+
+
+cdef Span take_item(Span* json) noexcept:
+    """The next string of a list that has been scanned, with any escapes left in; a null span after the last."""
+    cdef const uint8_t* end = json.data + json.size
+    cdef const uint8_t* start = <const uint8_t*>memchr(json.data, c'"', json.size) if json.size else NULL
+    cdef const uint8_t* stop = <const uint8_t*>memchr(start + 1, c'"', end - start - 1) if start != NULL else NULL
+    if stop == NULL:
+        return Span(NULL, 0)
+    json[0] = Span(stop + 1, end - stop - 1)
+    return Span(start + 1, min(stop - start - 1, <Py_ssize_t>MAX_STRING_BYTES))

@@ -123,6 +123,25 @@ def test_another_browser_of_the_machine_is_another_visitor_and_related_both_ways
     assert again["related"] == [{"visitor_id": second["visitor_id"], "reason": "same_machine"}]
 
 
+def on_linux(signals, *fonts):
+    user_agent = signals["user_agent"].replace("Windows NT 10.0; Win64; x64", "X11; Linux x86_64")
+    return signals | {"user_agent": user_agent, "platform": "Linux x86_64", "fonts": ["DejaVu Sans", *fonts]}
+
+
+@pytest.mark.parametrize(
+    ("other", "is_related"),
+    [
+        (on_linux(FIREFOX, "SimHei", "Bookman Old Style"), True),
+        (on_linux(FIREFOX, "Arial Narrow", "Bookman Old Style", "Calibri"), True),
+        (on_linux(FIREFOX, "SimHei", "Ubuntu"), False),
+        (on_linux(EDGE, "SimHei", "Bookman Old Style"), False),
+    ],
+)
+def test_engines_on_linux_may_differ_in_substituted_fonts_alone(other, is_related):
+    _, second = run((on_linux(LAPTOP, "SimHei"), HOME, "a"), (other, HOME, "b"))
+    assert bool(related(second, "same_machine")) == is_related
+
+
 def test_a_machine_is_known_at_an_address_that_it_reached_with_its_token():
     first, _, second = run((LAPTOP, HOME, "a"), (LAPTOP, ELSEWHERE, "a"), (FIREFOX, ELSEWHERE, "b"))
     assert related(second, "same_machine") == {first["visitor_id"]}
