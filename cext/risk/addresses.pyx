@@ -41,9 +41,15 @@ cdef inline Search* begin(Source source, const Address* address, Search** free) 
     return free[0] - 1
 
 
-cdef inline void check_list(Ranges ranges, const Search* search, Meaning meaning, Result result) noexcept:
-    if ranges is not None:
-        note(result, meaning, ranges.is_hit(search, result.asn))
+cdef inline uint32_t check_list(Ranges ranges, const Search* search, Meaning meaning, Result result) noexcept:
+    """Returns the flags that stay unknown because the list has nothing of the address's family."""
+    if ranges is None:
+        return 0
+    cdef bint is_relay = result.found & RELAY.finding != 0  # lists of VPNs and data centres hold most of a relay too
+    if not is_relay and not ranges.covers(search, result.asn):
+        return meaning.measures
+    note(result, meaning, not is_relay and ranges.is_hit(search, result.asn))
+    return 0
 
 
 @cython.final
@@ -65,14 +71,15 @@ cdef class AddressData:
         search_all(searches, free - searches)
         cdef Span place = self.location.locate(location) if location else Span(NULL, 0)
         cdef Span network = self.asn.locate(asn) if asn else Span(NULL, 0)
-        if place.size and self.location.read(place, &record):
-            self._report_place(&record, result)
         if network.size and self.asn.read(network, &record):
             result.asn, result.asn_name = record.asn, keep_text(result, text_of(&record, ASN_NAME))
-        check_list(self.tor, tor, TOR, result)
-        check_list(self.vpn, vpn, VPN, result)
-        check_list(self.relay, relay, RELAY, result)
-        check_list(self.datacenter, datacenter, DATACENTER, result)
+        cdef uint32_t unknown = check_list(self.relay, relay, RELAY, result)  # first, as it overrules the rest
+        unknown |= check_list(self.tor, tor, TOR, result)
+        unknown |= check_list(self.vpn, vpn, VPN, result)
+        unknown |= check_list(self.datacenter, datacenter, DATACENTER, result)
+        result.measured &= ~unknown
+        if place.size and self.location.read(place, &record):
+            self._report_place(&record, result)
         return 0
 
     cdef int _report_place(self, const Record* place, Result result) except -1:
@@ -83,7 +90,7 @@ cdef class AddressData:
         result.place_timezone = keep_text(result, text_of(place, TIMEZONE))
         if place.latitude or place.longitude:
             result.latitude, result.longitude, result.accuracy_km = place.latitude, place.longitude, place.accuracy_km
-        if self.zones is not None:
+        if self.zones is not None and not result.found & RELAY.finding:  # a relay may stand in another country
             fit = self.zones.fit(span_in(result, result.timezone), text_of(place, COUNTRY_CODE))
             if fit != UNKNOWN_FIT:
                 note(result, TIMEZONE_MISMATCH, fit == MISFITS)

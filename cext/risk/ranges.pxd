@@ -11,4 +11,5 @@ cdef class Ranges:
     cdef Steps ipv6, ipv4, asns
 
     cdef bint holds(self, const Address* address, uint32_t asn) noexcept
+    cdef bint covers(self, const Search* search, uint32_t asn) noexcept
     cdef bint is_hit(self, const Search* search, uint32_t asn) noexcept

@@ -47,6 +47,10 @@ cdef class Ranges:
         search_all(&search, 1)
         return self.is_hit(&search, asn)
 
+    cdef bint covers(self, const Search* search, uint32_t asn) noexcept:
+        """Whether it could have listed the address: it has some of that family, or can go by the AS number."""
+        return search.steps.counts[0] > 1 or asn and self.asns.counts[0] > 1
+
     cdef bint is_hit(self, const Search* search, uint32_t asn) noexcept:
         """After the search for an address. `asn` is its network's, or 0 if that is unknown."""
         cdef Search by_number = Search(asn, &self.asns, 0)

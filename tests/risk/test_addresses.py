@@ -2,8 +2,9 @@
 
 import pytest
 
+from harness.server import Tracio
 from tests.admin.backend import HOSTILE
-from tests.risk.world import BERLIN, BERLIN_V6, LISTED, NOWHERE, ODD, POTSDAM, TOKYO, VAGUE, Shop, codes
+from tests.risk.world import BERLIN, BERLIN_V6, LISTED, NOWHERE, ODD, POTSDAM, TOKYO, VAGUE, Shop, codes, install
 
 IN_BERLIN = {
     "geolocation": {
@@ -88,3 +89,24 @@ def test_travel_is_too_fast_only_between_two_places_that_are_known_and_far_apart
     assert len({result.visitor_id for result in results}) == 1
     counts = [any_shop.event(result)["velocity"]["distinct_country"]["5_minutes"] for result in results]
     assert (counts[0], counts[-1]) == (1, 3)
+
+
+def test_a_relay_is_nothing_else_whatever_other_lists_say(shop):
+    for address in LISTED["relay"]:
+        event = shop.see(address, timezone="Asia/Tokyo")
+        (info,) = event["ip_info"].values()
+        assert (codes(event), info["datacenter_result"]) == ({"relay"}, False)
+        assert event["vpn_methods"] == {"public_vpn": False, "relay": True}
+
+
+def test_a_list_without_the_addresses_family_leaves_its_fields_unknown(start, tmp_path):
+    lists = {"tor": LISTED["tor"][:1], "vpn": LISTED["vpn"][:1], "relay": LISTED["relay"], "datacenter": ["AS64501"]}
+    for kind, entries in lists.items():
+        (tmp_path / kind).write_text("\n".join(entries))
+    install(tmp_path / "data", {kind: tmp_path / kind for kind in lists})
+    shop = Shop(start(Tracio(tmp_path / "data", workers=1)))
+    short, long, relayed = map(shop.event, [shop.come(each) for each in (BERLIN, BERLIN_V6, LISTED["relay"][1])])
+    assert (short["ip_blocklist"], short["vpn"]) == ({"tor_node": False}, False)
+    assert not {"ip_blocklist", "vpn"} & long.keys()
+    assert (long["vpn_methods"], relayed["vpn"]) == ({"relay": False}, True)
+    assert "datacenter_result" not in short.get("ip_info", {}).get("v4", {})

@@ -68,6 +68,8 @@ HEADERS = {
 def write_files(folder):
     """A file for `tracio ipdata add` by each kind."""
     texts = {kind: "\n".join(addresses) for kind, addresses in LISTED.items()}
+    for kind in ("vpn", "datacenter"):  # as the public lists do
+        texts[kind] += "\n" + texts["relay"]
     texts["datacenter"] += "\nAS4200000000"
     texts["googlebot"] = json.dumps({"prefixes": [{"ipv4Prefix": "100.64.5.0/28"}, {"ipv6Prefix": "2001:db8:5::/64"}]})
     texts["signed-agents"] = json.dumps({"keys": [AGENT_JWK]})

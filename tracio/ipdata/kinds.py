@@ -8,6 +8,8 @@ from tracio.errors import OperatorError
 _DB_IP = "https://download.db-ip.com/free/dbip-%s-lite-{month}.mmdb.gz"
 _X4B = "https://raw.githubusercontent.com/X4BNet/lists_vpn/main/output/%s/ipv%d.txt"
 _GOOGLE = "https://developers.google.com/static/crawling/ipranges/common-crawlers.json"
+_TOR_EXITS = "https://check.torproject.org/torbulkexitlist"  # as measured, but IPv4 only
+_TOR_RELAYS = "https://onionoo.torproject.org/details?flag=Exit&running=true&fields=flags,or_addresses,exit_addresses"
 _SPELLINGS = {"datacentre": "datacenter", "data-centre": "datacenter", "data-center": "datacenter"}
 
 
@@ -26,7 +28,7 @@ KINDS = {
     for kind in (
         LOCATION,
         ASN,
-        Kind("tor", "ranges", 7, ("https://check.torproject.org/torbulkexitlist",)),
+        Kind("tor", "ranges", 7, (_TOR_EXITS, _TOR_RELAYS)),
         Kind("vpn", "ranges", 30, (_X4B % ("vpn", 4), _X4B % ("vpn", 6))),
         Kind("relay", "ranges", 30, ("https://mask-api.icloud.com/egress-ip-ranges.csv",)),
         Kind("datacenter", "ranges", 90, (_X4B % ("datacenter", 4), _X4B % ("datacenter", 6))),
