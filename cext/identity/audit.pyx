@@ -41,7 +41,7 @@ cdef bint is_stranger(const Profile* other, int64_t stored_since_ms) noexcept:
     if other.last_seen_ms <= stored_since_ms or other.last_seen_ms - other.first_seen_ms < SITTING_MS:
         return False
     for i in range(PROFILE_LINEAGES):
-        if other.lineages[i].count > 1:
+        if other.lineages[i].has_returned:
             return True
     return False
 
@@ -112,7 +112,7 @@ cdef class Audit(Waiter):
                     self._read_candidates()
                 else:
                     self._count()
-        except (Refusal, TypeError):  # a profile of a later release, or a reply of the wrong kind
+        except (Refusal, TypeError):  # a profile of an unknown version, or a reply of the wrong kind
             self.outcome = False
         return 0
 

@@ -5,7 +5,6 @@ the recent claims of all browsers with one user agent at one address, and claim.
 """
 
 from ..base.buffer cimport Buffer, put, put_int
-from ..base.digest cimport mix
 from ..base.limits cimport CLAIM_WINDOW_MS, FIRST_CONTACT_WINDOW_S, MAX_CLAIMS
 from ..crypto.token cimport put_identity
 from ..redis.keys cimport CLAIM_KEY, REQUEST_KEY, Key, hashed_key
@@ -18,8 +17,7 @@ cdef Buffer claim = Buffer()
 
 
 cdef Key key_of(uint32_t site, const Visit* visit) noexcept:
-    """Releases with other numbers of signals make claims of other sizes, and so keep apart."""
-    return hashed_key(CLAIM_KEY, site, mix(visit.hashes.browser_here, signal_count))
+    return hashed_key(CLAIM_KEY, site, visit.hashes.browser_here)
 
 
 cdef int build_claim(

@@ -3,7 +3,7 @@
 from libc.stdint cimport uint16_t, uint32_t
 from libc.string cimport memcmp, memmove, memset
 
-from ..base.limits cimport CROWD_DAYS, LINEAGE_REQUESTS, PROFILE_LINEAGES, PROFILE_NETWORKS, SITTING_MS
+from ..base.limits cimport CROWD_DAYS, PROFILE_LINEAGES, PROFILE_NETWORKS, SITTING_MS
 from ..base.system cimport DAY_MS
 from ..signals.fields cimport ENVIRONMENT, HARDWARE, SOFTWARE, TIERS, at, tier_members, tier_size
 from ..signals.hashing cimport NETWORK_INDEX, Traits
@@ -70,10 +70,11 @@ cdef void watch_for_twins(Profile* profile, const Lineage* lineage, int64_t now_
 
 
 cdef int learn_lineage(Profile* profile, const Visit* visit, uint64_t lineage_id) noexcept:
-    cdef int i, slot = 0, oldest = 0
+    cdef int i, slot = 0
     for i in range(PROFILE_LINEAGES):
         if profile.lineages[i].id == lineage_id:
             slot = i
+            profile.lineages[i].has_returned = True
             watch_for_twins(profile, &profile.lineages[i], visit.now_ms)
             break
         if profile.lineages[i].last_visit < profile.lineages[slot].last_visit:
@@ -84,17 +85,8 @@ cdef int learn_lineage(Profile* profile, const Visit* visit, uint64_t lineage_id
         if visit.now_ms - profile.last_seen_ms >= SITTING_MS:  # several in one sitting are one person's doing
             profile.storages = <uint16_t>min(profile.storages + 1, 65535)
 
-    cdef Lineage* lineage = &profile.lineages[slot]
     profile.visits += 1
-    lineage.last_visit = profile.visits
-    if lineage.count < LINEAGE_REQUESTS:
-        oldest = lineage.count
-        lineage.count += 1
-    else:
-        for i in range(LINEAGE_REQUESTS):
-            if lineage.requests[i].client_ms < lineage.requests[oldest].client_ms:
-                oldest = i
-    lineage.requests[oldest] = visit.stamp
+    profile.lineages[slot].last_visit = profile.visits
     return FIRST_LINEAGE << slot
 
 

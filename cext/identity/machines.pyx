@@ -37,11 +37,11 @@ cdef tuple GPU_MAKERS = (
     (b"Adreno",),
 )
 
-# On Linux an engine may report one of these because a look-alike is installed, such as URW Bookman, Carlito or Noto CJK.
+# On Linux an engine may report one of these because a look-alike is installed, such as URW Bookman or Carlito.
 # Firefox follows fontconfig's aliases, and Chromium a list of its own.
 cdef tuple SUBSTITUTED_FONTS = (
-    b"Arial Narrow", b"Batang", b"Bookman Old Style", b"Calibri", b"Century Gothic", b"Helvetica Neue",
-    b"Liberation Sans", b"Meiryo", b"MS Mincho", b"OpenSymbol", b"PMingLiU", b"SimHei",
+    b"Arial Narrow", b"Batang", b"Bookman Old Style", b"Calibri", b"Century Gothic", b"Liberation Sans", b"Meiryo",
+    b"MS Mincho", b"PMingLiU", b"SimHei",
 )
 
 

@@ -1,6 +1,6 @@
 from libc.stdint cimport int16_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
-from ..base.limits cimport LINEAGE_REQUESTS, PROFILE_LINEAGES, PROFILE_NETWORKS
+from ..base.limits cimport PROFILE_LINEAGES, PROFILE_NETWORKS
 from ..base.visitor cimport VisitorId
 from ..redis.commands cimport Store
 from ..redis.keys cimport Key
@@ -34,8 +34,8 @@ cdef struct Stamp:
 cdef struct Lineage:
     uint64_t id  # 0 is an empty slot
     uint32_t last_visit  # the profile's count of visits at that time
-    int count
-    Stamp[LINEAGE_REQUESTS] requests
+    bint has_returned
+    int64_t floor_ms  # as in receipts.pyx; 0 unless the field still lists requests, as earlier releases stored it
 
 cdef struct History:
     uint64_t[<int>NETWORK_INDEX] bucket

@@ -3,7 +3,7 @@
     i  format version, visitor ID, first seen       r  its buckets; earlier screens, GPUs and timezones
     h  hardware tier: its hash and marks            n  recent networks
     s  software tier                                t  last seen, counts, confidence, twin detection
-    e  environment tier                             0 to 3  a lineage and its latest requests
+    e  environment tier                             0 to 3  a lineage and its latest visit
     x  present only on an erased visitor's tombstone  q...  receipts of requests: see receipts.pyx
     a  habits, for the judges of risk: see habits.pyx
     k...  relations: see relations.pyx              l...  storages that are due to leave: see splits.pyx
@@ -16,7 +16,7 @@ Redis's allocation of 320 bytes.
 from libc.string cimport memset
 
 from ..base.bits cimport lowest_bit
-from ..base.buffer cimport Buffer, Cursor, cursor_over, put, put_int, remaining, take_int, take_into
+from ..base.buffer cimport Buffer, Cursor, cursor_over, put, put_int, remaining, take, take_int, take_into
 from ..base.visitor cimport VISITOR_BYTES
 from ..redis.replies cimport pairs_of, string_at
 from ..signals.fields cimport ENVIRONMENT, HARDWARE, SOFTWARE, TIERS, tier_members, tier_size
@@ -24,6 +24,7 @@ from ..signals.fields cimport ENVIRONMENT, HARDWARE, SOFTWARE, TIERS, tier_membe
 cdef enum:
     PROFILE_VERSION = 1
     LAST_MARK_OF_0_1 = 14  # in the environment tier. The first language follows it, before any later signal.
+    LISTED_REQUEST_BYTES = 12  # a time and a hash, for each of a lineage's latest visits up to 0.2.0
     FIELD_COUNT = 8 + PROFILE_LINEAGES
 
 cdef const char* NAMES = b"hseirnta0123"  # in the order of their bits
@@ -135,20 +136,16 @@ cdef void take_later_visits(Cursor* cursor, Network* networks) noexcept:
 cdef void take_lineage(Cursor* cursor, Lineage* lineage) noexcept:
     lineage.id = take_int(cursor, 8)
     lineage.last_visit = take_int(cursor, 4)
-    while remaining(cursor) and lineage.count < LINEAGE_REQUESTS:
-        lineage.requests[lineage.count].client_ms = take_int(cursor, 8)
-        lineage.requests[lineage.count].random = take_int(cursor, 4)
-        lineage.count += 1
+    lineage.has_returned = remaining(cursor) not in (0, LISTED_REQUEST_BYTES)
+    while remaining(cursor) >= LISTED_REQUEST_BYTES:
+        lineage.floor_ms = max(lineage.floor_ms, <int64_t>take_int(cursor, 6) + 1)
+        take(cursor, LISTED_REQUEST_BYTES - 6)
 
 
 cdef int put_lineage(const Lineage* lineage) except -1:
-    cdef int i
     put_int(value, lineage.id, 8)
     put_int(value, lineage.last_visit, 4)
-    for i in range(lineage.count):
-        put_int(value, lineage.requests[i].client_ms, 8)
-        put_int(value, lineage.requests[i].random, 4)
-    return 0
+    return put_int(value, 1, 1) if lineage.has_returned else 0
 
 
 cdef inline int bit_of(char name) noexcept:

@@ -16,7 +16,6 @@ cdef enum Novelty:
 cdef class Receipts:
     cdef uint16_t lineage_tag
     cdef Buffer stamps  # of Stamp
-    cdef int filed  # how many of them, from the start, are in receipts already
     cdef int64_t floor_ms
     cdef list fields  # the names of the lineage's receipts
     cdef list spent  # the names of receipts to delete

@@ -2,7 +2,8 @@
 
 Each token visit adds a receipt, which is a field with a name of its own, so visits that overlap cannot overwrite each
 other's. Now and then a visit merges the receipts that it read into its own, and deletes just those. A merge forgets
-old requests, and raises a floor: whatever the browser sealed before the floor counts as a replay.
+old requests, and raises a floor: whatever the browser sealed before the floor counts as a replay. The request
+that began a lineage needs no receipt, since the lineage's ID is that request's hash.
 
     name   `q`, two bytes of the lineage, and four of the request that wrote it
     value  the floor, then each request's time by the browser's clock and four bytes of it
@@ -61,13 +62,14 @@ cdef class Receipts:
 
     cdef int load(self, list pairs, const Profile* profile, uint64_t lineage) except -1:
         """`pairs` is the reply that `profile` was decoded from."""
-        cdef const Lineage* latest = find_lineage(profile, lineage)
+        cdef const Lineage* stored = find_lineage(profile, lineage)
         cdef Cursor cursor
         cdef Span name
         cdef Stamp stamp
         cdef uint16_t tag
         cdef int i
-        self.lineage_tag, self.stamps.size, self.floor_ms = tag_of(lineage), 0, 0
+        self.lineage_tag, self.stamps.size = tag_of(lineage), 0
+        self.floor_ms = 0 if stored == NULL else stored.floor_ms
         del self.fields[:], self.spent[:]
         for i in range(0, len(pairs), 2):
             name = string_at(pairs, i)
@@ -85,14 +87,6 @@ cdef class Receipts:
                 stamp.client_ms = take_int(&cursor, TIME_BYTES)
                 stamp.random = take_int(&cursor, 4)
                 put(self.stamps, &stamp, sizeof(Stamp))
-        self.filed = count(self.stamps)
-        # A first contact, and a host of release 0.1.0, note a request only among the lineage's latest.
-        for i in range(latest.count if latest != NULL else 0):
-            stamp = latest.requests[i]
-            if not self._holds(stamp):
-                put(self.stamps, &stamp, sizeof(Stamp))
-        if count(self.stamps) - self.filed == LINEAGE_REQUESTS:  # then that host may have forgotten earlier ones
-            self.floor_ms = max(self.floor_ms, min([latest.requests[i].client_ms for i in range(LINEAGE_REQUESTS)]))
         return 0
 
     cdef Novelty judge(self, Stamp stamp) noexcept:
@@ -118,7 +112,7 @@ cdef class Receipts:
     cdef int add_to_hset(self, Store store, Stamp stamp) except -1:
         """One field: this visit's receipt."""
         cdef uint8_t[NAME_BYTES] name
-        cdef int i, first = self.filed
+        cdef int i, first = count(self.stamps)
         put(self.stamps, &stamp, sizeof(Stamp))
         cdef const Stamp* stamps = <const Stamp*>self.stamps.data
         cdef int end = count(self.stamps)

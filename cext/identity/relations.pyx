@@ -74,7 +74,7 @@ cdef class Relations:
         return 0
 
     cdef int load(self, list pairs) except -1:
-        """From the reply to HGETALL. A reason of a later release is skipped."""
+        """From the reply to HGETALL. An unknown reason is skipped."""
         cdef Relation stored
         cdef Relation* known
         cdef Cursor value

@@ -32,7 +32,9 @@ from .learn cimport Lesson, learn, lifetime_s
 from .listing cimport enter_buckets, relisting_for
 from .lookalikes cimport relate_lookalikes
 from .machines cimport follow_machine, is_computer, read_machines, relate_machine
-from .profile cimport ERASED, HABITS, HISTORY, NETWORKS, PRESENT, TOO_NEW, State, build_hset, decode_profile
+from .profile cimport (
+    ERASED, HABITS, HISTORY, NETWORKS, PRESENT, TOO_NEW, State, build_hset, decode_profile, find_lineage,
+)
 from .receipts cimport FRESH, SEEN, Novelty, Receipts
 from .relations cimport BROUGHT_TOKEN, COPIED_TOKEN, has_relations, relations_for
 from .splits cimport (
@@ -212,6 +214,8 @@ cdef class Resolution(Waiter):
         return 0 if self.step == RELIST else self._finish()
 
     cdef bint _is_replay(self, const Profile* profile) except -1:
+        if self.request == self.identity.lineage:
+            return True
         receipts.load(self.replies[0], profile, self.identity.lineage)
         cdef Novelty novelty = receipts.judge(self.visit.stamp)
         if novelty != SEEN and self.is_first_contact and receipts.was_clock_set_back(
@@ -339,9 +343,7 @@ cdef class Resolution(Waiter):
             self.caller.draw(&identity.lineage, 8)
         self.needs_token = True
         self._relate()
-        if matched != NULL:
-            receipts.load(self.replies[search.best.position], matched, identity.lineage)
-            result.replayed = receipts.judge(self.visit.stamp) != FRESH
+        result.replayed = matched != NULL and find_lineage(matched, identity.lineage) != NULL
         if result.replayed:
             return self._finish()
         self._await(CLAIM)

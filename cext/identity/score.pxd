@@ -63,7 +63,6 @@ cdef class Model:
     cdef float[<int>DEVICE_CLASSES][<int>INDEXES] usual_counts
     cdef int64_t grown_population
     cdef double threshold
-    cdef bint discounts_copies
 
     cdef void compare(self, const Sighting* sighting, const Profile* profile, Evidence* evidence) noexcept
     cdef double total(self, const Evidence* evidence) noexcept

@@ -9,7 +9,6 @@ TERMS: dict[int, str]
 class Weights(Protocol):
     threshold: float
     grown_population: int
-    discounts_copies: bool
     usual_counts: dict[str, dict[str, float]]
     terms: dict[str, dict[str, float]]
 

@@ -172,8 +172,8 @@ cdef void compare_storages(const Profile* profile, Evidence* evidence) noexcept:
     """One person's extra storages are mostly private windows, which visit once. Colleagues keep theirs."""
     cdef int i, kept = 0, brief = 0
     for i in range(PROFILE_LINEAGES):
-        kept += profile.lineages[i].count > 1
-        brief += profile.lineages[i].count == 1
+        kept += profile.lineages[i].has_returned
+        brief += profile.lineages[i].id and not profile.lineages[i].has_returned
     note(evidence, STORAGES, log(min(max(profile.storages, 1), 4)))
     note(evidence, KEPT_STORAGES, max(kept - 1, 0))
     note(evidence, BRIEF_STORAGES, brief if profile.visits > 1 else 0)
@@ -190,7 +190,6 @@ cdef class Model:
     def __init__(self, weights):
         self.grown_population = weights.grown_population
         self.threshold = weights.threshold
-        self.discounts_copies = weights.discounts_copies
         for row, context in enumerate(CONTEXTS):
             for term, name in TERMS.items():
                 self.weights[row][term] = weights.terms[context].get(name, 0.0)

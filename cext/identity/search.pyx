@@ -84,7 +84,7 @@ cdef class Search:
             if other == candidate:
                 continue
             likeness = likeness_of(&candidate.profile, &other.profile)
-            if likeness != COPY or not self.site.model.discounts_copies:
+            if likeness != COPY:
                 company.twins += likeness == TWIN
                 company.others[<int>place_of(&other.evidence)] += 1
                 continue

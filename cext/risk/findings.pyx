@@ -36,7 +36,7 @@ cdef tuple JSON_STARTS = tuple([
 @cython.final
 cdef class Scorer:
     def __init__(self, points):
-        """`points` are a site's own, by code. A later release on another host may know more codes."""
+        """`points` are a site's own, by code."""
         for position, finding in enumerate(FINDINGS):
             self.points[position] = points.get(finding.code, finding.points)
 

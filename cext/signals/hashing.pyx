@@ -18,8 +18,8 @@ cdef enum:
     SYSTEM_MARK = 0
     BROWSER_MARK = 1
     MODEL_MARK = 2
-    # A phone has no architecture. This mark holds a model that 0.1.0 reads otherwise, and MODEL_MARK is then unknown.
-    # So a host of 0.1.0 never compares its reading with today's.
+    # A phone has no architecture. This mark holds a model that 0.1.0 read otherwise, and MODEL_MARK is then unknown.
+    # So the reading in an old token is not taken for today's.
     LATER_MODEL_MARK = 7
 
 # What buckets are made of, where the visitor may be listed under another value than the visit's.

@@ -2,13 +2,11 @@
 
 import json
 import random
-import subprocess
 
 import pytest
 
 from harness import devices
-from harness.releases import release_folder, release_program
-from harness.server import run_tracio
+from harness.releases import release_folder
 from tests.identity.test_resolver import ANDROID, ELSEWHERE, HOME, IPHONE, LAPTOP, MAC_SAFARI, OTHER_GPU, ids, run
 from tracio.identity.fit import fit
 from tracio.identity.visits import Visit
@@ -80,17 +78,8 @@ def test_changes_that_are_harmless_alone_are_another_machine_together(other):
     assert ids((LAPTOP, HOME, "a"), (LAPTOP | other, HOME, "b")) == "AB"
 
 
-def test_the_weights_of_0_1_0_decide_as_they_did_there():
-    visits = [(devices.anyone(number), devices.address(number)) for number in range(40)] * 2
-    visits += [(MAC_SAFARI, HOME), (MAC_SAFARI, ELSEWHERE), (IPHONE, HOME), (IPHONE, ELSEWHERE), (IPHONE, HOME)]
-    text = "".join(
-        json.dumps({"time": 1_790_000_000 + 7200 * at, "ip": ip, "signals": signals}) + "\n"
-        for at, (signals, ip) in enumerate(visits)
-    ).encode()
-    weights = release_folder("0.1.0") / "tracio" / "identity" / "weights.json"
-    then = subprocess.check_output([*release_program("0.1.0"), "replay", "-"], input=text).splitlines()
-    now = run_tracio("replay", "-", "--weights", weights, stdin=text).stdout.splitlines()
-    matches = [[json.loads(answer)["match"] for answer in answers] for answers in (then, now)]
-    assert matches[0] == matches[1]
-    assert matches[1][40:80] == ["hardware"] * 40
-    assert not load_weights(str(weights)).discounts_copies
+def test_the_weights_of_0_1_0_load_with_a_warning_and_todays_without(caplog):
+    load_weights()
+    assert not caplog.text
+    assert load_weights(str(release_folder("0.1.0") / "tracio" / "identity" / "weights.json")).terms
+    assert "refit them" in caplog.text

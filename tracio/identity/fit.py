@@ -9,7 +9,6 @@ import json
 from array import array
 from collections.abc import Callable, Iterable
 
-import msgspec
 import numpy as np
 from numpy.typing import NDArray
 from scipy import optimize, sparse, special
@@ -135,7 +134,7 @@ def _usual_counts(examples: _Examples, start: Weights) -> dict[str, dict[str, fl
 
 def fit(read: Callable[[], Iterable[Visit]], start: Weights, source: str, holdout: float = 0.0) -> Weights:
     """`read` gives the labelled visits, afresh on each call."""
-    weights = msgspec.structs.replace(start, discounts_copies=True)
+    weights = start
     examples = _Examples(holdout)
     for _ in range(ROUNDS):
         examples.begin_replay()

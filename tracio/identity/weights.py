@@ -1,5 +1,6 @@
 """The matching weights as data: what `tracio fit` writes and the scorer reads."""
 
+import logging
 from importlib.resources import files
 from pathlib import Path
 from typing import Annotated
@@ -9,6 +10,8 @@ import msgspec
 from tracio._core.identity.score import CLASSES, CONTEXTS, INDEX_NAMES
 from tracio.errors import OperatorError
 from tracio.schema.formats import Format
+
+log = logging.getLogger(__name__)
 
 MAX_FILE_BYTES = 1 << 20
 
@@ -21,8 +24,7 @@ class Weights(msgspec.Struct, kw_only=True):
     threshold: Annotated[float, msgspec.Meta(gt=0, le=1)]  # for sites that set none
     # A site with fewer visitors than this assumes, in proportion, that buckets hold their usual counts.
     grown_population: Annotated[int, msgspec.Meta(ge=1, le=10**9)]
-    # Whether copies of a profile are left out of its rivals. Weights from 0.1.0 were fitted with them in.
-    discounts_copies: bool = False
+    discounts_copies: bool = False  # false marks weights from 0.1.0, fitted with a profile's copies among its rivals
     usual_counts: dict[str, dict[str, Annotated[float, msgspec.Meta(ge=0)]]]  # by device class and index
     terms: dict[str, dict[str, Weight]]  # log-odds by device class and place, then term; an absent term weighs nothing
 
@@ -49,4 +51,6 @@ def load_weights(path: str = "") -> Weights:
     missing += [name for name in CLASSES if not set(INDEX_NAMES) <= weights.usual_counts.get(name, {}).keys()]
     if missing:
         raise OperatorError(f"{path} lacks the weights or usual counts of {missing[0]}")
+    if not weights.discounts_copies:
+        log.warning(f"the weights in {path} are from 0.1.0, which scored otherwise; refit them with `tracio fit`")
     return weights
