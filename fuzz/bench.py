@@ -45,7 +45,7 @@ NIL = b"$-1\r\n"
 def empty_redis(command: bytes) -> bytes:
     return {
         b"arrive.lua": b"$0\r\n\r\n",
-        b"claim.lua": NIL,
+        b"reserve.lua": NIL,
         b"record_buckets.lua": NIL,
         b"ZRANGE": b"*0\r\n",
         b"HGETALL": b"*0\r\n",

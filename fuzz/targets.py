@@ -80,7 +80,7 @@ def requests(data: bytes) -> None:
 
 
 def replies(data: bytes) -> None:
-    """Profiles, receipts, buckets, claims and arrivals with any bytes in them, and the scoring and learning after."""
+    """Profiles, receipts, buckets, reservations and arrivals with any bytes in them, and the scoring and updating."""
     source = atheris.FuzzedDataProvider(data)
 
     def bulk(value: bytes) -> bytes:
@@ -100,7 +100,7 @@ def replies(data: bytes) -> None:
             return b"-OOM\r\n"
         elif command == b"record_buckets.lua" and count == 1:
             pairs = [bulk(name) + blob() for name in (b"r", b"n")]
-        elif command in (b"GET", b"arrive.lua", b"claim.lua") and count == 1:
+        elif command in (b"GET", b"arrive.lua", b"reserve.lua") and count == 1:
             return blob()
         elif command == b"SET" and count in (2, 3):
             return b"-OOM\r\n" if count == 2 else NIL

@@ -7,7 +7,7 @@ from tracio._core.base.buffer cimport Buffer, span_of
 from tracio._core.base.meters cimport Meters
 from tracio._core.events.result cimport Result, new_result
 from tracio._core.events.row cimport put_row
-from tracio._core.identity.habits cimport learn_habits
+from tracio._core.identity.activity cimport update_activity
 from tracio._core.identity.profile cimport Profile
 from tracio._core.risk.activity cimport judge_activity
 from tracio._core.risk.addresses cimport AddressData
@@ -62,7 +62,7 @@ def run(list browsers, bytes addresses, AddressData data, KnownBots bots, Scorer
             judge_headers(headers, normalizer)
             judge_probes(normalizer)
             profile.visits += 1
-            learn_habits(&profile, result)
+            update_activity(&profile, result)
             judge_activity(result)
             scorer.score(result)
             meters.count_findings(result.found)

@@ -41,8 +41,8 @@ cpdef enum:
     OVERTAKING_MS = 30000  # so are all that it sealed this recently, since tabs overtake each other
     MAX_RECEIPTS = 256  # but no more than this
     MAX_VISITOR_IN_FLIGHT = 128  # token visits of one visitor that use Redis at once, per worker; more wait
-    MAX_CLAIMS = 32  # of browsers with one user agent at one address
-    CLAIM_WINDOW_MS = 5000
+    MAX_RESERVATIONS = 32  # of browsers with one user agent at one address
+    RESERVATION_MS = 5000
     FIRST_CONTACT_WINDOW_S = 600
     SITTING_MS = 3600000
     CROWD_DAYS = 30

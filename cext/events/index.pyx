@@ -17,7 +17,7 @@ cdef inline uint16_t digest(Span value) noexcept:
 
 
 @cython.final
-cdef class Sieve:
+cdef class BloomFilter:
     """Lets through these values of a column, and a few others."""
 
     cdef readonly str column
@@ -65,17 +65,17 @@ cdef class RowIndex:
                 put_int(self.bounds, cursor.at - first, 4)
                 put(self.digests, of_row, count * sizeof(uint16_t))
 
-    def find(self, Sieve sieve not None):
+    def find(self, BloomFilter wanted not None):
         """The rows that pass, still packed."""
-        if sieve.column not in self.columns:
+        if wanted.column not in self.columns:
             return []
         cdef const uint32_t* bounds = <const uint32_t*>self.bounds.data
-        cdef const uint16_t* digests = <const uint16_t*>self.digests.data + <int>self.columns.index(sieve.column)
+        cdef const uint16_t* digests = <const uint16_t*>self.digests.data + <int>self.columns.index(wanted.column)
         cdef Py_ssize_t i, stride = len(self.columns)
         cdef uint16_t bit
         rows = []
         for i in range(self.bounds.size // 4 - 1):
             bit = digests[i * stride]
-            if sieve.bits[bit >> 3] >> (bit & 7) & 1:
+            if wanted.bits[bit >> 3] >> (bit & 7) & 1:
                 rows.append(self.packed[bounds[i]:bounds[i + 1]])
         return rows

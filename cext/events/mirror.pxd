@@ -11,7 +11,7 @@ cdef struct Marks:
 cdef class Mirror:
     cdef uint8_t[::1] memory
     cdef Marks* marks
-    cdef uint8_t* ring
+    cdef uint8_t* circular
 
     cdef void add(self, const uint8_t* row, Py_ssize_t size) noexcept
     cdef void mark_spooled(self, uint64_t position) noexcept

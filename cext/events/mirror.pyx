@@ -1,4 +1,4 @@
-"""A worker's rows that have not reached the spool, mirrored in a ring that the back office maps too.
+"""A worker's rows that have not reached the spool, mirrored in a circular buffer that the admin process maps too.
 
 The worker never waits. A reader finds out afterwards whether what it copied was overwritten meanwhile.
 """
@@ -18,10 +18,10 @@ cdef extern from *:
     void fence "__atomic_thread_fence"(int order) nogil
 
 cdef enum:
-    RING_BYTES = 4 << 20  # about eight full batches
+    CAPACITY = 4 << 20  # about eight full batches
     MAX_ROW_BYTES = 2 * MAX_BODY_BYTES  # so much beyond the end may be half written
 
-MIRROR_BYTES = sizeof(Marks) + RING_BYTES
+MIRROR_BYTES = sizeof(Marks) + CAPACITY
 
 
 @cython.final
@@ -33,13 +33,13 @@ cdef class Mirror:
             raise ValueError(f"a mirror takes {MIRROR_BYTES} bytes")
         self.memory = memory
         self.marks = <Marks*>&memory[0]
-        self.ring = &memory[sizeof(Marks)]
+        self.circular = &memory[sizeof(Marks)]
 
     cdef void add(self, const uint8_t* row, Py_ssize_t size) noexcept:
-        cdef Py_ssize_t at = self.marks.end % RING_BYTES, before_wrap = min(size, RING_BYTES - at)
+        cdef Py_ssize_t at = self.marks.end % CAPACITY, before_wrap = min(size, CAPACITY - at)
         fence(RELEASE)
-        memcpy(self.ring + at, row, before_wrap)
-        memcpy(self.ring, row + before_wrap, size - before_wrap)
+        memcpy(self.circular + at, row, before_wrap)
+        memcpy(self.circular, row + before_wrap, size - before_wrap)
         store(&self.marks.end, self.marks.end + size, RELEASE)
 
     cdef void mark_spooled(self, uint64_t position) noexcept:
@@ -51,11 +51,11 @@ cdef class Mirror:
         return load(&self.marks.spooled, ACQUIRE)
 
     def rows_from(self, uint64_t start):
-        """Packed rows, from a position where one starts. None if the ring could not hold them all."""
-        cdef Py_ssize_t size = min(load(&self.marks.end, ACQUIRE) - start, <uint64_t>RING_BYTES)
-        cdef Py_ssize_t at = start % RING_BYTES, before_wrap = min(size, RING_BYTES - at)
+        """Packed rows, from a position where one starts. None if the buffer could not hold them all."""
+        cdef Py_ssize_t size = min(load(&self.marks.end, ACQUIRE) - start, <uint64_t>CAPACITY)
+        cdef Py_ssize_t at = start % CAPACITY, before_wrap = min(size, CAPACITY - at)
         cdef Buffer rows = Buffer()
-        put(rows, self.ring + at, before_wrap)
-        put(rows, self.ring, size - before_wrap)
+        put(rows, self.circular + at, before_wrap)
+        put(rows, self.circular, size - before_wrap)
         fence(ACQUIRE)
-        return rows.drain() if load(&self.marks.end, ACQUIRE) - start <= RING_BYTES - MAX_ROW_BYTES else None
+        return rows.drain() if load(&self.marks.end, ACQUIRE) - start <= CAPACITY - MAX_ROW_BYTES else None

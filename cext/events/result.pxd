@@ -60,7 +60,7 @@ cdef class Result:
     cdef Text asn_name
     cdef Text bot_name, bot_provider, bot_category, bot_identity  # of a bot that says who it is
 
-    # From the judges of risk
+    # From the risk checks
     cdef uint32_t measured, flags  # a bit per Flag: whether it is known, and whether it is true
     cdef uint16_t suspect_score
     cdef Array findings  # their positions in their table

@@ -1,7 +1,7 @@
 from libc.stdint cimport uint8_t
 
-from .learn cimport Visit
 from .site cimport Site
+from .update cimport Visit
 
 
 cdef int build_arrival(Site site, const Visit* visit) except -1

@@ -9,15 +9,15 @@ from .profile cimport Profile
 from .resolve cimport Resolution
 from .search cimport Search
 from .site cimport Site
-from .tallies cimport Sheet, Tallies
+from .tallies cimport SiteTallies, Tallies
 
 
 @cython.final
 cdef class Audit(Waiter):
     cdef readonly object outcome  # None while it is under way; then whether it was counted
     cdef Site site
-    cdef Tallies tallies  # owns the sheet
-    cdef Sheet* sheet
+    cdef Tallies tallies  # owns the counted
+    cdef SiteTallies* counted
     cdef Hashes hashes
     cdef Identity identity
     cdef int64_t now_ms

@@ -16,7 +16,7 @@ from ..signals.hashing cimport INDEXES
 from .aliases cimport add_aliases
 from .buckets cimport CENSUS_BUCKET, read_bucket
 from .profile cimport decode_profile, is_listed_in
-from .tallies cimport FOUND, LINKED, LINKED_STRANGER, MISTOOK, Findings, count
+from .tallies cimport FOUND, LINKED, LINKED_STRANGER, MISTOOK, AuditResult, count
 
 from ..base.errors import Refusal
 
@@ -52,13 +52,13 @@ cdef Audit start_audit(Resolution resolution, Tallies tallies):
     None if there is no room to count the site's audits.
     """
     cdef Site site = resolution.site
-    cdef Sheet* sheet = tallies.sheet_of(site.id, site.threshold)
-    if sheet == NULL:
+    cdef SiteTallies* counted = tallies.of_site(site.id, site.threshold)
+    if counted == NULL:
         return None
-    sheet.begun += 1
+    counted.begun += 1
     cdef Audit audit = Audit.__new__(Audit)
     cdef int i
-    audit.site, audit.tallies, audit.sheet, audit.replies = site, tallies, sheet, []
+    audit.site, audit.tallies, audit.counted, audit.replies = site, tallies, counted, []
     audit.hashes, audit.now_ms = resolution.visit.hashes, resolution.visit.now_ms
     audit.identity = resolution.token.identity
     is_founder = audit.identity.joined == NEW_MATCH
@@ -123,10 +123,10 @@ cdef class Audit(Waiter):
         self.own_reply = self.replies[<int>OWN_PROFILE]
         decode_profile(self.own_reply, &self.own)  # zeroed if it has expired: a miss after a long absence
         self.search, search.site = search, self.site
-        search.sighting.hashes, search.sighting.now_ms = &self.hashes, self.now_ms
+        search.observation.hashes, search.observation.now_ms = &self.hashes, self.now_ms
         for i in range(<int>INDEXES):
             search.add_bucket(i, self.replies[i])
-        add_aliases(&self.hashes, self.replies, &search.shortlist, search.sighting.counts)
+        add_aliases(&self.hashes, self.replies, &search.shortlist, search.observation.counts)
         search.add_census(self.replies[<int>CENSUS])
         search.shorten()
         self.replies = []
@@ -140,23 +140,23 @@ cdef class Audit(Waiter):
 
     cdef int _count(self) except -1:
         cdef Search search = self.search
-        cdef Findings findings
+        cdef AuditResult found
         for position, reply in enumerate(self.replies):
             search.add_profile(position, reply)
-        memset(&findings, 0, sizeof(Findings))
-        findings.device_class, findings.absence_ms = self.hashes.device_class, self.now_ms - self.own.last_seen_ms
+        memset(&found, 0, sizeof(AuditResult))
+        found.device_class, found.absence_ms = self.hashes.device_class, self.now_ms - self.own.last_seen_ms
         search.judge()
         if search.best != NULL:
             is_own = is_same(&search.best.profile.visitor, &self.identity.visitor)
-            findings.probability[<int>(FOUND if is_own else MISTOOK)] = probability_of(search)
+            found.probability[<int>(FOUND if is_own else MISTOOK)] = probability_of(search)
         self._hide_own()
         search.judge()
         if search.best != NULL:
-            findings.has_other = True
-            findings.is_stranger = is_stranger(&search.best.profile, self.stored_since_ms)
-            findings.probability[<int>LINKED] = probability_of(search)
-            findings.probability[<int>LINKED_STRANGER] = probability_of(search) * findings.is_stranger
-        count(self.sheet, &findings)
+            found.has_other = True
+            found.is_stranger = is_stranger(&search.best.profile, self.stored_since_ms)
+            found.probability[<int>LINKED] = probability_of(search)
+            found.probability[<int>LINKED_STRANGER] = probability_of(search) * found.is_stranger
+        count(self.counted, &found)
         self.outcome = True
         return 0
 
@@ -165,7 +165,8 @@ cdef class Audit(Waiter):
         cdef Search search = self.search
         cdef int i, kept = 0
         for i in range(<int>INDEXES):
-            search.sighting.counts[i] -= search.sighting.counts[i] and is_listed_in(&self.own, self.hashes.bucket[i])
+            if search.observation.counts[i] and is_listed_in(&self.own, self.hashes.bucket[i]):
+                search.observation.counts[i] -= 1
         for i in range(search.size):
             if not is_same(&search.candidates[i].profile.visitor, &self.identity.visitor):
                 search.candidates[kept] = search.candidates[i]

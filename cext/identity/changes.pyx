@@ -4,7 +4,7 @@ from libc.stdint cimport uint16_t, uint32_t, uint64_t
 
 from ..base.bits cimport popcount
 from ..base.limits cimport PROFILE_NETWORKS
-from ..signals.excuses cimport find_excuses
+from ..signals.benign_changes cimport find_benign_changes
 from ..signals.fields cimport at, signal_count
 from ..signals.hashing cimport NETWORK_INDEX
 from ..signals.quirks cimport MAJOR_SHIFT
@@ -87,7 +87,7 @@ cdef bint is_other_machine(const Hashes* visit, const Token* token, const Profil
         )
         + differs(visit, token, CORES_MARK)
         + (differs(visit, token, MEMORY_MARK) and has_changed(result, at.memory_gb) and not is_updated)
-        + (fonts > FEW_FONTS and not find_excuses(visit, &profile.traits).unknown >> at.fonts & 1)
+        + (fonts > FEW_FONTS and not find_benign_changes(visit, &profile.traits).unknown >> at.fonts & 1)
         + (was_last and is_older(now[at.os_version], profile.traits.mark[at.os_version]))
         + (was_last and is_older(visit.traits.browser_version, profile.traits.browser_version))
     )

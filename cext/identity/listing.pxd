@@ -2,12 +2,12 @@ cimport cython
 
 from ..base.visitor cimport VisitorId
 from ..redis.commands cimport Waiter
-from .learn cimport Lesson, Visit
 from .profile cimport Profile
 from .site cimport Site
+from .update cimport Update, Visit
 
 cdef int enter_buckets(
-    Site site, const Visit* visit, const VisitorId* visitor, const Lesson* lesson, Waiter waiter
+    Site site, const Visit* visit, const VisitorId* visitor, const Update* update, Waiter waiter
 ) except -1
 
 
@@ -16,7 +16,7 @@ cdef class Relisting(Waiter):
     cdef Site site
     cdef Visit visit
     cdef VisitorId visitor
-    cdef Lesson lesson
+    cdef Update update
     cdef tuple fields  # the two that name buckets as they were read, and as they are to be
     cdef int awaited
     cdef bint is_recording
@@ -30,5 +30,5 @@ cdef class Relisting(Waiter):
 
 
 cdef Relisting relisting_for(
-    Site site, const Visit* visit, const Lesson* lesson, const Profile* before, const Profile* after
+    Site site, const Visit* visit, const Update* update, const Profile* before, const Profile* after
 )

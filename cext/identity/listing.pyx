@@ -15,33 +15,33 @@ from ..redis.keys cimport Key, profile_key
 from ..redis.replies cimport is_error
 from ..signals.hashing cimport INDEXES
 from .buckets cimport CENSUS_BUCKET, add_to_census, count_in, count_out, expire_bucket, list_in, trim, unlist_from
-from .learn cimport lifetime_s
 from .profile cimport HISTORY, NETWORKS, decode_fields, encode_field, is_listed_in
+from .update cimport lifetime_s
 
 from ..redis.commands import load_script
 
 cdef bytes RECORD_BUCKETS = load_script("tracio._core.identity", "record_buckets.lua")
 
 
-cdef inline bint is_written(const Lesson* lesson, int index) noexcept:
-    return lesson.renew or lesson.entered >> index & 1
+cdef inline bint is_written(const Update* update, int index) noexcept:
+    return update.renew or update.entered >> index & 1
 
 
 cdef int enter_buckets(
-    Site site, const Visit* visit, const VisitorId* visitor, const Lesson* lesson, Waiter waiter
+    Site site, const Visit* visit, const VisitorId* visitor, const Update* update, Waiter waiter
 ) except -1:
     """Returns the number of replies that `waiter` will get, if there is one."""
     cdef uint64_t bucket
     cdef int index, written = 0
-    if lesson.is_new and not site.is_grown:
+    if update.is_new and not site.is_grown:
         add_to_census(site.store, site.id, visit.now_ms)
-    if lesson.is_new and (not site.is_grown or visitor.text[0] == c"0"):  # one in 62 keeps it alive; all would heat it
+    if update.is_new and (not site.is_grown or visitor.text[0] == c"0"):  # one in 62 keeps it alive; all would heat it
         expire_bucket(site.store, site.id, CENSUS_BUCKET, lifetime_s(site), None, 0)
     for index in range(<int>INDEXES):
-        if not is_written(lesson, index):
+        if not is_written(update, index):
             continue
         bucket = visit.hashes.bucket[index]
-        if lesson.entered >> index & 1:
+        if update.entered >> index & 1:
             count_in(site.store, site.id, bucket)
         list_in(site.store, site.id, bucket, visitor, visit.now_ms)
         if not visit.roomy >> index & 1:
@@ -52,10 +52,10 @@ cdef int enter_buckets(
 
 
 cdef Relisting relisting_for(
-    Site site, const Visit* visit, const Lesson* lesson, const Profile* before, const Profile* after
+    Site site, const Visit* visit, const Update* update, const Profile* before, const Profile* after
 ):
     cdef Relisting relisting = Relisting.__new__(Relisting)
-    relisting.site, relisting.visit, relisting.visitor, relisting.lesson = site, visit[0], after.visitor, lesson[0]
+    relisting.site, relisting.visit, relisting.visitor, relisting.update = site, visit[0], after.visitor, update[0]
     relisting.fields = (
         encode_field(before, HISTORY), encode_field(before, NETWORKS),
         encode_field(after, HISTORY), encode_field(after, NETWORKS),
@@ -68,7 +68,7 @@ cdef class Relisting(Waiter):
     cdef int start(self, Waiter waiter, int tag) except -1:
         """`waiter`, if there is one, gets a reply once the last step has been sent."""
         self.waiter, self.tag = waiter, tag
-        self.awaited = enter_buckets(self.site, &self.visit, &self.visitor, &self.lesson, self)
+        self.awaited = enter_buckets(self.site, &self.visit, &self.visitor, &self.update, self)
         return 0 if self.awaited else self._record()
 
     cdef int on_reply(self, int tag, object reply) except -1:
@@ -96,7 +96,7 @@ cdef class Relisting(Waiter):
 
     cdef int _leave_old_buckets(self) except -1:
         cdef uint64_t bucket
-        for bucket in self.lesson.left:
+        for bucket in self.update.left:
             if bucket:
                 unlist_from(self.site.store, self.site.id, bucket, &self.visitor)
                 count_out(self.site.store, self.site.id, bucket)
@@ -110,8 +110,8 @@ cdef class Relisting(Waiter):
         decode_fields([b"r", self.fields[0], b"n", self.fields[1]] if is_error(reply) else reply, &current)
         for index in range(<int>INDEXES):
             bucket = self.visit.hashes.bucket[index]
-            if is_written(&self.lesson, index) and not is_listed_in(&current, bucket):
+            if is_written(&self.update, index) and not is_listed_in(&current, bucket):
                 unlist_from(self.site.store, self.site.id, bucket, &self.visitor)
-            if self.lesson.entered >> index & 1:
+            if self.update.entered >> index & 1:
                 count_out(self.site.store, self.site.id, bucket)
         return 0

@@ -33,7 +33,7 @@ cdef bint is_lookalike(Search search, const Candidate* candidate) noexcept:
     return (
         1 / (1 + exp(-candidate.log_odds)) >= search.site.threshold
         or search.crowded and candidate == search.best
-        or is_copy_at_same_address(search.sighting.hashes, &candidate.profile)
+        or is_copy_at_same_address(search.observation.hashes, &candidate.profile)
     )
 
 

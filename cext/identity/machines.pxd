@@ -3,10 +3,10 @@ from libc.stdint cimport uint16_t, uint32_t, uint64_t
 from ..base.visitor cimport VisitorId
 from ..redis.commands cimport Waiter
 from ..signals.normalize cimport Normalizer
-from .learn cimport Lesson, Visit
 from .profile cimport Profile
 from .relations cimport Relations
 from .site cimport Site
+from .update cimport Update, Visit
 
 # What every browser of one computer says alike. It is stored as it is, so it only grows at its end. 0 is unknown.
 cdef packed struct Machine:
@@ -23,6 +23,6 @@ cdef int relate_machine(
     Relations relations, Normalizer normalizer, const Visit* visit, const VisitorId* visitor, object reply
 ) except -1
 cdef int follow_machine(
-    Site site, Normalizer normalizer, const Visit* visit, const Lesson* lesson, const Profile* before,
+    Site site, Normalizer normalizer, const Visit* visit, const Update* update, const Profile* before,
     const Profile* after,
 ) except -1

@@ -186,13 +186,13 @@ cdef bint has_address(const Profile* profile, uint32_t subscriber) noexcept:
 
 
 cdef int follow_machine(
-    Site site, Normalizer normalizer, const Visit* visit, const Lesson* lesson, const Profile* before,
+    Site site, Normalizer normalizer, const Visit* visit, const Update* update, const Profile* before,
     const Profile* after,
 ) except -1:
     """A visitor is listed only at addresses that its profile names, since erasure finds them so."""
     cdef Key key
     cdef int i
-    cdef bint is_due = lesson.renew or lesson.fields & (NETWORKS | (1 << TIERS) - 1)
+    cdef bint is_due = update.renew or update.fields & (NETWORKS | (1 << TIERS) - 1)
     if not is_due or normalizer is None or not is_computer(visit):
         return 0
     for i in range(PROFILE_NETWORKS):

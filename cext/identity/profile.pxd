@@ -14,8 +14,8 @@ cdef enum Field:
     IDENTITY = 8
     HISTORY = 16
     NETWORKS = 32
-    ACTIVITY = 64
-    HABITS = 128
+    COUNTERS = 64
+    ACTIVITY = 128
     FIRST_LINEAGE = 256
 
 cdef enum State:
@@ -43,7 +43,7 @@ cdef struct History:
     uint32_t[EARLIER] gpus
     uint32_t[EARLIER] timezones
 
-cdef struct Habits:
+cdef struct Activity:
     int16_t latitude, longitude  # of the latest visit, in tenths of a degree; both 0 if unknown
     uint32_t day_start_s  # 0 until the visitor's first day is over
     uint32_t visits_before  # that day
@@ -54,10 +54,10 @@ cdef struct Profile:
     int64_t first_seen_ms
     Traits traits
     History history
-    Habits habits
+    Activity activity
     Network[PROFILE_NETWORKS] networks
     Lineage[PROFILE_LINEAGES] lineages
-    # The activity field
+    # The counters' field
     int64_t last_seen_ms
     int64_t renewed_ms  # when the expiry of the profile and its buckets was last pushed back
     int64_t crowd_until_ms

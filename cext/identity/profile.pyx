@@ -5,7 +5,7 @@
     s  software tier                                t  last seen, counts, confidence, twin detection
     e  environment tier                             0 to 3  a lineage and its latest visit
     x  present only on an erased visitor's tombstone  q...  receipts of requests: see receipts.pyx
-    a  habits, for the judges of risk: see habits.pyx
+    a  activity, for the risk checks: see activity.pyx
     k...  relations: see relations.pyx              l...  storages that are due to leave: see splits.pyx
 
 A value over 64 bytes makes Redis turn the hash into a form three times the size, for good. Only the receipts of a
@@ -80,7 +80,7 @@ cdef inline uint32_t tag_of(const Network* network) noexcept:
     return network.subscriber ^ <uint32_t>network.bucket
 
 
-cdef void take_activity(Cursor* cursor, Profile* profile) noexcept:
+cdef void take_counters(Cursor* cursor, Profile* profile) noexcept:
     profile.last_seen_ms = take_int(cursor, 6)
     profile.renewed_ms = take_int(cursor, 6)
     profile.crowd_until_ms = take_int(cursor, 6)
@@ -91,7 +91,7 @@ cdef void take_activity(Cursor* cursor, Profile* profile) noexcept:
     profile.returner = take_int(cursor, 4)
 
 
-cdef int put_activity(const Profile* profile) except -1:
+cdef int put_counters(const Profile* profile) except -1:
     cdef const Network* network
     cdef int i
     put_int(value, profile.last_seen_ms, 6)
@@ -114,8 +114,8 @@ cdef int put_activity(const Profile* profile) except -1:
     return 0
 
 
-cdef int put_habits(const Habits* habits) except -1:
-    put(value, habits, sizeof(Habits))
+cdef int put_activity(const Activity* activity) except -1:
+    put(value, activity, sizeof(Activity))
     while value.size and not value.data[value.size - 1]:
         value.size -= 1
     return 0
@@ -189,12 +189,12 @@ cdef State decode_fields(object reply, Profile* profile) except *:
             profile.first_seen_ms = take_int(&cursor, 6)
         elif 1 << bit == HISTORY:
             take_into(&cursor, &profile.history, sizeof(History))
-        elif 1 << bit == HABITS:
-            take_into(&cursor, &profile.habits, min(<size_t>remaining(&cursor), sizeof(Habits)))
+        elif 1 << bit == ACTIVITY:
+            take_into(&cursor, &profile.activity, min(<size_t>remaining(&cursor), sizeof(Activity)))
         elif 1 << bit == NETWORKS:
             take_networks(&cursor, profile.networks)
-        elif 1 << bit == ACTIVITY:
-            take_activity(&cursor, profile)
+        elif 1 << bit == COUNTERS:
+            take_counters(&cursor, profile)
             later_visits = cursor
         else:
             take_lineage(&cursor, &profile.lineages[name - c"0"])
@@ -231,12 +231,12 @@ cdef int put_field(const Profile* profile, int bit) except -1:
         return put_int(value, profile.first_seen_ms, 6)
     if 1 << bit == HISTORY:
         return put(value, &profile.history, sizeof(History))
-    if 1 << bit == HABITS:
-        return put_habits(&profile.habits)
+    if 1 << bit == ACTIVITY:
+        return put_activity(&profile.activity)
     if 1 << bit == NETWORKS:
         return put_networks(profile.networks)
-    if 1 << bit == ACTIVITY:
-        return put_activity(profile)
+    if 1 << bit == COUNTERS:
+        return put_counters(profile)
     return put_lineage(&profile.lineages[NAMES[bit] - c"0"])
 
 

@@ -6,7 +6,7 @@ from ..redis.commands cimport Store
 from ..redis.keys cimport Key
 from .profile cimport Profile, Stamp
 
-cdef enum Novelty:
+cdef enum Freshness:
     FRESH
     SEEN
     OUTDATED  # sealed before requests that have been forgotten, so it may be one of them
@@ -22,7 +22,7 @@ cdef class Receipts:
     cdef Buffer value
 
     cdef int load(self, list pairs, const Profile* profile, uint64_t lineage) except -1
-    cdef Novelty judge(self, Stamp stamp) noexcept
+    cdef Freshness judge(self, Stamp stamp) noexcept
     cdef bint was_clock_set_back(self, int64_t sealed_ms, int64_t now_ms, int64_t first_seen_ms) noexcept
     cdef int64_t _latest_ms(self) noexcept
     cdef int add_to_hset(self, Store store, Stamp stamp) except -1

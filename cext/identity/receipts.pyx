@@ -89,7 +89,7 @@ cdef class Receipts:
                 put(self.stamps, &stamp, sizeof(Stamp))
         return 0
 
-    cdef Novelty judge(self, Stamp stamp) noexcept:
+    cdef Freshness judge(self, Stamp stamp) noexcept:
         return SEEN if self._holds(stamp) else OUTDATED if stamp.client_ms < self.floor_ms else FRESH
 
     cdef bint was_clock_set_back(self, int64_t sealed_ms, int64_t now_ms, int64_t first_seen_ms) noexcept:

@@ -19,7 +19,7 @@ from ..redis.commands cimport Store
 from ..redis.keys cimport RELATIONS_KEY, profile_key, visitor_key
 from ..redis.replies cimport string_at
 from ..risk.findings cimport bit_of
-from .learn cimport lifetime_s
+from .update cimport lifetime_s
 
 from ..events.result import RELATION_REASONS
 from ..redis.commands import load_script

@@ -9,15 +9,15 @@ from ..redis.commands cimport Waiter
 from ..redis.keys cimport Key
 from ..signals.normalize cimport Normalizer
 from .caller cimport Caller
-from .claims cimport Attempt
-from .learn cimport Visit
-from .profile cimport Habits, Profile
+from .profile cimport Activity, Profile
 from .relations cimport Relations
+from .reservations cimport Attempt
 from .search cimport Search
 from .site cimport Site
+from .update cimport Visit
 
 cdef enum Step:
-    UNSTARTED, READ_OWN_PROFILE, RELIST, READ_BUCKETS, READ_CANDIDATES, CLAIM, WRITE, DONE
+    UNSTARTED, READ_OWN_PROFILE, RELIST, READ_BUCKETS, READ_CANDIDATES, RESERVE, WRITE, DONE
 
 
 @cython.final
@@ -45,12 +45,12 @@ cdef class Resolution(Waiter):
     cdef list replies
     cdef Key key
     cdef int fields_added
-    cdef Habits habits  # of a new visitor
+    cdef Activity activity  # of a new visitor
     cdef Relations relations  # None while the visit has none
     cdef object machines  # the reply that lists the computers at the address
     cdef bint is_token_copied
     cdef bint has_split  # the token's identity has become that of its storage's new visitor
-    cdef uint16_t* turn  # see turns.pyx; NULL while it has none
+    cdef uint16_t* permit  # see visitor_limit.pyx; NULL while it has none
 
     cdef int begin(self) except -1
     cdef int complete(self) except -1
@@ -62,7 +62,7 @@ cdef class Resolution(Waiter):
     cdef int _expect(self) except -1
     cdef int _advance(self) except -1
     cdef int _read_own_profile(self) except -1
-    cdef int _await_turn(self) except -1
+    cdef int _await_permit(self) except -1
     cdef int _use_token(self) except -1
     cdef bint _is_replay(self, const Profile* profile) except -1
     cdef int _search_instead(self) except -1
@@ -73,9 +73,9 @@ cdef class Resolution(Waiter):
     cdef int _read_other_buckets(self) except -1
     cdef int _read_candidates(self) except -1
     cdef VisitorId _new_visitor(self) except *
-    cdef int _claim(self) except -1
-    cdef int _settle_claim(self) except -1
-    cdef int _put_claim(self, Attempt attempt) except -1
+    cdef int _reserve(self) except -1
+    cdef int _settle_reservation(self) except -1
+    cdef int _put_reservation(self, Attempt attempt) except -1
     cdef int _follow(self, Identity identity, bint replayed) except -1
     cdef int _write(self, Profile* profile, bint by_token) except -1
     cdef int _write_new_visitor(self) except -1

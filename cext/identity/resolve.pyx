@@ -2,7 +2,7 @@
 
     with a token      READ_OWN_PROFILE ─► the result, and a write that nobody waits for
                                        └► RELIST ─► the result, if the visitor's buckets change
-    without one       READ_BUCKETS ─► READ_CANDIDATES ─► CLAIM ─► WRITE ─► the result
+    without one       READ_BUCKETS ─► READ_CANDIDATES ─► RESERVE ─► WRITE ─► the result
 
 The first read of either path leaves in `begin`, while the rest of the request may still be on the wire.
 """
@@ -21,27 +21,27 @@ from ..redis.keys cimport REQUEST_KEY, hashed_key, profile_key
 from ..redis.replies cimport cursor_in, is_error
 from ..signals.fields cimport HARDWARE
 from ..signals.hashing cimport HARDWARE_INDEX, INDEXES, NETWORK_INDEX, is_other_hardware
+from .activity cimport update_activity
 from .aliases cimport add_aliases
 from .arrivals cimport build_arrival, bursts_in
 from .buckets cimport CENSUS_BUCKET, read_bucket
 from .changes cimport is_other_machine, report_changes
-from .claims cimport IF_ALONE, IF_FIRST, INSIST, build_claim, drop_claims, remember_request
-from .habits cimport learn_habits
 from .ids cimport UNBIASED_BYTES, character_of
-from .learn cimport Lesson, learn, lifetime_s
 from .listing cimport enter_buckets, relisting_for
 from .lookalikes cimport relate_lookalikes
 from .machines cimport follow_machine, is_computer, read_machines, relate_machine
 from .profile cimport (
-    ERASED, HABITS, HISTORY, NETWORKS, PRESENT, TOO_NEW, State, build_hset, decode_profile, find_lineage,
+    ACTIVITY, ERASED, HISTORY, NETWORKS, PRESENT, TOO_NEW, State, build_hset, decode_profile, find_lineage,
 )
-from .receipts cimport FRESH, SEEN, Novelty, Receipts
+from .receipts cimport FRESH, SEEN, Freshness, Receipts
 from .relations cimport BROUGHT_TOKEN, COPIED_TOKEN, has_relations, relations_for
+from .reservations cimport IF_ALONE, IF_FIRST, INSIST, build_reservation, drop_reservations, remember_request
 from .splits cimport (
     identity_after_split, is_due_to_leave, mark_later_twin, queue_pairs, relate_to_former, was_split_on_request,
 )
-from .turns cimport TURN_IS_FREE, end_turn, take_early_turn, take_turn
+from .update cimport Update, lifetime_s, update_profile
 from .verdicts cimport push_verdict, tend_verdicts
+from .visitor_limit cimport PERMIT_IS_FREE, release_permit, take_early_permit, take_permit
 
 from ..base.errors import unavailable
 
@@ -50,7 +50,7 @@ cdef enum:
     ARRIVAL = -3
     VERDICT = -4
     MACHINES = -5
-    RACE_CONFIDENCE = 9900  # the same signals from the same address within the claim's window
+    RACE_CONFIDENCE = 9900  # the same signals from the same address within the reservation's window
 
 cdef Receipts receipts = Receipts()
 
@@ -79,24 +79,24 @@ cdef class Resolution(Waiter):
             return self._begin_search()
         self._await(READ_OWN_PROFILE)
         self.key = profile_key(self.site.id, &self.token.identity.visitor)
-        self.turn = NULL if self.offline else take_early_turn(&self.key)
-        return self._read_own_profile() if self.turn != NULL else 0
+        self.permit = NULL if self.offline else take_early_permit(&self.key)
+        return self._read_own_profile() if self.permit != NULL else 0
 
     cdef int complete(self) except -1:
         """Call once everything is hashed. The caller then gets exactly one of `on_resolved` and `on_failure`."""
         self.whole = True
         if self.step == READ_BUCKETS:
             self._read_other_buckets()
-        elif self.turn == NULL and not self.offline:
-            return self._await_turn()
+        elif self.permit == NULL and not self.offline:
+            return self._await_permit()
         return self._advance()
 
     cdef Caller abandon(self):
         """Ends the work and lets go of the caller, so that the two are no cycle of references."""
-        cdef uint16_t* turn = self.turn
-        caller, self.caller, self.step, self.turn = self.caller, None, DONE, NULL
-        if turn != NULL:
-            end_turn(turn)
+        cdef uint16_t* permit = self.permit
+        caller, self.caller, self.step, self.permit = self.caller, None, DONE, NULL
+        if permit != NULL:
+            release_permit(permit)
         return caller
 
     cdef void renew_token(self) noexcept:
@@ -113,8 +113,8 @@ cdef class Resolution(Waiter):
     cdef int on_reply(self, int tag, object reply) except -1:
         if tag == VERDICT:
             return tend_verdicts(self.site, self.result, reply)
-        if tag == TURN_IS_FREE:
-            return 0 if self.step == DONE else self._await_turn()
+        if tag == PERMIT_IS_FREE:
+            return 0 if self.step == DONE else self._await_permit()
         if tag == UNAWAITED_WRITE:
             # More new fields than expected: the hash was deleted meanwhile, and this write has recreated part of it.
             return self._expire() if type(reply) is int and reply > self.fields_added else 0
@@ -151,14 +151,14 @@ cdef class Resolution(Waiter):
                 for reply in self.replies:
                     if is_error(reply):
                         if self.step == WRITE:  # or a retry would adopt an ID that has no profile
-                            drop_claims(self.site.store, self.site.id, &self.visit)
+                            drop_reservations(self.site.store, self.site.id, &self.visit)
                         raise unavailable("the profile store is unavailable")
                 if self.step == READ_BUCKETS:
                     self._read_candidates()
                 elif self.step == READ_CANDIDATES:
-                    self._claim()
-                elif self.step == CLAIM:
-                    self._settle_claim()
+                    self._reserve()
+                elif self.step == RESERVE:
+                    self._settle_reservation()
                 else:
                     remember_request(self.site.store, self.site.id, self.request, &self.identity)
                     self._finish()
@@ -171,9 +171,9 @@ cdef class Resolution(Waiter):
         self.site.store.begin("HGETALL", &self.key, 0)
         return self.site.store.read(self, self._expect())
 
-    cdef int _await_turn(self) except -1:
-        self.turn = take_turn(&self.key, self)
-        return self._read_own_profile() if self.turn != NULL else 0
+    cdef int _await_permit(self) except -1:
+        self.permit = take_permit(&self.key, self)
+        return self._read_own_profile() if self.permit != NULL else 0
 
     cdef int _use_token(self) except -1:
         cdef Result result = self.result
@@ -217,14 +217,14 @@ cdef class Resolution(Waiter):
         if self.request == self.identity.lineage:
             return True
         receipts.load(self.replies[0], profile, self.identity.lineage)
-        cdef Novelty novelty = receipts.judge(self.visit.stamp)
-        if novelty != SEEN and self.is_first_contact and receipts.was_clock_set_back(
+        cdef Freshness freshness = receipts.judge(self.visit.stamp)
+        if freshness != SEEN and self.is_first_contact and receipts.was_clock_set_back(
             self.visit.stamp.client_ms, self.visit.now_ms, self.identity.first_seen_ms
         ):
             self.identity.lineage = self.request
             receipts.load(self.replies[0], profile, self.identity.lineage)
-            novelty = receipts.judge(self.visit.stamp)
-        return novelty != FRESH
+            freshness = receipts.judge(self.visit.stamp)
+        return freshness != FRESH
 
     cdef int _search_instead(self) except -1:
         self.result.last_seen_at = self.result.agreed = self.result.changed = self.result.degraded = 0
@@ -290,12 +290,12 @@ cdef class Resolution(Waiter):
             earlier = take_identity(&cursor)
             if not self.site.erased.holds(self.site.id, &earlier.visitor):
                 return self._follow(earlier, True)
-        search.sighting.hashes = &self.visit.hashes
-        search.sighting.now_ms = self.visit.now_ms
+        search.observation.hashes = &self.visit.hashes
+        search.observation.now_ms = self.visit.now_ms
         for i in range(<int>INDEXES):
             search.add_bucket(i, self.replies[i])
-            self.visit.roomy |= (2 * search.sighting.counts[i] < BUCKET_VISITORS) << i
-        add_aliases(&self.visit.hashes, self.replies, &search.shortlist, search.sighting.counts)
+            self.visit.roomy |= (2 * search.observation.counts[i] < BUCKET_VISITORS) << i
+        add_aliases(&self.visit.hashes, self.replies, &search.shortlist, search.observation.counts)
         search.add_census(self.replies[INDEXES + 1])
         search.shorten()
         self._await(READ_CANDIDATES)
@@ -315,7 +315,7 @@ cdef class Resolution(Waiter):
             visitor.text[i] = character_of(visitor.text[i])
         return visitor
 
-    cdef int _claim(self) except -1:
+    cdef int _reserve(self) except -1:
         """Decides, and offers the decision to any request that is racing this one."""
         cdef Search search = self.search
         cdef Result result = self.result
@@ -346,20 +346,20 @@ cdef class Resolution(Waiter):
         result.replayed = matched != NULL and find_lineage(matched, identity.lineage) != NULL
         if result.replayed:
             return self._finish()
-        self._await(CLAIM)
-        return self._put_claim(IF_ALONE)
+        self._await(RESERVE)
+        return self._put_reservation(IF_ALONE)
 
-    cdef int _put_claim(self, Attempt attempt) except -1:
-        build_claim(self.site.store, self.site.id, &self.visit, &self.identity, attempt)
+    cdef int _put_reservation(self, Attempt attempt) except -1:
+        build_reservation(self.site.store, self.site.id, &self.visit, &self.identity, attempt)
         return self.site.store.write(self, self._expect())
 
-    cdef int _settle_claim(self) except -1:
-        """With other claims there, it takes up to two more replies: the winner, and whether that has been erased."""
+    cdef int _settle_reservation(self) except -1:
+        """With other reservations there, it takes up to two more replies: the winner, and whether that is erased."""
         cdef Store store = self.site.store
         cdef Cursor cursor
         cdef Identity winner
         if self.replies[0] is None and len(self.replies) == 1:
-            return self._put_claim(IF_FIRST)
+            return self._put_reservation(IF_FIRST)
         cdef bint lost = len(self.replies) > 1 and self.replies[1] is not None
         if lost:
             cursor = cursor_in(self.replies[1])
@@ -373,7 +373,7 @@ cdef class Resolution(Waiter):
                 return self._follow(winner, winner.lineage == self.request)
         self._await(WRITE)
         if lost:
-            self._put_claim(INSIST)
+            self._put_reservation(INSIST)
         if self.result.match == NEW_MATCH:
             return self._write_new_visitor()
         return self._write(&self.search.best.profile, False)
@@ -402,29 +402,29 @@ cdef class Resolution(Waiter):
         """Nobody else knows the ID yet, so the profile and its buckets can be written in one round."""
         cdef Profile profile
         memset(&profile, 0, sizeof(Profile))
-        cdef Lesson lesson = learn(self.site, &profile, &self.visit, &self.identity, False)
-        lesson.fields |= learn_habits(&profile, self.result)
+        cdef Update update = update_profile(self.site, &profile, &self.visit, &self.identity, False)
+        update.fields |= update_activity(&profile, self.result)
         if self.request:
-            self.habits = profile.habits
+            self.activity = profile.activity
             self.awaited += 1
             build_arrival(self.site, &self.visit)
             self.site.store.write(self, ARRIVAL)
-        enter_buckets(self.site, &self.visit, &profile.visitor, &lesson, None)
+        enter_buckets(self.site, &self.visit, &profile.visitor, &update, None)
         self.key = profile_key(self.site.id, &profile.visitor)
-        build_hset(self.site.store, &self.key, &profile, lesson.fields, 0)
+        build_hset(self.site.store, &self.key, &profile, update.fields, 0)
         self.site.store.write(self, self._expect())
         self.relations.save(&profile.visitor, False)
-        follow_machine(self.site, self.normalizer, &self.visit, &lesson, &profile, &profile)
+        follow_machine(self.site, self.normalizer, &self.visit, &update, &profile, &profile)
         return self._expire()
 
     cdef int _note_bursts(self, object reply) except -1:
         """In the new profile too, or its next visit would look clean."""
         cdef Profile profile
-        self.result.bursts = self.habits.bursts = bursts_in(reply, &self.visit)
-        if not self.habits.bursts:
+        self.result.bursts = self.activity.bursts = bursts_in(reply, &self.visit)
+        if not self.activity.bursts:
             return 0
-        profile.habits = self.habits
-        build_hset(self.site.store, &self.key, &profile, HABITS, 0)
+        profile.activity = self.activity
+        build_hset(self.site.store, &self.key, &profile, ACTIVITY, 0)
         self.site.store.write(self, self._expect())
         return self._expire()
 
@@ -432,9 +432,9 @@ cdef class Resolution(Waiter):
         """A token visit's receipts are loaded. It waits only if its buckets change."""
         cdef Store store = self.site.store
         cdef Profile before = profile[0]
-        cdef Lesson lesson = learn(self.site, profile, &self.visit, &self.identity, by_token)
-        lesson.fields |= learn_habits(profile, self.result)
-        cdef int own_fields = lesson.fields & ~(HISTORY | NETWORKS)
+        cdef Update update = update_profile(self.site, profile, &self.visit, &self.identity, by_token)
+        update.fields |= update_activity(profile, self.result)
+        cdef int own_fields = update.fields & ~(HISTORY | NETWORKS)
         self.fields_added = popcount(own_fields & ~profile.fields) + by_token
         self.key = profile_key(self.site.id, &profile.visitor)
         build_hset(store, &self.key, profile, own_fields, by_token)
@@ -444,18 +444,18 @@ cdef class Resolution(Waiter):
             receipts.delete_spent(store, &self.key)
         else:
             store.write(self, self._expect())
-        if lesson.renew or not by_token or store.is_moving:
+        if update.renew or not by_token or store.is_moving:
             self._expire()
         if self.relations is not None:
-            self.relations.save(&profile.visitor, lesson.renew)
+            self.relations.save(&profile.visitor, update.renew)
         mark_later_twin(self.site, &before, profile, &self.identity)
-        follow_machine(self.site, self.normalizer, &self.visit, &lesson, &before, profile)
-        if lesson.renew or lesson.entered or lesson.left[<int>NETWORK_INDEX]:
+        follow_machine(self.site, self.normalizer, &self.visit, &update, &before, profile)
+        if update.renew or update.entered or update.left[<int>NETWORK_INDEX]:
             if by_token:
                 self._await(RELIST)
-            relisting_for(self.site, &self.visit, &lesson, &before, profile).start(self, self._expect())
-        elif lesson.fields != own_fields:
-            relisting_for(self.site, &self.visit, &lesson, &before, profile).start(None, 0)
+            relisting_for(self.site, &self.visit, &update, &before, profile).start(self, self._expect())
+        elif update.fields != own_fields:
+            relisting_for(self.site, &self.visit, &update, &before, profile).start(None, 0)
         return 0
 
     cdef int _expire(self) except -1:

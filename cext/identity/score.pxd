@@ -41,7 +41,7 @@ cdef struct Evidence:
     float[MAX_EVIDENCE] amount
 
 # One visit, as the model sees it.
-cdef struct Sighting:
+cdef struct Observation:
     const Hashes* hashes
     int64_t now_ms
     int64_t[<int>INDEXES] counts
@@ -49,7 +49,7 @@ cdef struct Sighting:
     int64_t site_age_ms
 
 # The other candidates of a search, as one of them sees them.
-cdef struct Company:
+cdef struct Competition:
     int copies  # profiles that an earlier miss may have made of the same device
     int copies_made_here  # of those, the ones that began where the other was known, as a colleague's would
     int twins  # as alike, but in use at the same time
@@ -64,13 +64,13 @@ cdef class Model:
     cdef int64_t grown_population
     cdef double threshold
 
-    cdef void compare(self, const Sighting* sighting, const Profile* profile, Evidence* evidence) noexcept
+    cdef void compare(self, const Observation* observation, const Profile* profile, Evidence* evidence) noexcept
     cdef double total(self, const Evidence* evidence) noexcept
-    cdef void compare_company(
-        self, const Sighting* sighting, const Profile* profile, const Company* company, Evidence* evidence
+    cdef void compare_competition(
+        self, const Observation* observation, const Profile* profile, const Competition* competition, Evidence* evidence
     ) noexcept
     cdef void _compare_buckets(
-        self, const Sighting* sighting, const Profile* profile, const int64_t* counts, Evidence* evidence
+        self, const Observation* observation, const Profile* profile, const int64_t* counts, Evidence* evidence
     ) noexcept
 
 

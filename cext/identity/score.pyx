@@ -7,7 +7,7 @@ from libc.stdint cimport int64_t, uint16_t, uint32_t
 from ..base.bits cimport popcount
 from ..base.limits cimport PROFILE_LINEAGES, PROFILE_NETWORKS, SITTING_MS
 from ..base.system cimport DAY_MS
-from ..signals.excuses cimport Excuses, find_excuses
+from ..signals.benign_changes cimport BenignChanges, find_benign_changes
 from ..signals.fields cimport UNIFORM_CLASS, DeviceClass, at, is_handheld, signal_count
 from ..signals.hashing cimport NETWORK_INDEX, Traits, is_alias
 from ..signals.quirks cimport MAJOR_SHIFT
@@ -91,7 +91,7 @@ cdef bint is_rescaled(const uint16_t* before, const uint16_t* now) noexcept:
 cdef void find_levels(const Hashes* hashes, const Profile* profile, int* level) noexcept:
     """NEAR is a change with an everyday cause. Signals that move together count once."""
     cdef const Traits* visit = &hashes.traits
-    cdef Excuses excuses = find_excuses(hashes, &profile.traits)
+    cdef BenignChanges benign = find_benign_changes(hashes, &profile.traits)
     cdef const uint16_t* now = &visit.mark[0]
     cdef const uint16_t* before = &profile.traits.mark[0]
     cdef uint32_t screen = screen_of(now, at.screen_width, at.screen_height)
@@ -99,8 +99,8 @@ cdef void find_levels(const Hashes* hashes, const Profile* profile, int* level) 
     cdef int signal
     for signal in range(signal_count):
         level[signal] = UNCOUNTED if not now[signal] or not before[signal] else now[signal] != before[signal]
-        if (excuses.same | excuses.unknown) >> signal & 1:
-            level[signal] = SAME if excuses.same >> signal & 1 else UNCOUNTED
+        if (benign.same | benign.unknown) >> signal & 1:
+            level[signal] = SAME if benign.same >> signal & 1 else UNCOUNTED
     level[at.user_agent] = version_level(profile.traits.browser_version, visit.browser_version, NEAR_RELEASES)
     level[at.os_version] = version_level(before[at.os_version], now[at.os_version], NEAR_SYSTEMS)
 
@@ -147,7 +147,7 @@ cdef int count_changes(const int* level, const Traits* visit, const Traits* befo
     return changes + (level[at.gpu_renderer] == CHANGED and visit.mark[at.gpu_vendor] == before.mark[at.gpu_vendor])
 
 
-cdef Place compare_networks(const Sighting* sighting, const Profile* profile, Evidence* evidence) noexcept:
+cdef Place compare_networks(const Hashes* visit, const Profile* profile, Evidence* evidence) noexcept:
     cdef const Network* network
     cdef Place place = OTHER_NETWORK
     cdef int i, known = 0
@@ -156,11 +156,11 @@ cdef Place compare_networks(const Sighting* sighting, const Profile* profile, Ev
         if not network.visits:
             continue
         known += 1
-        if network.subscriber == sighting.hashes.subscriber:
+        if network.subscriber == visit.subscriber:
             place = SAME_ADDRESS
             note(evidence, ADDRESS_VISITS, log(network.visits))
             break
-        if network.bucket == sighting.hashes.bucket[<int>NETWORK_INDEX] or is_alias(sighting.hashes, network.bucket):
+        if network.bucket == visit.bucket[<int>NETWORK_INDEX] or is_alias(visit, network.bucket):
             place = SAME_RANGE
     note(evidence, ON_SAME_ADDRESS + <int>place, 1)
     note(evidence, NETWORKS_USED, log(max(known, 1)))
@@ -197,27 +197,27 @@ cdef class Model:
             for index, name in enumerate(INDEX_NAMES):
                 self.usual_counts[row][index] = weights.usual_counts[device_class][name]
 
-    cdef void compare(self, const Sighting* sighting, const Profile* profile, Evidence* evidence) noexcept:
-        cdef DeviceClass device_class = sighting.hashes.device_class
+    cdef void compare(self, const Observation* observation, const Profile* profile, Evidence* evidence) noexcept:
+        cdef DeviceClass device_class = observation.hashes.device_class
         cdef int[MAX_SIGNALS] level
-        cdef double absence = days(sighting.now_ms - profile.last_seen_ms)
+        cdef double absence = days(observation.now_ms - profile.last_seen_ms)
         cdef double age = days(profile.last_seen_ms - profile.first_seen_ms)
         cdef int signal
         evidence.size = evidence.agreed = 0
         note(evidence, PRIOR, 1)
-        find_levels(sighting.hashes, profile, level)
+        find_levels(observation.hashes, profile, level)
         for signal in range(signal_count):
             if level[signal] != UNCOUNTED:
                 note(evidence, LEVELS * signal + level[signal], 1)
                 evidence.agreed += level[signal] == SAME
-        cdef int changes = count_changes(level, &sighting.hashes.traits, &profile.traits)
+        cdef int changes = count_changes(level, &observation.hashes.traits, &profile.traits)
         note(evidence, MANY_CHANGES, changes * (changes - 1) // 2)
         if level[at.fonts] == SAME or level[at.fonts] == NEAR:
-            note(evidence, FONT_COUNT, log1p(min(sighting.hashes.font_count, 32)))
+            note(evidence, FONT_COUNT, log1p(min(observation.hashes.font_count, 32)))
         # A phone's screen is part of its model. Safari's private tabs misreport it, but they also noise the audio.
         if is_handheld(device_class) and level[at.screen_width] == CHANGED and level[at.audio] != CHANGED:
             note(evidence, OTHER_PHONE_SCREEN, 1)
-        evidence.context = <int>PLACES * <int>device_class + compare_networks(sighting, profile, evidence)
+        evidence.context = <int>PLACES * <int>device_class + compare_networks(observation.hashes, profile, evidence)
         note(evidence, ABSENCE, log1p(absence))
         note(evidence, LONG_ABSENCE, absence / 30)
         note(evidence, ABSENCE_WITHOUT_UPDATE, absence / 30 if level[at.user_agent] == SAME else 0)
@@ -227,19 +227,19 @@ cdef class Model:
         note(evidence, FIRST_RETURN, profile.visits <= 1)
         compare_storages(profile, evidence)
 
-    cdef void compare_company(
-        self, const Sighting* sighting, const Profile* profile, const Company* company, Evidence* evidence
+    cdef void compare_competition(
+        self, const Observation* observation, const Profile* profile, const Competition* competition, Evidence* evidence
     ) noexcept:
         """After `compare`: the terms that depend on who else could have made the visit."""
-        cdef const int* others = &company.others[0]
-        cdef int64_t on_network = company.counts[<int>NETWORK_INDEX]
+        cdef const int* others = &competition.others[0]
+        cdef int64_t on_network = competition.counts[<int>NETWORK_INDEX]
         if place_of(evidence) != OTHER_NETWORK:
             note(evidence, NETWORK_CROWD, log(max(on_network, 1)))
             note(evidence, NETWORK_ALONE, on_network <= 1)
-        self._compare_buckets(sighting, profile, company.counts, evidence)
-        note(evidence, COPIES, log1p(company.copies))
-        note(evidence, COPIES_MADE_HERE, log1p(company.copies_made_here))
-        note(evidence, TWINS, log1p(company.twins))
+        self._compare_buckets(observation, profile, competition.counts, evidence)
+        note(evidence, COPIES, log1p(competition.copies))
+        note(evidence, COPIES_MADE_HERE, log1p(competition.copies_made_here))
+        note(evidence, TWINS, log1p(competition.twins))
         note(evidence, NEIGHBOURS, log1p(others[<int>SAME_ADDRESS]))
         note(evidence, RANGE_NEIGHBOURS, log1p(others[<int>SAME_RANGE]))
         note(evidence, CANDIDATES, log1p(others[<int>OTHER_NETWORK]))
@@ -254,7 +254,7 @@ cdef class Model:
         return total
 
     cdef void _compare_buckets(
-        self, const Sighting* sighting, const Profile* profile, const int64_t* counts, Evidence* evidence
+        self, const Observation* observation, const Profile* profile, const int64_t* counts, Evidence* evidence
     ) noexcept:
         """What matters is how often lookalikes arrive: a bucket's count, over the time in which it was counted.
 
@@ -263,22 +263,23 @@ cdef class Model:
         like all others of its model, a very young site assumes far more on other addresses: an iPhone is common
         before the first one arrives.
         """
-        cdef double grown = min(<double>max(sighting.population, 1) / self.grown_population, 1)
-        cdef double counted_days = min(max(max(days(sighting.site_age_ms), 1) / grown, SHORTEST_DAYS), LONGEST_DAYS)
+        cdef double grown = min(<double>max(observation.population, 1) / self.grown_population, 1)
+        cdef double counted_days = min(max(max(days(observation.site_age_ms), 1) / grown, SHORTEST_DAYS), LONGEST_DAYS)
         cdef bint is_away = place_of(evidence) != SAME_ADDRESS
-        cdef bint is_stock = sighting.hashes.font_count <= STOCK_FONTS or sighting.hashes.device_class == UNIFORM_CLASS
+        cdef const Hashes* visit = observation.hashes
+        cdef bint is_stock = visit.font_count <= STOCK_FONTS or visit.device_class == UNIFORM_CLASS
         cdef double caution = STOCK_CAUTION * pow(1 - grown, 8) if is_away and is_stock else 0
         cdef double usual, others
         cdef int index, first
         cdef bint shared
         # A new site is still meeting each office's twins, but a return within the same sitting is not one of them.
-        if is_away or sighting.now_ms - profile.last_seen_ms >= SITTING_MS:
+        if is_away or observation.now_ms - profile.last_seen_ms >= SITTING_MS:
             note(evidence, SITE_YOUTH, log(LONGEST_DAYS / counted_days))
         for index in range(<int>NETWORK_INDEX):
             first = FIRST_INDEX_TERM + INDEX_TERMS * index
-            shared = profile.history.bucket[index] == sighting.hashes.bucket[index]
-            shared |= is_alias(sighting.hashes, profile.history.bucket[index])
-            usual = self.usual_counts[<int>sighting.hashes.device_class][index]
+            shared = profile.history.bucket[index] == observation.hashes.bucket[index]
+            shared |= is_alias(observation.hashes, profile.history.bucket[index])
+            usual = self.usual_counts[<int>observation.hashes.device_class][index]
             others = max(counts[index] - shared, 0) + (1 - grown) * usual + caution * max(usual, 1)
             note(evidence, first + SHARED, shared)
             note(evidence, first + ALONE, max(1 - others, 0))

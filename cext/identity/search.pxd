@@ -3,7 +3,7 @@ cimport cython
 from ..events.result cimport Result
 from .buckets cimport Shortlist
 from .profile cimport Profile
-from .score cimport Evidence, Sighting
+from .score cimport Evidence, Observation
 from .site cimport Site
 
 cdef struct Candidate:
@@ -18,7 +18,7 @@ cdef struct Candidate:
 @cython.final
 cdef class Search:
     cdef Site site
-    cdef Sighting sighting
+    cdef Observation observation
     cdef Shortlist shortlist
     cdef Candidate* candidates  # room for the shortlist
     cdef int size

@@ -13,7 +13,7 @@ from ..signals.hashing cimport INDEXES
 from .buckets cimport Census, decode_bucket, decode_census, rank
 from .copies cimport COPY, TWIN, Likeness, began_in_known_place, is_alike, likeness_of
 from .profile cimport PRESENT, TOO_NEW, State, decode_profile, is_listed_in
-from .score cimport RIVALS, Company, note, place_of
+from .score cimport RIVALS, Competition, note, place_of
 
 from ..base.errors import unavailable
 
@@ -35,7 +35,7 @@ cdef class Search:
         PyMem_Free(self.candidates)
 
     cdef int add_bucket(self, int index, object reply) except -1:
-        self.sighting.counts[index] = decode_bucket(index, reply, &self.shortlist)
+        self.observation.counts[index] = decode_bucket(index, reply, &self.shortlist)
         return 0
 
     cdef int add_census(self, object reply) except -1:
@@ -44,8 +44,8 @@ cdef class Search:
         if reply is not None:
             census[0] = decode_census(reply)
             self.site.is_grown = census.population >= self.site.model.grown_population
-        self.sighting.population = census.population
-        self.sighting.site_age_ms = self.sighting.now_ms - census.since_ms if census.since_ms else 0
+        self.observation.population = census.population
+        self.observation.site_age_ms = self.observation.now_ms - census.since_ms if census.since_ms else 0
         return 0
 
     cdef int shorten(self) except -1:
@@ -61,23 +61,23 @@ cdef class Search:
         cdef State state = decode_profile(reply, &candidate.profile)
         if state == TOO_NEW:
             raise unavailable("a newer release of tracio wrote this site's profiles; upgrade this host")
-        if state != PRESENT or self.sighting.now_ms - candidate.profile.last_seen_ms > self.site.idle_ms:
+        if state != PRESENT or self.observation.now_ms - candidate.profile.last_seen_ms > self.site.idle_ms:
             return 0
         if self.site.erased.holds(self.site.id, &candidate.profile.visitor):
             return 0
         candidate.position = position
-        self.site.model.compare(&self.sighting, &candidate.profile, &candidate.evidence)
+        self.site.model.compare(&self.observation, &candidate.profile, &candidate.evidence)
         candidate.own_terms = candidate.evidence.size
         self.size += candidate.evidence.agreed >= MIN_AGREEING_SIGNALS
         return 0
 
     cdef void _weigh(self, Candidate* candidate) noexcept:
         cdef const Candidate* other
-        cdef Company company
+        cdef Competition competition
         cdef Likeness likeness
         cdef int i, index
-        memset(&company, 0, sizeof(Company))
-        company.counts = self.sighting.counts
+        memset(&competition, 0, sizeof(Competition))
+        competition.counts = self.observation.counts
         candidate.copies = 0
         for i in range(self.size):
             other = &self.candidates[i]
@@ -85,16 +85,16 @@ cdef class Search:
                 continue
             likeness = likeness_of(&candidate.profile, &other.profile)
             if likeness != COPY:
-                company.twins += likeness == TWIN
-                company.others[<int>place_of(&other.evidence)] += 1
+                competition.twins += likeness == TWIN
+                competition.others[<int>place_of(&other.evidence)] += 1
                 continue
-            company.copies += 1
-            company.copies_made_here += began_in_known_place(&candidate.profile, &other.profile)
+            competition.copies += 1
+            competition.copies_made_here += began_in_known_place(&candidate.profile, &other.profile)
             candidate.copies |= 1 << i
             for index in range(<int>INDEXES):
-                company.counts[index] -= is_listed_in(&other.profile, self.sighting.hashes.bucket[index])
+                competition.counts[index] -= is_listed_in(&other.profile, self.observation.hashes.bucket[index])
         candidate.evidence.size = candidate.own_terms
-        self.site.model.compare_company(&self.sighting, &candidate.profile, &company, &candidate.evidence)
+        self.site.model.compare_competition(&self.observation, &candidate.profile, &competition, &candidate.evidence)
         candidate.log_odds = self.site.model.total(&candidate.evidence)
 
     cdef void judge(self) noexcept:
@@ -113,7 +113,7 @@ cdef class Search:
             candidate = &self.candidates[i]
             if candidate != self.best and not self.best.copies >> i & 1:
                 rivals += exp(min(candidate.log_odds, 30))
-            if candidate.profile.crowd_until_ms > self.sighting.now_ms:
+            if candidate.profile.crowd_until_ms > self.observation.now_ms:
                 self.is_near_twins |= candidate.log_odds > self.best.log_odds - CROWD_MARGIN
                 self.is_near_twins |= is_alike(&candidate.profile, &self.best.profile)
         note(&self.best.evidence, RIVALS, log1p(rivals))

@@ -16,8 +16,8 @@ from ..events.event_id cimport EventIds
 from ..redis.keys cimport RELATIONS_KEY, SPLITS_KEY, Key, hashed_key, profile_key, visitor_key
 from ..redis.replies cimport string_at
 from .ids cimport derived_visitor
-from .learn cimport lifetime_s
 from .relations cimport ORIGIN, SAME_MACHINE, TWIN, Reason, Relation, relations_for
+from .update cimport lifetime_s
 
 from ..redis.commands import load_script
 
@@ -103,7 +103,7 @@ cdef int relate_to_former(Relations relations, list pairs, const Identity* forme
 
 
 cdef int queue_pairs(Site site, const Identity* former, const Identity* successor) except -1:
-    """For the back office, which moves the pairs that the storage has confirmed: tracio/decisions/splits.py."""
+    """For the admin process, which moves the pairs that the storage has confirmed: tracio/decisions/splits.py."""
     cdef Key key = hashed_key(SPLITS_KEY, site.id, 0)
     record.size = 0
     put(record, former.visitor.text, VISITOR_BYTES)

@@ -11,7 +11,7 @@ cdef enum:
 cdef enum Outcome:
     FOUND, MISTOOK, LINKED, LINKED_STRANGER, OUTCOMES
 
-cdef struct Findings:
+cdef struct AuditResult:
     int device_class
     int64_t absence_ms
     bint has_other  # with the visitor hidden, there was still a candidate
@@ -22,8 +22,8 @@ cdef struct Tally:
     int64_t visits, others, strangers
     int64_t[OTHER_THRESHOLDS + 1][<int>OUTCOMES] outcomes  # at the site's threshold, then at the others
 
-cdef struct Sheet:
-    int64_t site  # its ID plus one; 0 while the sheet is free
+cdef struct SiteTallies:
+    int64_t site  # its ID plus one; 0 while this place is free
     int64_t begun  # those that failed, or whose token did not decide, are in no tally
     double threshold
     Tally[<int>DEVICE_CLASSES][ABSENCE_BINS] tallies
@@ -32,9 +32,9 @@ cdef struct Sheet:
 @cython.final
 cdef class Tallies:
     cdef int64_t[::1] memory
-    cdef Sheet* sheets
+    cdef SiteTallies* sites
 
-    cdef Sheet* sheet_of(self, uint32_t site, double threshold) noexcept
+    cdef SiteTallies* of_site(self, uint32_t site, double threshold) noexcept
 
 
-cdef void count(Sheet* sheet, const Findings* findings) noexcept
+cdef void count(SiteTallies* counted, const AuditResult* found) noexcept

@@ -27,7 +27,7 @@ cdef class RedisConnection(Sender):
     cdef Buffer unsent
     cdef object feed, next_reply  # the methods of this connection's hiredis.Reader
     cdef Py_ssize_t unread_bytes  # fed since the last whole reply
-    cdef Pending* pending  # a ring of MAX_REDIS_PENDING
+    cdef Pending* pending  # a circular buffer of MAX_REDIS_PENDING
     cdef int64_t sent
     cdef int64_t answered
     cdef list refused

@@ -6,7 +6,7 @@ cdef struct Key:
     uint8_t[32] text
     int size
 
-cdef char BUCKET_KEY, CLAIM_KEY, REQUEST_KEY, ARRIVALS_KEY, VERDICTS_KEY  # the letters of kinds.py
+cdef char BUCKET_KEY, RESERVATION_KEY, REQUEST_KEY, ARRIVALS_KEY, VERDICTS_KEY  # the letters of kinds.py
 cdef char RELATIONS_KEY, MACHINES_KEY, SPLITS_KEY
 
 cdef Key visitor_key(char kind, uint32_t site, const VisitorId* visitor) noexcept

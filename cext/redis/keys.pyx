@@ -13,7 +13,7 @@ cdef enum:
 cdef const char* HEX = b"0123456789abcdef"
 cdef char PROFILE_KEY = ord(KeyKind.PROFILE.value)
 BUCKET_KEY = ord(KeyKind.BUCKET.value)
-CLAIM_KEY = ord(KeyKind.CLAIM.value)
+RESERVATION_KEY = ord(KeyKind.RESERVATION.value)
 REQUEST_KEY = ord(KeyKind.REQUEST.value)
 ARRIVALS_KEY = ord(KeyKind.ARRIVALS.value)
 VERDICTS_KEY = ord(KeyKind.VERDICTS.value)

@@ -11,7 +11,7 @@ class KeyKind(Enum):
 
     PROFILE = "p"  # a hash: identity/profile.pyx
     BUCKET = "b"  # a sorted set: identity/buckets.pyx
-    CLAIM = "c"  # a string that lasts for seconds, so that racing first contacts share one ID
+    RESERVATION = "c"  # a string that lasts for seconds, so that racing first contacts share one ID
     REQUEST = "r"  # a string that lasts for minutes, so that a copy of a first contact is recognised
     ARRIVALS = "n"  # a string that lasts for minutes and names no visitor: identity/arrivals.pyx
     VERDICTS = "v"  # a list that lasts for minutes, of what a decision needs of each event: identity/verdicts.pyx

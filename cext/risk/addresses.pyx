@@ -16,20 +16,20 @@ ctypedef fused Source:
     Networks
     Ranges
 
-cdef struct Meaning:
+cdef struct Check:
     uint32_t measures  # the flags that are known once the check is made
     uint64_t finding
 
-cdef Meaning TOR = Meaning(Flag.TOR, bit_of("tor_exit"))
-cdef Meaning VPN = Meaning(Flag.VPN | Flag.PUBLIC_VPN, bit_of("public_vpn"))
-cdef Meaning RELAY = Meaning(Flag.VPN | Flag.RELAY, bit_of("relay"))
-cdef Meaning DATACENTER = Meaning(Flag.DATACENTER, bit_of("datacenter"))
-cdef Meaning TIMEZONE_MISMATCH = Meaning(Flag.TIMEZONE_MISMATCH, bit_of("timezone_mismatch"))
+cdef Check TOR = Check(Flag.TOR, bit_of("tor_exit"))
+cdef Check VPN = Check(Flag.VPN | Flag.PUBLIC_VPN, bit_of("public_vpn"))
+cdef Check RELAY = Check(Flag.VPN | Flag.RELAY, bit_of("relay"))
+cdef Check DATACENTER = Check(Flag.DATACENTER, bit_of("datacenter"))
+cdef Check TIMEZONE_MISMATCH = Check(Flag.TIMEZONE_MISMATCH, bit_of("timezone_mismatch"))
 
 
-cdef inline void note(Result result, Meaning meaning, bint is_so) noexcept:
-    result.measured |= meaning.measures
-    result.found |= meaning.finding * is_so
+cdef inline void note(Result result, Check check, bint is_so) noexcept:
+    result.measured |= check.measures
+    result.found |= check.finding * is_so
 
 
 cdef inline Search* begin(Source source, const Address* address, Search** free) noexcept:
@@ -41,14 +41,14 @@ cdef inline Search* begin(Source source, const Address* address, Search** free) 
     return free[0] - 1
 
 
-cdef inline uint32_t check_list(Ranges ranges, const Search* search, Meaning meaning, Result result) noexcept:
+cdef inline uint32_t check_list(Ranges ranges, const Search* search, Check check, Result result) noexcept:
     """Returns the flags that stay unknown because the list has nothing of the address's family."""
     if ranges is None:
         return 0
     cdef bint is_relay = result.found & RELAY.finding != 0  # lists of VPNs and data centres hold most of a relay too
     if not is_relay and not ranges.covers(search, result.asn):
-        return meaning.measures
-    note(result, meaning, not is_relay and ranges.is_hit(search, result.asn))
+        return check.measures
+    note(result, check, not is_relay and ranges.is_hit(search, result.asn))
     return 0
 
 

@@ -1,10 +1,10 @@
-"""From the findings that the judges have noted in a result to its flags and its score."""
+"""From the findings that the checks have noted in a result to its flags and its score."""
 
 cimport cython
 from libc.stdint cimport uint8_t, uint32_t
 
-from ..base.buffer cimport Cursor, cursor_over, put_bytes, put_decimal, put_int, put_text, take_int
 from ..base.bits cimport lowest_bit, popcount
+from ..base.buffer cimport Cursor, cursor_over, put_bytes, put_decimal, put_int, put_text, take_int
 from ..events.result cimport Text, array_since, span_in
 
 import json
@@ -16,7 +16,7 @@ if len(FINDINGS) > MAX_FINDINGS:
 
 
 cdef uint64_t bit_of(str code) except 0:
-    """What a judge sets in `Result.found`."""
+    """What a check sets in `Result.found`."""
     return 1 << POSITIONS[code]
 
 

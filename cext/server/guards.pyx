@@ -15,7 +15,7 @@ cdef int64_t MINUTE_NS = 60_000_000_000
 
 @cython.final
 cdef class RateLimiter:
-    """A leaky bucket per subscriber that holds a minute's allowance.
+    """A leaky bucket per subscriber that holds a minute's visits.
 
     An address has two slots and is judged by the emptier, so sharing one slot with a flooder costs nothing.
     Workers race on a slot without a lock, which at worst lets a few extra visits through.

@@ -201,7 +201,7 @@ cdef class Connection(Sender):
             raise too_large("the body", MAX_BODY_BYTES)
         if len(self.replies) >= MAX_PIPELINED:
             raise Refusal(429, "too_many_requests", f"over {MAX_PIPELINED} requests are pipelined", {"Retry-After": 1})
-        if len(self.replies) >= PAUSE_PIPELINED and self.listener.dispatcher.pipeline.gate.is_behind():
+        if len(self.replies) >= PAUSE_PIPELINED and self.listener.dispatcher.pipeline.shedder.is_behind():
             raise Refusal(429, "too_many_requests", "the server is too busy for so deep a pipeline", {"Retry-After": 1})
         head.method = get_method(self.parser)
         self.reading = IN_BODY

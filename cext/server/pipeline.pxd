@@ -17,8 +17,8 @@ from ..risk.addresses cimport AddressData
 from ..risk.bots cimport KnownBots
 from ..risk.headers cimport Headers
 from ..signals.normalize cimport Normalizer
-from .gate cimport Gate
 from .guards cimport RateLimiter, RecentRequests
+from .shedder cimport Shedder
 
 
 @cython.final
@@ -30,7 +30,7 @@ cdef class Pipeline:
     cdef public int64_t lease_until_ns
     cdef readonly int in_flight
     cdef Outbox outbox
-    cdef Gate gate
+    cdef Shedder shedder
     cdef Meters meters
     cdef Batcher batcher
     cdef RateLimiter limiter

@@ -51,7 +51,7 @@ cdef class Pipeline:
         self.addresses = AddressData()
         self.bots = KnownBots()
         self.outbox = outbox
-        self.gate = Gate(outbox)
+        self.shedder = Shedder(outbox)
         self.meters = meters
         self.batcher = batcher
         self.limiter = limiter
@@ -170,7 +170,7 @@ cdef class Identification(Caller):
 
     cdef bint _is_admitted(self) except -1:
         cdef bint is_first_contact = self.envelope.header.kind == FIRST_CONTACT
-        return self.pipeline.gate.admits(is_first_contact, self.lap_ns, self.pipeline.in_flight)
+        return self.pipeline.shedder.admits(is_first_contact, self.lap_ns, self.pipeline.in_flight)
 
     cdef int _start_stages(self) except -1:
         self.result = new_result()

@@ -11,13 +11,13 @@ from ..base.visitor cimport VISITOR_BYTES
 from ..crypto.token cimport Token
 from ..events.result cimport Result, new_result
 from ..identity.audit cimport Audit, start_audit
-from ..identity.learn cimport Visit
 from ..identity.profile cimport Stamp
 from ..identity.resolve cimport Caller, Resolution, resolution_for
 from ..identity.score cimport RIVALS
 from ..identity.search cimport Candidate, Search
 from ..identity.site cimport Site
 from ..identity.tallies cimport Tallies
+from ..identity.update cimport Visit
 from ..risk.signals cimport judge_signals
 from ..signals.hashing cimport NETWORK_INDEX, hash_hardware, hash_rest
 from ..signals.normalize cimport Normalizer, normalizer_for
@@ -104,5 +104,5 @@ cdef class RecordedVisit(Caller):
             terms.pop(RIVALS, None)
             visitor_id = candidate.profile.visitor.text[:VISITOR_BYTES].decode()
             candidates.append((visitor_id, candidate.evidence.context, terms, candidate.copies))
-        counts = [search.sighting.counts[i] for i in range(<int>NETWORK_INDEX)]
+        counts = [search.observation.counts[i] for i in range(<int>NETWORK_INDEX)]
         return self.resolution.visit.hashes.device_class, counts, candidates

@@ -99,7 +99,7 @@ cdef uint64_t hash_string(Signals* signals, int signal, uint64_t seed, Span text
     """The value of a string signal under its rule; 0 if it says nothing."""
     cdef int rule = definitions[signal].rule
     text = trimmed(text)
-    if text.size == 0 or rule == USER_AGENT:  # settle_hardware reads the user agent, once its company is known
+    if text.size == 0 or rule == USER_AGENT:  # settle_hardware reads the user agent, once the other signals are known
         return 0
     if rule == CASELESS:
         return hash_caseless(seed, text)

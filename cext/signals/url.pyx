@@ -1,6 +1,7 @@
 """A page's URL without its secrets: the user and password, parameters' values, and segments that look like tokens.
 
-    https://ann:pw@shop.example/reset/MQ/c9x2kq-4f1d0a77b3e95c6d8a21/?token=X  ►  https://shop.example/reset/MQ/*/?token=
+    https://ann:pw@shop.example/reset/MQ/c9x2kq-4f1d0a77b3e95c6d8a21/?token=X
+    https://shop.example/reset/MQ/*/?token=
 
 Any text is accepted, never grows, and is not changed by a second masking.
 """

@@ -28,7 +28,7 @@ class Storage:
         self.backend, self.signals, self.client = backend, signals, backend.server.client(backend.site)
         for node in nodes(backend):  # as if five seconds had passed, or it would share the last newcomer's claim
             for key in node.scan_iter(pattern(backend.site_id), 10_000):
-                if kind_of(key) == KeyKind.CLAIM:
+                if kind_of(key) == KeyKind.RESERVATION:
                     node.delete(key)
         self.first = self.visit()
 

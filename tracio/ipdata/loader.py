@@ -75,7 +75,7 @@ class Loader:
         self._loaded.pop(kind, None)
         if new:
             self._loaded[kind] = new
-        self._use(*self._judges())
+        self._use(*self._checks())
         if old and kind.form == "mmdb":
             await asyncio.to_thread(old.content.close)
 
@@ -92,7 +92,7 @@ class Loader:
                 _zones()
             return _Loaded(content, os.fstat(stored.file.fileno()).st_ino)
 
-    def _judges(self) -> tuple[AddressData, KnownBots]:
+    def _checks(self) -> tuple[AddressData, KnownBots]:
         contents = {kind.name: loaded.content for kind, loaded in self._loaded.items()}
         crawlers = [Crawler(*names, contents.pop(kind)) for kind, names in CRAWLERS.items() if kind in contents]
         bots = KnownBots(crawlers, contents.pop(SIGNED_AGENTS.name, None))

@@ -140,7 +140,7 @@ def _erase_from(
             pass  # it names no visitor
         case KeyKind.PROFILE:
             pass  # it becomes the tombstone
-        case KeyKind.CLAIM:
+        case KeyKind.RESERVATION:
             pass  # it expires within seconds, and nothing follows one to an erased visitor
         case KeyKind.ARRIVALS:
             pass  # it names no visitor, and expires within minutes

@@ -49,7 +49,7 @@ def copy_keys(keys: Sequence[bytes], source: Client, destination: Client) -> Non
                 writes.pexpire(key, ttl_ms)
             case KeyKind.FILLED:
                 pass  # it speaks of its own node alone
-            case KeyKind.CLAIM | KeyKind.REQUEST | KeyKind.ARRIVALS:
+            case KeyKind.RESERVATION | KeyKind.REQUEST | KeyKind.ARRIVALS:
                 writes.set(key, value, px=ttl_ms, nx=True)
             case _:
                 assert_never(kind)
@@ -66,7 +66,7 @@ def _read(reads: Client, key: bytes) -> None:
             reads.zrange(key, 0, -1, withscores=True)
         case KeyKind.VERDICTS:
             reads.lrange(key, 0, -1)
-        case KeyKind.CLAIM | KeyKind.REQUEST | KeyKind.ARRIVALS | KeyKind.FILLED:
+        case KeyKind.RESERVATION | KeyKind.REQUEST | KeyKind.ARRIVALS | KeyKind.FILLED:
             reads.get(key)
         case _:
             assert_never(kind)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import msgspec
 
-from tracio._core.events.index import RowIndex, Sieve
+from tracio._core.events.index import BloomFilter, RowIndex
 from tracio._core.events.rows import RowFormat
 from tracio.events.ingest.unwritten import Unwritten
 from tracio.events.query.stored import Key, Stored, Trace, with_text
@@ -52,7 +52,7 @@ def find(unwritten: Unwritten, site_id: int, wanted: Wanted) -> Found | None:
 
 def _sifted(indexes: list[RowIndex], subjects: dict[str, set[str]]) -> Iterator[tuple[bytes, RowFormat]]:
     for column, values in subjects.items():
-        sieve = Sieve(column, values)
+        bloom_filter = BloomFilter(column, values)
         for index in indexes:
-            for row in index.find(sieve):
+            for row in index.find(bloom_filter):
                 yield row, index.row_format

@@ -1,4 +1,4 @@
-"""What a visit teaches a profile."""
+"""How a visit changes a profile."""
 
 from libc.stdint cimport uint16_t, uint32_t
 from libc.string cimport memcmp, memmove, memset
@@ -8,7 +8,7 @@ from ..base.system cimport DAY_MS
 from ..signals.fields cimport ENVIRONMENT, HARDWARE, SOFTWARE, TIERS, at, tier_members, tier_size
 from ..signals.hashing cimport NETWORK_INDEX, Traits
 from .profile cimport (
-    ACTIVITY, EARLIER, FIRST_LINEAGE, HISTORY, IDENTITY, NETWORKS, History, Lineage, Network, is_listed_in,
+    COUNTERS, EARLIER, FIRST_LINEAGE, HISTORY, IDENTITY, NETWORKS, History, Lineage, Network, is_listed_in,
 )
 from .score cimport screen_of
 
@@ -27,7 +27,7 @@ cdef void push(uint32_t* earlier, uint32_t before, uint32_t now) noexcept:
         earlier[0] = before
 
 
-cdef int learn_traits(Profile* profile, const Traits* visit) noexcept:
+cdef int update_traits(Profile* profile, const Traits* visit) noexcept:
     """An unknown signal leaves the stored one alone."""
     cdef Traits* stored = &profile.traits
     cdef int tier, i, signal, fields = 0
@@ -69,7 +69,7 @@ cdef void watch_for_twins(Profile* profile, const Lineage* lineage, int64_t now_
     profile.last_return = profile.visits + 1
 
 
-cdef int learn_lineage(Profile* profile, const Visit* visit, uint64_t lineage_id) noexcept:
+cdef int update_lineage(Profile* profile, const Visit* visit, uint64_t lineage_id) noexcept:
     cdef int i, slot = 0
     for i in range(PROFILE_LINEAGES):
         if profile.lineages[i].id == lineage_id:
@@ -90,21 +90,21 @@ cdef int learn_lineage(Profile* profile, const Visit* visit, uint64_t lineage_id
     return FIRST_LINEAGE << slot
 
 
-cdef void learn_buckets(Profile* profile, const Visit* visit, Lesson* lesson) noexcept:
+cdef void update_buckets(Profile* profile, const Visit* visit, Update* update) noexcept:
     cdef int index
     for index in range(<int>NETWORK_INDEX):
         if profile.history.bucket[index] != visit.hashes.bucket[index]:
-            lesson.entered |= 1 << index
-            lesson.left[index] = profile.history.bucket[index]
+            update.entered |= 1 << index
+            update.left[index] = profile.history.bucket[index]
             profile.history.bucket[index] = visit.hashes.bucket[index]
 
 
-cdef int learn_network(Profile* profile, const Visit* visit, Lesson* lesson) noexcept:
+cdef int update_network(Profile* profile, const Visit* visit, Update* update) noexcept:
     """Keeps the networks newest first. A full list drops the least used, so that home outlasts a week of cafés."""
     cdef Network* networks = profile.networks
     cdef uint64_t bucket = visit.hashes.bucket[<int>NETWORK_INDEX]
     cdef int i, dropped = PROFILE_NETWORKS - 1
-    lesson.entered |= (not is_listed_in(profile, bucket)) << <int>NETWORK_INDEX
+    update.entered |= (not is_listed_in(profile, bucket)) << <int>NETWORK_INDEX
     for i in reversed(range(PROFILE_NETWORKS)):
         if networks[i].subscriber == visit.hashes.subscriber and networks[i].bucket == bucket:
             networks[i].visits = min(networks[i].visits + 1, ADDRESS_VISITS_COUNTED)
@@ -117,30 +117,32 @@ cdef int learn_network(Profile* profile, const Visit* visit, Lesson* lesson) noe
     for i in range(PROFILE_NETWORKS):
         networks[i].recorded_visits = networks[i].visits
     if not is_listed_in(profile, left):
-        lesson.left[<int>NETWORK_INDEX] = left
+        update.left[<int>NETWORK_INDEX] = left
     return NETWORKS
 
 
-cdef Lesson learn(Site site, Profile* profile, const Visit* visit, const Identity* identity, bint by_token) noexcept:
+cdef Update update_profile(
+    Site site, Profile* profile, const Visit* visit, const Identity* identity, bint by_token
+) noexcept:
     """Updates `profile`, which is zeroed for a visitor that Redis lacks."""
     cdef History history = profile.history
-    cdef Lesson lesson
-    memset(&lesson, 0, sizeof(Lesson))
-    lesson.fields, lesson.is_new = ACTIVITY, not profile.fields
-    lesson.renew = lesson.is_new or visit.now_ms - profile.renewed_ms >= site.idle_ms // RENEWALS_PER_IDLE_TIME
-    if lesson.is_new:
+    cdef Update update
+    memset(&update, 0, sizeof(Update))
+    update.fields, update.is_new = COUNTERS, not profile.fields
+    update.renew = update.is_new or visit.now_ms - profile.renewed_ms >= site.idle_ms // RENEWALS_PER_IDLE_TIME
+    if update.is_new:
         profile.visitor = identity.visitor
         profile.first_seen_ms = identity.first_seen_ms
-        lesson.fields |= IDENTITY
-    if lesson.renew:
+        update.fields |= IDENTITY
+    if update.renew:
         profile.renewed_ms = visit.now_ms
-    if not by_token or lesson.is_new:
+    if not by_token or update.is_new:
         profile.confidence = identity.confidence
-    lesson.fields |= learn_traits(profile, &visit.hashes.traits)
-    lesson.fields |= learn_lineage(profile, visit, identity.lineage)
+    update.fields |= update_traits(profile, &visit.hashes.traits)
+    update.fields |= update_lineage(profile, visit, identity.lineage)
     profile.last_seen_ms = max(profile.last_seen_ms, visit.now_ms)
-    lesson.fields |= learn_network(profile, visit, &lesson)
-    learn_buckets(profile, visit, &lesson)
+    update.fields |= update_network(profile, visit, &update)
+    update_buckets(profile, visit, &update)
     if memcmp(&history, &profile.history, sizeof(History)):
-        lesson.fields |= HISTORY
-    return lesson
+        update.fields |= HISTORY
+    return update

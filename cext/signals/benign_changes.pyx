@@ -53,15 +53,15 @@ cdef bint has_folded(const Hashes* visit, const Traits* before, bint is_same_mod
     return agrees(visit, before, at.pixel_ratio) and max(one, other) >= OTHER_KIND_OF_SHAPE * min(one, other)
 
 
-cdef Excuses find_excuses(const Hashes* visit, const Traits* before) noexcept:
-    cdef Excuses excuses = Excuses(0, 0)
+cdef BenignChanges find_benign_changes(const Hashes* visit, const Traits* before) noexcept:
+    cdef BenignChanges benign = BenignChanges(0, 0)
     cdef bint is_same_model = agrees(visit, before, at.model)
     if differs(visit, before, at.model) and before.mark[at.model] == visit.former_model:
-        excuses.unknown |= bit(at.model)  # 0.1.0 read the same user agent, and may have found no true model in it
+        benign.unknown |= bit(at.model)  # 0.1.0 read the same user agent, and may have found no true model in it
     if differs(visit, before, at.languages) and are_languages_hidden(visit, before):
-        excuses.same |= bit(at.languages)
+        benign.same |= bit(at.languages)
     if differs(visit, before, at.fonts) and are_fonts_hidden(visit, before):
-        excuses.unknown |= bit(at.fonts) | bit(at.font_metrics)
+        benign.unknown |= bit(at.fonts) | bit(at.font_metrics)
     if has_folded(visit, before, is_same_model):
-        excuses.unknown |= bit(at.screen_width) | bit(at.screen_height) | bit(at.screen_frame) | bit(at.pixel_ratio)
-    return excuses
+        benign.unknown |= bit(at.screen_width) | bit(at.screen_height) | bit(at.screen_frame) | bit(at.pixel_ratio)
+    return benign

@@ -11,8 +11,8 @@ cdef struct Visit:
     Stamp stamp
     int roomy  # a bit per index whose bucket was just read and is far from full
 
-# What `learn` did to a profile, for the caller to write.
-cdef struct Lesson:
+# What `update_profile` did to a profile, for the caller to write.
+cdef struct Update:
     int fields
     bint is_new  # Redis lacked the profile
     bint renew  # its expiry, and its buckets', is due to be pushed back
@@ -20,4 +20,6 @@ cdef struct Lesson:
     uint64_t[<int>INDEXES] left  # the bucket of each index that must no longer list it, or 0
 
 cdef int64_t lifetime_s(Site site) noexcept
-cdef Lesson learn(Site site, Profile* profile, const Visit* visit, const Identity* identity, bint by_token) noexcept
+cdef Update update_profile(
+    Site site, Profile* profile, const Visit* visit, const Identity* identity, bint by_token
+) noexcept

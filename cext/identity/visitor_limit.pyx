@@ -1,7 +1,7 @@
 """Bounds how many of one visitor's token visits use Redis at once, in this worker.
 
 Each reads the receipts of all that it overlaps, so unchecked their cost would grow with the square of their number.
-Requests that are still arriving have turns of their own, so that a slow sender cannot hold up whole ones.
+Requests that are still arriving have permits of their own, so that a slow sender cannot hold up whole ones.
 """
 
 from ..base.digest cimport hash_bytes
@@ -10,7 +10,7 @@ from ..base.limits cimport MAX_VISITOR_IN_FLIGHT
 from collections import deque
 
 cdef enum:
-    SLOTS = 4096  # visitors that share one share its turns
+    SLOTS = 4096  # visitors that share one share its permits
 
 cdef uint16_t[2 * SLOTS] taken  # by requests that were still arriving, then by whole ones
 cdef dict waiting = {}  # by place in `taken`; MAX_IN_FLIGHT bounds them all
@@ -27,26 +27,26 @@ cdef inline uint16_t* take(int place) noexcept:
     return &taken[place]
 
 
-cdef uint16_t* take_early_turn(const Key* key) noexcept:
+cdef uint16_t* take_early_permit(const Key* key) noexcept:
     """NULL if there is none."""
     return take(slot_of(key))
 
 
-cdef uint16_t* take_turn(const Key* key, Waiter waiter) except? NULL:
-    """NULL if there is none. Once there is, `waiter` gets a reply tagged TURN_IS_FREE, and may ask again."""
+cdef uint16_t* take_permit(const Key* key, Waiter waiter) except? NULL:
+    """NULL if there is none. Once there is, `waiter` gets a reply tagged PERMIT_IS_FREE, and may ask again."""
     cdef int place = SLOTS + slot_of(key)
-    cdef uint16_t* turn = take(place)
-    if turn == NULL:
+    cdef uint16_t* permit = take(place)
+    if permit == NULL:
         waiting.setdefault(place, deque()).append(waiter)
-    return turn
+    return permit
 
 
-cdef int end_turn(uint16_t* turn) except -1:
-    cdef int place = turn - &taken[0]
-    turn[0] -= 1
-    while waiting and place in waiting and turn[0] < MAX_VISITOR_IN_FLIGHT:
+cdef int release_permit(uint16_t* permit) except -1:
+    cdef int place = permit - &taken[0]
+    permit[0] -= 1
+    while waiting and place in waiting and permit[0] < MAX_VISITOR_IN_FLIGHT:
         waiter = waiting[place].popleft()
         if not waiting[place]:
             del waiting[place]
-        (<Waiter>waiter).on_reply(TURN_IS_FREE, None)
+        (<Waiter>waiter).on_reply(PERMIT_IS_FREE, None)
     return 0

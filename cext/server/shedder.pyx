@@ -1,4 +1,4 @@
-"""Turns requests away when a worker is short of CPU.
+"""Refuses requests when a worker is short of CPU.
 
 A turn of the event loop reads every socket that is ready, and a request takes three turns or more. So the length of a
 turn is the queue, and bounding it bounds the wait. What arrives after a turn's time is up gets a 503, which costs a
@@ -19,13 +19,13 @@ cdef enum:
     SHEDDING_IN_FLIGHT = 512
 
 # Overload builds up over several turns. One long turn out of calm is a burst, or follows a stall, and is served.
-cdef Allowance AFTER_CALM = Allowance(1024, 100 * MS)
-cdef Allowance BUSY = Allowance(256, 16 * MS)
-cdef Allowance SHEDDING = Allowance(32, 4 * MS)
+cdef Budget AFTER_CALM = Budget(1024, 100 * MS)
+cdef Budget BUSY = Budget(256, 16 * MS)
+cdef Budget SHEDDING = Budget(32, 4 * MS)
 
 
 @cython.final
-cdef class Gate(Sender):
+cdef class Shedder(Sender):
     def __init__(self, Outbox outbox not None):
         self.outbox = outbox
 
@@ -35,8 +35,8 @@ cdef class Gate(Sender):
         self.turn.requests += 1
         self.window.requests += 1
         cdef bint is_late = (
-            self.turn.requests > self.allowance.requests
-            and now_ns - self.turn.began_ns > self.allowance.time_ns >> is_first_contact
+            self.turn.requests > self.budget.requests
+            and now_ns - self.turn.began_ns > self.budget.time_ns >> is_first_contact
         )
         cdef bint is_full = in_flight >= (SHEDDING_IN_FLIGHT >> is_first_contact if self.is_shedding else MAX_IN_FLIGHT)
         if not (is_late or is_full or is_first_contact and self.is_shedding_tokens):
@@ -61,7 +61,7 @@ cdef class Gate(Sender):
             self.is_shedding_tokens &= self.is_shedding
             self.window = Tally(now_ns, 0, 0, 0)
         cdef bint was_busy = self.turn.requests > CALM_REQUESTS and now_ns - self.turn.began_ns < STALE_NS
-        self.allowance = SHEDDING if self.is_shedding else BUSY if was_busy else AFTER_CALM
+        self.budget = SHEDDING if self.is_shedding else BUSY if was_busy else AFTER_CALM
         self.turn = Tally(now_ns, 0, 0, 0)
         return self.outbox.enqueue(self, False)
 

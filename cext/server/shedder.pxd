@@ -5,7 +5,7 @@ from ..base.outbox cimport Outbox, Sender
 
 
 # A turn's time is up once it has passed both.
-cdef struct Allowance:
+cdef struct Budget:
     int requests
     int64_t time_ns
 
@@ -15,10 +15,10 @@ cdef struct Tally:
 
 
 @cython.final
-cdef class Gate(Sender):
+cdef class Shedder(Sender):
     cdef Outbox outbox
     cdef Tally turn, window
-    cdef Allowance allowance  # of this turn
+    cdef Budget budget  # of this turn
     cdef bint is_shedding, is_shedding_tokens
 
     cdef bint admits(self, bint is_first_contact, int64_t now_ns, int in_flight) except -1

@@ -3,8 +3,8 @@ from libc.stdint cimport uint64_t
 from .hashing cimport Hashes, Traits
 
 # A bit per signal.
-cdef struct Excuses:
+cdef struct BenignChanges:
     uint64_t same  # it agrees, though its marks differ
     uint64_t unknown  # its marks say nothing
 
-cdef Excuses find_excuses(const Hashes* visit, const Traits* before) noexcept
+cdef BenignChanges find_benign_changes(const Hashes* visit, const Traits* before) noexcept
