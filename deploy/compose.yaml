@@ -11,6 +11,7 @@ services:
       TRACIO_SECRET: ${TRACIO_SECRET:?see the top of compose.yaml}
       TRACIO_REDIS: a=redis://:${STORE_PASSWORD:?see the top of compose.yaml}@redis:6379
       TRACIO_CLICKHOUSE: clickhouse://tracio:${STORE_PASSWORD}@clickhouse:9000/tracio
+      TRACIO_DEMO_SITE: "false"
     # For a proxy on this machine. Name its address, as the container sees it, in TRACIO_TRUSTED_PROXY.
     ports: ["127.0.0.1:8080:8080", "127.0.0.1:8081:8081"]
     volumes: ["tracio:/data"]

@@ -40,6 +40,7 @@ spec:
           env:
             # A folder of tracio's own, since the volume belongs to root.
             - { name: TRACIO_DATA_DIR, value: /data/tracio }
+            - { name: TRACIO_DEMO_SITE, value: "false" }
             - { name: TRACIO_TRUSTED_PROXY, value: 10.0.0.0/8 } # narrow it to your ingress controller's pods
           ports:
             - { name: public, containerPort: 8080 }

@@ -64,6 +64,18 @@ def test_a_publishers_layout_is_read_without_remark(content):
     assert entries.compiled() == compiled(f"{V4}\n{V6}")
 
 
+def test_tors_relay_details_give_the_exits_of_both_families_and_no_other_relay():
+    relays = [
+        {"or_addresses": ["192.0.2.7:443", "[2001:db8::7]:443"], "exit_addresses": ["192.0.2.8"], "flags": ["Exit"]},
+        {"or_addresses": ["192.0.2.1:443", "[2001:db8::1]:443"], "flags": ["Guard", "Running"]},
+        {"or_addresses": ["[2001:db8::9]:9001"]},
+    ]
+    text = json.dumps({"version": "8.0", "relays_published": "2026-01-02 03:00:00", "relays": relays, "bridges": []})
+    assert compiled(text) == compiled("192.0.2.7\n192.0.2.8\n2001:db8::7\n2001:db8::9")
+    with pytest.raises(ValueError, match="or_addresses"):
+        compiled('{"relays": [{"or_addresses": 7}]}')
+
+
 def test_tors_detailed_exit_list_is_read():
     text = "ExitNode 00AB\nPublished 2026-01-02 03:04:05\nLastStatus 2026-01-02 04:00:00\n"
     assert compiled(f"{text}ExitAddress 192.0.2.7 2026-01-02 04:05:06\n{text}") == compiled("192.0.2.7")

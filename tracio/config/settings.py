@@ -82,7 +82,9 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     public_url: Annotated[
         tuple[str, ...], _about("the public port as browsers reach it, to verify signed agents; repeatable", "URL")
     ] = ()
-    demo_site: Annotated[bool, _about("whether a first start on the built-in Redis makes the demo site", "true|false")] = True
+    demo_site: Annotated[
+        bool, _about("whether a first start on the built-in Redis makes the demo site", "true|false")
+    ] = True
     log_level: Annotated[Literal["debug", "info", "warning", "error"], _about("the least to log", "LEVEL")] = "info"
 
     @property

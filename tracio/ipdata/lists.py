@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import Any
 
+import msgspec
+
 from tracio._core.risk.ranges import compile_ranges
 from tracio.identity.visits import label
 
@@ -128,6 +130,24 @@ def _in_lines(text: str, remarks: _Remarks) -> Iterator[tuple[str, str]]:
         yield from ((place, entry) for entry in entries)
 
 
+class _Relay(msgspec.Struct):
+    """In a details document of Tor's Onionoo, which has only the fields that its URL asks for."""
+
+    or_addresses: list[str] = []  # as `192.0.2.7:9001` or `[2001:db8::7]:9001`
+    exit_addresses: list[str] = []  # those that were measured, which no IPv6 address is
+    flags: tuple[str, ...] = ("Exit",)
+
+
+def _tor_exits(relays: object) -> list[str]:
+    """Other relays are left out: people run them at home, and nobody's traffic leaves Tor there."""
+    addresses = []
+    for relay in msgspec.convert(relays, list[_Relay]):
+        addresses += relay.exit_addresses
+        if "Exit" in relay.flags:
+            addresses += [each.rpartition(":")[0].strip("[]") for each in relay.or_addresses]
+    return addresses
+
+
 def _in_json(text: str, remarks: _Remarks) -> Iterator[tuple[str, str]]:
     """Clouds and crawlers each have a layout of their own, but all keep their ranges in arrays, under telling names."""
 
@@ -145,6 +165,9 @@ def _in_json(text: str, remarks: _Remarks) -> Iterator[tuple[str, str]]:
                 remarks.add("left out, since its name does not say that it is a range", ascii(place)[1:-1], value)
 
     try:
-        yield from walk(json.loads(text), "$", "")
+        document = json.loads(text)
+        if isinstance(document, dict) and "relays" in document:
+            document = {"exits": {"addresses": _tor_exits(document["relays"])}}
+        yield from walk(document, "$", "")
     except (ValueError, RecursionError) as error:
         raise ValueError(f"it is not whole JSON: {error}") from None
