@@ -75,7 +75,7 @@ def test_redis_has_the_read_while_the_body_is_held_back(server, site, redis, has
 
 def test_a_settled_token_visit_is_one_read_and_one_write(server, site, redis):
     client = server.client(site)
-    for _ in range(5):
+    for _ in range(6):  # the last of them merges the receipts
         client.identify(SIGNALS)
     with redis.client.monitor() as monitor:
         client.identify(SIGNALS)

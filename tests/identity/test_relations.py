@@ -124,7 +124,7 @@ def test_another_browser_of_the_machine_is_another_visitor_and_related_both_ways
 
 
 def on_linux(signals, *fonts):
-    user_agent = signals["user_agent"].replace("Windows NT 10.0; Win64; x64", "X11; Linux x86_64")
+    user_agent = signals["user_agent"].replace("; Win64; x64", "").replace("Windows NT 10.0", "X11; Linux x86_64")
     return signals | {"user_agent": user_agent, "platform": "Linux x86_64", "fonts": ["DejaVu Sans", *fonts]}
 
 
