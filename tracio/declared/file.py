@@ -34,6 +34,7 @@ class _Entry(msgspec.Struct):
     retention_days: int | None = None
     hide_result: bool | None = None
     truncate_addresses: bool | None = None
+    keep_urls: bool | None = None
     cookie_domain: str | None = None
     deep_probes: bool | None = None
     show_risk: bool | None = None
