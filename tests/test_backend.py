@@ -8,7 +8,8 @@ import socketserver
 import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import cache, partial
 from pathlib import Path
 
 import pytest
@@ -18,12 +19,13 @@ from harness.proxies import make_certificate
 from harness.server import Tracio
 from tests.admin.backend import HOSTILE
 from tests.admin.backend import Backend as Shop
-from tests.node import HERE, node
+from tests.node import HERE, Runtime, node
 from tests.webhooks.receiver import HANG, Receiver
 from tracio_client import ApiError, AsyncBackend, Backend
 
 FORGED = f"1790000000000.{'A' * 43}"
 PATIENT_S = 30
+RUNTIMES = ["node", *(pytest.param(name, marks=pytest.mark.extended) for name in ("edge", "workerd", "bun"))]
 
 
 def in_python(url, secret_key, on_outage="block", timeout=PATIENT_S):
@@ -44,14 +46,14 @@ def in_asyncio(url, secret_key, on_outage="block", timeout=PATIENT_S):
     return lambda *arguments, **named: asyncio.run(call(*arguments, **named))
 
 
-def in_node(url, secret_key, on_outage="block", timeout=PATIENT_S):
+def in_javascript(runtime, url, secret_key, on_outage="block", timeout=PATIENT_S):
     def camel(name):
         return re.sub("_(.)", lambda found: found[1].upper(), name)
 
     def call(method, *arguments, **named):
         options = {"url": url, "secretKey": secret_key, "onOutage": on_outage, "timeoutMs": round(timeout * 1000)}
         parameters = [*arguments, {camel(name): value for name, value in named.items()}]
-        match node("backend.js", options=options, method=camel(method), parameters=parameters):
+        match runtime(options=options, method=camel(method), parameters=parameters):
             case {"error": {"name": "ApiError", "status": status, "code": code}}:
                 raise ApiError(status, code, "")
             case {"error": error}:
@@ -62,9 +64,17 @@ def in_node(url, secret_key, on_outage="block", timeout=PATIENT_S):
     return call
 
 
-@pytest.fixture(params=[in_python, in_asyncio, in_node])
-def client(request):
-    return request.param
+@pytest.fixture(scope="module")
+def runtimes(tmp_path_factory):
+    """Starts each when it is first asked for."""
+    with ExitStack() as stack:
+        yield cache(lambda name: stack.enter_context(Runtime(name, tmp_path_factory.mktemp(name))))
+
+
+@pytest.fixture(params=["python", "asyncio", *RUNTIMES])
+def client(request, runtimes):
+    in_either_python = {"python": in_python, "asyncio": in_asyncio}
+    return in_either_python.get(request.param) or partial(in_javascript, runtimes(request.param))
 
 
 @pytest.fixture
@@ -147,16 +157,16 @@ def test_a_server_that_dies_while_it_answers_is_an_outage(client, start, reply):
     assert gist(client(start(answering(reply)), "sk_1", "review")("decide", FORGED)) == ("review", "outage")
 
 
-@pytest.mark.parametrize("client", [in_python, in_asyncio])
 def test_another_protocols_port_never_fails_open(client, start):
-    with pytest.raises(ApiError, match="not HTTP"):
+    with pytest.raises((ApiError, ValueError), match="HTTP"):
         client(start(answering(b"SSH-2.0-OpenSSH_9.2\r\n")), "sk_1", "allow")("decide", FORGED)
 
 
-def test_without_redis_a_genuine_event_fails_open_and_a_forged_one_does_not(start, new_redis, tmp_path):
+def test_without_redis_a_genuine_event_fails_open_and_a_forged_one_does_not(start, new_redis, runtimes, tmp_path):
     redis = new_redis()
     shop = Shop(start(Tracio(tmp_path / "data", "--redis", f"a={redis.url}", workers=1)))
-    calls = [client(shop.server.admin_url, shop.site.secret_key, "allow") for client in (in_python, in_node)]
+    clients = in_python, partial(in_javascript, runtimes("node"))
+    calls = [client(shop.server.admin_url, shop.site.secret_key, "allow") for client in clients]
     visits = [shop.visit() for _ in calls]
     redis.stop()
     for call, visit in zip(calls, visits, strict=True):
@@ -205,6 +215,17 @@ def test_the_npm_package_has_types_that_demand_the_choice(tmp_path):
     command = [program("node"), HERE / "node_modules/typescript/bin/tsc", *flags, "typed.mts"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert (done.returncode, done.stdout) == (0, "")
+
+
+@pytest.mark.parametrize("name", RUNTIMES)
+def test_the_fetch_for_fingerprints_sdk_reaches_tracio_and_follows_no_redirect(runtimes, name, server, start):
+    def fetch(url):
+        return runtimes(name)(options={"url": url}, method="fetchAt", parameters=["https://sdk.example/openapi.json"])
+
+    elsewhere = start(Receiver())
+    assert fetch(server.admin_url) == {"result": 200}
+    assert "redirect" in fetch(start(Receiver(307, elsewhere.url)).url)["error"]["message"]
+    assert elsewhere.posts == []
 
 
 def test_fingerprints_node_sdk_reaches_tracio_in_every_region(shop):

@@ -1,11 +1,17 @@
-// Makes one call of the npm package's backend client, and prints its result or its error.
-import { json } from "node:stream/consumers";
+// Makes the call of the backend client that a request describes, and answers with its result or its error.
+import { Backend, fetchAt } from "./backend.mjs";
 
-import { Backend } from "../../tracio/agent/backend.mjs";
-
-const { options, method, parameters } = await json(process.stdin);
-try {
-  console.log(JSON.stringify({ result: (await new Backend(options)[method](...parameters)) ?? null }));
-} catch (error) {
-  console.log(JSON.stringify({ error: { name: error.name, status: error.status, code: error.code } }));
+async function call({ options, method, parameters }) {
+  if (method === "fetchAt") return (await fetchAt(options.url)(...parameters)).status;
+  return (await new Backend(options)[method](...parameters)) ?? null;
 }
+
+export default {
+  async fetch(request) {
+    try {
+      return Response.json({ result: await call(await request.json()) });
+    } catch ({ name, status, code, message, cause }) {
+      return Response.json({ error: { name, status, code, message, cause: cause?.message } });
+    }
+  },
+};

@@ -1,14 +1,20 @@
 // A site's backend: the decision, and the few other calls that it needs. backend.d.mts describes them.
-import { randomUUID } from "node:crypto";
+// Only web-standard APIs, so that it runs on Node, Bun, Workers and Next.js's edge runtime alike.
 
 const OUTCOMES = ["allow", "review", "block"];
 const EVENT_ID = /^[1-9][0-9]{0,14}\.[A-Za-z0-9_-]{43}$/;
+const REDIRECTS = [301, 302, 303, 307, 308];
 const OTHER_CALLS_TIMEOUT_MS = 30_000; // they wait for ClickHouse
 // A larger request is refused here. The server or a proxy might hang up on it, and that would pass for an outage.
 const MAX_REQUEST_BYTES = 65_536;
-// As Node names them. A wrong certificate or scheme is not among them: it would stay, and leave the door open for good.
-const HUNG_UP = /^(ECONNRESET|EPIPE|UND_ERR_SOCKET)$/;
-const UNREACHABLE = /^(ECONNREFUSED|ETIMEDOUT|E(HOST|NET)(UNREACH|DOWN)|ENOTFOUND|EAI_AGAIN|UND_ERR_\w+_TIMEOUT)$/;
+// No standard names the ways in which fetch fails. These are the words of Node, Bun and Workers, as `causeOf` finds them.
+// A wrong certificate or scheme is not among them: it would stay, and leave the door open for good.
+const HUNG_UP = /^(ECONNRESET|EPIPE|UND_ERR_SOCKET|ConnectionClosed|Network connection lost\.)$/;
+const UNREACHABLE = [
+  /^(ECONNREFUSED|ETIMEDOUT|E(HOST|NET)(UNREACH|DOWN)|ENOTFOUND|EAI_AGAIN|UND_ERR_\w+_TIMEOUT)$/,
+  /^(ConnectionRefused|FailedToOpenSocket)$/,
+  /^Network connection failed: failed to lookup address/,
+];
 
 export class ApiError extends Error {
   name = "ApiError";
@@ -21,9 +27,13 @@ export class ApiError extends Error {
 
 export function fetchAt(url) {
   const root = rootOf(url);
-  return (asked, options) => {
+  return async (asked, options) => {
     const { pathname, search } = new URL(asked);
-    return fetch(root + pathname + search, { ...options, redirect: "error" });
+    // Workers refuse `redirect: "error"`.
+    const response = await fetch(root + pathname + search, { ...options, redirect: "manual" });
+    if (!REDIRECTS.includes(response.status)) return response;
+    await response.body?.cancel();
+    throw new TypeError("the admin port's URL leads to a redirect");
   };
 }
 
@@ -57,7 +67,7 @@ export class Backend {
     this.#timeoutMs = timeoutMs;
   }
 
-  async decide(eventId, { linkedId, action, confirm, idempotencyKey = randomUUID() } = {}) {
+  async decide(eventId, { linkedId, action, confirm, idempotencyKey = uniqueKey() } = {}) {
     if (typeof eventId !== "string" || !EVENT_ID.test(eventId)) {
       return ownDecision("block", "unknown_event", "The event ID is missing or malformed.");
     }
@@ -71,12 +81,10 @@ export class Backend {
     let answer;
     try {
       // The server may have closed an idle connection. With the key, asking again does not count as a second use.
-      answer = await ask().catch((error) => (HUNG_UP.test(error.cause?.code) ? ask() : Promise.reject(error)));
+      answer = await ask().catch((error) => (HUNG_UP.test(causeOf(error)) ? ask() : Promise.reject(error)));
     } catch (error) {
       if (!isOutage(error)) throw error;
-      console.warn(
-        `tracio gave no decision, so onOutage "${this.#onOutage}" decides: ${error.cause?.code ?? error.message}`,
-      );
+      console.warn(`tracio gave no decision, so onOutage "${this.#onOutage}" decides: ${causeOf(error)}`);
       return { ...ownDecision(this.#onOutage, "outage", "The device could not be checked."), outage: true };
     }
     if (!OUTCOMES.includes(answer?.decision))
@@ -139,10 +147,18 @@ const DEFAULTS = {
 
 const ownDecision = (decision, code, message) => ({ decision, reasons: [{ code, message }], shadow: [], ...DEFAULTS });
 
+// Node 18 has no global `crypto`. The key need only differ from those of the same event's other decisions.
+const uniqueKey = () => globalThis.crypto?.randomUUID() ?? `${Date.now()}-${Math.random()}-${Math.random()}`;
+
+const causeOf = (error) =>
+  error instanceof ApiError
+    ? error.message
+    : [error.cause?.code, error.code, error.message].find((each) => typeof each === "string");
+
 const isOutage = (error) =>
   error instanceof ApiError
     ? error.status >= 500
-    : error.name === "TimeoutError" || [HUNG_UP, UNREACHABLE].some((codes) => codes.test(error.cause?.code));
+    : error.name === "TimeoutError" || [HUNG_UP, ...UNREACHABLE].some((words) => words.test(causeOf(error)));
 
 function demand(isMet, message) {
   if (!isMet) throw new TypeError(message);
