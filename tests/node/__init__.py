@@ -39,7 +39,7 @@ class Runtime(Service):
         if self.name == "edge":
             return [node, HERE / "runtimes/edge.js", handler, self.port]
         if self.name == "bun":
-            return [next(INSTALLED.glob("@oven/*/bin/bun")), HERE / "serve.js", handler, self.port]
+            return [min(INSTALLED.glob("@oven/*/bin/bun")), HERE / "serve.js", handler, self.port]
         workerd = next(INSTALLED.glob("@cloudflare/*/bin/workerd"))
         return [workerd, "serve", self.directory / "workerd.capnp", f"--socket-addr=http=127.0.0.1:{self.port}"]
 
