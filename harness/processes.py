@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import select
 import shutil
 import signal
 import socket
@@ -68,6 +69,20 @@ def freeze(pid: int) -> None:
     eventually(lambda: _stat(pid)[0] == "T")
 
 
+def has_ended(pid: int, timeout_s: float) -> bool:
+    """Waits for any process, without polling."""
+    try:
+        descriptor = os.pidfd_open(pid)
+    except ProcessLookupError:
+        return True
+    try:
+        ending = select.poll()
+        ending.register(descriptor, select.POLLIN)
+        return bool(ending.poll(timeout_s * 1000))
+    finally:
+        os.close(descriptor)
+
+
 def cpu_seconds(pid: int) -> float:
     """With its finished children, such as Redis's forks."""
     return sum(map(int, _stat(pid)[11:15])) / os.sysconf("SC_CLK_TCK")
@@ -119,7 +134,9 @@ class Service:
     def stop(self, signal_number: int = signal.SIGTERM) -> int:
         self.process.send_signal(signal_number)
         self.process.send_signal(signal.SIGCONT)
-        return self.process.wait(60)
+        if self.process.returncode is None and not has_ended(self.process.pid, 60):
+            raise subprocess.TimeoutExpired(self.process.args, 60)
+        return self.process.wait()
 
     def kill(self) -> None:
         self.stop(signal.SIGKILL)

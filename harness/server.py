@@ -9,14 +9,14 @@ import urllib.error
 import urllib.request
 import uuid
 from collections.abc import Iterable, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import redis
 
 from harness.commands import TRACIO, run_tracio
-from harness.processes import Service, eventually, free_port, freeze
+from harness.processes import Service, eventually, free_port, freeze, has_ended
 from tracio import ApiError, Client
 from tracio.config.nodes import private_socket
 from tracio.journal.rows import FILE as JOURNAL_FILE
@@ -56,6 +56,20 @@ class Tracio(Service):
         pids = children_of(self.process.pid)
         titles = {pid: Path(f"/proc/{pid}/cmdline").read_text().strip("\0 ") for pid in pids}
         return {"redis-server" if "-server" in t else t.removeprefix("tracio "): pid for pid, t in titles.items()}
+
+    def discard(self) -> None:
+        """Ends a server whose data nobody will read again, without the half second or more of an orderly stop."""
+        holds_leases = any(str(flag).startswith("--redis") for flag in self.flags)  # for which other hosts would wait
+        if holds_leases or self.process.poll() is not None:
+            return
+        self.freeze()  # or it would start its children again
+        children = children_of(self.process.pid)
+        for pid in children:
+            with suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+        for pid in children:
+            has_ended(pid, 60)
+        self.kill()
 
     def freeze_child(self, title: str) -> int:
         """Stops it at a moment when it has not locked the journal, which the others need. Returns its process ID."""

@@ -32,7 +32,14 @@ def clickhouse(tmp_path_factory):
 def start():
     """Starts a service, and stops it after the test."""
     with contextlib.ExitStack() as stack:
-        yield stack.enter_context
+
+        def enter(service):
+            entered = stack.enter_context(service)
+            if isinstance(service, Tracio):
+                stack.callback(service.discard)
+            return entered
+
+        yield enter
 
 
 @pytest.fixture

@@ -16,7 +16,6 @@ from tracio.admin.handovers import serve_handovers
 from tracio.admin.office import Office
 from tracio.admin.priority import SWITCH_INTERVAL_S, with_low_priority
 from tracio.admin.shortcut import protocol_for
-from tracio.config.clickhouse_options import unknown_options
 from tracio.config.registry import Registry
 from tracio.events.backends.opening import open_database
 from tracio.events.backends.peers import PeerWatch
@@ -35,7 +34,6 @@ STOP_FLUSHER_S = 1.0
 STOP_WRITER_S = 5.0
 STOP_PURGER_S = 1.0
 STOP_PEERS_S = 0.5
-YOUNG_OBJECTS = 20_000  # between collections; the default of 700 is a few decisions
 
 
 class _Server(uvicorn.Server):
@@ -49,7 +47,6 @@ class _Server(uvicorn.Server):
         self._chores.append(asyncio.create_task(serve_handovers(self._office)))
         await super().startup(sockets)
         gc.freeze()
-        gc.set_threshold(YOUNG_OBJECTS)
 
     async def on_tick(self, counter: int) -> bool:
         if self._office.writer.is_alive():
@@ -60,11 +57,18 @@ class _Server(uvicorn.Server):
         return await super().on_tick(counter) or not all(thread.is_alive() for thread in self._threads)
 
 
+def _warn_of_unknown_options(url: str) -> None:
+    from tracio.config.clickhouse_options import unknown_options  # the embedded ClickHouse needs no driver
+
+    if unknown := unknown_options(url):
+        log.warning("ClickHouse may ignore these options of its URL; check their spelling", extra={"options": unknown})
+
+
 def run(launch: Launch) -> None:
     sys.setswitchinterval(SWITCH_INTERVAL_S)
     settings, board = launch.settings, launch.board()
-    if unknown := unknown_options(settings.clickhouse):
-        log.warning("ClickHouse may ignore these options of its URL; check their spelling", extra={"options": unknown})
+    if settings.clickhouse:
+        _warn_of_unknown_options(settings.clickhouse)
     if has_lost_events(settings):
         log.warning(f"{LOST_EVENTS}; restore a backup to get them back")
     database = with_low_priority(lambda: open_database(settings))  # importing chdb starts the threads that merge

@@ -1,6 +1,8 @@
 """The `tracio` command. Each subcommand imports what it needs when it runs, so that --help is instant."""
 
 import argparse
+import atexit
+import gc
 import io
 import os
 import sys
@@ -27,9 +29,12 @@ from tracio.cli.environment import prepare_environment
 from tracio.errors import OperatorError
 
 COMMANDS = (serve, demo, site, rules, lists, webhook, ring, keys, ipdata, replay, labelled, compare, migrate, upkeep)
+YOUNG_OBJECTS = 20_000  # between collections; with the default of 700 they take a tenth of a start
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    gc.set_threshold(YOUNG_OBJECTS)
+    atexit.register(gc.freeze)  # or the interpreter searches every module for garbage as it ends
     prepare_environment()
     parser = argparse.ArgumentParser(prog="tracio", description="Self-hosted device identification.")
     parser.add_argument("--version", action="version", version=f"tracio {__version__}")

@@ -58,6 +58,7 @@ class Catalog:
         """If the database does not exist yet, the connection is to another on its server."""
         self._run = connection.run
         self._exists = exists
+        self._columns: dict[str, dict[str, str]] = {}
 
     @cached_property
     def engines(self) -> dict[str, str]:
@@ -66,7 +67,9 @@ class Catalog:
 
     def columns(self, table: str) -> dict[str, str]:
         """Their types by name; none if there is no such table."""
-        return {row["name"]: row["type"] for row in self._select("columns", table=table)}
+        if table not in self._columns:
+            self._columns[table] = {row["name"]: row["type"] for row in self._select("columns", table=table)}
+        return self._columns[table]
 
     def values(self, table: str, column: str) -> set[int]:
         """What a bookkeeping table holds."""

@@ -5,6 +5,7 @@ import logging
 import os
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -105,12 +106,14 @@ class Child:
         self._process.terminate()
 
     def wait(self, timeout_s: float) -> None:
-        try:
-            self._process.wait(timeout_s)
-        except subprocess.TimeoutExpired:
-            log.error("killing a process that did not stop", extra={"child": self.name})
-            self._process.kill()
-            self._process.wait()
+        deadline = threading.Timer(timeout_s, self._kill_late)  # Popen's own time-out would poll
+        deadline.start()
+        self._process.wait()
+        deadline.cancel()
+
+    def _kill_late(self) -> None:
+        log.error("killing a process that did not stop", extra={"child": self.name})
+        self._process.kill()
 
     def _start(self) -> None:
         self._started_ns = time.monotonic_ns()
