@@ -27,6 +27,7 @@ VALKEY := .tools/valkey/bin/valkey-server
 ESBUILD := agent/node_modules/.installed
 RISK_TOOLS := .tools/risk/installed
 NODE_SDK := tests/node/node_modules/.installed
+JS_RUNTIMES := tests/node/runtimes/node_modules/.installed
 
 .PHONY: run build agent test test-valkey lint accuracy risk perf perf-release perf-scale chaos fuzz binary binary-slim \
 	test-packages lock clean
@@ -42,7 +43,7 @@ agent: $(ESBUILD)
 	@scripts/need nodejs=node
 	node agent/build.js
 
-test: build .venv/.dev $(ESBUILD) $(NODE_SDK) $(RELEASES) $(CLICKHOUSE)
+test: build .venv/.dev $(ESBUILD) $(NODE_SDK) $(JS_RUNTIMES) $(RELEASES) $(CLICKHOUSE)
 	@scripts/need $(REDIS) $(BROWSERS) $(DEPLOYING) openssl=openssl curl=curl
 ifeq ($(shell id -u),0)
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(TESTS)
@@ -150,7 +151,7 @@ clean:
 	$(PIP) --no-compile --no-deps --requirement requirements.lock
 	@touch $@
 
-$(ESBUILD) $(NODE_SDK): %/node_modules/.installed: %/package.json %/package-lock.json
+$(ESBUILD) $(NODE_SDK) $(JS_RUNTIMES): %/node_modules/.installed: %/package.json %/package-lock.json
 	@scripts/need nodejs=node npm=npm
 	cd $* && npm ci --include=dev --ignore-scripts --no-audit --no-fund
 	@touch $@

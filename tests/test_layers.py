@@ -12,7 +12,7 @@ LAYERS = [
     f"tracio.{name}"
     for name in """
     _core.base _core.crypto _core.events _core.signals _core.risk _core.redis _core.identity _core.server
-    signals envelope client backend __init__
+    signals envelope client __init__
     errors clock allowance files logs fatal sql schema migrations.m0001_control
     config board addresses launch redis_server journal
     identity ipdata profiles stores

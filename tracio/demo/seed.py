@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from tracio.backend import Backend
 from tracio.client import Client
 from tracio.demo import devices
 from tracio.demo.devices import Signals
+from tracio_client import Backend
 
 CUSTOMERS = 150
 FAMILIES = 4
