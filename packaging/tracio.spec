@@ -27,7 +27,7 @@ unused = [
 ]
 analysis = Analysis(
     ["entry.py"],
-    pathex=["..", "../client"],
+    pathex=[str(root), str(root / "client")],
     binaries=[*([] if is_slim else collect_dynamic_libs("chdb")), *([(redis, ".")] if redis else [])],
     datas=[*((root / path, path.parent) for path in data), *collect_data_files("tzdata")],
     hiddenimports=compiled_imports,

@@ -44,6 +44,12 @@ def erase_pairs(nodes: Nodes, control: Control, site_id: int, account: bytes, un
         client.zremrangebyscore(devices, "-inf", until_ms)  # last, so that a retry still finds the visitors
 
 
+def erase_pair(client: Client, site_id: int, visitor_id: str, account: bytes) -> None:
+    """As far as this node holds it."""
+    client.zrem(key_of_visitor(KeyKind.ACCOUNTS, site_id, visitor_id), account)
+    client.zrem(key_of_hash(KeyKind.DEVICES, site_id, int.from_bytes(account)), visitor_id)
+
+
 def erase_recent(
     nodes: Nodes, control: Control, site_id: int, account: bytes, events: Mapping[str, Iterable[tuple[int, int]]]
 ) -> None:

@@ -11,8 +11,6 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from tracio._core.redis.keys import key_of_hash, key_of_visitor
-from tracio._core.redis.kinds import KeyKind
 from tracio.config.control import PRIVATE_NODE, PRIVATE_URL, Control
 from tracio.config.nodes import FAILURES, Client, Nodes
 from tracio.config.registry import KEY
@@ -26,7 +24,7 @@ from tracio.journal.entries import Kind
 from tracio.journal.erasures import accounts_in
 from tracio.journal.opening import SET_ASIDE
 from tracio.journal.rows import FILE as JOURNAL_FILE
-from tracio.profiles.erasure import erase_pairs, erase_profile
+from tracio.profiles.erasure import erase_pair, erase_pairs, erase_profile
 from tracio.schema.catalog import DatabaseError
 from tracio.supervisor.aof import AppendOnlyFiles
 from tracio.upkeep.merged_journal import MergedJournal
@@ -179,5 +177,4 @@ def _unpair(client: Client, control: Control, undone: list[UndonePair]) -> None:
     sites = {site.id: site for site in control.sites}
     for pair in (each for each in undone if each.site_id in sites):
         account = account_digest(sites[pair.site_id], pair.linked_id)
-        client.zrem(key_of_visitor(KeyKind.ACCOUNTS, pair.site_id, pair.visitor_id), account)
-        client.zrem(key_of_hash(KeyKind.DEVICES, pair.site_id, int.from_bytes(account)), pair.visitor_id)
+        erase_pair(client, pair.site_id, pair.visitor_id, account)
