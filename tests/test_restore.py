@@ -77,7 +77,6 @@ def control_of(server):
 def check(used, server, *, has_pairs=True):
     """On the first requests after a start, before any background work."""
     backend, visits = used.backend, used.visits
-    backend.server = server
     if has_pairs:
         assert backend.decide(backend.visit(UNPAIRED), "unpaired", confirm=False)["account"]["new_device"]
     assert backend.decide(backend.visit(FORGOTTEN), "forgotten", confirm=False)["account"]["new_device"]
@@ -108,6 +107,7 @@ def server(used, tmp_path):
     server = Tracio(tmp_path / "data", workers=1)
     subprocess.run(["cp", "--archive", used.server.data_dir, server.data_dir], check=True)
     server.port, server.url = used.server.port, used.server.url  # where the browsers go
+    used.backend.server = server
     return server
 
 
@@ -155,6 +155,18 @@ def test_the_files_make_up_for_damaged_stores_and_waiting_events_are_kept(used, 
     with server:
         check(used, server, has_pairs=False)
         assert used.backend.event(waiting)["event_id"] == waiting.event_id
+
+
+@pytest.mark.extended
+@pytest.mark.parametrize("fault", ["made anew", "data.bin", "checksums.txt"])
+def test_a_store_that_opens_but_lacks_rows_is_not_taken_for_whole(used, server, fault):
+    if fault == "made anew":
+        shutil.rmtree(server.data_dir / "clickhouse")
+        with server:
+            used.backend.event(used.backend.visit(LATER))
+    else:
+        damage(server, f"clickhouse/store/*/*/*/{fault}")
+    assert "  - undone pairs" in server.cli("restore", used.archive, "--replace")
 
 
 @pytest.mark.extended

@@ -139,7 +139,9 @@ class CarryOver:
                 os.link(path, target)
         undone, is_whole = carry_pair_changes(self._used, self._restored, self._work, self._taken_at_ms)
         if not is_whole:
-            self.losses.append(f"{PAIR_CHANGES}, and those that splits moved: the embedded ClickHouse was damaged")
+            self.losses.append(
+                f"{PAIR_CHANGES}, and those that splits moved: the embedded ClickHouse was damaged or lost"
+            )
         return undone
 
     def _restore_profiles(self, undone: list[UndonePair]) -> None:

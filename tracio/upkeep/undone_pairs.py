@@ -18,6 +18,7 @@ from tracio.sql import template
 from tracio.upkeep.snapshot import link_tree
 
 TABLES = ("event_links", "event_updates")
+_DEFINITIONS = "clickhouse/metadata/tracio"
 T = TypeVar("T")
 
 
@@ -30,7 +31,7 @@ class UndonePair(msgspec.Struct):
 def carry_pair_changes(used: Path, restored: Path, work: Path, since_ms: int) -> tuple[list[UndonePair], bool]:
     """From one data directory's embedded store to another's. Returns those since that time, and whether that is all."""
     try:
-        is_whole = _in_own_process(_save, used, work)
+        is_whole = _in_own_process(_save, used, work) and _identity(used) == _identity(restored)
     except (DatabaseError, OperatorError, BrokenExecutor):
         is_whole = False
     try:
@@ -45,10 +46,15 @@ def undone_pairs(settings: Settings, since_ms: int) -> list[UndonePair]:
     return msgspec.convert(rows, list[UndonePair])
 
 
+def _identity(directory: Path) -> list[bytes]:
+    """The line with the table's UUID. A store that was made anew has another, and lacks the rows until then."""
+    return [path.read_bytes().partition(b"\n")[0] for path in directory.glob(f"{_DEFINITIONS}/event_links.sql")]
+
+
 def _save(used: Path, work: Path) -> bool:
     """From a copy without the other tables, since one damaged table keeps the whole store shut."""
     link_tree(used / "clickhouse", work / "clickhouse")
-    for definition in work.glob("clickhouse/metadata/tracio/*.sql"):
+    for definition in work.glob(f"{_DEFINITIONS}/*.sql"):
         if definition.stem not in TABLES:
             definition.unlink()
     with closing(open_database(Settings(data_dir=str(work)))) as database:
