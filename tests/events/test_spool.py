@@ -1,6 +1,8 @@
 import contextlib
 import os
+import tarfile
 import time
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -11,9 +13,10 @@ from harness.processes import eventually, free_port
 from harness.server import Tracio
 from tracio._core.events.row import COLUMNS
 from tracio.errors import OperatorError
-from tracio.events.ingest.batch import Batch, DamagedBatch, decode, encode
+from tracio.events.ingest.batch import HEADER, Batch, DamagedBatch, decode, encode
 from tracio.events.ingest.plan import DamagedPlan, read_plan
 from tracio.events.ingest.spool import ABANDONED_AFTER_S, Spool
+from tracio.migrations import m0002_spool
 
 LINKED_IDS = ["", "é" * 100, "\0\t'"]
 
@@ -96,3 +99,19 @@ def test_a_half_written_file_is_adopted_only_once_abandoned(batch, tmp_path):
     assert spool.scan() == {}
     os.utime(spool.path / ".1-1.batch", (0, time.time() - ABANDONED_AFTER_S - 1))
     assert [spool.read(name).size for name in spool.scan()] == [2]
+
+
+def test_files_of_the_first_format_are_converted_once_and_damaged_ones_are_left(tmp_path):
+    with tarfile.open(Path(__file__).parents[1] / "releases/0.1.0/backup.tar.gz") as backup:
+        old = next(backup.extractfile(each).read() for each in backup if each.name.endswith(".batch"))
+    spool, rows = Spool(tmp_path), old[HEADER.size :]
+    cut = old[:10] + (2 * len(rows)).to_bytes(4, "little") + bytes(4) + rows + rows[:30]
+    files = {"whole": old, "flipped": b"?" + old[1:], "cut": cut, "damaged": old[:-1] + b"?"}
+    for name, data in files.items():
+        (spool.path / f"{name}.batch").write_bytes(data)
+    aside = spool.set_aside("whole.batch", old)
+    for _ in range(2):
+        m0002_spool.migrate(tmp_path)
+        assert [spool.read(f"{name}.batch").rows for name in ("whole", "flipped", "cut")] == [rows] * 3
+    assert decode(aside.read_bytes()).rows == rows
+    assert (spool.path / "damaged.batch").read_bytes() == files["damaged"]

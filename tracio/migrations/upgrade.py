@@ -10,10 +10,10 @@ from tracio.config.vault import HEADER_BYTES, Vault, is_outdated
 from tracio.errors import OperatorError
 from tracio.files import locked
 from tracio.journal.store import Journal
-from tracio.migrations import m0003_journal, m0004_redis
+from tracio.migrations import m0002_spool, m0003_journal, m0004_redis
 from tracio.supervisor.claims import running_server
 
-FILE_MIGRATIONS = (m0003_journal.migrate,)  # each takes the data directory, and looks before it acts
+FILE_MIGRATIONS = (m0002_spool.migrate, m0003_journal.migrate)  # each looks before it acts
 
 
 def upgrade(settings: Settings) -> None:

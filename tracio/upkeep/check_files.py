@@ -12,6 +12,7 @@ from tracio.errors import OperatorError
 from tracio.events.ingest.batch import DamagedBatch, decode
 from tracio.events.ingest.plan import DamagedPlan, read_plan
 from tracio.events.ingest.spool import PLAN, SUFFIX
+from tracio.migrations import m0002_spool
 from tracio.supervisor.aof import CUT_PREFIX, AppendOnlyFiles
 from tracio.supervisor.claims import running_server
 from tracio.supervisor.room import rewrite_bytes
@@ -65,7 +66,8 @@ def _spool(folder: Path) -> Iterator[Finding]:
     paths = sorted(folder.glob(f"[!.]*{SUFFIX}"))
     for path in paths:
         try:
-            decode(path.read_bytes())
+            if m0002_spool.old_rows(path) is None:
+                decode(path.read_bytes())
         except (DamagedBatch, OperatorError) as error:
             yield Finding("warning", "files", f"{path} cannot be read, and will be set aside: {error}", BY_ITSELF)
     try:

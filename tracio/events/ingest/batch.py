@@ -1,6 +1,6 @@
 """A batch of events, and its form as a spool file: a header, the columns' names and types, then rows in RowBinary.
 
-A file names its own columns, so any later release can insert it. In format 1 they were fixed, and left out.
+A file names its own columns, so any later release can insert it.
 """
 
 import json
@@ -9,18 +9,16 @@ import struct
 import zlib
 from collections.abc import Sequence
 from functools import lru_cache
-from importlib.resources import files
 from typing import NamedTuple, Self
 
 from tracio._core.events.row import ROW_FORMAT
 from tracio._core.events.rows import RowFormat
 from tracio.schema.formats import Format
 
-_MAGIC = b"TRSP"
-_HEADER = struct.Struct("<4sHIII")  # magic, format, rows, bytes after the header, their CRC-32
+MAGIC = b"TRSP"
+HEADER = struct.Struct("<4sHIII")  # magic, format, rows, bytes after the header, their CRC-32
 _LINE = re.compile(rb"([^\n]*)\n")
 _VERSION = Format.SPOOL_FILE.version
-_COLUMNS_OF_FORMAT_1 = (files(__package__) / "format1.json").read_bytes()
 
 
 class Batch(NamedTuple):
@@ -42,47 +40,43 @@ class DamagedBatch(Exception):
 
 def encode(batch: Batch) -> bytes:
     body = _column_line(batch.row_format) + batch.rows
-    return _HEADER.pack(_MAGIC, _VERSION, batch.size, len(body), _checksum(body, _VERSION)) + body
+    return HEADER.pack(MAGIC, _VERSION, batch.size, len(body), _checksum(body)) + body
 
 
 def decode(data: bytes) -> Batch:
     """A right checksum outweighs the rest of the header. A file that was cut short gives its whole rows."""
-    if len(data) < _HEADER.size:
+    if len(data) < HEADER.size:
         return Batch(b"", 0)
-    magic, version, _, size, checksum = _HEADER.unpack_from(data)
-    rest = memoryview(data)[_HEADER.size :]
-    for known in range(_VERSION, 0, -1):
-        for body in (rest, rest[:size]):
-            if body and _checksum(body, known) == checksum:
-                return _whole_rows(body, known)
-    if magic != _MAGIC or not version:
+    magic, version, _, size, checksum = HEADER.unpack_from(data)
+    rest = memoryview(data)[HEADER.size :]
+    for body in (rest, rest[:size]):
+        if body and _checksum(body) == checksum:
+            return _whole_rows(body)
+    if magic != MAGIC or not version:
         raise DamagedBatch("it has no header")
     Format.SPOOL_FILE.require(version)
-    if len(rest) >= size:
+    if len(rest) >= size or version < _VERSION:
         raise DamagedBatch("its checksum is wrong")
-    return _whole_rows(rest, version)
+    return _whole_rows(rest)
 
 
 def is_cut(data: bytes) -> bool:
     """Whether the file is shorter than its header says."""
-    return len(data) < _HEADER.size or len(data) - _HEADER.size < _HEADER.unpack_from(data)[3]
+    return len(data) < HEADER.size or len(data) - HEADER.size < HEADER.unpack_from(data)[3]
 
 
-def _whole_rows(body: memoryview, version: int) -> Batch:
+def _whole_rows(body: memoryview) -> Batch:
     """Counts them, since no checksum covers the header's count."""
-    columns = _COLUMNS_OF_FORMAT_1
-    if version > 1:
-        if (line := _LINE.match(body)) is None:
-            return Batch(b"", 0)
-        columns, body = line[1], body[line.end() :]
-    row_format = _row_format(columns)
-    count, size = row_format.measure(body)
-    return Batch(bytes(body[:size]), count, row_format)
+    if (line := _LINE.match(body)) is None:
+        return Batch(b"", 0)
+    row_format, rows = _row_format(line[1]), body[line.end() :]
+    count, size = row_format.measure(rows)
+    return Batch(bytes(rows[:size]), count, row_format)
 
 
-def _checksum(body: bytes | memoryview, version: int) -> int:
-    """From format 2 on it covers the version too."""
-    return zlib.crc32(body, version if version > 1 else 0)
+def _checksum(body: bytes | memoryview) -> int:
+    """It covers the version too."""
+    return zlib.crc32(body, _VERSION)
 
 
 @lru_cache(maxsize=16)
