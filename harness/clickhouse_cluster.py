@@ -4,6 +4,7 @@ The library that stands in for a server has no port for other replicas, and no q
 be a shard, and it can hold a replicated table, which stays read-only.
 """
 
+from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Self
@@ -24,13 +25,20 @@ class Cluster:
         self.shards = [[ClickHouse(directory / f"{s}-{r}") for r in range(replicas)] for s in range(shards)]
         self.servers = [server for shard in self.shards for server in shard]
         self._stack = ExitStack()
+        self._internal_replication = internal_replication
+        self.configure()
+
+    def configure(self, ports: Mapping[int, int] = {}) -> None:
+        """Before the start. `ports` says at which other port, such as a relay's, a server is to be reached."""
         login = f"<host>127.0.0.1</host><user>admin</user><password>{ClickHouse.PASSWORD}</password>"
-        members = ["".join(f"<replica>{login}<port>{each.port}</port></replica>" for each in s) for s in self.shards]
-        option = f"<internal_replication>{internal_replication:d}</internal_replication>"
-        layout = "".join(f"<shard>{option}{each}</shard>" for each in members)
-        for shard, servers in enumerate(self.shards):
-            for replica, server in enumerate(servers):
-                server.configure(clickhouse_config("cluster.xml", shard=shard, replica=replica, shards=layout))
+        option = f"<internal_replication>{self._internal_replication:d}</internal_replication>"
+        layout = ""
+        for shard in self.shards:
+            replicas = (f"<replica>{login}<port>{ports.get(each.port, each.port)}</port></replica>" for each in shard)
+            layout += f"<shard>{option}{''.join(replicas)}</shard>"
+        for number, shard in enumerate(self.shards):
+            for replica, server in enumerate(shard):
+                server.configure(clickhouse_config("cluster.xml", shard=number, replica=replica, shards=layout))
 
     def definitions(self, topology: Topology) -> list[str]:
         """The statements of a first migration, as each server would run them."""

@@ -9,7 +9,8 @@ OLDEST_VERSION = (24, 8)
 
 ACCESS_DENIED = 497
 # The errors by which ClickHouse blames the data: parsing, types, constraints, throwIf. Any other may pass.
-_DATA_ERROR_CODES = {6, 26, 27, 32, 33, 36, 38, 41, 53, 69, 70, 72, 117, 131, 153, 349, 395, 469, 691}
+# Not 32 or 33, an early end of data: every row that is sent is whole, so those mean a lost connection to a shard.
+_DATA_ERROR_CODES = {6, 26, 27, 36, 38, 41, 53, 69, 70, 72, 117, 131, 153, 349, 395, 469, 691}
 _LIMIT_ERROR_CODES = {159, 160, 241}  # too long, too slow, too much memory
 
 

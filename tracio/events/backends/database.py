@@ -2,7 +2,7 @@
 
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import jinja2
@@ -12,8 +12,9 @@ from tracio.schema.catalog import Catalog
 from tracio.schema.migrate import migrate, plan
 from tracio.schema.spooled import table_of
 from tracio.schema.topology import ONE_SERVER, Topology
+from tracio.sql import template
 
-MAX_QUERY_BYTES = 8 << 20  # a page of the longest linked IDs, escaped, is several times the default of 256 KB
+MAX_QUERY_BYTES = 32 << 20  # 2,000 of the longest linked IDs, escaped, take 8 MB each time that a query lists them
 
 Limits = Mapping[str, int]  # ClickHouse settings
 
@@ -67,6 +68,12 @@ class Database(ABC):
     def define(self, sql: str) -> None:
         """Runs a statement of a migration."""
         self.run(sql)
+
+    def shards_of(self, visitor_ids: Sequence[bytes]) -> list[int]:
+        """The shard to which each one's rows go."""
+        if not self.topology.is_sharded:
+            return [0] * len(visitor_ids)
+        return [row["shard"] for row in self.query(template(__package__, "shards"), visitor_ids=visitor_ids)]
 
     def recheck(self) -> None:
         """After a failure, the server may come back empty or upgraded."""

@@ -38,6 +38,8 @@ REST_PER_WORK = 20
 MAX_REST_S = 2.0  # a reader on this host cuts it short
 MAX_SHARED_REST_S = 0.8  # a reader on another host cannot, and waits for two seconds at most
 
+_VISITOR_ID = slice(4, 24)  # of every row
+
 
 class Writer(threading.Thread):
     """One insert at a time. Its files and its token are on disk first, so that a retry resends exactly the same."""
@@ -194,8 +196,20 @@ class Writer(threading.Thread):
                 log.error("set aside %s", what, extra={"file": path, "events": batch.size, "reason": str(error)})
                 return
             rows = batch.split()
+            if len(by_shard := self._by_shard(rows)) > 1:
+                for own in by_shard:  # under the same token, which a shard that has stored its rows knows
+                    self._insert(Batch.of(own, batch.row_format), token)
+                return
             for side, half in enumerate((rows[: len(rows) // 2], rows[len(rows) // 2 :])):
                 self._insert(Batch.of(half, batch.row_format), f"{token}-{side}")
+
+    def _by_shard(self, rows: list[bytes]) -> list[list[bytes]]:
+        visitor_ids = list({row[_VISITOR_ID] for row in rows})
+        shards = dict(zip(visitor_ids, self._database.shards_of(visitor_ids), strict=True))
+        groups = defaultdict(list)
+        for row in rows:
+            groups[shards[row[_VISITOR_ID]]].append(row)
+        return list(groups.values())
 
     def _report(self, error: Exception) -> None:
         self._is_failing = True
