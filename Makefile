@@ -94,6 +94,7 @@ perf-scale: build .venv/.dev
 	$(BIN)/python -m perf.scale
 	$(BIN)/python -m perf.journal
 	$(BIN)/python -m perf.lists
+	$(BIN)/python -m perf.erasure
 
 chaos: build .venv/.dev $(CLICKHOUSE)
 	@scripts/need $(REDIS) $(LOAD)

@@ -64,6 +64,13 @@ groups:
         annotations:
           summary: The data directory's disk is near the point where events are dropped.
 
+      - alert: TracioErasureIsOverdue
+        expr: tracio_erasures_overdue > 0
+        for: 30m
+        labels: { severity: warning }
+        annotations:
+          summary: Erased data is hidden, but still on disk. The server's log says why.
+
       - alert: TracioDecisionsAreSlow
         expr: histogram_quantile(0.99, rate(tracio_decision_seconds_bucket[5m])) > 0.05
         for: 15m

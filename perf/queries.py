@@ -38,9 +38,11 @@ RING_DEVICES = 500  # and as many accounts
 INPUTS = json.dumps({"action": "login", "visitor": {"accounts": 1, "related_accounts": 1}, "findings": []})
 
 
-def fill(data_dir: Path, site_name: str, total: int) -> list[dict[str, Any]]:
+def fill(
+    data_dir: Path, site_name: str, total: int, url: str = "", samples: int = 2 * API_SAMPLES
+) -> list[dict[str, Any]]:
     """Inserts through the views, and returns some of the events. Needs a process of its own: chdb must not fork."""
-    settings = Settings(data_dir=str(data_dir))
+    settings = Settings(data_dir=str(data_dir), clickhouse=url)
     site, database = Vault(settings).current().site(site_name), open_database(settings)
     database.prepare()
     browsers = [devices.anyone(number) for number in range(50)]
@@ -64,7 +66,7 @@ def fill(data_dir: Path, site_name: str, total: int) -> list[dict[str, Any]]:
     deadline = time.monotonic() + MAX_MERGE_WAIT_S
     while database.run("SELECT 1 FROM system.merges") and time.monotonic() < deadline:
         time.sleep(0.5)
-    suffixes = ", ".join(map(str, random.Random(0).sample(range(total), min(2 * API_SAMPLES, total))))
+    suffixes = ", ".join(map(str, random.Random(0).sample(range(total), min(samples, total))))
     rows = database.run(
         f"SELECT visitor_id, timestamp, suffix, ip_address, linked_id FROM events WHERE suffix IN ({suffixes}) "
         "ORDER BY intHash32(suffix)"

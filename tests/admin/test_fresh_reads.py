@@ -14,7 +14,6 @@ from harness.stores import ClusterNode, Redis, form_cluster
 from tests.admin.backend import HOSTILE, Backend, ids
 from tracio import ApiError
 from tracio.events.ingest.pause import writer_paused
-from tracio.events.query.scope import MAX_FETCHED_ROWS
 from tracio.events.query.wanted import MAX_SIFTED_ROWS
 
 
@@ -73,8 +72,8 @@ def test_an_unwritten_event_reads_as_it_later_does_from_clickhouse(backend):
     assert searched(backend, *results) == at_once
 
 
-def test_a_busy_visitors_events_count_once_wherever_they_are(backend):
-    for _ in range(MAX_FETCHED_ROWS):
+def test_a_visitors_events_count_once_wherever_they_are(backend):
+    for _ in range(10):
         result = backend.visit(1, "100.64.1.1", linked_id="ann")
     backend.patch(result, linked_id="bob")
     with paused(backend.server):
@@ -82,12 +81,12 @@ def test_a_busy_visitors_events_count_once_wherever_they_are(backend):
         backend.visit(2, "100.64.1.3", linked_id="ann")
         event = read(backend, last := backend.visit(1, "100.64.1.1", linked_id="ann"))
     assert counts(event) == {
-        **{"events": MAX_FETCHED_ROWS + 2, "distinct_ip": 2, "distinct_linked_id": 3},
-        **{"ip_events": MAX_FETCHED_ROWS + 1, "distinct_ip_by_linked_id": 2, "distinct_visitor_id_by_linked_id": 2},
+        **{"events": 12, "distinct_ip": 2, "distinct_linked_id": 3},
+        **{"ip_events": 11, "distinct_ip_by_linked_id": 2, "distinct_visitor_id_by_linked_id": 2},
     }
     for more in range(1, 30):  # with the writer at work
         now = counts(read(backend, backend.visit(1, "100.64.1.1", linked_id="ann")))
-        assert (now["events"], now["ip_events"]) == (MAX_FETCHED_ROWS + 2 + more, MAX_FETCHED_ROWS + 1 + more)
+        assert (now["events"], now["ip_events"]) == (12 + more, 11 + more)
     drain(backend.server)
     assert searched(backend, last) == [event]
 

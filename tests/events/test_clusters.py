@@ -1,6 +1,7 @@
 """ClickHouse with replicas and shards. harness/clickhouse_cluster.py says what the tests' build cannot do."""
 
 import re
+import threading
 import uuid
 from contextlib import nullcontext
 
@@ -12,13 +13,22 @@ from harness.proxies import Relay
 from harness.server import Tracio
 from tests.admin.backend import HOSTILE, Backend, ids
 from tests.admin.test_erasure import stored
+from tests.events.test_purge import EVENT_ROWS, event
 from tests.test_readme import blocks
 from tracio._core.events.row import COLUMNS
+from tracio.board import Board
 from tracio.config.settings import Settings
 from tracio.errors import OperatorError
 from tracio.events.backends.opening import require_database
 from tracio.events.backends.replicas import is_behind, quorum_settings
 from tracio.events.backends.server import ServerDatabase
+from tracio.events.ingest.batch import Batch
+from tracio.events.ingest.spool import Spool
+from tracio.events.ingest.writer import Writer
+from tracio.events.query.erased import ALL_TIME, AccountsSql
+from tracio.events.retention.accounts import AccountPurge
+from tracio.events.retention.mutations import Mutations
+from tracio.journal.accounts import AccountErasure, ErasedAccounts, spellings_of
 from tracio.schema.catalog import Catalog, DatabaseError
 from tracio.schema.tables import TABLES
 from tracio.schema.topology import Topology
@@ -82,6 +92,63 @@ def test_shards_answer_the_same_and_take_a_retried_insert_once(cluster, start, t
     eventually(lambda: backend.server.metrics()["tracio_events_written_total"] == 2 * DEVICES)
     assert (relay.cuts, stored(cluster.servers[1], name, "1")[:2]) == (1, [2 * DEVICES] * 2)
     assert cluster.servers[1].query(f"SELECT sum(events) FROM {name}.events_daily") == [(2 * DEVICES,)]
+
+
+def thirteen_events(url, tmp_path):
+    """A writer, and its spool with them."""
+    spool = Spool(tmp_path)
+    spool.add(Batch.of([event(1, number, 1, f"user-{number}") for number in range(13)], EVENT_ROWS))
+    return Writer(spool, ServerDatabase(url), Board.create(1)), spool
+
+
+def test_a_lost_connection_between_shards_is_retried_and_sets_nothing_aside(start, tmp_path, name):
+    cluster = Cluster(tmp_path / "cluster", shards=2)
+    first, second = cluster.servers
+    cluster.configure({second.port: (relay := start(Relay(second.port))).port})
+    start(first), start(second)
+    cluster.make_shards(name)
+    writer, spool = thirteen_events(first.url(name) + "?network_compression_method=none", tmp_path)
+    relay.cut_after(b"user-")
+    with pytest.raises(DatabaseError):
+        writer.write_some()
+    writer.write_some()
+    assert (relay.cuts, stored(first, name, "1"), spool.rejected.exists()) == (1, [13, 13, 13, 0], False)
+
+
+@pytest.mark.parametrize("bad", [0, 1])
+def test_a_row_that_one_shard_rejects_doubles_nothing_on_the_other(cluster, tmp_path, name, bad):
+    cluster.make_shards(name)
+    for server in cluster.servers:
+        server.query(f"ALTER TABLE {name}.events_local ADD CONSTRAINT good CHECK suffix != {bad}")
+    writer, spool = thirteen_events(cluster.servers[0].url(name), tmp_path)
+    writer.write_some()
+    assert (stored(cluster.servers[0], name, "1"), len(list(spool.rejected.iterdir()))) == ([12, 12, 12, 0], 1)
+
+
+def test_accounts_and_visitors_are_erased_from_every_shard(cluster, name, monkeypatch):
+    """The test takes the part of ON CLUSTER."""
+    cluster.make_shards(name)
+    database = ServerDatabase(cluster.servers[0].url(name))
+    run = database.run
+
+    def run_everywhere(sql, limits=None):
+        if ON_CLUSTER not in sql:
+            return run(sql, limits)
+        for server in cluster.servers:
+            server.query(sql.replace(ON_CLUSTER, ""))
+        return []
+
+    monkeypatch.setattr(database, "run", run_everywhere)
+    rows = [event(1, n, 5, "ann" if n < 8 else "bob", url="/ann") for n in (*range(12), *range(5000, 5004))]
+    database.insert(EVENT_ROWS, b"".join(rows), "token")
+    ((name_hash,),) = cluster.servers[0].query("SELECT cityHash64('ann')")
+    accounts = ErasedAccounts([AccountErasure(1, name_hash, b"", 9, has_more=True, spellings=spellings_of("ann"))])
+    is_shown = AccountsSql(1, accounts).is_not_own(ALL_TIME)
+    assert database.run(f"SELECT count() AS events FROM events WHERE {is_shown}") == [{"events": 8}]
+    AccountPurge(database, mutations := Mutations(database, threading.Event()), 1, accounts).run()
+    mutations.purge("events", visitor_ids={1: [f"{8:020}"]})
+    left = cluster.servers[1].query(f"SELECT url, count() FROM {name}.events GROUP BY url ORDER BY url")
+    assert left == [("/[erased]", 4), ("/ann", 3)]
 
 
 def test_a_distributed_table_that_lacks_columns_is_made_anew(cluster, name):

@@ -19,7 +19,6 @@ from tracio.clock import DAY_MS
 from tracio.config.settings import Settings
 from tracio.errors import OperatorError
 from tracio.events.backends.opening import require_database
-from tracio.events.query.scope import MAX_FETCHED_ROWS
 from tracio.events.retention import mutations
 from tracio.journal.erasures import ErasureLog
 from tracio.schema import catalog
@@ -91,9 +90,9 @@ def test_a_user_with_one_database_erases_and_expires_and_leaves_no_trace(start, 
     clickhouse, (claimed, confirmed, tag) = logging_clickhouse, (uuid.uuid4().hex for _ in range(3))
     server = start(Tracio(tmp_path / "data", "--clickhouse", clickhouse.url(user, user=user), workers=1))
     backend, address, url = Backend(server), "100.65.66.67", f"https://{uuid.uuid4().hex}.example"
-    for _ in range(MAX_FETCHED_ROWS + 1):
+    for _ in range(3):
         gone = backend.visit(1, address, linked_id=claimed)
-    assert backend.event(gone)["velocity"]["ip_events"]["1_hour"] == MAX_FETCHED_ROWS + 1
+    assert backend.event(gone)["velocity"]["ip_events"]["1_hour"] == 3
     backend.patch(gone, linked_id=confirmed + HOSTILE, tags={"note": tag}, suspect=True)
     assert backend.found(linked_id=confirmed + HOSTILE) == ids(gone)
     for query in ({}, {"visitor_id": gone.visitor_id}, {"suspect": "true"}):

@@ -37,6 +37,7 @@ async def _metrics(request: Request) -> Response:
     webhooks = await asyncio.to_thread(metrics.WebhookCollector(office.board, office.registry.settings.directory).text)
     text = metrics.BoardCollector(office.board, office.database).text() + generate_latest(office.desk.meters) + webhooks
     text += metrics.AuditCollector(office.board, office.registry.vault.current().sites).text()
+    text += await asyncio.to_thread(metrics.ErasureCollector(office.erasures).text)
     return Response(text, media_type=metrics.CONTENT_TYPE)
 
 

@@ -9,8 +9,12 @@ import msgspec
 
 from tracio.clock import DAY_MS, now_ms
 from tracio.config.control import Site
+from tracio.decisions.books import account_digest
 from tracio.events.ingest.queue import RowQueue
 from tracio.events.query.scope import SCAN, SiteEvents
+from tracio.journal.accounts import without
+from tracio.journal.erasures import ErasureLog
+from tracio.journal.store import JournalUnavailable
 from tracio.schema.spooled import DEED_ROWS
 from tracio.schema.tables import AUDIT_LOG_DAYS
 
@@ -37,14 +41,26 @@ class Place(NamedTuple):
 
 
 class AuditLog(RowQueue):
-    def __init__(self) -> None:
+    def __init__(self, erasures: ErasureLog) -> None:
         super().__init__(DEED_ROWS)
+        self._erasures = erasures
 
     def add(self, site: Site, author: str, deed: str, subjects: Subjects = (), note: str = "") -> None:
-        """Of what was erased it keeps only a keyed hash, which confirms the erasure to someone who has the name."""
-        start = site.id, _NO_VISITOR, now_ms(), secrets.randbits(32), author, deed
-        for kind, value in list(subjects) or [("", "")]:
-            self.put(DEED_ROWS.pack(*start, kind, "" if deed == ERASE else value, _digest(site, value), note))
+        """Of what is or was erased it keeps only a keyed hash, which confirms the deed to someone who has the name."""
+        start, subjects = (site.id, _NO_VISITOR, now_ms(), secrets.randbits(32), author, deed), list(subjects)
+        erased = set(subjects) if deed == ERASE else self._erased_among(site, subjects)
+        for kind, value in subjects or [("", "")]:
+            self.put(DEED_ROWS.pack(*start, kind, "" if (kind, value) in erased else value, _digest(site, value), note))
+
+    def _erased_among(self, site: Site, subjects: list[tuple[str, str]]) -> set[tuple[str, str]]:
+        visitor_ids = [value for kind, value in subjects if kind == "visitor"]
+        accounts = {account_digest(site, value): value for kind, value in subjects if kind == "account"}
+        try:
+            visitors = self._erasures.among(site.id, visitor_ids) if visitor_ids else set()
+            digests = self._erasures.accounts_among(site.id, accounts) if accounts else set()
+        except JournalUnavailable:  # any of them may be
+            visitors, digests = set(visitor_ids), set(accounts)
+        return {("visitor", each) for each in visitors} | {("account", accounts[each]) for each in digests}
 
 
 def find_deeds(events: SiteEvents, subject: str, limit: int, before: Place | None = None) -> list[Deed]:
@@ -52,7 +68,12 @@ def find_deeds(events: SiteEvents, subject: str, limit: int, before: Place | Non
     digest = _digest(events.site, subject) if subject else None
     start = now_ms() - AUDIT_LOG_DAYS * DAY_MS
     rows = events.query("audit_log", SCAN, digest=digest, start=start, before=before, limit=limit)
-    return msgspec.convert(rows, list[Deed])
+    deeds = msgspec.convert(rows, list[Deed])
+    if accounts := events.erased_accounts:
+        for deed in deeds:
+            deed.note = without(note := deed.note.encode(), accounts.cut_from_text(note, deed.time)).decode()
+            deed.subjects = ["" if accounts.erasure_of(each.encode(), deed.time) else each for each in deed.subjects]
+    return deeds
 
 
 def _digest(site: Site, value: str) -> int:

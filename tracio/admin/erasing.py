@@ -18,11 +18,10 @@ from tracio.config.disk import make_room_to_erase
 from tracio.config.nodes import FAILURES
 from tracio.connections.links import links_of
 from tracio.decisions.books import account_digest
-from tracio.decisions.history import visitors_naming
 from tracio.decisions.refill import SHARED_LAG_MS
-from tracio.events.query.scope import MAX_HIDDEN_EVENTS, SCAN, SiteEvents
-from tracio.events.query.search import visitors_of
-from tracio.journal.erasures import AccountErasure, Erasure
+from tracio.events.query.accounts import Account, find_accounts, visitors_of
+from tracio.events.query.scope import SCAN, SiteEvents
+from tracio.journal.erasures import Erasure
 from tracio.journal.store import JournalUnavailable
 from tracio.journal.stream import announce
 from tracio.lists.store import SiteLists
@@ -33,11 +32,10 @@ log = logging.getLogger(__name__)
 
 MAX_VISITORS_PER_ERASURE = 1_000
 WRITER_WAIT_S = 8
+PROFILES_WAIT_S = 10
+ACCOUNTS_PER_TURN = 50  # of a thread that other requests need too
 HOSTS_WAIT_S = 3  # a host that takes longer has probably died, and reads the journal before it serves again
 HOSTS_POLL_S = 0.03
-
-_ByVisitor = dict[str, list[tuple[int, int]]]
-_Account = tuple[AccountErasure, _ByVisitor]
 
 
 async def require_all_written(office: Office) -> None:
@@ -57,16 +55,14 @@ async def others_follow(office: Office, positions: dict[str, int]) -> None:
         await asyncio.sleep(HOSTS_POLL_S)
 
 
-async def visitors_with(office: Office, events: SiteEvents, linked_id: str) -> list[str]:
-    """All that have an event, a decision or a pair with it."""
-    linked = await office.scans.run(visitors_of, events, linked_id, MAX_VISITORS_PER_ERASURE + 1)
-    decided = await office.scans.run(visitors_naming, events, linked_id, MAX_VISITORS_PER_ERASURE + 1)
-    visitor_ids = list(dict.fromkeys([*linked, *decided]))
-    if len(visitor_ids) > MAX_VISITORS_PER_ERASURE:
+async def visitors_with(office: Office, events: SiteEvents, linked_ids: list[str]) -> list[str]:
+    """All that have an event, a decision or a pair with one of them."""
+    found = await office.scans.run(visitors_of, events, linked_ids, MAX_VISITORS_PER_ERASURE + 1) if linked_ids else {}
+    if any(len(own) > MAX_VISITORS_PER_ERASURE for own in found.values()):
         raise bad(
             "linked_id", f"has over {MAX_VISITORS_PER_ERASURE} visitors, so it is no one person's; erase each by ID"
         )
-    return visitor_ids
+    return sorted({visitor_id for own in found.values() for visitor_id in own})
 
 
 def footprint_of(office: Office, events: SiteEvents, visitor_ids: list[str], linked_ids: list[str]) -> Footprint:
@@ -104,34 +100,29 @@ async def erase_accounts(office: Office, events: SiteEvents, linked_ids: list[st
     until_ms = now_ms()
     await asyncio.sleep(SHARED_LAG_MS / 1000 * office.database.is_shared)
     await require_all_written(office)
-    found = [await office.scans.run(_find_account, events.anew(), each, until_ms) for each in linked_ids]
+    digests = {each: account_digest(events.site, each) for each in linked_ids}
+    found = await office.scans.run(find_accounts, events.anew(), digests, until_ms, MAX_VISITORS_PER_ERASURE)
     positions = await office.redis.run(_record_accounts, office, events.site.id, linked_ids, found)
     office.lists.refresh()
+    with suppress(*FAILURES):  # the purger removes the pairs, and the rest expires within a day
+        for start in range(0, len(found), ACCOUNTS_PER_TURN):
+            await office.redis.run(_erase_from_redis, office, found[start : start + ACCOUNTS_PER_TURN])
     await others_follow(office, positions)
 
 
-def _find_account(events: SiteEvents, linked_id: str, until_ms: int) -> _Account:
-    rows = events.query("account_events", SCAN, linked_id=linked_id, until=until_ms, limit=MAX_HIDDEN_EVENTS)
-    (hashed,) = events.query("name_hash", SCAN, linked_id=linked_id)
-    marks = tuple((row["timestamp"], row["suffix"]) for row in rows)
-    erasure = AccountErasure(events.site.id, hashed["hash"], account_digest(events.site, linked_id), until_ms, marks)
-    by_visitor: _ByVisitor = {each: [] for each in visitors_naming(events, linked_id, MAX_VISITORS_PER_ERASURE)}
-    for row, mark in zip(rows, marks, strict=True):
-        by_visitor.setdefault(row["visitor_id"], []).append(mark)
-    return erasure, by_visitor
-
-
-def _record_accounts(office: Office, site_id: int, linked_ids: list[str], found: list[_Account]) -> dict[str, int]:
-    nodes, control = office.registry.nodes, office.registry.vault.current()
+def _record_accounts(office: Office, site_id: int, linked_ids: list[str], found: list[Account]) -> dict[str, int]:
     with _recording(office):
         entries = office.erasures.add_accounts(erasure for erasure, _ in found)
     positions = announce(office.registry, entries)
-    with suppress(*FAILURES):  # the purger removes the pairs, and the rest expires within a day
-        for erasure, by_visitor in found:
-            erase_pairs(nodes, control, site_id, erasure.digest, erasure.erased_at)
-            erase_recent(nodes, control, site_id, erasure.digest, by_visitor)
     SiteLists(office.registry, site_id).withdraw_trust("account", linked_ids)
     return positions
+
+
+def _erase_from_redis(office: Office, found: list[Account]) -> None:
+    nodes, control = office.registry.nodes, office.registry.vault.current()
+    for erasure, by_visitor in found:
+        erase_pairs(nodes, control, erasure.site_id, erasure.digest, erasure.erased_at)
+        erase_recent(nodes, control, erasure.site_id, erasure.digest, by_visitor)
 
 
 @contextmanager
@@ -153,8 +144,9 @@ def _record(office: Office, site_id: int, visitor_ids: list[str]) -> dict[str, i
     with _recording(office):
         entries = office.erasures.add(erasures)
     positions = announce(office.registry, entries)
+    deadline = time.monotonic() + PROFILES_WAIT_S
     for visitor_id in visitor_ids:
-        if try_erase_profile(office, site_id, visitor_id) is None:
+        if try_erase_profile(office, site_id, visitor_id) is None or time.monotonic() > deadline:
             break  # each try could take a timeout; the purger has the time
     with suppress(JournalUnavailable):  # an erased ID never comes back, so such an entry would trust nobody
         SiteLists(office.registry, site_id).withdraw_trust("visitor", visitor_ids)

@@ -8,6 +8,7 @@ from starlette.responses import StreamingResponse
 
 from tracio.admin.office import Office
 from tracio.admin.present import present
+from tracio.connections.links import links_of
 from tracio.decisions.history import Search, all_decisions, events_naming
 from tracio.events.query.filters import Filters
 from tracio.events.query.lookup import read_events
@@ -34,15 +35,35 @@ async def streamed(office: Office, chunks: Iterator[bytes], media_type: str) -> 
     return StreamingResponse(body(first), headers={"Cache-Control": "no-store"}, media_type=media_type)
 
 
-def export_pages(events: SiteEvents, visitor_id: str | None, linked_id: str | None) -> Iterator[bytes]:
-    """Oldest first. Then, for a linked ID, the events on which a decision named it without linking it. This blocks."""
-    filters = Filters(visitor_id=visitor_id, linked_id=linked_id)
-    for page in event_pages(events, lambda after: find_events(events, filters, EXPORT_PAGE, True, after)):
-        yield _lines(events, page)
-    if linked_id:
-        for page in event_pages(events, lambda after: events_naming(events, linked_id, EXPORT_PAGE, after)):
-            others = [row for row in page if row.linked_id != linked_id and visitor_id in (None, row.visitor_id)]
-            yield _lines(events, others)
+def export_pages(events: SiteEvents, filters: Filters, attempted: bool) -> Iterator[bytes]:
+    """This blocks."""
+    return (_lines(events, page) for page in subject_pages(events, filters, attempted, oldest_first=True))
+
+
+def subject_pages(events: SiteEvents, filters: Filters, attempted: bool, oldest_first: bool) -> Iterator[list[Stored]]:
+    """The matching events. Then, for a linked ID, those on which a decision named it without linking it.
+
+    An attempt on a device that is not the account's may be a stranger's, and comes only with `attempted`.
+    """
+    linked_id = filters.linked_id
+    linked = event_pages(events, lambda after: find_events(events, filters, EXPORT_PAGE, oldest_first, after))
+    if not linked_id:
+        yield from linked
+        return
+    devices = {link.visitor_id for link in links_of(events, "account", [linked_id], claimed=False)}
+    for page in linked:
+        yield [row for row in page if attempted or row.visitor_id in devices or not _is_attempt(row)]
+    for page in event_pages(events, lambda after: events_naming(events, linked_id, EXPORT_PAGE, after)):
+        others = (row for row in page if row.linked_id != linked_id and filters.visitor_id in (None, row.visitor_id))
+        yield [row for row in others if attempted or row.visitor_id in devices]
+
+
+def _is_attempt(row: Stored) -> bool:
+    """Whether only the browser says whose event it is, and a decision then failed to confirm that."""
+    decisions = (msgspec.json.decode(row.updates[field]) for field in row.updates.keys() & {"decision", "refusal"})
+    return "linked_id" not in row.updates and any(
+        each["decision"] != "allow" or each.get("linked_id") == row.linked_id for each in decisions
+    )
 
 
 def event_pages(events: SiteEvents, find: Callable[[Key | None], list[Key]]) -> Iterator[list[Stored]]:

@@ -59,6 +59,10 @@ class Subject(msgspec.Struct):
     linked_id: LinkedId | None = None
 
 
+class Export(Subject):
+    attempted: Annotated[bool, Meta(description="also the account's failed attempts on other devices")] = False
+
+
 class Search(RiskSearch):
     visitor_id: VisitorId | None = None
     linked_id: LinkedId | None = None

@@ -3,6 +3,7 @@
 import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
@@ -19,6 +20,8 @@ from tracio.board import Board
 from tracio.config.control import Site
 from tracio.events.backends.database import Database
 from tracio.identity.estimate import ALL, Rate, counts_of, estimate
+from tracio.journal.erasures import ErasureLog
+from tracio.journal.store import JournalUnavailable
 from tracio.webhooks.queue import read_tallies
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
@@ -145,6 +148,22 @@ class AuditCollector(Collector):
                     for part, value in zip(Rate._fields, rate, strict=True):
                         family.add_metric([number, device_class, label, part], value)
         yield from (begun, counted, recognised, merged)
+
+
+class ErasureCollector(Collector):
+    """It reads a file, so keep it off the event loop."""
+
+    def __init__(self, erasures: ErasureLog) -> None:
+        self._erasures = erasures
+
+    def text(self) -> bytes:
+        return generate_latest(self)
+
+    def collect(self) -> Iterator[Metric]:
+        with suppress(JournalUnavailable):  # the purger reports it
+            total, overdue = self._erasures.waiting()
+            yield GaugeMetricFamily("tracio_erasures_pending", "Erasures whose data is not yet deleted.", total)
+            yield GaugeMetricFamily("tracio_erasures_overdue", "Those of them that are over a minute old.", overdue)
 
 
 class WebhookCollector(Collector):

@@ -43,7 +43,7 @@ class Office:
         self.refills = Lane("refill", threads=3, max_per_site=512, patience_s=20, timeout_s=25, is_urgent=True)
         self.pages = Lane("page", threads=2, max_per_site=64, patience_s=20, timeout_s=25)
         self.desk = Desk(registry, board, self.lists, Record(self.events, self.refills.run, writer, database.is_shared))
-        self.audit_log, limit_bytes = AuditLog(), registry.settings.spool_limit_mb << 20
+        self.audit_log, limit_bytes = AuditLog(self.erasures), registry.settings.spool_limit_mb << 20
         self.flusher = Flusher(
             Spool(registry.settings.directory), limit_bytes, board, WorkerCells(), source=self.audit_log
         )

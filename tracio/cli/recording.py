@@ -20,8 +20,10 @@ def record(
     """It waits in this host's spool until the server runs."""
     from tracio.admin.audit_log import AuditLog
     from tracio.events.ingest.spool import Spool
+    from tracio.journal.erasures import ErasureLog
 
-    registry, log = registry_of(arguments, read_only=True), AuditLog()
+    registry = registry_of(arguments, read_only=True)
+    log = AuditLog(ErasureLog(registry.settings.directory))
     log.add(registry.vault.current().site(site_name), f"{login_name()}, by command", deed, subjects, note)
     try:
         for batch in log.take(unfinished=True)[0]:

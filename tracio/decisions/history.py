@@ -81,13 +81,6 @@ def events_naming(events: SiteEvents, linked_id: str, limit: int, after: Key | N
     return [key_of(row) for row in _query(events, "events_of_account", linked_id=linked_id, limit=limit, after=after)]
 
 
-def visitors_naming(events: SiteEvents, linked_id: str, limit: int) -> list[str]:
-    """In a decision, or by a split."""
-    names = "visitors_of_account", "carried_to"
-    rows = [row for name in names for row in _query(events, name, linked_id=linked_id, limit=limit)]
-    return list(dict.fromkeys(row["visitor_id"] for row in rows))[:limit]
-
-
 def changed_accounts(events: SiteEvents, since_ms: int, after: str, limit: int) -> list[str]:
     rows = _query(events, "changed_accounts", since_us=since_ms * 1000, after=after, limit=limit)
     return [row["linked_id"] for row in rows]

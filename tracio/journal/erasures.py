@@ -1,5 +1,6 @@
 """The erasure log: the visitors and sites that must not come back, whatever old tokens and backups say."""
 
+import sys
 import time
 from collections.abc import Collection, Iterable
 from pathlib import Path
@@ -7,14 +8,16 @@ from typing import NamedTuple
 
 import msgspec
 
+from tracio.clock import now_ms
 from tracio.files import settled_version_of
-from tracio.journal.entries import Entry, Kind, encode, erasure, outliving_tokens
+from tracio.journal.accounts import AccountErasure, ErasedAccounts, by_site
+from tracio.journal.entries import Entry, Kind, erasure
 from tracio.journal.rows import FILE
 from tracio.journal.store import REST_S, Journal
 
-MAX_UNPURGED = 2_000
+MAX_UNPURGED = 20_000  # of each kind, that reads hide and the purge sees; `Waiting` tells of more
+OVERDUE_MS = 60_000
 FORGOTTEN_PER_WRITE = 5_000
-EVENTS_PER_ENTRY = 500
 
 
 class Erasure(NamedTuple):
@@ -27,24 +30,26 @@ class Erasure(NamedTuple):
         return not self.visitor_id
 
 
-class AccountErasure(msgspec.Struct, array_like=True, frozen=True):
-    """All that a site had under one linked ID up to a time. The ID is free to come back, and is not kept here."""
+class Waiting(NamedTuple):
+    """The erasures that this host has not yet seen finished."""
 
-    site_id: int
-    name_hash: int  # ClickHouse's cityHash64 of the linked ID
-    digest: bytes  # its name in Redis
-    erased_at: int
-    events: tuple[tuple[int, int], ...] = ()  # times and suffixes, so that reads can hide them until the purge
-    page: int = 0  # an entry holds only so many
+    total: int
+    overdue: int
 
-    def entries(self) -> list[Entry]:
-        starts = range(0, len(self.events) or 1, EVENTS_PER_ENTRY)
-        pages = (self.events[start : start + EVENTS_PER_ENTRY] for start in starts)
-        return [msgspec.structs.replace(self, events=some, page=n)._entry() for n, some in enumerate(pages, self.page)]
+    @property
+    def trouble(self) -> str:
+        if not self.overdue and self.total <= MAX_UNPURGED:
+            return ""
+        text = f"{self.overdue:,} of the {self.total:,} erasures under way are overdue, so erased data may be on disk"
+        return text + (f"; reports may show all but the latest {MAX_UNPURGED:,}" * (self.total > MAX_UNPURGED))
 
-    def _entry(self) -> Entry:
-        key, end = f"{self.erased_at:015}.{self.digest.hex()}.{self.page}", outliving_tokens(self.erased_at)
-        return Entry(Kind.ACCOUNT_ERASURE.value, self.site_id, key, encode(self), self.erased_at, end, end)
+
+class _Pending(NamedTuple):
+    version: object
+    account_entries: list[Entry]
+    erasures: list[Erasure]
+    accounts: list[AccountErasure]
+    accounts_by_site: dict[int, ErasedAccounts]
 
 
 class ErasureLog:
@@ -53,7 +58,7 @@ class ErasureLog:
     def __init__(self, directory: Path) -> None:
         self._journal = Journal.open(directory)
         self._path = directory / FILE
-        self._known: dict[Kind, tuple[object, list[Entry]]] = {}
+        self._known = _Pending(object(), [], [], [], {})
 
     def add(self, erasures: Iterable[Erasure]) -> list[Entry]:
         self._journal.merge(entries := _entries(erasures))
@@ -64,8 +69,7 @@ class ErasureLog:
 
     def unpurged(self) -> list[Erasure]:
         """Those whose stored data this host has not yet seen deleted, in order of time; of a backlog, the newest."""
-        pending = self._pending(Kind.ERASURE)
-        return [Erasure(each.site_id, each.key, each.at) for each in reversed(pending)]
+        return self._pending().erasures
 
     def mark_purged(self, erasures: Collection[Erasure]) -> None:
         """A removed site's other entries in the journal go first."""
@@ -80,21 +84,42 @@ class ErasureLog:
 
     def unpurged_accounts(self) -> list[AccountErasure]:
         """Newest first."""
-        return accounts_in(self._pending(Kind.ACCOUNT_ERASURE))
+        return self._pending().accounts
+
+    def unpurged_accounts_by_site(self) -> dict[int, ErasedAccounts]:
+        """The same object until they change."""
+        return self._pending().accounts_by_site
+
+    def accounts_among(self, site_id: int, digests: Iterable[bytes]) -> set[bytes]:
+        """Those that have been erased, however long ago and even if the name is in use again."""
+        wanted = msgspec.json.encode([digest.hex() for digest in digests]).decode()
+        (found,) = self._journal.row("erased_accounts", (Kind.ACCOUNT_ERASURE, site_id, wanted))
+        return set(map(bytes.fromhex, msgspec.json.decode(found)))
 
     def accounts_since(self, site_id: int, since_ms: int) -> list[AccountErasure]:
         """Purged or not, oldest first."""
-        return accounts_in(self._journal.scan(Kind.ACCOUNT_ERASURE, site_id, "", f"{since_ms:015}", MAX_UNPURGED))
+        return accounts_in(self._journal.scan(Kind.ACCOUNT_ERASURE, site_id, "", f"{since_ms:015}", sys.maxsize))
 
     def mark_accounts_purged(self, erasures: Iterable[AccountErasure]) -> None:
         self._journal.mark_done(entry for each in erasures for entry in each.entries())
 
-    def _pending(self, kind: Kind) -> list[Entry]:
+    def waiting(self) -> Waiting:
+        return waiting_in(self._journal)
+
+    def _pending(self) -> _Pending:
         """Every query asks, so the journal is opened only if it has changed."""
-        version, known = settled_version_of(self._path), self._known.get(kind)
-        if known is None or known[0] != version:
-            known = self._known[kind] = version, self._journal.pending(kind, MAX_UNPURGED)
-        return known[1]
+        version, known = settled_version_of(self._path), self._known
+        if known.version != version:
+            visitors, entries = (self._journal.pending(k, MAX_UNPURGED) for k in (Kind.ERASURE, Kind.ACCOUNT_ERASURE))
+            if entries != known.account_entries:
+                known = _Pending(version, entries, [], accounts := accounts_in(entries), by_site(accounts))
+            erasures = [Erasure(each.site_id, each.key, each.at) for each in reversed(visitors)]
+            known = self._known = known._replace(version=version, erasures=erasures)
+        return known
+
+
+def waiting_in(journal: Journal) -> Waiting:
+    return Waiting(*journal.row("waiting", (Kind.ERASURE, Kind.ACCOUNT_ERASURE, now_ms() - OVERDUE_MS)))
 
 
 def accounts_in(entries: Iterable[Entry]) -> list[AccountErasure]:

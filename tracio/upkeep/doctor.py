@@ -3,6 +3,7 @@
 import re
 import resource
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,9 @@ from tracio.errors import OperatorError
 from tracio.events.backends import peers
 from tracio.identity.weights import load_weights
 from tracio.ipdata.status import states_of, troubles
+from tracio.journal.erasures import waiting_in
 from tracio.journal.findings import findings as journal_findings
+from tracio.journal.store import Journal, JournalUnavailable
 from tracio.profiles.status import ring_nodes
 from tracio.redis_server import find_redis_server
 from tracio.stores.nodes import UNGUARDED, UNGUARDED_REMEDY
@@ -115,8 +118,21 @@ def _redis_node(subject: str, info: dict[str, Any]) -> Iterator[Finding]:
 
 
 def _journal(settings: Settings) -> Iterator[Finding]:
-    for is_fault, text in journal_findings(settings.directory):
+    found = journal_findings(settings.directory)
+    for is_fault, text in found:
         yield Finding("error" if is_fault else "ok", "journal", text)
+    if found and not any(each.is_fault for each in found):
+        yield from _erasures(settings)
+
+
+def _erasures(settings: Settings) -> Iterator[Finding]:
+    with suppress(JournalUnavailable):  # its format is an earlier one
+        if trouble := waiting_in(Journal(settings.directory)).trouble:
+            if running_server(settings.directory):
+                remedy = "a large store takes minutes; if one fails, `cannot purge` in the server's log says why"
+                yield Finding("error", "erasures", trouble, remedy)
+            else:
+                yield Finding("warning", "erasures", trouble, "start the server, which finishes them")
 
 
 def _hosts(settings: Settings) -> Iterator[Finding]:

@@ -12,8 +12,9 @@ from tracio.config.control import Site
 from tracio.config.vault import Vault
 from tracio.decisions.books import account_digest
 from tracio.events.shapes import Relation
+from tracio.journal.accounts import AccountErasure
 from tracio.journal.entries import Entry, Kind
-from tracio.journal.erasures import AccountErasure, ErasureLog, accounts_in
+from tracio.journal.erasures import ErasureLog, accounts_in
 from tracio.journal.store import Journal
 from tracio.journal.tail import Tail
 from tracio.webhooks.queue import LOCK_WAIT_S, Message, Queue

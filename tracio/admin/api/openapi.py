@@ -10,7 +10,7 @@ from tracio.admin.api.connections import Around, Connections
 from tracio.admin.api.decisions import DecisionPage, DecisionSearch, PairName
 from tracio.admin.api.lists import ListPage, ListSearch, NewListEntry
 from tracio.admin.api.splits import NewVisitor
-from tracio.admin.inputs import Account, EventOptions, EventUpdate, NoParameters, Search, Subject
+from tracio.admin.inputs import Account, EventOptions, EventUpdate, Export, NoParameters, Search
 from tracio.admin.shapes import Erased, ErrorResponse, EventSearch, Footprint
 from tracio.decisions.shapes import Answer, Question
 from tracio.events.shapes import Event
@@ -40,7 +40,7 @@ _OPERATIONS = (
     _Operation("delete", "/v4/accounts", "deleteAccount", "Erase a linked ID alone", Account, Footprint),
     _Operation("get", "/v4/connections", "getConnections", "Get a cluster", Around, Connections),
     _Operation(
-        "get", "/v4/export", "exportEvents", "Export events, one a line", Subject, Event, None, "application/x-ndjson"
+        "get", "/v4/export", "exportEvents", "Export events, one a line", Export, Event, None, "application/x-ndjson"
     ),
     _Operation("post", "/v4/events/{event_id}/decision", "decide", "Decide an event", answer=Answer, body=Question),
     _Operation("post", "/v4/events/{event_id}/split", "splitEvent", "Give a storage its own ID", answer=NewVisitor),

@@ -16,7 +16,7 @@ from tracio.admin.erasing import (
     visitors_with,
 )
 from tracio.admin.export import JSON_LINES, export_pages, streamed
-from tracio.admin.inputs import VISITOR_ID, Account, NoParameters, Subject, bad, parameters
+from tracio.admin.inputs import VISITOR_ID, Account, Export, NoParameters, bad, parameters
 from tracio.admin.office import office_of, record
 from tracio.admin.shapes import Erased
 from tracio.events.query.filters import Filters
@@ -46,7 +46,7 @@ async def delete_visitor(request: Request, events: SiteEvents) -> Response:
 async def delete_visitors(request: Request, events: SiteEvents) -> Response:
     office, asked = office_of(request), parameters(request, Account)
     await require_all_written(office)
-    visitor_ids = await visitors_with(office, events, asked.linked_id)
+    visitor_ids = await visitors_with(office, events, [asked.linked_id])
     if asked.dry_run:
         return json_response(await office.scans.run(footprint_of, office, events, visitor_ids, [asked.linked_id]))
     await erase_visitors(office, events.site.id, visitor_ids)
@@ -66,11 +66,12 @@ async def delete_account(request: Request, events: SiteEvents) -> Response:
 
 
 async def export(request: Request, events: SiteEvents) -> Response:
-    office, subject = office_of(request), parameters(request, Subject)
+    office, subject = office_of(request), parameters(request, Export)
     named = [(kind, name) for kind, name in (("visitor", subject.visitor_id), ("account", subject.linked_id)) if name]
     if not named:
         raise bad("visitor_id or linked_id", "is required")
     await require_all_written(office)
-    response = await streamed(office, export_pages(events, subject.visitor_id, subject.linked_id), JSON_LINES)
+    filters = Filters(visitor_id=subject.visitor_id, linked_id=subject.linked_id)
+    response = await streamed(office, export_pages(events, filters, subject.attempted), JSON_LINES)
     record(request, "export events", named)
     return response

@@ -1,5 +1,6 @@
 """Blocking, trusting, splitting and erasing. A form comes twice: to see what it would touch, and then to do it."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from starlette.datastructures import URL, QueryParams
@@ -16,7 +17,6 @@ from tracio.admin.erasing import erase_accounts, erase_visitors, footprint_of, r
 from tracio.admin.inputs import bad
 from tracio.admin.office import office_of, record
 from tracio.clock import DAY_MS, now_ms
-from tracio.connections.cluster import MAX_NODES
 from tracio.connections.links import Node, NodeKind, links_of, names_of
 from tracio.events.query.scope import SiteEvents
 from tracio.lists.entries import Draft
@@ -25,6 +25,7 @@ from tracio.lists.store import SiteLists
 from tracio.lists.values import InvalidEntry
 
 EXPIRY_DAYS = ("1", "7", "30", "90", "365")
+MAX_NAMED = {"account": 2_000, "visitor": 20_000}  # in one form: the largest cluster, with its accounts' devices
 
 _KINDS: tuple[NodeKind, ...] = ("visitor", "account")
 _ACTIONS = ("block", "trust", "unlist", "split", "erase", "erase_with_devices")
@@ -72,12 +73,17 @@ def expiry_of(form: QueryParams) -> int | None:
 
 def _nodes_in(form: QueryParams) -> list[Node]:
     try:
-        nodes = {Node(kind, canonical(kind, unpacked(each))): None for kind in _KINDS for each in form.getlist(kind)}
+        return _checked(Node(kind, canonical(kind, unpacked(each))) for kind in _KINDS for each in form.getlist(kind))
     except InvalidEntry as error:
         raise bad("the form", f"is invalid: {error}") from None
-    if len(nodes) > MAX_NODES:
-        raise bad("the form", f"names over {MAX_NODES:,} visitors and accounts")
-    return list(nodes)
+
+
+def _checked(nodes: Iterable[Node]) -> list[Node]:
+    distinct = list(dict.fromkeys(nodes))
+    for kind in _KINDS:
+        if len(names_of(distinct, kind)) > MAX_NAMED[kind]:
+            raise bad("the form", f"names over {MAX_NAMED[kind]:,} {kind}s")
+    return distinct
 
 
 async def _preview(request: Request, events: SiteEvents, action: str, nodes: list[Node]) -> Response:
@@ -85,8 +91,8 @@ async def _preview(request: Request, events: SiteEvents, action: str, nodes: lis
     lists, shown = SiteLists(office.registry, events.site.id), dict[str, Any](bystanders=[])
     if action == "erase_with_devices":
         await require_all_written(office)
-        for linked_id in names_of(nodes, "account"):
-            nodes += [Node("visitor", each) for each in await visitors_with(office, events, linked_id)]
+        devices = await visitors_with(office, events, names_of(nodes, "account"))
+        nodes = _checked([*nodes, *(Node("visitor", each) for each in devices)])
         action = "erase"
     match action:
         case "block" | "trust":

@@ -13,7 +13,7 @@ from tracio.lists.entries import MAX_NOTE_LENGTH
 
 T = TypeVar("T")
 
-MAX_FIELDS = 10_000
+MAX_FIELDS = 25_000
 
 
 async def read_form(request: Request, max_bytes: int) -> QueryParams:

@@ -57,6 +57,7 @@ async def health(request: Request, events: SiteEvents) -> Response:
         stages={stage: (metrics.stage_times(office.board, stage), ms / 1000) for stage, ms in BUDGETS_MS.items()},
         nodes=[node for node in nodes if node.site == owner],
         clickhouse=clickhouse,
+        erasures=await office.pages.run(office.erasures.waiting),
         move=control.move,
         board=office.board,
         spool_limit_bytes=office.registry.settings.spool_limit_mb << 20,

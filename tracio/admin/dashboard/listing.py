@@ -6,8 +6,9 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from tracio.admin.dashboard.downloads import Columns, download, fields
-from tracio.admin.export import EXPORT_PAGE, event_pages
-from tracio.admin.inputs import bad
+from tracio.admin.dashboard.forms import asked
+from tracio.admin.export import EXPORT_PAGE, event_pages, subject_pages
+from tracio.admin.inputs import Export, bad
 from tracio.admin.office import office_of
 from tracio.admin.present import present
 from tracio.events.query.filters import Filters
@@ -44,7 +45,11 @@ async def listing_of(request: Request, events: SiteEvents, filters: Filters) -> 
 
 
 async def download_events(request: Request, events: SiteEvents, filters: Filters) -> Response:
-    rows = event_pages(events, lambda after: find_events(events, filters, EXPORT_PAGE, after=after))
+    """An account alone gets what the API's export would give. Any other search gets all that it finds."""
+    if filters == Filters(linked_id=filters.linked_id):
+        rows = subject_pages(events, filters, asked(request, Export).attempted, oldest_first=False)
+    else:
+        rows = event_pages(events, lambda after: find_events(events, filters, EXPORT_PAGE, after=after))
     pages = (present(events, some, with_velocity=False) for some in rows)
     named = [(kind, name) for kind, name in (("visitor", filters.visitor_id), ("account", filters.linked_id)) if name]
     return await download(request, "events", pages, _COLUMNS, named)

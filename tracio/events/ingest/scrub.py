@@ -1,4 +1,4 @@
-"""Takes erased visitors and removed sites out of the files that wait for ClickHouse."""
+"""Takes erased visitors, erased accounts and removed sites out of the files that wait for ClickHouse."""
 
 import math
 import time
@@ -7,9 +7,11 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from tracio.errors import OperatorError
-from tracio.events.ingest.batch import Batch, DamagedBatch, decode, encode
+from tracio.events.ingest.batch import Batch, DamagedBatch, decode, encode, is_cut
 from tracio.events.ingest.spool import Spool
+from tracio.events.ingest.unnaming import is_owned, unnamed
 from tracio.files import settled_version_of, write_atomically
+from tracio.journal.accounts import ErasedAccounts
 from tracio.journal.erasures import ErasureLog
 from tracio.journal.rows import FILE
 
@@ -29,13 +31,14 @@ class Scrubber:
         self._log_path = spool.path.parent / FILE
         self._version: object = None
         self._doomed: OrderedDict[bytes, float] = OrderedDict()  # how a row starts, and until when to look for it
+        self._accounts: dict[int, ErasedAccounts] = {}  # by site
         self._clean: set[str] = set()
         self._is_sweep_due = False
 
     def scrub(self, names: Collection[str], planned: Collection[str]) -> int:
         """Returns the number of events taken out. `planned` are the files of an insert that may have succeeded."""
         self._follow_log()
-        if not self._doomed:
+        if not self._doomed and not self._accounts:
             return 0
         taken = sum(self._scrub(self._spool.path / name, name in planned) for name in names if name not in self._clean)
         self._clean = set(names)
@@ -50,6 +53,9 @@ class Scrubber:
             return
         marks = [each.site_id.to_bytes(4, "little") + each.visitor_id.encode() for each in self._log.unpurged()]
         self._is_sweep_due |= any(mark not in self._doomed for mark in marks)
+        accounts = self._log.unpurged_accounts_by_site()
+        self._is_sweep_due |= bool(accounts) and accounts is not self._accounts
+        self._accounts = accounts
         for mark in marks:
             self._doomed[mark] = time.monotonic() + REMEMBER_S
             self._doomed.move_to_end(mark)
@@ -68,17 +74,34 @@ class Scrubber:
             return 0  # the writer reports it
         rows, blank = batch.split(), batch.row_format.blank_row()
         doomed = {row for row in rows if row[_VISITOR] in self._doomed or row[_SITE] in self._doomed}
-        if doomed:
-            kept = [_blanked(row, blank) if row in doomed else row for row in rows if is_planned or row not in doomed]
+        changed = {}
+        for row in rows if self._accounts else ():
+            accounts = self._accounts.get(int.from_bytes(row[_SITE], "little"))
+            if accounts and int.from_bytes(row[_TIME], "little") <= accounts.latest_ms:
+                if path.parent == self._spool.rejected and is_owned(accounts, batch.row_format, row):
+                    doomed.add(row)  # no purge will reach it
+                changed[row] = unnamed(accounts, batch.row_format, row)
+        changed |= {row: _blanked(row, blank) for row in doomed}
+        kept = [changed.get(row, row) for row in rows if is_planned or row not in doomed]
+        if kept != rows:
             write_atomically(path, encode(Batch.of(kept, batch.row_format)), durable=False)
         return len(doomed)
 
     def _scrub_rejected(self, path: Path, marks: Iterable[bytes]) -> None:
-        """A damaged file cannot be taken apart, so one that names an erased visitor goes whole."""
+        """A damaged file cannot be taken apart, so one that names an erased visitor or account goes whole."""
         self._scrub(path, is_planned=False)
         data = path.read_bytes()
-        if any(mark in data for mark in marks if len(mark) > _SITE.stop):
+        names_account = _is_damaged(data) and any(accounts.are_in(data) for accounts in self._accounts.values())
+        if names_account or any(mark in data for mark in marks if len(mark) > _SITE.stop):
             path.unlink()
+
+
+def _is_damaged(data: bytes) -> bool:
+    try:
+        decode(data)
+    except (DamagedBatch, OperatorError):
+        return True
+    return is_cut(data)
 
 
 def _blanked(row: bytes, blank: bytes) -> bytes:

@@ -6,8 +6,9 @@ from typing import Any
 
 import msgspec
 
+from tracio.events.query.erased import unnamed_updates
 from tracio.events.query.filters import packed_address
-from tracio.events.query.scope import FETCH, LOOKUP, WINDOWS_MS, SiteEvents, few_rows
+from tracio.events.query.scope import LOOKUP, SiteEvents
 from tracio.events.query.stored import Key, Stored, key_of
 from tracio.events.query.together import together
 
@@ -15,21 +16,16 @@ _by_version = itemgetter("version", "value")
 
 
 def read_events(events: SiteEvents, keys: Sequence[Key], unwritten: Iterable[Stored] = ()) -> list[Stored]:
-    """Those of `keys` that exist, in ClickHouse or among the `unwritten`, in their order.
-
-    One query serves both their own updates and, in `nearby_updates`, those that their velocity needs, if few.
-    """
+    """Those of `keys` that exist, in ClickHouse or among the `unwritten`, in their order."""
     if not keys:
         return []
     found = {event.key: msgspec.structs.replace(event, updates={}) for event in unwritten}
     if written := [key for key in keys if key not in found]:
-        rows, events.nearby_updates = together(
-            lambda: _rows_near(events, written, "events"), lambda: _updates_before(events, keys)
-        )
+        rows, updates = together(lambda: _rows_near(events, written, "events"), lambda: updates_of(events, keys))
         found |= {event.key: event for event in msgspec.convert(rows, list[Stored])}
     else:
-        events.nearby_updates = _updates_before(events, keys)
-    for update in updates_of(events, keys) if events.nearby_updates is None else events.nearby_updates:
+        updates = updates_of(events, keys)
+    for update in updates:
         if event := found.get(key_of(update)):
             event.updates[update["field"]], event.version = update["value"], update["version"]
     erased = events.erased({name for e in found.values() for name in (e.visitor_id, *e.named)})
@@ -40,7 +36,9 @@ def read_events(events: SiteEvents, keys: Sequence[Key], unwritten: Iterable[Sto
 
 def updates_of(events: SiteEvents, keys: Collection[Key]) -> list[dict[str, Any]]:
     """Oldest first."""
-    return sorted((row for row in _rows_near(events, keys, "updates") if key_of(row) in keys), key=_by_version)
+    wanted = set(keys)
+    rows = [row for row in _rows_near(events, keys, "updates") if key_of(row) in wanted]
+    return sorted(unnamed_updates(events.erased_accounts, rows), key=_by_version)
 
 
 def is_indexed(events: SiteEvents, event: Stored) -> bool:
@@ -49,14 +47,7 @@ def is_indexed(events: SiteEvents, event: Stored) -> bool:
     return any(row["is_indexed"] for row in rows)
 
 
-def _updates_before(events: SiteEvents, keys: Collection[Key]) -> list[dict[str, Any]] | None:
-    visitor_ids, times = {key.visitor_id for key in keys}, [key.timestamp for key in keys]
-    span = {"timestamps": None, "start": min(times) - max(WINDOWS_MS), "end": max(times)}
-    rows = events.query("updates", FETCH, visitor_ids=visitor_ids, **span, limit=(limit := few_rows(visitor_ids)))
-    return sorted(rows, key=_by_version) if len(rows) < limit else None
-
-
 def _rows_near(events: SiteEvents, keys: Collection[Key], template: str) -> list[dict[str, Any]]:
-    """Two plain lists use the primary key on every server. They may let in a few rows that were not asked for."""
+    """Two plain lists use the primary key. They may let in a few rows that were not asked for."""
     visitor_ids, timestamps = {key.visitor_id for key in keys}, {key.timestamp for key in keys}
     return events.query(template, LOOKUP, visitor_ids=visitor_ids, timestamps=timestamps)

@@ -5,7 +5,6 @@ costs much the same for one event as for dozens, which is why requests share the
 """
 
 from collections.abc import Sequence
-from operator import itemgetter
 
 import msgspec
 
@@ -47,16 +46,11 @@ class Newest:
         unwritten = self._find_events(events, keys)
         found = {event.key: event for event in read_events(events, keys, unwritten)}
         held = {event.key for event in unwritten}
-        for own, _ in requests:
-            own.nearby_updates = events.nearby_updates
         return [(_copy(found[key]) if key in found else None, key in held) for _, key in requests]
 
     def count(self, requests: Sequence[tuple[SiteEvents, Stored]], *, quickly: bool = True) -> Sequence[Counts | None]:
         """Each event's velocity, or None if that must wait until ClickHouse has the event. Raises TooBusy."""
         events, page = requests[0][0].anew(), [event for _, event in requests]
-        nearby = {id(own.nearby_updates): own.nearby_updates for own, _ in requests}.values()
-        if None not in nearby:
-            events.nearby_updates = sorted((row for rows in nearby for row in rows or ()), key=itemgetter("version"))
         traces = self._find_traces(events, page)
         if traces is None:
             return [None] * len(page)

@@ -3,13 +3,14 @@
 import threading
 import time
 from collections.abc import Collection, Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 from tracio.events.backends.database import Database, Limits
 from tracio.schema.catalog import ACCESS_DENIED, DatabaseError
 from tracio.sql import template
 
 POLL_S = 0.1
+SHORTEST_S = 0.02  # between two mutations of one purge
 # For a user who may not read system.mutations:
 PATIENCE_S = 15  # until a mutation that has not finished is reported
 UNGUARDED_RETRY_S = 3_600  # until it is sent again, in case it was killed, if the server will not refuse a second one
@@ -21,6 +22,7 @@ CHECK: Limits = {
     "max_threads": 1,
     "max_execution_time": 600,
     "max_memory_usage": 512 << 20,
+    "max_bytes_before_external_group_by": 192 << 20,
     "fallback_to_stale_replicas_for_distributed_queries": 0,
 }
 
@@ -56,7 +58,8 @@ class Mutations:
         related_ids: Mapping[int, list[str]] | None = None,
         expiries: Mapping[int, list[int]] | None = None,
         where: str = "",  # a condition that holds no personal value
-        blanked: str = "",  # a column that is emptied, while its row stays
+        column: str = "",  # one that is set to `value`, while its row stays
+        value: str = "''",
     ) -> None:
         """Returns once no such row is left. Raises DatabaseError if a mutation fails, and is safe to call again."""
         ids = {"visitor_ids": visitor_ids or {}, "candidate_ids": candidate_ids or {}, "related_ids": related_ids or {}}
@@ -69,12 +72,12 @@ class Mutations:
         while rows := self._query("doomed", CHECK, table=table, is_hashed=False, **ids, **others):
             if not self._is_mutating(table):
                 hashes = {name: self.hashed(by_site) for name, by_site in ids.items()}
-                self._start(table, [row["part"] for row in rows], blanked=blanked, **hashes, **others)
-            while True:
+                self._start(table, [row["part"] for row in rows], column=column, value=value, **hashes, **others)
+            while self._is_mutating(table):
                 if self._stopping.wait(POLL_S):
                     raise Stopping
-                if not self._is_mutating(table):
-                    break
+            if self._stopping.wait(SHORTEST_S):
+                raise Stopping
 
     def hashed(self, ids: Mapping[int, list[str]]) -> dict[int, list[int]]:
         """ClickHouse keeps a mutation's text long after it is done, so that must not hold the IDs themselves."""
@@ -101,10 +104,18 @@ class Mutations:
                     raise
                 self._is_blind = True
             else:
-                for failure in filter(None, (each["failure"] for each in mutations)):
-                    raise _failing(table, failure)
+                if failing := [each for each in mutations if each["failure"]]:
+                    self._give_up(table, failing)
                 return bool(mutations)
         return table in self._watches and self._are_parts_left(table)
+
+    def _give_up(self, table: str, failing: list[dict[str, Any]]) -> NoReturn:
+        """Every later mutation of the table would wait behind a failing one, so ours are ended. Others' are not."""
+        for each in failing:
+            if not each["is_ours"]:
+                raise _failing(table, each["failure"])
+            self._query("kill", table=table, mutation_id=each["mutation_id"])
+        raise DatabaseError(f"a mutation of {table} failed: {failing[0]['failure']}", UNFINISHED)
 
     def _are_parts_left(self, table: str) -> bool:
         parts, since = self._watches[table]

@@ -43,6 +43,13 @@ SELECT seq, kind, site_id, key, value, at, expires_at, kept_until, checksum FROM
 -- name: pending
 SELECT seq, kind, site_id, key, value, at, expires_at, kept_until, checksum FROM entries INDEXED BY pending
 WHERE kind = ? AND is_pending ORDER BY at DESC LIMIT ?;
+-- name: waiting
+SELECT count(*), count(*) FILTER (WHERE at < ?3) FROM entries INDEXED BY pending
+WHERE kind IN (?1, ?2) AND is_pending AND (kind = ?1 OR key GLOB '*.0');
+-- name: erased_accounts
+SELECT json_group_array(digest) FROM (
+    SELECT substr(key, 17, instr(substr(key, 17), '.') - 1) AS digest FROM entries WHERE kind = ? AND site_id = ?
+) WHERE digest IN (SELECT value FROM json_each(?));
 -- name: put
 INSERT OR REPLACE INTO entries (kind, site_id, key, value, at, expires_at, kept_until, checksum)
 VALUES (?, ?, ?, ?, ?, ?, ?, ?);

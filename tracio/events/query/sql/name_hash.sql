@@ -1,1 +1,1 @@
-SELECT cityHash64(arrayJoin([{{ linked_id }}])) AS hash
+SELECT cityHash64(arrayJoin({{ names | array }})) AS hash

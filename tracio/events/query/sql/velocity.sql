@@ -1,5 +1,4 @@
-{# Counts for several events at once. Each is an anchor: a subject, and the time at which its windows end.
-   Rows first collapse into the stretches between window edges, so a busy subject is not multiplied by the anchors. #}
+{# For each subject and each stretch between two edges: its events, and their distinct values. #}
 {% set stretch = ("roundDown(timestamp, " ~ edges | array ~ ")") | sql %}
 {% set fields = ["timestamp"] if column == "address" else ["visitor_id", "timestamp", "suffix", "ip_address", "country_code", "linked_id", "version"] %}
 {# The events that ClickHouse may still lack, as rows. #}
@@ -11,21 +10,10 @@ ARRAY JOIN
 {% endfor %}
     {{ unwritten_subjects | array }} AS its_subject
 {% endset %}
-SELECT
-{% for measure, counted in measures.items() %}
-    [{% for window in windows_ms %}
-        {% if counted %}
-        uniqExactIf({{ counted | sql }}, {{ counted | sql }} != '' AND stretch + {{ window }} > anchor_time)
-        {% else %}
-        sumIf(event_count, stretch + {{ window }} > anchor_time)
-        {% endif %}
-        {% if not loop.last %},{% endif %}
-    {% endfor %}] AS {{ measure | sql }},
-{% endfor %}
-    anchor
-FROM (
 {% if column == "visitor_id" %}
-    SELECT toString(visitor_id) AS subject, {{ stretch }} AS stretch, ip, link, country, count() AS event_count
+    SELECT
+        visitor_id AS subject, {{ stretch }} AS stretch, count() AS event_count,
+        groupUniqArray(ip) AS ips, groupUniqArray(link) AS links, groupUniqArray(country) AS countries
     FROM (
         SELECT visitor_id, timestamp, max(ip_address) AS ip, max(country_code) AS country, argMax(linked_id, version) AS link
         FROM (
@@ -48,9 +36,9 @@ FROM (
         GROUP BY visitor_id, timestamp, suffix
         HAVING max(is_event) = 1
     )
-    GROUP BY subject, stretch, ip, link, country
+    GROUP BY subject, stretch
 {% elif column == "linked_id" %}
-    SELECT linked_id AS subject, {{ stretch }} AS stretch, ip, toString(visitor_id) AS visitor
+    SELECT linked_id AS subject, {{ stretch }} AS stretch, groupUniqArray(ip) AS ips, groupUniqArray(visitor_id) AS visitors
     FROM (
         SELECT linked_id, visitor_id, timestamp, any(ip_address) AS ip
         FROM (
@@ -69,9 +57,12 @@ FROM (
         GROUP BY linked_id, visitor_id, timestamp, suffix
         HAVING argMax(is_retracted, version) = 0
     )
-    GROUP BY subject, stretch, ip, visitor
+    GROUP BY subject, stretch
 {% else %}
-    SELECT address AS subject, {{ stretch }} AS stretch, count() AS event_count
+    {# An event that was stored twice counts once, unless the stretch has too many to compare. #}
+    SELECT
+        hex(address) AS subject, {{ stretch }} AS stretch,
+        if(count() > 1000, count(), length(groupUniqArray(1000)(cityHash64(timestamp, suffix)))) AS event_count
     FROM event_addresses
     WHERE {%+ include "parts/activity.sql" +%}
     {% if unwritten %}
@@ -80,12 +71,7 @@ FROM (
     GROUP BY subject, stretch
     {% if unwritten %}
     UNION ALL
-    SELECT toFixedString(its_subject, 16) AS subject, toUInt64(its_timestamp) AS stretch, toUInt64(1) AS event_count
+    SELECT hex(its_subject) AS subject, toUInt64(its_timestamp) AS stretch, toUInt64(1) AS event_count
     {{ from_unwritten | sql }}
     {% endif %}
 {% endif %}
-)
-ARRAY JOIN
-    range({{ subjects | length }}) AS anchor, {{ subjects | array }} AS anchor_subject, {{ times | array }} AS anchor_time
-WHERE subject = anchor_subject AND stretch <= anchor_time
-GROUP BY anchor

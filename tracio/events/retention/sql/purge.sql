@@ -1,7 +1,7 @@
 {# A mutation rewrites the parts that it touches. DELETE FROM would only mask the rows, and leave them on disk. #}
 ALTER TABLE {{ topology.stored(table) }}{{ topology.on_shards }}
-{% if blanked or candidate_ids %}
-UPDATE {{ (blanked or "candidate_id") | sql }} = ''
+{% if column or candidate_ids %}
+UPDATE {{ (column or "candidate_id") | sql }} = {{ value | sql }}
 {% elif related_ids %}
 UPDATE related = arrayFilter(item -> cityHash64(substring(item, 1, 20)) NOT IN {{ related_ids.values() | sum(start=[]) }}, related)
 {% else %}

@@ -12,7 +12,7 @@ FROM (
         max(version) AS changed_us, max(ip_address = '' AND is_retracted = 1) AS is_undoing
     FROM event_links
     WHERE site = {{ site }} AND timestamp >= {{ oldest }} AND linked_id IN {{ linked_ids }} AND version > 0
-        {%+ include "parts/not_erased.sql" +%}
+        {% if erased_accounts %}AND NOT {{ erased_accounts.named("linked_id", "version") }}{% endif +%}
         {% if visitor_id %}AND visitor_id IN ({{ visitor_id }}){% endif +%}
     GROUP BY linked_id, visitor_id, timestamp, suffix
 )

@@ -1,0 +1,56 @@
+"""Takes erased accounts' names out of a packed row."""
+
+from typing import Any
+
+import msgspec
+
+from tracio._core.events.rows import RowFormat
+from tracio.journal.accounts import ErasedAccounts, alias_of, without
+
+_OWNERS = ("linked_id", "account")  # of an event, and of a decision
+_NAMES = (*_OWNERS, "replaced_claim", "subject")
+_TEXTS = {
+    "url": ErasedAccounts.cut_from_text,
+    "tags": ErasedAccounts.cut_from_tags,
+    "note": ErasedAccounts.cut_from_text,
+}
+_STRING = RowFormat([("value", "String")])
+
+
+def is_owned(accounts: ErasedAccounts, row_format: RowFormat, row: bytes) -> bool:
+    values = row_format.unpack(row)
+    return any(accounts.erasure_of(values[column], _stored_ms(values)) for column in _OWNERS if column in values)
+
+
+def unnamed(accounts: ErasedAccounts, row_format: RowFormat, row: bytes) -> bytes:
+    """A name becomes its alias, by which the purge deletes the row or blanks it once ClickHouse has it."""
+    values = row_format.unpack(row)
+    stored_ms, changes = _stored_ms(values), {}
+    for column in values.keys() & _NAMES:
+        if erasure := accounts.erasure_of(values[column], stored_ms):
+            changes[column] = alias_of(erasure.digest).encode()
+    if "account" in changes:
+        summary = msgspec.json.decode(values["summary"]) | {"linked_id": changes["account"].decode()}
+        changes |= {"summary": msgspec.json.encode(summary), "inputs": b""}
+    for column in values.keys() & _TEXTS:
+        if cut := _TEXTS[column](accounts, values[column], stored_ms):
+            changes[column] = without(values[column], cut)
+    return _with_strings(row_format, row, values, changes) if changes else row
+
+
+def _stored_ms(values: dict[str, Any]) -> int:
+    return int(values["decided_us"] // 1000 if "decided_us" in values else values["timestamp"])
+
+
+def _with_strings(row_format: RowFormat, row: bytes, values: dict[str, Any], changes: dict[str, bytes]) -> bytes:
+    """As a column, one row's value is packed as in the row, except that an array's length takes eight bytes."""
+    fields = []
+    for (name, sql_type), packed in zip(row_format.columns, row_format.to_columns(row)[1], strict=True):
+        if name in changes:
+            fields.append(_STRING.pack(changes[name]))
+        elif sql_type.startswith("Array"):
+            count = len(values[name])
+            fields.append(_STRING.pack(bytes(count))[: -count or None] + packed[8:])
+        else:
+            fields.append(packed)
+    return b"".join(fields)

@@ -1,0 +1,1 @@
+transform(cityHash64({{ column | sql }}), {{ until | array }}, {{ until.values() | array }}, toUInt64(0))

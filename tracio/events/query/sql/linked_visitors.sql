@@ -1,3 +1,0 @@
-SELECT DISTINCT visitor_id
-FROM ({% include "parts/linked.sql" %})
-LIMIT {{ limit }}
