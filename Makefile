@@ -55,7 +55,7 @@ endif
 # The tests in which Redis's own behaviour matters, on a current Valkey. TESTS=tests runs them all.
 test-valkey: build .venv/.dev $(VALKEY)
 	TRACIO_TEST_REDIS=$(CURDIR)/$(VALKEY) PATH=$(CURDIR)/$(dir $(VALKEY)):$$PATH \
-		$(MAKE) test TESTS="$(or $(TESTS),tests/profiles tests/core/test_pipeline.py)"
+		$(MAKE) test TESTS="$(or $(TESTS),tests/stores/redis tests/core/test_pipeline.py)"
 
 lint: build .venv/.dev
 	$(BIN)/ruff check
@@ -103,7 +103,7 @@ chaos: build .venv/.dev $(CLICKHOUSE)
 fuzz: build .venv/.dev
 	@scripts/need clang=clang libclang-rt-dev
 	$(PIP) atheris
-	fuzz/run $(or $(FUZZ_SECONDS),600)
+	tests/fuzz/run $(or $(FUZZ_SECONDS),600)
 
 binary binary-slim: build
 	@scripts/need $(REDIS) binutils=objdump
@@ -158,7 +158,7 @@ $(ESBUILD) $(NODE_SDK) $(JS_RUNTIMES): %/node_modules/.installed: %/package.json
 	@touch $@
 
 # Debian's ClickHouse is too old. Its makers publish a current one on npm, as a library that can listen.
-$(CLICKHOUSE): $(addprefix harness/clickhouse/,package.json package-lock.json .npmrc)
+$(CLICKHOUSE): $(addprefix tests/harness/clickhouse/,package.json package-lock.json .npmrc)
 	@scripts/need nodejs=node npm=npm
 	mkdir -p $(@D) && cp $^ $(@D)
 	cd $(@D) && npm ci --ignore-scripts --no-audit --no-fund

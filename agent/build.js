@@ -6,7 +6,7 @@ import { build } from "esbuild";
 const path = (relative) => fileURLToPath(new URL(relative, import.meta.url));
 
 const LICENCE = "/*! The tracio browser agent. Copyright (c) 2026 The tracio authors. MIT licence. */";
-// The server replaces this with its key: see KEY_PLACEHOLDER in tracio/worker/pages.py.
+// The server replaces this with its key: see KEY_PLACEHOLDER in tracio/processes/worker/pages.py.
 const KEY_PLACEHOLDER = "/* server key */ null";
 
 await build({

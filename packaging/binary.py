@@ -17,7 +17,7 @@ from pathlib import Path
 from manifest import listed_files
 
 from tracio import __version__
-from tracio.redis_server import find_redis_server
+from tracio.stores.redis.server import find_redis_server
 
 IS_SLIM = "--slim" in sys.argv
 WORK = Path("build/slim" if IS_SLIM else "build/binary")

@@ -11,10 +11,10 @@ import pytest
 import redis
 from conftest import ROOT
 
-from harness import devices
-from harness.processes import eventually
-from harness.server import Tracio
-from harness.stores import ClickHouse
+from tests.harness import devices
+from tests.harness.processes import eventually
+from tests.harness.server import Tracio
+from tests.harness.stores import ClickHouse
 
 MEMORY_BYTES = 1 << 30
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from conftest import ARCHIVE, ROOT
 
-from harness.processes import Service, eventually
-from harness.server import Site, Tracio
-from harness.traffic import Traffic, enrol
+from tests.harness.processes import Service, eventually
+from tests.harness.server import Site, Tracio
+from tests.harness.traffic import Traffic, enrol
 
 
 class Container(Service):

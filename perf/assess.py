@@ -12,7 +12,7 @@ from typing import Any
 
 import pyximport  # type: ignore[import-untyped]
 
-from harness import devices, ipdata
+from tests.harness import devices, ipdata
 from perf.load import OUT
 from perf.report import print_table
 from tracio import envelope
@@ -20,9 +20,9 @@ from tracio._core.base.meters import CELLS, Meters
 from tracio._core.risk.addresses import AddressData
 from tracio._core.risk.bots import KnownBots
 from tracio._core.risk.findings import Scorer
-from tracio.ipdata.intake import from_files, take_in
-from tracio.ipdata.kinds import KINDS
-from tracio.ipdata.loader import Loader
+from tracio.addresses.intake import from_files, take_in
+from tracio.addresses.kinds import KINDS
+from tracio.addresses.loader import Loader
 from tracio.signals import PROBES
 
 BROWSERS = 1000

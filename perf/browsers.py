@@ -10,7 +10,7 @@ from pathlib import Path
 
 from playwright.sync_api import Browser, sync_playwright
 
-from harness.server import Tracio
+from tests.harness.server import Tracio
 from perf.browsers_kit.chromium import CHANGES, CLAIM_WINDOW_S, USUAL, Setup, launch_options, visit
 from perf.browsers_kit.pages import Pages
 

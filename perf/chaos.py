@@ -8,11 +8,11 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from harness import faults
-from harness.disks import Filler, small_disk
-from harness.processes import eventually
-from harness.proxies import Relay
-from harness.stores import ClickHouse, ClusterNode, Redis, form_cluster
+from tests.harness import faults
+from tests.harness.disks import Filler, small_disk
+from tests.harness.processes import eventually
+from tests.harness.proxies import Relay
+from tests.harness.stores import ClickHouse, ClusterNode, Redis, form_cluster
 from perf import nuisances
 from perf.load import MAX_STOCK, MIX
 from perf.report import print_table

@@ -11,11 +11,11 @@ from contextlib import ExitStack, closing
 from importlib.resources import files
 from pathlib import Path
 
-from harness import devices
-from harness.releases import release_program
-from harness.server import TRACIO, Site, Tracio
-from harness.stores import ClickHouse
-from tracio.sql import render_text
+from tests.harness import devices
+from tests.harness.releases import release_program
+from tests.harness.server import TRACIO, Site, Tracio
+from tests.harness.stores import ClickHouse
+from tracio.base.sql import render_text
 
 CLIENTS = 100
 SECONDS = 10

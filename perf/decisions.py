@@ -22,8 +22,8 @@ from perf.rigs import Round, TracioRig, ceiling_rig
 from perf.throughput import medians, rate
 from tracio._core.events.event_id import EventIds
 from tracio._core.identity.verdicts import read_verdict
-from tracio.config.registry import Registry
-from tracio.config.settings import Settings
+from tracio.control.registry import Registry
+from tracio.control.settings import Settings
 
 PEAK_CONNECTIONS = 64
 PACED_CONNECTIONS, PACED_PAUSE_MS = 4, 10

@@ -13,11 +13,11 @@ from typing import Any
 
 import httpx
 
-from harness.processes import eventually
-from harness.server import Tracio
-from harness.stores import ClickHouse
+from tests.harness.processes import eventually
+from tests.harness.server import Tracio
+from tests.harness.stores import ClickHouse
 from perf.queries import fill
-from tracio.admin.dashboard.forms import packed
+from tracio.processes.admin.dashboard.forms import packed
 
 ACCOUNTS = 2_000
 MAX_PURGE_S = 1_800

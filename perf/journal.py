@@ -11,20 +11,20 @@ from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
 
-from harness import devices
-from harness.processes import cpu_seconds, eventually
-from harness.server import Tracio
-from harness.stores import Redis
+from tests.harness import devices
+from tests.harness.processes import cpu_seconds, eventually
+from tests.harness.server import Tracio
+from tests.harness.stores import Redis
 from perf.report import print_table
-from tracio.clock import DAY_MS, now_ms
-from tracio.config.nodes import Client
+from tracio.base.clock import DAY_MS, now_ms
+from tracio.control.nodes import Client
 from tracio.events.ingest.scrub import Scrubber
 from tracio.events.ingest.spool import Spool
-from tracio.journal.erasures import Erasure, ErasureLog
-from tracio.journal.exchange import Exchange
-from tracio.journal.follower import Follower
-from tracio.journal.store import Journal
-from tracio.journal.stream import Stream, position, survey
+from tracio.stores.journal.erasures import Erasure, ErasureLog
+from tracio.stores.journal.exchange import Exchange
+from tracio.stores.journal.follower import Follower
+from tracio.stores.journal.store import Journal
+from tracio.stores.journal.stream import Stream, position, survey
 from tracio.migrations import m0003_journal
 
 SMALL = 1_000

@@ -15,8 +15,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from harness import devices
-from harness.processes import program
+from tests.harness import devices
+from tests.harness.processes import program
 from tracio import envelope
 
 HERE = Path(__file__).parent

@@ -6,9 +6,9 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 
-from harness import devices
-from harness.server import Site, Tracio
-from harness.wire import Wire, request
+from tests.harness import devices
+from tests.harness.server import Site, Tracio
+from tests.harness.wire import Wire, request
 from tracio import ApiError
 
 MAX_SECONDS = 60

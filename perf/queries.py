@@ -16,15 +16,15 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from harness import devices
-from harness.server import Tracio
+from tests.harness import devices
+from tests.harness.server import Tracio
 from tracio._core.events.event_id import EventIds
-from tracio.clock import DAY_MS, now_ms
-from tracio.config.settings import Settings
-from tracio.config.vault import Vault
-from tracio.events.backends.database import Database
-from tracio.events.backends.opening import open_database
-from tracio.sql import render_text
+from tracio.base.clock import DAY_MS, now_ms
+from tracio.control.settings import Settings
+from tracio.control.vault import Vault
+from tracio.stores.clickhouse.database import Database
+from tracio.stores.clickhouse.opening import open_database
+from tracio.base.sql import render_text
 
 DAYS = 30
 WEEK_MS = 7 * DAY_MS

@@ -19,10 +19,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from harness import devices
-from harness.releases import release_program
-from harness.server import TRACIO, Site, Tracio
-from harness.stores import ClickHouse, Redis
+from tests.harness import devices
+from tests.harness.releases import release_program
+from tests.harness.server import TRACIO, Site, Tracio
+from tests.harness.stores import ClickHouse, Redis
 from perf.load import MIX, Crowd
 from perf.report import print_table
 from tracio import Client

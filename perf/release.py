@@ -6,7 +6,7 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from harness.releases import release_program
+from tests.harness.releases import release_program
 from perf.load import FIRST_CONTACTS, MIX, TOKENS
 from perf.report import print_table
 from perf.rigs import Round, TracioRig

@@ -9,20 +9,20 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
-from harness import devices, ipdata
-from harness.processes import Service, cpu_seconds, free_port, is_listening
-from harness.server import TRACIO, Tracio
-from harness.stores import ClickHouse, query_embedded
+from tests.harness import devices, ipdata
+from tests.harness.processes import Service, cpu_seconds, free_port, is_listening
+from tests.harness.server import TRACIO, Tracio
+from tests.harness.stores import ClickHouse, query_embedded
 from perf.lists import TWENTY_RULES
 from perf.load import CONNECTIONS, OUT, Crowd, Workload, WrkResult
 from tracio._core.base.meters import STAGES
 from tracio._core.events.result import MATCHES
-from tracio.config.registry import Registry
-from tracio.config.settings import Settings
-from tracio.ipdata.intake import from_files, take_in
-from tracio.ipdata.kinds import KINDS
-from tracio.rules.stored import store
-from tracio.supervisor.children import children_of
+from tracio.control.registry import Registry
+from tracio.control.settings import Settings
+from tracio.addresses.intake import from_files, take_in
+from tracio.addresses.kinds import KINDS
+from tracio.decisions.rules.stored import store
+from tracio.processes.supervisor.children import children_of
 
 ADDRESS_DATA_SCALE = 0.1  # of the public files' size
 FIRST_GUESS_RATE = 40_000

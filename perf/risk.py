@@ -7,8 +7,8 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from harness.processes import program
-from harness.server import Tracio
+from tests.harness.processes import program
+from tests.harness.server import Tracio
 from perf.report import print_table
 from perf.risk_kit.subjects import INSTALLED, TOOLS, UNDRIVEN, tool
 from perf.risk_kit.trial import Outcome, codes, is_caught, run_trial

@@ -6,8 +6,8 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from harness.processes import resident_mb
-from harness.stores import query_embedded
+from tests.harness.processes import resident_mb
+from tests.harness.stores import query_embedded
 from perf.load import MIX, TOKENS
 from perf.report import print_table
 from perf.rigs import TracioRig

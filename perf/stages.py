@@ -10,12 +10,12 @@ from pathlib import Path
 
 import numpy as np
 
-from harness.processes import eventually
-from harness.server import Tracio
-from harness.stores import ClickHouse
+from tests.harness.processes import eventually
+from tests.harness.server import Tracio
+from tests.harness.stores import ClickHouse
 from perf.load import DEGRADED, MIX, OTHER_ID, RETURNING, WITH_TOKEN, Crowd, Outcomes, percentile
-from tracio.config.settings import Settings
-from tracio.config.vault import Vault
+from tracio.control.settings import Settings
+from tracio.control.vault import Vault
 
 VISITORS = 12_000
 RATE = 2000

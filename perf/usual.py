@@ -31,8 +31,8 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.routing import Route
 
-from tracio.config.control import ServerKey
-from tracio.redis_server import die_with_parent
+from tracio.control.document import ServerKey
+from tracio.stores.redis.server import die_with_parent
 from tracio.signals import SIGNALS, Type
 
 TYPES: dict[Type, Any] = {Type.STRING: str, Type.NUMBER: (int, float), Type.BOOLEAN: bool}

@@ -3,8 +3,8 @@ import contextlib
 import pytest
 from hypothesis import settings
 
-from harness.server import Tracio
-from harness.stores import ClickHouse, Redis
+from tests.harness.server import Tracio
+from tests.harness.stores import ClickHouse, Redis
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=200)
 settings.load_profile("seeded")

@@ -5,9 +5,9 @@ import re
 
 import pytest
 
-from harness import devices
-from harness.processes import eventually
-from harness.server import Site, Tracio
+from tests.harness import devices
+from tests.harness.processes import eventually
+from tests.harness.server import Site, Tracio
 from tests.test_readme import blocks, filled, shell
 
 

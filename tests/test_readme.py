@@ -11,9 +11,9 @@ from pathlib import Path
 
 import pytest
 
-from harness import devices
-from harness.server import Site
-from tracio.config.settings import NAMES
+from tests.harness import devices
+from tests.harness.server import Site
+from tracio.control.settings import NAMES
 
 ROOT = Path(__file__).parents[1]
 

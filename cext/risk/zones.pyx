@@ -1,4 +1,4 @@
-"""Whether a browser's timezone fits a country. tracio/ipdata/zones.py has the rule, and this the table."""
+"""Whether a browser's timezone fits a country. tracio/addresses/zones.py has the rule, and this the table."""
 
 cimport cython
 from libc.stdint cimport uint8_t

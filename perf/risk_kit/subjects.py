@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 
-from harness.processes import program
+from tests.harness.processes import program
 from perf.browsers_kit.chromium import launch_options
 from perf.browsers_kit.firefox import new_profile
-from tracio.supervisor.children import children_of
+from tracio.processes.supervisor.children import children_of
 
 KIT = Path(__file__).parent
 INSTALLED = KIT.parents[1] / ".tools/risk"  # by `make risk`

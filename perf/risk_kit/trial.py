@@ -7,8 +7,8 @@ from functools import partial
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
-from harness.processes import eventually
-from harness.server import Site, Tracio
+from tests.harness.processes import eventually
+from tests.harness.server import Site, Tracio
 from perf.browsers_kit.pages import Pages
 from perf.risk_kit.subjects import KIT, Subject, opened
 from tracio import ApiError

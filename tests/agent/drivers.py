@@ -11,7 +11,7 @@ from contextlib import ExitStack, contextmanager, suppress
 import httpx
 from marionette_driver.marionette import Marionette
 
-from harness.processes import free_port
+from tests.harness.processes import free_port
 from perf.browsers_kit.firefox import new_profile, refusing_port
 
 START_TIMEOUT_S = 60

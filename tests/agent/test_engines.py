@@ -6,7 +6,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from harness.processes import eventually
+from tests.harness.processes import eventually
 from tests.agent.calls import SLOW_TIMERS, get, renderings, signals
 from tracio.signals import PROBES, SIGNALS, Type
 

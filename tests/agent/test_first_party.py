@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from harness import devices
-from harness.processes import eventually, free_port
-from harness.proxies import Nginx, make_certificate
-from harness.wire import Wire, first_record_end, request
+from tests.harness import devices
+from tests.harness.processes import eventually, free_port
+from tests.harness.proxies import Nginx, make_certificate
+from tests.harness.wire import Wire, first_record_end, request
 from tests.agent.calls import SLOW_TIMERS
 
 ROOT = Path(__file__).parents[2]

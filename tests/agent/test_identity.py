@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from harness.server import Tracio
+from tests.harness.server import Tracio
 from perf.browsers_kit.chromium import CHANGES, CLAIM_WINDOW_S, launch_options, visit
 from tests.agent.calls import get, renderings, signals
 

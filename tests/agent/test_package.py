@@ -9,7 +9,7 @@ import httpx
 import pytest
 
 from tests.agent.drivers import program
-from tracio.worker import pages as served
+from tracio.processes.worker import pages as served
 
 ROOT = Path(__file__).parents[2]
 AGENT_DIR = ROOT / "tracio/agent"

@@ -5,7 +5,7 @@ from functools import partial
 
 import pytest
 
-from harness.processes import eventually
+from tests.harness.processes import eventually
 from perf.risk_kit import subjects
 from perf.risk_kit.trial import codes, run_trial
 from tests.agent.calls import get

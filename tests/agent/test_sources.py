@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness.processes import eventually
+from tests.harness.processes import eventually
 from tests.agent.calls import get, signals
 
 NOISE = {

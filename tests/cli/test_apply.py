@@ -5,15 +5,15 @@ from pathlib import Path
 
 import pytest
 
-from harness import devices
-from harness.processes import eventually
-from harness.server import TRACIO, Site
+from tests.harness import devices
+from tests.harness.processes import eventually
+from tests.harness.server import TRACIO, Site
 from tracio import ApiError
 from tracio.cli import main
-from tracio.config import webhooks
-from tracio.config.registry import Registry
-from tracio.config.settings import Settings
-from tracio.rules.stored import text_of
+from tracio.control import webhooks
+from tracio.control.registry import Registry
+from tracio.control.settings import Settings
+from tracio.decisions.rules.stored import text_of
 
 SHIPPED = (Path(__file__).parents[2] / "deploy/sites.toml").read_text()
 RULE = '[[rule]]\nid = "all"\nwhen = "true"\nthen = "review"\n'

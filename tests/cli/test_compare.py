@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from harness.server import Tracio
-from tests.admin.backend import HOSTILE, Backend
+from tests.harness.server import Tracio
+from tests.processes.admin.backend import HOSTILE, Backend
 
 # A device, and the other service's ID for it, at each visit
 VISITS = [(0, "a"), (0, "a"), (0, "a"), (1, "once"), (2, "split"), (3, "split"), (4, "b"), (4, HOSTILE), (5, None)]

@@ -2,17 +2,17 @@ import json
 
 import pytest
 
-from harness import devices
-from harness.processes import eventually
+from tests.harness import devices
+from tests.harness.processes import eventually
 from tracio import ApiError
-from tracio.config.sites import (
+from tracio.control.sites import (
     read_cookie_domain,
     read_event_lifetime,
     read_retention,
     read_sure_confidence,
     read_threshold,
 )
-from tracio.errors import OperatorError
+from tracio.base.errors import OperatorError
 
 
 def status(server, site, method="GET", path="/v4/events"):

@@ -6,13 +6,13 @@ from pathlib import Path
 import httpx
 import pytest
 
-from harness.processes import eventually
-from harness.server import Tracio
+from tests.harness.processes import eventually
+from tests.harness.server import Tracio
 from tracio.cli import main
-from tracio.config.registry import Registry
-from tracio.config.settings import load
-from tracio.config.sites import DEMO_SITE
-from tracio.supervisor.bootstrap import bootstrap
+from tracio.control.registry import Registry
+from tracio.control.settings import load
+from tracio.control.sites import DEMO_SITE
+from tracio.processes.supervisor.bootstrap import bootstrap
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
 

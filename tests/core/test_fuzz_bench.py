@@ -2,7 +2,7 @@
 
 import json
 
-from fuzz.bench import FIRST, Bench, empty_redis, post
+from tests.fuzz.bench import FIRST, Bench, empty_redis, post
 
 
 def test_the_fuzzers_bench_identifies_a_first_contact():

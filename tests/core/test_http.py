@@ -9,10 +9,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from harness import devices
-from harness.processes import eventually
-from harness.server import Tracio
-from harness.wire import Wire, exchange, head, post, request
+from tests.harness import devices
+from tests.harness.processes import eventually
+from tests.harness.server import Tracio
+from tests.harness.wire import Wire, exchange, head, post, request
 from tracio._core.base import limits
 
 HEALTH = b"GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n"

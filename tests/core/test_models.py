@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.phones import ANDROID_APPS, HIDDEN, IPHONE_APPS, android_view, iphone_view
+from tests.harness.phones import ANDROID_APPS, HIDDEN, IPHONE_APPS, android_view, iphone_view
 from tests.core.test_normalize import values_of
 
 MODELS = ("CPH2609", "LM-G820", "ANE-LX1", "SH-01", "moto g(8) power", "moto g stylus (2023)", "MI 8", "vivo 1906")

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from harness import devices
+from tests.harness import devices
 from tracio._core.base import limits
 from tracio._core.base.errors import Refusal
 from tracio._core.signals.normalize import normalize

@@ -9,11 +9,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from harness import devices
-from harness.processes import eventually, freeze
-from harness.server import Tracio
-from harness.stores import Redis
-from harness.wire import Wire, post, request
+from tests.harness import devices
+from tests.harness.processes import eventually, freeze
+from tests.harness.server import Tracio
+from tests.harness.stores import Redis
+from tests.harness.wire import Wire, post, request
 from tracio import ApiError, envelope
 from tracio._core.base import limits
 from tracio.client import _from_base64

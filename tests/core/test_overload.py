@@ -4,11 +4,11 @@ import signal
 import time
 from collections import Counter
 
-from harness import devices
-from harness.processes import eventually, freeze
-from harness.server import Tracio
-from harness.traffic import enrol
-from harness.wire import Wire, request
+from tests.harness import devices
+from tests.harness.processes import eventually, freeze
+from tests.harness.server import Tracio
+from tests.harness.traffic import enrol
+from tests.harness.wire import Wire, request
 from tracio import ApiError
 
 BACKLOG = 9000  # requests: well over a tenth of a second's work on any machine

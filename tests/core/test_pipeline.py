@@ -8,11 +8,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from harness import devices
-from harness.processes import eventually
-from harness.server import Tracio
-from harness.stores import Redis
-from harness.wire import Wire, first_contact, first_record_end, post, request
+from tests.harness import devices
+from tests.harness.processes import eventually
+from tests.harness.server import Tracio
+from tests.harness.stores import Redis
+from tests.harness.wire import Wire, first_contact, first_record_end, post, request
 from tracio import ApiError
 from tracio._core.base import limits
 from tracio.envelope import to_records

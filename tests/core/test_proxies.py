@@ -3,11 +3,11 @@
 import httpx
 import pytest
 
-from harness import devices
-from harness.processes import eventually
-from harness.server import Tracio, run_tracio
-from tracio.config.settings import load
-from tracio.errors import OperatorError
+from tests.harness import devices
+from tests.harness.processes import eventually
+from tests.harness.server import Tracio, run_tracio
+from tracio.control.settings import load
+from tracio.base.errors import OperatorError
 
 CLIENT, FORGED, EDGE = "100.64.1.1", "100.64.6.6", "100.64.9.9"
 SETUPS = {

@@ -6,7 +6,7 @@ from array import array
 import hiredis
 import pytest
 
-from harness.stores import Redis
+from tests.harness.stores import Redis
 from tracio._core.base import limits
 from tracio._core.base.meters import CELLS, Meters
 from tracio._core.base.outbox import Outbox

@@ -5,8 +5,8 @@ import json
 
 from fingerprint_server_sdk import DecryptionKey, unseal_event_response
 
-from harness.processes import eventually
-from tests.admin.backend import Backend, ids
+from tests.harness.processes import eventually
+from tests.processes.admin.backend import Backend, ids
 from tests.webhooks.receiver import Receiver
 
 TOKEN = "4f1d0a77b3e95c6d8a21"

@@ -5,10 +5,10 @@ from urllib.parse import quote
 import httpx
 import msgspec
 
-from harness import devices
-from harness.processes import eventually
-from tests.admin.backend import Backend
-from tracio.rules.stored import store
+from tests.harness import devices
+from tests.harness.processes import eventually
+from tests.processes.admin.backend import Backend
+from tracio.decisions.rules.stored import store
 
 ONE_TRIAL = """
 [[rule]]

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from harness.stores import Redis
+from tests.harness.stores import Redis
 from tracio._core.redis.commands import load_script
 
 COUNT = load_script("tracio.decisions", "count.lua")

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from harness.processes import eventually
-from harness.server import Tracio
-from tests.admin.backend import HOSTILE, ids
+from tests.harness.processes import eventually
+from tests.harness.server import Tracio
+from tests.processes.admin.backend import HOSTILE, ids
 from tests.decisions.deciding import HTTP, ONE_TRIAL, Decider, codes, outcome, rule
 
 

@@ -4,13 +4,13 @@ import copy
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 
-from harness import devices
-from harness.processes import eventually
-from harness.server import Tracio
+from tests.harness import devices
+from tests.harness.processes import eventually
+from tests.harness.server import Tracio
 from tests.decisions.deciding import Decider, outcome, rule
 from tracio._core.redis.kinds import KeyKind
-from tracio.journal.erasures import ErasureLog
-from tracio.profiles.keys import kind_of, pattern
+from tracio.stores.journal.erasures import ErasureLog
+from tracio.stores.redis.keys import kind_of, pattern
 
 LAPTOP = devices.laptop(0)
 FIREFOX = {**LAPTOP, "user_agent": "Mozilla/5.0 (Windows NT 10.0; rv:150.0) Gecko/20100101 Firefox/150.0"}

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from harness.wire import Wire, exchange
+from tests.harness.wire import Wire, exchange
 from tests.decisions.deciding import outcome
 
 BODY = b'{"linked_id": "ann", "action": "signup"}'

@@ -8,9 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from jsonschema import Draft202012Validator
 
-from harness import devices
-from harness.processes import eventually
-from tests.admin.backend import HOSTILE
+from tests.harness import devices
+from tests.harness.processes import eventually
+from tests.processes.admin.backend import HOSTILE
 from tests.decisions.deciding import HTTP, ONE_TRIAL, Decider, codes, outcome, rule
 
 

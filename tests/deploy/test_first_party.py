@@ -5,10 +5,10 @@ from pathlib import Path
 import httpx
 import pytest
 
-from harness import devices
-from harness.processes import Service, free_port, is_listening, program
-from harness.server import Tracio
-from harness.wire import Wire, request
+from tests.harness import devices
+from tests.harness.processes import Service, free_port, is_listening, program
+from tests.harness.server import Tracio
+from tests.harness.wire import Wire, request
 
 ROOT = Path(__file__).parents[2]
 

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from harness.processes import eventually, program
-from harness.server import Tracio
-from tests.admin.backend import Backend
+from tests.harness.processes import eventually, program
+from tests.harness.server import Tracio
+from tests.processes.admin.backend import Backend
 from tests.webhooks.receiver import Receiver
 
 DEPLOY = Path(__file__).parents[2] / "deploy"

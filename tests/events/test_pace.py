@@ -4,12 +4,12 @@ import uuid
 
 import pytest
 
-from harness.processes import eventually
-from harness.server import Tracio
-from tests.admin.backend import Backend
-from tests.admin.test_erasure import copy_event, stored
-from tracio.clock import DAY_MS, HOUR_MS
-from tracio.events.retention.pace import CONFIRMATION_FILE, STATE_FILE, Pace
+from tests.harness.processes import eventually
+from tests.harness.server import Tracio
+from tests.processes.admin.backend import Backend
+from tests.privacy.test_visitors import copy_event, stored
+from tracio.base.clock import DAY_MS, HOUR_MS
+from tracio.events.retention import CONFIRMATION_FILE, STATE_FILE, Pace
 
 START_MS, YEAR_MS = 20_000 * DAY_MS, 365 * DAY_MS
 

@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness import devices
-from harness.processes import eventually, free_port
-from harness.server import Tracio
+from tests.harness import devices
+from tests.harness.processes import eventually, free_port
+from tests.harness.server import Tracio
 from tracio._core.events.row import COLUMNS
-from tracio.errors import OperatorError
+from tracio.base.errors import OperatorError
 from tracio.events.ingest.batch import HEADER, Batch, DamagedBatch, decode, encode
 from tracio.events.ingest.plan import DamagedPlan, read_plan
 from tracio.events.ingest.spool import ABANDONED_AFTER_S, Spool

@@ -6,11 +6,11 @@ import uuid
 
 import pytest
 
-from harness import devices
-from harness.processes import eventually, free_port
-from harness.proxies import make_certificate
-from harness.server import Tracio
-from harness.stores import ClickHouse, query_embedded
+from tests.harness import devices
+from tests.harness.processes import eventually, free_port
+from tests.harness.proxies import make_certificate
+from tests.harness.server import Tracio
+from tests.harness.stores import ClickHouse, query_embedded
 from tracio import ApiError
 from tracio._core.events.row import ROW_FORMAT
 from tracio._core.events.rows import RowFormat

@@ -7,9 +7,9 @@ from array import array
 import httpx
 import pytest
 
-from harness import devices
-from harness.processes import eventually
-from harness.server import Tracio, run_tracio
+from tests.harness import devices
+from tests.harness.processes import eventually
+from tests.harness.server import Tracio, run_tracio
 from tests.identity.test_resolver import DAY_MS, ELSEWHERE, HOME, IPHONE, LAPTOP
 from tracio._core.identity.tallies import CELLS, Tallies
 from tracio.identity.estimate import estimate

@@ -5,8 +5,8 @@ import random
 
 import pytest
 
-from harness import devices
-from harness.releases import release_folder
+from tests.harness import devices
+from tests.harness.releases import release_folder
 from tests.identity.test_resolver import ANDROID, ELSEWHERE, HOME, IPHONE, LAPTOP, MAC_SAFARI, OTHER_GPU, ids, run
 from tracio.identity.fit import fit
 from tracio.identity.visits import Visit

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from harness import devices
-from harness.phones import ANDROID_APPS, HIDDEN, IPHONE_APPS, android_view, iphone_view
+from tests.harness import devices
+from tests.harness.phones import ANDROID_APPS, HIDDEN, IPHONE_APPS, android_view, iphone_view
 from tests.identity.test_resolver import ANDROID, ELSEWHERE, FIREFOX, HOME, IPHONE, LAPTOP, MAC_SAFARI, edited, run
 
 STOCK_FONTS = ["Bahnschrift", "Calibri", "HoloLens MDL2 Assets"]

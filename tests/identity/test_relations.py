@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import devices
+from tests.harness import devices
 from tests.identity.test_resolver import (
     ANDROID,
     BRAVE,

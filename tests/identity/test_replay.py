@@ -5,9 +5,9 @@ import random
 
 import pytest
 
-from harness import devices
-from harness.server import run_tracio
-from tracio.errors import OperatorError
+from tests.harness import devices
+from tests.harness.server import run_tracio
+from tracio.base.errors import OperatorError
 from tracio.identity.accuracy import Figures, Scorecard, labelled
 from tracio.identity.visits import MAX_LINE_BYTES, read_visits
 

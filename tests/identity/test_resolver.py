@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from harness import devices
+from tests.harness import devices
 from tracio.identity.replay import replay
 from tracio.identity.visits import Visit
 from tracio.identity.weights import load_weights

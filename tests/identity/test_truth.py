@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tracio.errors import OperatorError
+from tracio.base.errors import OperatorError
 from tracio.identity.truth import read_truth
 
 CLEAN = "device,group\npc 1,café\npc 2,home\n"

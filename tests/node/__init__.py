@@ -6,7 +6,7 @@ import subprocess
 import urllib.request
 from pathlib import Path
 
-from harness.processes import Service, free_port, is_listening, program
+from tests.harness.processes import Service, free_port, is_listening, program
 
 HERE = Path(__file__).parent
 AGENT = HERE.parents[1] / "tracio/agent"

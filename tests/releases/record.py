@@ -12,15 +12,15 @@ from pathlib import Path
 
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
-from harness import devices
-from harness.processes import eventually, free_port
-from harness.server import Tracio
+from tests.harness import devices
+from tests.harness.processes import eventually, free_port
+from tests.harness.server import Tracio
 from tests.decisions.deciding import ONE_TRIAL
 from tracio import __version__
-from tracio.clock import DAY_MS, now_ms
-from tracio.config.settings import Settings
-from tracio.config.vault import Vault
-from tracio.journal.erasures import Erasure, ErasureLog
+from tracio.base.clock import DAY_MS, now_ms
+from tracio.control.settings import Settings
+from tracio.control.vault import Vault
+from tracio.stores.journal.erasures import Erasure, ErasureLog
 
 KEPT_DAYS = 3650
 _ISSUED = slice(41, 47)  # of a token's fields

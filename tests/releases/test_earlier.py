@@ -7,11 +7,11 @@ from pathlib import Path
 import pytest
 from fingerprint_server_sdk import DecryptionKey, unseal_event_response
 
-from harness.server import Site, Tracio
-from harness.wire import post
+from tests.harness.server import Site, Tracio
+from tests.harness.wire import post
 from tests.decisions.deciding import outcome
 from tracio import __version__
-from tracio.events.retention.pace import CONFIRMATION_FILE
+from tracio.events.retention import CONFIRMATION_FILE
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/expected.json"))
 

@@ -6,15 +6,15 @@ from contextlib import closing
 
 import pytest
 
-from harness import devices
-from harness.wire import post
+from tests.harness import devices
+from tests.harness.wire import post
 from tracio import ApiError
-from tracio.config.registry import Registry
-from tracio.config.settings import Settings
-from tracio.config.sites import add_site
-from tracio.errors import OperatorError
-from tracio.events.backends.opening import open_database
-from tracio.journal.erasures import ErasureLog
+from tracio.control.registry import Registry
+from tracio.control.settings import Settings
+from tracio.control.sites import add_site
+from tracio.base.errors import OperatorError
+from tracio.stores.clickhouse.opening import open_database
+from tracio.stores.journal.erasures import ErasureLog
 
 
 def test_a_token(server, site):

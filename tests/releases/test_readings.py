@@ -2,9 +2,9 @@
 
 import pytest
 
-from harness import devices
-from harness.phones import ANDROID_APPS, HIDDEN, IPHONE_APPS, android_view, iphone_view
-from harness.wire import post
+from tests.harness import devices
+from tests.harness.phones import ANDROID_APPS, HIDDEN, IPHONE_APPS, android_view, iphone_view
+from tests.harness.wire import post
 from tests.identity.test_quirks import FIREFOX, MEXICAN, SWEDISH, phone
 from tests.identity.test_resolver import MAC_SAFARI, edited
 from tests.releases.test_upgrade import released, upgrade

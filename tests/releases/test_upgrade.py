@@ -8,14 +8,14 @@ import httpx
 import pytest
 from playwright.sync_api import sync_playwright
 
-from harness import devices
-from harness.disks import files_with
-from harness.processes import eventually, free_port
-from harness.releases import release_program, release_python
-from harness.server import Tracio
-from harness.stores import query_embedded
-from harness.traffic import enrol
-from harness.wire import post
+from tests.harness import devices
+from tests.harness.disks import files_with
+from tests.harness.processes import eventually, free_port
+from tests.harness.releases import release_program, release_python
+from tests.harness.server import Tracio
+from tests.harness.stores import query_embedded
+from tests.harness.traffic import enrol
+from tests.harness.wire import post
 from perf.browsers_kit.chromium import launch_options, visit
 from perf.browsers_kit.pages import Pages
 from tests.agent.calls import get

@@ -1,6 +1,6 @@
 import pytest
 
-from harness.server import Tracio
+from tests.harness.server import Tracio
 from tests.risk.world import PUBLIC_URL, Shop, install, write_files
 
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from harness.server import Tracio
-from tests.admin.backend import HOSTILE
+from tests.harness.server import Tracio
+from tests.processes.admin.backend import HOSTILE
 from tests.risk.world import BERLIN, BERLIN_V6, LISTED, NOWHERE, ODD, POTSDAM, TOKYO, VAGUE, Shop, codes, install
 
 IN_BERLIN = {

@@ -4,12 +4,12 @@ import os
 
 import pytest
 
-from harness.ipdata import city, write_mmdb
-from harness.processes import eventually
-from harness.server import Tracio, run_tracio
+from tests.harness.ipdata import city, write_mmdb
+from tests.harness.processes import eventually
+from tests.harness.server import Tracio, run_tracio
 from tests.risk.world import BERLIN, CRAWLER, LISTED, Shop, codes, install
-from tracio.ipdata.kinds import KINDS
-from tracio.ipdata.store import path_of
+from tracio.addresses.kinds import KINDS
+from tracio.addresses.store import path_of
 
 EXIT = LISTED["tor"][0]
 

@@ -8,9 +8,9 @@ import fingerprint_server_sdk as sdk
 import httpx
 import pytest
 
-from harness.processes import eventually, program
-from harness.server import Tracio
-from tests.admin.backend import ids
+from tests.harness.processes import eventually, program
+from tests.harness.server import Tracio
+from tests.processes.admin.backend import ids
 from tests.risk.bots import crawl, signed
 from tests.risk.world import BERLIN, BERLIN_V6, CRAWLER, LISTED, ODD, PUBLIC_URL, TOKYO, Shop, codes, install
 from tracio._core.risk.table import POSITIONS

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from harness import devices
-from harness.server import run_tracio
+from tests.harness import devices
+from tests.harness.server import run_tracio
 from tests.risk.world import LAPTOP, NOWHERE, codes
 
 ANDROID, IPHONE = devices.android(), devices.iphone()

@@ -4,7 +4,7 @@ from pathlib import Path
 import fingerprint_server_sdk as sdk
 
 from tracio.events import shapes
-from tracio.ipdata.kinds import KINDS
+from tracio.addresses.kinds import KINDS
 
 DOCS = Path(__file__).parents[2] / "docs"
 MODELS = {

@@ -6,7 +6,7 @@ from pathlib import Path
 import httpx
 import pytest
 
-from harness import devices
+from tests.harness import devices
 from tests.risk.world import Shop, codes
 from tracio._core.risk.table import FINDINGS
 from tracio.signals import PROBES

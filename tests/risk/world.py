@@ -7,17 +7,17 @@ from functools import partial
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from harness import devices
-from harness.ipdata import city, network, write_mmdb
-from harness.processes import eventually
-from harness.server import Site
-from tests.admin.backend import HOSTILE, Backend
+from tests.harness import devices
+from tests.harness.ipdata import city, network, write_mmdb
+from tests.harness.processes import eventually
+from tests.harness.server import Site
+from tests.processes.admin.backend import HOSTILE, Backend
 from tracio import ApiError
-from tracio.config.registry import Registry
-from tracio.config.settings import Settings
-from tracio.config.sites import add_site
-from tracio.ipdata.intake import from_files, take_in
-from tracio.ipdata.kinds import KINDS
+from tracio.control.registry import Registry
+from tracio.control.settings import Settings
+from tracio.control.sites import add_site
+from tracio.addresses.intake import from_files, take_in
+from tracio.addresses.kinds import KINDS
 
 PUBLIC_URL = "https://shop.example/id"
 AGENT_KEY = Ed25519PrivateKey.from_private_bytes(bytes(range(32)))

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from harness.server import Tracio
-from tests.admin.backend import Backend
-from tracio.config.webhooks import add_webhook
+from tests.harness.server import Tracio
+from tests.processes.admin.backend import Backend
+from tracio.control.webhooks import add_webhook
 
 
 class Hooked(Backend):

@@ -8,7 +8,7 @@ from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
-from harness.processes import eventually, free_port
+from tests.harness.processes import eventually, free_port
 
 HANG = 0  # in place of a status
 

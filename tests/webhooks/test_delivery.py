@@ -7,11 +7,11 @@ import signal
 import pytest
 from fingerprint_server_sdk import Event, WebhookValidation
 
-from harness import devices
-from harness.processes import eventually, free_port
-from harness.proxies import make_certificate
-from harness.server import run_tracio
-from tests.admin.backend import HOSTILE, ids
+from tests.harness import devices
+from tests.harness.processes import eventually, free_port
+from tests.harness.proxies import make_certificate
+from tests.harness.server import run_tracio
+from tests.processes.admin.backend import HOSTILE, ids
 from tests.node import node
 from tests.webhooks.receiver import HANG, Receiver
 from tracio.webhooks.inbox import folder_of

@@ -4,12 +4,12 @@ from contextlib import closing
 
 import pytest
 
-from tracio.board import Board
-from tracio.clock import DAY_MS
-from tracio.config.registry import Registry
-from tracio.config.settings import Settings
-from tracio.config.sites import add_site
-from tracio.config.webhooks import add_webhook
+from tracio.base.shared_memory import Board
+from tracio.base.clock import DAY_MS
+from tracio.control.registry import Registry
+from tracio.control.settings import Settings
+from tracio.control.sites import add_site
+from tracio.control.webhooks import add_webhook
 from tracio.webhooks import inbox, queue
 from tracio.webhooks.queue import Message, Queue, read_tallies
 

@@ -18,8 +18,8 @@ def register(actions: Commands) -> None:
 
 def apply(arguments: argparse.Namespace) -> None:
     """Make sites, with their origins, settings, rules and webhooks, agree with a file. A second run changes nothing."""
-    from tracio.declared import changes
-    from tracio.declared.file import read_sites
+    from tracio.cli.site_file import changes
+    from tracio.cli.site_file.file import read_sites
 
     declared = read_sites(Path(arguments.file))
     control = copy.deepcopy(registry_of(arguments, read_only=True, may_found=True).latest())

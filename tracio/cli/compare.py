@@ -6,7 +6,7 @@ import msgspec
 
 from tracio.cli.options import SHARED_STATE, Commands, add_command, registry_of
 from tracio.cli.stored import add_period, read_rows
-from tracio.errors import OperatorError
+from tracio.base.errors import OperatorError
 
 
 def register(commands: Commands) -> None:
@@ -18,7 +18,7 @@ def register(commands: Commands) -> None:
 
 def compare(arguments: argparse.Namespace) -> None:
     """Compare tracio's visitor IDs with another service's, which the site's events have in a tag."""
-    from tracio import comparison
+    from tracio.events import comparison
 
     registry = registry_of(arguments, read_only=True)
     site = registry.latest().site(arguments.site)

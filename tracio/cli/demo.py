@@ -4,7 +4,7 @@ import argparse
 from importlib.resources import files
 
 from tracio.cli.options import SHARED_STATE, Commands, add_command, add_group, registry_of
-from tracio.errors import OperatorError
+from tracio.base.errors import OperatorError
 
 FOLLOW_S = 2.0  # by then a server has read the control document
 
@@ -19,12 +19,12 @@ def seed(arguments: argparse.Namespace) -> None:
     import time
     from urllib.parse import quote
 
-    from tracio.admin.dashboard.sessions import ticket_for
-    from tracio.config import sites
-    from tracio.config.control import ApiKey, Control, Site
+    from tracio.processes.admin.dashboard.sessions import ticket_for
+    from tracio.control import sites
+    from tracio.control.document import ApiKey, Control, Site
     from tracio.demo.seed import FIRST_OF_RING, Shop, before_rules, under_rules
-    from tracio.rules.stored import store, text_of
-    from tracio.supervisor.claims import local_url, running_server
+    from tracio.decisions.rules.stored import store, text_of
+    from tracio.processes.locks import local_url, running_server
     from tracio_client import ApiError, Backend
 
     def prepare(control: Control) -> tuple[Site, ApiKey, str]:
@@ -45,7 +45,7 @@ def seed(arguments: argparse.Namespace) -> None:
             for visit in before_rules():
                 shop.receive(visit)
             if not text_of(site):
-                starter = (files("tracio.rules") / "starter.toml").read_text()
+                starter = (files("tracio.decisions.rules") / "starter.toml").read_text()
                 registry.edit(lambda control: store(control, site.name, starter))
             for visit in under_rules():
                 shop.receive(visit)

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tracio.cli.options import Commands, add_command, add_group, notify, settings_of
-from tracio.errors import OperatorError
-from tracio.ipdata.kinds import KINDS, kind_named
+from tracio.base.errors import OperatorError
+from tracio.addresses.kinds import KINDS, kind_named
 
 if TYPE_CHECKING:
-    from tracio.ipdata.status import State
+    from tracio.addresses.status import State
 
 SETTINGS = ("data_dir", "ipdata_source", "public_url")
 
@@ -36,9 +36,9 @@ def register(commands: Commands) -> None:
 
 def add(arguments: argparse.Namespace) -> None:
     """Check a file, and use it in place of that kind's data."""
-    from tracio.ipdata.intake import Refused, from_files, take_in
-    from tracio.ipdata.kinds import ASN, SIGNED_AGENTS
-    from tracio.ipdata.status import state_of
+    from tracio.addresses.intake import Refused, from_files, take_in
+    from tracio.addresses.kinds import ASN, SIGNED_AGENTS
+    from tracio.addresses.status import state_of
 
     settings, kind = settings_of(arguments), kind_named(arguments.kind)
     directory, inputs = settings.directory, from_files(arguments.files)
@@ -55,9 +55,9 @@ def add(arguments: argparse.Namespace) -> None:
 
 def update(arguments: argparse.Namespace) -> int:
     """Fetch fresh data from its publishers. Exits with 1 if any kind fails; that kind's old data stays."""
-    from tracio.ipdata.sources import sources_of
-    from tracio.ipdata.status import credits_of
-    from tracio.ipdata.update import update
+    from tracio.addresses.sources import sources_of
+    from tracio.addresses.status import credits_of
+    from tracio.addresses.update import update
 
     settings = settings_of(arguments)
     sources, failed = sources_of(settings), []
@@ -79,7 +79,7 @@ def update(arguments: argparse.Namespace) -> int:
 
 def status(arguments: argparse.Namespace) -> None:
     """Show what data there is, how old it is and whom it credits."""
-    from tracio.ipdata.status import credits_of, states_of, troubles
+    from tracio.addresses.status import credits_of, states_of, troubles
 
     settings = settings_of(arguments)
     states = states_of(settings.directory)
@@ -99,7 +99,7 @@ def status(arguments: argparse.Namespace) -> None:
 
 def remove(arguments: argparse.Namespace) -> None:
     """Delete one kind's data. New events then lack its fields."""
-    from tracio.ipdata.store import path_of
+    from tracio.addresses.store import path_of
 
     directory, kind = settings_of(arguments).directory, kind_named(arguments.kind)
     try:
@@ -110,7 +110,7 @@ def remove(arguments: argparse.Namespace) -> None:
 
 
 def _described(state: "State") -> dict[str, Any]:
-    from tracio.ipdata.sources import credit_of
+    from tracio.addresses.sources import credit_of
 
     described: dict[str, Any] = {"state": state.word, "error": state.damage or None}
     if label := state.label:

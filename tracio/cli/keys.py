@@ -4,9 +4,9 @@ import argparse
 
 from tracio._core.base.limits import TOKEN_LIFETIME_DAYS
 from tracio.cli.options import Commands, add_command, add_group, registry_of
-from tracio.clock import DAY_MS, now_ms
-from tracio.config.control import Control, ServerKey
-from tracio.errors import OperatorError
+from tracio.base.clock import DAY_MS, now_ms
+from tracio.control.document import Control, ServerKey
+from tracio.base.errors import OperatorError
 
 MAX_KEYS = 500
 
@@ -20,7 +20,7 @@ def register(commands: Commands) -> None:
 
 def rotate(arguments: argparse.Namespace) -> None:
     """Make new keys for key agreement and tokens. Old tokens and cached agents keep working."""
-    from tracio.profiles.leases import await_hosts
+    from tracio.stores.redis.leases import await_hosts
 
     registry, key = registry_of(arguments, may_found=True), ServerKey.generate()
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from tracio.cli.options import Commands, settings_of
 from tracio.cli.replay import add_recording_command, open_recording, probability, weights_of
-from tracio.errors import OperatorError
+from tracio.base.errors import OperatorError
 
 if TYPE_CHECKING:
     from tracio.identity.visits import Visit

@@ -10,13 +10,13 @@ import msgspec
 
 from tracio.cli.options import Commands, Run, add_command, add_group, notify, registry_of
 from tracio.cli.recording import login_name, record
-from tracio.config.typed import read_text
-from tracio.errors import OperatorError
-from tracio.lists.entries import LISTS, Draft, ListEntry
-from tracio.lists.kinds import KINDS
+from tracio.base.user_files import read_text
+from tracio.base.errors import OperatorError
+from tracio.decisions.lists.entries import LISTS, Draft, ListEntry
+from tracio.decisions.lists.kinds import KINDS
 
 if TYPE_CHECKING:
-    from tracio.lists.store import SiteLists
+    from tracio.decisions.lists.store import SiteLists
 
 PAGE = 5_000
 SERVER_FOLLOWS_S = 0.15  # until this host's server has read the journal
@@ -50,7 +50,7 @@ def register(commands: Commands) -> None:
 
 def add(arguments: argparse.Namespace) -> None:
     """Add entries. One that is already there gets the new note, author and expiry."""
-    from tracio.lists.files import read_expiry
+    from tracio.decisions.lists.files import read_expiry
 
     terms = arguments.note, arguments.author or login_name(), read_expiry(arguments.expires), arguments.exact
     drafts = [Draft(arguments.list, arguments.kind, value, *terms).checked() for value in arguments.values]
@@ -95,7 +95,7 @@ def import_file(arguments: argparse.Namespace) -> None:
     """Add the entries of a text or CSV file. If any line is bad, none is added."""
     from tqdm import tqdm
 
-    from tracio.lists.files import MAX_FILE_BYTES, Defaults, read_drafts, read_expiry
+    from tracio.decisions.lists.files import MAX_FILE_BYTES, Defaults, read_drafts, read_expiry
 
     lists, expires_at = _lists_of(arguments), read_expiry(arguments.expires)
     author = arguments.author or login_name()
@@ -125,8 +125,8 @@ def import_file(arguments: argparse.Namespace) -> None:
 
 
 def _lists_of(arguments: argparse.Namespace, *, read_only: bool = False) -> "SiteLists":
-    from tracio.journal.store import Journal
-    from tracio.lists.store import SiteLists
+    from tracio.stores.journal.store import Journal
+    from tracio.decisions.lists.store import SiteLists
 
     registry = registry_of(arguments, read_only=read_only)
     site = registry.latest().site(arguments.site)

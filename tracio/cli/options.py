@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import msgspec
 
-from tracio.config import settings
-from tracio.config.settings import Settings
+from tracio.control import settings
+from tracio.control.settings import Settings
 
 if TYPE_CHECKING:
-    from tracio.config.registry import Registry
+    from tracio.control.registry import Registry
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 Run = Callable[[argparse.Namespace], int | None]
@@ -57,8 +57,8 @@ def notify(text: str) -> None:
 
 def registry_of(arguments: argparse.Namespace, *, read_only: bool = False, may_found: bool = False) -> "Registry":
     """A command that can only change what exists leaves an unused data directory as it is."""
-    from tracio.config.registry import Registry
-    from tracio.config.vault import holds_deployment
+    from tracio.control.registry import Registry
+    from tracio.control.vault import holds_deployment
     from tracio.migrations.upgrade import upgrade
 
     given = settings_of(arguments)

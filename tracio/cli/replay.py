@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
 from tracio.cli.options import Commands, Run, add_command, settings_of
-from tracio.errors import OperatorError
+from tracio.base.errors import OperatorError
 
 if TYPE_CHECKING:
     from tracio.identity.weights import Weights

@@ -7,10 +7,10 @@ import time
 from collections.abc import Callable
 
 from tracio.cli.options import Commands, add_command, add_group, registry_of
-from tracio.config.control import Control, Layout
-from tracio.config.urls import parse_nodes
-from tracio.errors import OperatorError
-from tracio.profiles.changes import NO_RING, drop_node, with_node, without_node
+from tracio.control.document import Control, Layout
+from tracio.control.urls import parse_nodes
+from tracio.base.errors import OperatorError
+from tracio.stores.redis.ring_changes import NO_RING, drop_node, with_node, without_node
 
 DEFAULT_RATE = 10_000
 REPORT_EVERY_S = 2.0
@@ -38,7 +38,7 @@ def _positive(text: str) -> int:
 
 def status(arguments: argparse.Namespace) -> None:
     """Show each node's share, keys, memory and health."""
-    from tracio.profiles.status import ring_status
+    from tracio.stores.redis.status import ring_status
 
     registry = registry_of(arguments, read_only=True)
     nodes, move = ring_status(registry), registry.vault.current().move
@@ -95,14 +95,14 @@ def resume(arguments: argparse.Namespace) -> None:
 
 def cancel(arguments: argparse.Namespace) -> None:
     """Undo a change that is not finished."""
-    from tracio.profiles.mover import cancel
+    from tracio.stores.redis.mover import cancel
 
     registry_of(arguments).edit(cancel)
     _move(arguments, None)
 
 
 def _move(arguments: argparse.Namespace, change: Callable[[Control], Layout] | None) -> None:
-    from tracio.profiles.mover import Mover
+    from tracio.stores.redis.mover import Mover
 
     registry, progress = registry_of(arguments), _Progress()
     mover = Mover(registry, arguments.rate, progress.show)

@@ -10,7 +10,7 @@ from tracio.cli.stored import add_period, read_rows
 
 if TYPE_CHECKING:
     from tracio.decisions.backtest import Report
-    from tracio.rules import RuleSet
+    from tracio.decisions.rules import RuleSet
 
 
 def register(commands: Commands) -> None:
@@ -27,8 +27,8 @@ def register(commands: Commands) -> None:
 
 def set_rules(arguments: argparse.Namespace) -> None:
     """Replace a site's rules. A running server follows within seconds. After a bad file, the old rules stay."""
-    from tracio.rules.ruleset import read_rules
-    from tracio.rules.stored import store
+    from tracio.decisions.rules.ruleset import read_rules
+    from tracio.decisions.rules.stored import store
 
     text, rules = read_rules(arguments.file)
     registry_of(arguments).edit(lambda control: store(control, arguments.site, text))
@@ -43,7 +43,7 @@ def try_rules(arguments: argparse.Namespace) -> None:
 
     from tracio._core.events.event_id import EventIds
     from tracio.decisions.backtest import backtest
-    from tracio.rules.ruleset import read_rules
+    from tracio.decisions.rules.ruleset import read_rules
 
     registry, (_, rules) = registry_of(arguments, read_only=True), read_rules(arguments.file)
     site = registry.latest().site(arguments.site)
@@ -70,7 +70,7 @@ def _print_report(report: "Report", rules: "RuleSet") -> None:
 
 def show(arguments: argparse.Namespace) -> None:
     """Print a site's rules, as they were set."""
-    from tracio.rules.stored import text_of
+    from tracio.decisions.rules.stored import text_of
 
     if text := text_of(registry_of(arguments, read_only=True).latest().site(arguments.site)):
         print(text, end="")
@@ -80,7 +80,7 @@ def show(arguments: argparse.Namespace) -> None:
 
 def clear(arguments: argparse.Namespace) -> None:
     """Remove all of a site's rules."""
-    from tracio.rules.stored import store
+    from tracio.decisions.rules.stored import store
 
     registry_of(arguments).edit(lambda control: store(control, arguments.site, ""))
     record(arguments, arguments.site, "clear rules", [])
@@ -89,4 +89,4 @@ def clear(arguments: argparse.Namespace) -> None:
 
 def starter(_: argparse.Namespace) -> None:
     """Print commented rules against trial abuse, account takeover and bots."""
-    print((files("tracio.rules") / "starter.toml").read_text(), end="")
+    print((files("tracio.decisions.rules") / "starter.toml").read_text(), end="")

@@ -3,7 +3,7 @@
 import argparse
 
 from tracio.cli.options import Commands, add_command, notify, settings_of
-from tracio.config.settings import NAMES
+from tracio.control.settings import NAMES
 
 
 def register(commands: Commands) -> None:
@@ -14,20 +14,20 @@ def register(commands: Commands) -> None:
 
 def serve(arguments: argparse.Namespace) -> None:
     """Run the server."""
-    from tracio.supervisor import main
+    from tracio.processes.supervisor import main
 
     main.serve(settings_of(arguments), notify)
 
 
 def worker(_: argparse.Namespace) -> None:
-    from tracio.launch import Launch
-    from tracio.worker import main
+    from tracio.processes.launch import Launch
+    from tracio.processes.worker import main
 
     main.run(Launch.receive("worker"))
 
 
 def office(_: argparse.Namespace) -> None:
-    from tracio.admin import main
-    from tracio.launch import Launch
+    from tracio.processes.admin import main
+    from tracio.processes.launch import Launch
 
     main.run(Launch.receive("office"))

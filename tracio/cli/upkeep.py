@@ -7,8 +7,8 @@ import sys
 from pathlib import Path
 
 from tracio.cli.options import SHARED_STATE, Commands, add_command, settings_of
-from tracio.config.settings import NAMES
-from tracio.errors import OperatorError
+from tracio.control.settings import NAMES
+from tracio.base.errors import OperatorError
 
 HEALTH_TIMEOUT_S = 3
 

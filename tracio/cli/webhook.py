@@ -5,8 +5,8 @@ import json
 from typing import Any
 
 from tracio.cli.options import Commands, add_command, add_group, notify, registry_of
-from tracio.config import webhooks
-from tracio.errors import OperatorError
+from tracio.control import webhooks
+from tracio.base.errors import OperatorError
 
 
 def register(commands: Commands) -> None:
@@ -97,8 +97,8 @@ def test(arguments: argparse.Namespace) -> None:
 
 
 def courier(_: argparse.Namespace) -> None:
-    from tracio.launch import Launch
-    from tracio.webhooks.courier import run
+    from tracio.processes.launch import Launch
+    from tracio.processes.webhook_sender import run
 
     run(Launch.receive("courier"))
 

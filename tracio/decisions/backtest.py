@@ -7,9 +7,9 @@ import msgspec
 
 from tracio._core.events.event_id import EventIds
 from tracio.decisions.history import Row
-from tracio.decisions.ruling import strictest
+from tracio.decisions.policy import strictest
 from tracio.events.shapes import Decision, Outcome
-from tracio.rules.ruleset import RuleSet
+from tracio.decisions.rules.ruleset import RuleSet
 
 MAX_EXAMPLES = 10
 

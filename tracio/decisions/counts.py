@@ -3,8 +3,8 @@
 import socket
 
 from tracio._core.redis.commands import load_script
-from tracio.clock import now_ms
-from tracio.decisions.books import Books
+from tracio.base.clock import now_ms
+from tracio.decisions.keys import Books
 from tracio.decisions.shapes import Counts
 
 MAX_COUNT = 10_000  # a count stops there

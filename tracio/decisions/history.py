@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from tracio.events.backends.database import Limits
+from tracio.stores.clickhouse.database import Limits
 from tracio.events.query.scope import SCAN, SiteEvents
 from tracio.events.query.stored import Key, key_of
 from tracio.events.shapes import Outcome, RecordedDecision

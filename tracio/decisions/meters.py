@@ -10,7 +10,7 @@ from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
 from tracio._core.base.meters import BOUNDS_S
-from tracio.board import WorkerCells
+from tracio.base.shared_memory import WorkerCells
 from tracio.decisions.shapes import Answer
 from tracio.events.shapes import Outcome
 

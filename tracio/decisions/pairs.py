@@ -2,8 +2,8 @@
 
 from tracio._core.redis.commands import load_script
 from tracio._core.redis.rounds import Round
-from tracio.clock import now_ms
-from tracio.decisions.books import Books, account_name
+from tracio.base.clock import now_ms
+from tracio.decisions.keys import Books, account_name
 
 MAX_PAIRS = 10_000  # of one visitor or account: the latest are kept, so a count stops there
 

@@ -7,12 +7,12 @@ from typing import Any, get_args
 
 import msgspec
 
-from tracio.decisions.ruling import Ruling
+from tracio.decisions.policy import Ruling
 from tracio.decisions.shapes import Answer
 from tracio.events.ingest.queue import RowQueue
 from tracio.events.query.stored import Key, Stored
 from tracio.events.shapes import Decision, Outcome
-from tracio.schema.spooled import DECISION_ROWS
+from tracio.stores.clickhouse.schema.spooled import DECISION_ROWS
 
 MAX_UNWRITTEN = 100_000  # older decisions show on their events once ClickHouse has them
 WRITTEN_AFTER_MS = 15_000  # outlasts any read that began before the insert

@@ -20,19 +20,19 @@ from tracio._core.base.limits import BATCH_MS
 from tracio._core.redis.keys import key_of_hash
 from tracio._core.redis.kinds import KeyKind
 from tracio._core.redis.rounds import Round, owner_of
-from tracio.clock import now_ms
-from tracio.config.control import Site
-from tracio.config.vault import Vault
-from tracio.decisions.books import Books, Shelf
+from tracio.base.clock import now_ms
+from tracio.control.document import Site
+from tracio.control.vault import Vault
+from tracio.decisions.keys import Books, Shelf
 from tracio.decisions.history import PairRow, changed_accounts, pairs_of
 from tracio.decisions.pairs import Pair
 from tracio.decisions.splits import Splits
-from tracio.errors import OperatorError
+from tracio.base.errors import OperatorError
 from tracio.events.ingest.writer import START_WAIT_S, Writer
 from tracio.events.query.scope import SiteEvents
-from tracio.fatal import start_vital
-from tracio.logs import Throttle
-from tracio.schema.catalog import DatabaseError
+from tracio.base.fatal import start_vital
+from tracio.base.logs import Throttle
+from tracio.stores.clickhouse.schema.catalog import DatabaseError
 
 log = logging.getLogger(__name__)
 

@@ -2,8 +2,8 @@
 
 from tracio._core.identity.relations import UNCOUNTED_FROM, member_of
 from tracio._core.redis.rounds import Round
-from tracio.clock import now_ms
-from tracio.decisions.books import Books
+from tracio.base.clock import now_ms
+from tracio.decisions.keys import Books
 
 MAX_RELATIVES = 128
 MAX_TWINS_FOLLOWED = 8  # the earliest, among which are those that the line of twins began with

@@ -13,14 +13,14 @@ from functools import partial
 from typing import Any, NamedTuple, Protocol
 
 from tracio._core.base.errors import Refusal
-from tracio.config.control import Site
-from tracio.decisions.books import Books
+from tracio.control.document import Site
+from tracio.decisions.keys import Books
 from tracio.decisions.history import carry_pairs
-from tracio.errors import OperatorError
+from tracio.base.errors import OperatorError
 from tracio.events.query.scope import SiteEvents
-from tracio.fatal import start_vital
-from tracio.logs import Throttle
-from tracio.schema.catalog import DatabaseError
+from tracio.base.fatal import start_vital
+from tracio.base.logs import Throttle
+from tracio.stores.clickhouse.schema.catalog import DatabaseError
 
 log = logging.getLogger(__name__)
 

@@ -8,8 +8,8 @@ import msgspec
 
 from tracio._core.redis.commands import load_script
 from tracio._core.redis.rounds import Round
-from tracio.clock import HOUR_MS, now_ms
-from tracio.decisions.books import Books
+from tracio.base.clock import HOUR_MS, now_ms
+from tracio.decisions.keys import Books
 from tracio.decisions.shapes import Question
 from tracio.events.query.stored import Key
 

@@ -10,8 +10,8 @@ from tracio._core.events.event_id import EventIds
 from tracio._core.identity.profile import twins_known_until
 from tracio._core.identity.verdicts import find_verdict, read_verdict
 from tracio._core.redis.rounds import Round
-from tracio.clock import now_ms
-from tracio.decisions.books import Books
+from tracio.base.clock import now_ms
+from tracio.decisions.keys import Books
 from tracio.decisions.shapes import BriefEvent, BriefReasons
 from tracio.events.present.event import identification_of
 from tracio.events.present.risk import findings_of, risk_fields

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import zip_longest
 from typing import IO, NamedTuple
 
-from tracio.errors import OperatorError
+from tracio.base.errors import OperatorError
 from tracio.identity.truth import read_truth
 from tracio.identity.visits import Visit
 

@@ -15,7 +15,7 @@ from scipy import optimize, sparse, special
 
 from tracio._core.identity.score import CLASSES, CONTEXTS, INDEX_NAMES, PLACE_NAMES, TERMS
 from tracio._core.server.recorded import RecordedVisit
-from tracio.errors import OperatorError
+from tracio.base.errors import OperatorError
 from tracio.identity.accuracy import is_held_out
 from tracio.identity.priors import prior_of
 from tracio.identity.replay import replay

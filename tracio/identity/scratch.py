@@ -13,9 +13,9 @@ from typing import Any
 from tracio._core.base.meters import CELLS, Meters
 from tracio._core.base.outbox import Outbox
 from tracio._core.redis.connection import RedisConnection
-from tracio.config.nodes import private_socket
-from tracio.errors import OperatorError
-from tracio.redis_server import die_with_parent, redis_command
+from tracio.control.nodes import private_socket
+from tracio.base.errors import OperatorError
+from tracio.stores.redis.server import die_with_parent, redis_command
 
 START_TIMEOUT_S = 10.0
 

@@ -14,7 +14,7 @@ from typing import IO, Any, NamedTuple, NoReturn
 
 import msgspec
 
-from tracio.errors import OperatorError
+from tracio.base.errors import OperatorError
 
 MAX_LINE_BYTES = 1 << 20
 _SECONDS_BELOW = 10**11  # as seconds that is the year 5138, and as milliseconds 1973

@@ -8,8 +8,8 @@ from typing import Annotated
 import msgspec
 
 from tracio._core.identity.score import CLASSES, CONTEXTS, INDEX_NAMES
-from tracio.errors import OperatorError
-from tracio.schema.formats import Format
+from tracio.base.errors import OperatorError
+from tracio.base.formats import Format
 
 log = logging.getLogger(__name__)
 

@@ -7,10 +7,10 @@ from importlib.resources import files
 from pathlib import Path
 
 from tracio._core.events.rows import RowFormat
-from tracio.errors import OperatorError
+from tracio.base.errors import OperatorError
 from tracio.events.ingest.batch import HEADER, MAGIC, Batch, encode
-from tracio.files import write_atomically
-from tracio.schema.formats import Format
+from tracio.base.files import write_atomically
+from tracio.base.formats import Format
 
 
 def migrate(directory: Path) -> None:

@@ -7,10 +7,10 @@ from itertools import pairwise
 from pathlib import Path
 
 from tracio._core.identity import erased
-from tracio.files import locked, write_atomically
-from tracio.journal import index, opening
-from tracio.journal.entries import Kind, checksum, erasure
-from tracio.journal.rows import SQL, Damaged, connect, format_of, is_damage
+from tracio.base.files import locked, write_atomically
+from tracio.stores.journal import index, opening
+from tracio.stores.journal.entries import Kind, checksum, erasure
+from tracio.stores.journal.rows import SQL, Damaged, connect, format_of, is_damage
 
 _ERASURES = "SELECT site_id, visitor_id, erased_at, NOT is_purged FROM erased"
 

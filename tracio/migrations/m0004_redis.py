@@ -11,15 +11,15 @@ from contextlib import suppress
 import msgspec
 from redis import ResponseError
 
-from tracio.config.nodes import Client
-from tracio.config.registry import KEY as CONTROL
-from tracio.config.registry import publish
-from tracio.config.vault import Vault
+from tracio.control.nodes import Client
+from tracio.control.registry import KEY as CONTROL
+from tracio.control.registry import publish
+from tracio.control.vault import Vault
 from tracio.decisions.uses import NAMELESS
-from tracio.errors import OperatorError
-from tracio.journal.entries import NEVER, Entry, decode, erasure
-from tracio.journal.stream import Stream
-from tracio.profiles.leases import leases_on
+from tracio.base.errors import OperatorError
+from tracio.stores.journal.entries import NEVER, Entry, decode, erasure
+from tracio.stores.journal.stream import Stream
+from tracio.stores.redis.leases import leases_on
 
 _LEASES, _JOURNAL, _ERASED = "tracio:leases", "tracio:journal", "tracio:erased"
 _MEMBER = re.compile(rb"([0-9a-f]{8})([ -~]{0,64})")

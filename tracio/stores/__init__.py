@@ -1,1 +1,1 @@
-"""An event loop's connections to Redis: a worker's, and the back office's."""
+"""Redis, ClickHouse and the journal."""

@@ -11,22 +11,22 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from tracio.config.control import PRIVATE_NODE, PRIVATE_URL, Control
-from tracio.config.nodes import FAILURES, Client, Nodes
-from tracio.config.registry import KEY
-from tracio.config.settings import Settings
-from tracio.config.vault import Unreadable, Vault
-from tracio.decisions.books import account_digest
-from tracio.errors import OperatorError
+from tracio.control.document import PRIVATE_NODE, PRIVATE_URL, Control
+from tracio.control.nodes import FAILURES, Client, Nodes
+from tracio.control.registry import KEY
+from tracio.control.settings import Settings
+from tracio.control.vault import Unreadable, Vault
+from tracio.decisions.keys import account_digest
+from tracio.base.errors import OperatorError
 from tracio.events.ingest.spool import SUFFIX
-from tracio.events.retention.pace import STATE_FILE as RETENTION_FILE
-from tracio.journal.entries import Kind
-from tracio.journal.erasures import accounts_in
-from tracio.journal.opening import SET_ASIDE
-from tracio.journal.rows import FILE as JOURNAL_FILE
-from tracio.profiles.erasure import erase_pair, erase_pairs, erase_profile
-from tracio.schema.catalog import DatabaseError
-from tracio.supervisor.aof import AppendOnlyFiles
+from tracio.events.retention import STATE_FILE as RETENTION_FILE
+from tracio.stores.journal.entries import Kind
+from tracio.stores.journal.erasures import accounts_in
+from tracio.stores.journal.opening import SET_ASIDE
+from tracio.stores.journal.rows import FILE as JOURNAL_FILE
+from tracio.privacy.profiles import erase_pair, erase_pairs, erase_profile
+from tracio.stores.clickhouse.schema.catalog import DatabaseError
+from tracio.processes.supervisor.aof import AppendOnlyFiles
 from tracio.upkeep.merged_journal import MergedJournal
 from tracio.upkeep.stopped_redis import private_redis
 from tracio.upkeep.undone_pairs import UndonePair, carry_pair_changes, undone_pairs

@@ -7,25 +7,25 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from tracio import addresses
+from tracio.addresses import proxy_watch as addresses
 from tracio._core.base.limits import MAX_CONNECTIONS
-from tracio.config.control import PRIVATE_URL
-from tracio.config.nodes import describe, is_nearly_full
-from tracio.config.registry import Registry
-from tracio.config.settings import Settings
-from tracio.config.urls import is_loopback, redact
-from tracio.config.vault import holds_deployment
-from tracio.errors import OperatorError
-from tracio.events.backends import peers
+from tracio.control.document import PRIVATE_URL
+from tracio.control.nodes import describe, is_nearly_full
+from tracio.control.registry import Registry
+from tracio.control.settings import Settings
+from tracio.control.urls import is_loopback, redact
+from tracio.control.vault import holds_deployment
+from tracio.base.errors import OperatorError
+from tracio.stores.clickhouse import peers
 from tracio.identity.weights import load_weights
-from tracio.ipdata.status import states_of, troubles
-from tracio.journal.erasures import waiting_in
-from tracio.journal.findings import findings as journal_findings
-from tracio.journal.store import Journal, JournalUnavailable
-from tracio.profiles.status import ring_nodes
-from tracio.redis_server import find_redis_server
-from tracio.stores.nodes import UNGUARDED, UNGUARDED_REMEDY
-from tracio.supervisor.claims import running_server
+from tracio.addresses.status import states_of, troubles
+from tracio.stores.journal.erasures import waiting_in
+from tracio.upkeep.check_journal import findings as journal_findings
+from tracio.stores.journal.store import Journal, JournalUnavailable
+from tracio.stores.redis.status import ring_nodes
+from tracio.stores.redis.server import find_redis_server
+from tracio.stores.redis.connections import UNGUARDED, UNGUARDED_REMEDY
+from tracio.processes.locks import running_server
 from tracio.upkeep.check_clickhouse import check_clickhouse
 from tracio.upkeep.check_files import check_disk, check_files
 from tracio.upkeep.finding import Finding

@@ -5,7 +5,7 @@ import os
 import shutil
 from pathlib import Path
 
-from tracio.errors import OperatorError
+from tracio.base.errors import OperatorError
 
 MAX_ATTEMPTS = 10
 

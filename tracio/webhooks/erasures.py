@@ -8,15 +8,15 @@ from collections.abc import Iterable, Sequence
 import msgspec
 
 from tracio._core.events.event_id import EventIds
-from tracio.config.control import Site
-from tracio.config.vault import Vault
-from tracio.decisions.books import account_digest
+from tracio.control.document import Site
+from tracio.control.vault import Vault
+from tracio.decisions.keys import account_digest
 from tracio.events.shapes import Relation
-from tracio.journal.accounts import AccountErasure
-from tracio.journal.entries import Entry, Kind
-from tracio.journal.erasures import ErasureLog, accounts_in
-from tracio.journal.store import Journal
-from tracio.journal.tail import Tail
+from tracio.stores.journal.accounts import AccountErasure
+from tracio.stores.journal.entries import Entry, Kind
+from tracio.stores.journal.erasures import ErasureLog, accounts_in
+from tracio.stores.journal.store import Journal
+from tracio.stores.journal.tail import Tail
 from tracio.webhooks.queue import LOCK_WAIT_S, Message, Queue
 
 ENTRIES_PER_SWEEP = 2_000

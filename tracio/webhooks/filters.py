@@ -5,8 +5,8 @@ from typing import Any
 
 from tracio.decisions.shapes import Answer
 from tracio.events.shapes import Event
-from tracio.rules import Condition, InvalidCondition
-from tracio.rules.fields import Shape, fields_of, paths, require_fields
+from tracio.decisions.rules import Condition, InvalidCondition
+from tracio.decisions.rules.fields import Shape, fields_of, paths, require_fields
 
 _ANSWER_DEFAULTS = {"failed": [], "retry": False, "degraded": False}  # which the body leaves out
 

@@ -9,14 +9,14 @@ from pathlib import Path
 from tracio._core.base.limits import BATCH_EVENTS, BATCH_MS
 from tracio._core.events.row import ROW_FORMAT
 from tracio._core.events.rows import RowFormat
-from tracio.board import Board, InboxCells
-from tracio.clock import now_ms
-from tracio.config.control import Control, Site
-from tracio.config.disk import Disk
-from tracio.config.vault import Vault
+from tracio.base.shared_memory import Board, InboxCells
+from tracio.base.clock import now_ms
+from tracio.control.document import Control, Site
+from tracio.base.disk import Disk
+from tracio.control.vault import Vault
 from tracio.events.ingest.batch import Batch
 from tracio.events.ingest.spool import Spool
-from tracio.logs import Throttle
+from tracio.base.logs import Throttle
 
 log = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 import aiohttp
 
 from tracio import __version__
-from tracio.config.control import Webhook
+from tracio.control.document import Webhook
 
 TIMEOUT_S = 10.0
 MAX_ANSWER_BYTES = 65_536

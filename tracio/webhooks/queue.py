@@ -10,11 +10,11 @@ from importlib.resources import files
 from pathlib import Path
 from typing import NamedTuple, ParamSpec, TypeVar
 
-from tracio.clock import DAY_MS, now_ms
-from tracio.errors import OperatorError
-from tracio.journal.rows import is_damage, named_statements
-from tracio.journal.store import JournalUnavailable
-from tracio.logs import Throttle
+from tracio.base.clock import DAY_MS, now_ms
+from tracio.base.errors import OperatorError
+from tracio.stores.journal.rows import is_damage, named_statements
+from tracio.stores.journal.store import JournalUnavailable
+from tracio.base.logs import Throttle
 from tracio.webhooks.inbox import folder_of
 
 log = logging.getLogger(__name__)

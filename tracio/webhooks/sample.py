@@ -6,8 +6,8 @@ import os
 import msgspec
 
 from tracio._core.events.event_id import EventIds
-from tracio.clock import now_ms
-from tracio.config.control import Webhook
+from tracio.base.clock import now_ms
+from tracio.control.document import Webhook
 from tracio.events.present.event import event_of
 from tracio.events.query.stored import Stored
 from tracio.webhooks.post import new_session, post

@@ -13,7 +13,7 @@ from typing import NamedTuple, Self
 
 from tracio._core.events.row import ROW_FORMAT
 from tracio._core.events.rows import RowFormat
-from tracio.schema.formats import Format
+from tracio.base.formats import Format
 
 MAGIC = b"TRSP"
 HEADER = struct.Struct("<4sHIII")  # magic, format, rows, bytes after the header, their CRC-32

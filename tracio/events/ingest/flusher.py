@@ -9,11 +9,11 @@ from typing import Any, Protocol
 
 from tracio._core.base.limits import BATCH_MS
 from tracio._core.events.batcher import Batcher
-from tracio.board import Board, WorkerCells
-from tracio.config.disk import Disk
+from tracio.base.shared_memory import Board, WorkerCells
+from tracio.base.disk import Disk
 from tracio.events.ingest.batch import Batch, encode
 from tracio.events.ingest.spool import Spool
-from tracio.logs import Throttle
+from tracio.base.logs import Throttle
 
 log = logging.getLogger(__name__)
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from tracio.files import locked
+from tracio.base.files import locked
 
 MAX_WAIT_S = 60.0
 

@@ -6,14 +6,14 @@ from collections import OrderedDict
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
-from tracio.errors import OperatorError
+from tracio.base.errors import OperatorError
 from tracio.events.ingest.batch import Batch, DamagedBatch, decode, encode, is_cut
 from tracio.events.ingest.spool import Spool
 from tracio.events.ingest.unnaming import is_owned, unnamed
-from tracio.files import settled_version_of, write_atomically
-from tracio.journal.accounts import ErasedAccounts
-from tracio.journal.erasures import ErasureLog
-from tracio.journal.rows import FILE
+from tracio.base.files import settled_version_of, write_atomically
+from tracio.stores.journal.accounts import ErasedAccounts
+from tracio.stores.journal.erasures import ErasureLog
+from tracio.stores.journal.rows import FILE
 
 BLANK_SITE = 0  # no site has this ID
 REMEMBER_S = 600  # after the purge, for a row that a stalled worker hands in late

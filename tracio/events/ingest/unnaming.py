@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 
 from tracio._core.events.rows import RowFormat
-from tracio.journal.accounts import ErasedAccounts, alias_of, without
+from tracio.stores.journal.accounts import ErasedAccounts, alias_of, without
 
 _OWNERS = ("linked_id", "account")  # of an event, and of a decision
 _NAMES = (*_OWNERS, "replaced_claim", "subject")

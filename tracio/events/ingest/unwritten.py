@@ -12,11 +12,11 @@ import time
 from tracio._core.events.index import RowIndex
 from tracio._core.events.mirror import Mirror
 from tracio._core.events.row import ROW_FORMAT
-from tracio.board import Board
-from tracio.errors import OperatorError
+from tracio.base.shared_memory import Board
+from tracio.base.errors import OperatorError
 from tracio.events.ingest.batch import DamagedBatch
 from tracio.events.ingest.spool import SUFFIX, Spool
-from tracio.schema.spooled import table_of
+from tracio.stores.clickhouse.schema.spooled import table_of
 
 INDEXED = ("visitor_id", "ip_address", "linked_id")
 MAX_HELD_BYTES = 128 << 20  # of spool files, in memory

@@ -10,20 +10,20 @@ from collections.abc import Iterable, Iterator
 
 import msgspec
 
-from tracio.board import Board
-from tracio.clock import now_ms
-from tracio.config.disk import Disk
-from tracio.errors import OperatorError
-from tracio.events.backends.database import Database
+from tracio.base.shared_memory import Board
+from tracio.base.clock import now_ms
+from tracio.base.disk import Disk
+from tracio.base.errors import OperatorError
+from tracio.stores.clickhouse.database import Database
 from tracio.events.ingest.batch import Batch, DamagedBatch, decode, encode, is_cut
 from tracio.events.ingest.pause import writing
 from tracio.events.ingest.plan import DamagedPlan, Plan, read_plan
 from tracio.events.ingest.scrub import Scrubber
 from tracio.events.ingest.spool import PLAN, Spool
-from tracio.files import write_atomically
-from tracio.logs import Throttle
-from tracio.schema.catalog import DatabaseError
-from tracio.schema.spooled import ROWS_BY_TABLE, table_of
+from tracio.base.files import write_atomically
+from tracio.base.logs import Throttle
+from tracio.stores.clickhouse.schema.catalog import DatabaseError
+from tracio.stores.clickhouse.schema.spooled import ROWS_BY_TABLE, table_of
 
 log = logging.getLogger(__name__)
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from tracio.events.query.scope import SCAN, SiteEvents
-from tracio.journal.accounts import AccountErasure, Mark, alias_of, hashed, spellings_of
+from tracio.stores.journal.accounts import AccountErasure, Mark, alias_of, hashed, spellings_of
 
 MAX_JOURNALED_EVENTS = 100_000  # of one request; beyond them, reads look for the accounts' events in ClickHouse
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from tracio._core.signals.url import mask_url
-from tracio.clock import DAY_MS
+from tracio.base.clock import DAY_MS
 
 END_OF_TIME_MS = 2**16 * DAY_MS - 1  # the last day that `event_addresses` can number
 _MAPPED = bytes(10) + b"\xff\xff"

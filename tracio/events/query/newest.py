@@ -9,11 +9,11 @@ from collections.abc import Sequence
 import msgspec
 
 from tracio._core.base.limits import BATCH_MS
-from tracio.board import Board
-from tracio.clock import now_ms
-from tracio.config.control import Site
-from tracio.config.registry import Registry
-from tracio.events.backends.database import Database
+from tracio.base.shared_memory import Board
+from tracio.base.clock import now_ms
+from tracio.control.document import Site
+from tracio.control.registry import Registry
+from tracio.stores.clickhouse.database import Database
 from tracio.events.ingest.spool import Spool
 from tracio.events.ingest.unwritten import INDEXED, Unwritten
 from tracio.events.ingest.writer import Writer

@@ -3,9 +3,9 @@
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
-from tracio.clock import now_ms
+from tracio.base.clock import now_ms
 from tracio.events.query.scope import SCAN, SiteEvents
-from tracio.sql import Sql
+from tracio.base.sql import Sql
 
 HOUR_S, DAY_S = 3_600, 86_400
 MAX_SHARERS = 100

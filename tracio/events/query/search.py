@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from tracio.clock import DAY_MS, HOUR_MS, now_ms
+from tracio.base.clock import DAY_MS, HOUR_MS, now_ms
 from tracio.events.query.filters import END_OF_TIME_MS, Filters
 from tracio.events.query.scope import SCAN, SiteEvents
 from tracio.events.query.stored import Key, key_of

@@ -1,0 +1,21 @@
+"""Earlier releases of tracio, built from this repository's history by `make`."""
+
+import sys
+from pathlib import Path
+
+BUILT = Path(__file__).parents[2] / ".tools" / "releases"
+
+
+def release_folder(version: str) -> Path:
+    if not (BUILT / version / "built").exists():
+        raise RuntimeError(f"tracio {version} is not built; `make test` and `make perf-release` build it")
+    return BUILT / version
+
+
+def release_python(version: str) -> tuple[str, ...]:
+    """An interpreter that imports that release as `tracio`, and whose children do too."""
+    return "env", f"PYTHONPATH={release_folder(version)}", sys.executable, "-P"
+
+
+def release_program(version: str) -> tuple[str, ...]:
+    return *release_python(version), "-m", "tracio"

@@ -1,0 +1,109 @@
+"""A server on a small real disk."""
+
+import shutil
+
+import pytest
+from redis import ResponseError
+
+from tests.harness import devices
+from tests.harness.disks import Filler, small_disk
+from tests.harness.processes import eventually, free_port
+from tests.harness.server import Tracio, run_tracio
+from tests.harness.traffic import enrol
+
+pytestmark = pytest.mark.mounts
+
+
+@pytest.fixture
+def disk(start, tmp_path):
+    return start(small_disk(tmp_path / "disk", 24, inodes=4000))
+
+
+def server_on(disk, *flags):
+    server = Tracio(disk / "data", *flags, workers=1)
+    server.log_path = disk.with_name("log")
+    return server
+
+
+def doctor(server):
+    return run_tracio("doctor", "--data-dir", server.data_dir)
+
+
+def assert_erasure_works(server, site, browser):
+    server.api(site, f"/v4/visitors/{browser.visitor_id}", "DELETE")
+    assert browser.visit().match == "new"
+
+
+def assert_profiles_are_kept(browsers):
+    assert [browser.visit_privately().visitor_id for browser in browsers] == [each.visitor_id for each in browsers]
+
+
+def test_the_spool_gives_way_first(start, disk):
+    server = start(server_on(disk, "--clickhouse", f"clickhouse://127.0.0.1:{free_port()}"))
+    client = server.client(site := server.add_site())
+    results = [client.identify(devices.laptop(), tags={"a": "x" * 15_000}) for _ in range(1700)]
+    assert not any(result.degraded for result in results)
+    eventually(lambda: server.metrics()["tracio_events_dropped_total"])
+    assert shutil.disk_usage(disk).free > 2 << 20
+    gone, *browsers = enrol(server.url, site, 20, first=1)
+    assert_erasure_works(server, site, gone)
+    assert "the disk is nearly full" in server.log
+    server.restart()
+    assert_profiles_are_kept(browsers)
+
+
+@pytest.mark.parametrize("inodes", [False, True], ids=["bytes", "inodes"])
+def test_another_program_fills_the_disk(start, disk, inodes):
+    server = start(server_on(disk))
+    site = server.add_site()
+    browsers = enrol(server.url, site, 10)
+    with Filler(disk, inodes=inodes) as filler:
+        browsers += enrol(server.url, site, 30, first=100)
+        eventually(lambda: "the disk is full" in server.log)
+        assert_erasure_works(server, site, browsers.pop())
+        assert server.metrics()["tracio_disk_free_bytes"] < server.metrics()["tracio_disk_floor_bytes"]
+        assert (done := doctor(server)).returncode == 1
+        assert "error    disk" in done.stdout
+        server.kill()
+        filler.fill()
+        server.add_site()
+        filler.fill()
+        server.start()
+        assert_profiles_are_kept(browsers)
+    eventually(lambda: "the disk has room again" in server.log)
+    event_id = browsers[0].visit().event_id
+    assert eventually(lambda: server.event(site, event_id), tolerate=Exception)["event_id"] == event_id
+    assert doctor(server).returncode == 0
+
+
+@pytest.mark.parametrize("ending", ["room", "restart"])
+def test_as_the_last_resort_redis_runs_without_its_file(start, disk, ending):
+    server = start(server_on(disk))
+    site, redis = server.add_site(), server.private_redis()
+    with Filler(disk) as filler:
+
+        def has_given_up():
+            filler.fill()
+            redis.set("ballast", bytes(50_000))
+            return server.metrics()["tracio_profiles_unsaved"]
+
+        eventually(has_given_up, tolerate=ResponseError)
+        browsers = enrol(server.url, site, 20)
+        assert "without its append-only file" in server.log
+        assert "only in memory" in doctor(server).stdout
+        if ending == "restart":
+            filler.fill()
+            server.restart()
+    if ending == "room":
+        eventually(lambda: not server.metrics()["tracio_profiles_unsaved"])
+        server.kill()
+        server.start()
+    assert_profiles_are_kept(browsers)
+
+
+def test_an_append_only_file_that_would_fill_the_disk_is_rewritten(start, disk):
+    server = start(server_on(disk))
+    redis = server.private_redis()
+    eventually(lambda: redis.set("ballast", bytes(100_000)) and redis.info()["aof_rewrites"], 60)
+    eventually(lambda: redis.info()["aof_current_size"] < 5 << 20)
+    assert "without its append-only file" not in server.log

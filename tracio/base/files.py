@@ -1,0 +1,65 @@
+"""Files that other processes read while they are replaced."""
+
+import fcntl
+import os
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from tracio.base.errors import OperatorError
+
+LOCK_POLL_S = 0.005
+SETTLED_NS = 50_000_000
+
+
+def write_atomically(path: Path, data: bytes, *, durable: bool = True) -> None:
+    """Readers see the old contents or the new, whole. The mode is 0600."""
+    descriptor, temporary = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+    try:
+        with os.fdopen(descriptor, "wb") as file:
+            file.write(data)
+            if durable:
+                file.flush()
+                os.fsync(descriptor)
+        Path(temporary).replace(path)
+    except BaseException:
+        Path(temporary).unlink(missing_ok=True)
+        raise
+
+
+@contextmanager
+def locked(path: Path, timeout_s: float = 60.0) -> Iterator[None]:
+    descriptor, deadline = os.open(path, os.O_RDWR | os.O_CREAT, 0o600), time.monotonic() + timeout_s
+    try:
+        while not try_lock(descriptor):
+            if time.monotonic() > deadline:
+                raise OperatorError(f"another process has held {path} for {timeout_s:.0f} seconds; end or resume it")
+            time.sleep(LOCK_POLL_S)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def try_lock(descriptor: int) -> bool:
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def version_of(path: Path) -> tuple[int, int] | None:
+    """Something that changes whenever the file is replaced; None while there is no file."""
+    try:
+        status = os.stat(path)  # noqa: PTH116 - every decision comes here, and Path.stat takes twice as long
+    except FileNotFoundError:
+        return None
+    return status.st_ino, status.st_mtime_ns
+
+
+def settled_version_of(path: Path) -> object:
+    """For a file that is changed in place. Its time moves in ticks, so just after a change this equals nothing."""
+    version = version_of(path)
+    return version if version and abs(time.time_ns() - version[1]) > SETTLED_NS else object()

@@ -1,1 +1,0 @@
-"""Settings, and the control document that all hosts share."""

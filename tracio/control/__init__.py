@@ -1,0 +1,1 @@
+"""Settings, and the control document of sites, keys and Redis nodes."""

@@ -1,0 +1,80 @@
+"""The cluster around a visitor or an account."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from tracio.decisions.graph.links import MAX_LINKS, Link, Node, links_of
+from tracio.events.query.scope import SiteEvents
+
+MAX_DEPTH = 6
+MAX_NODES = 2_000
+MAX_PARTNERS = 50  # a visitor or account with more is a hub, such as a kiosk, and ties no one together
+
+
+@dataclass
+class Cluster:
+    steps: dict[Node, int]  # from the start, in the order found
+    parents: dict[Node, Node] = field(default_factory=dict)
+    links: dict[tuple[Node, Node], Link] = field(default_factory=dict)
+    hubs: set[Node] = field(default_factory=set)
+    is_full: bool = False
+    goes_on: bool = False  # beyond the depth
+
+    @property
+    def start(self) -> Node:
+        return next(iter(self.steps))
+
+    @property
+    def is_truncated(self) -> bool:
+        return self.is_full or bool(self.hubs - {self.start})
+
+    def certain(self) -> set[Node]:
+        """Those that confirmed pairs tie to the start without passing a hub. Anyone can claim anyone's account."""
+        partners = defaultdict(list)
+        for (visitor, account), link in self.links.items():
+            if link.is_confirmed and visitor not in self.hubs and account not in self.hubs:
+                partners[visitor].append(account)
+                partners[account].append(visitor)
+        return set(reachable(self.start, partners))
+
+
+def reachable(start: Node, partners: dict[Node, list[Node]]) -> list[Node]:
+    found, seen = [start], {start}
+    for node in found:
+        fresh = [other for other in partners.get(node, ()) if other not in seen]
+        seen.update(fresh)
+        found += fresh
+    return found
+
+
+def cluster_around(
+    events: SiteEvents, start: Node, depth: int, *, claimed: bool, most: int = MAX_PARTNERS, peeks: bool = False
+) -> Cluster:
+    """One query for each step. With `peeks`, one more shows which of the last are hubs, and whether it goes on."""
+    cluster, edge = Cluster({start: 0}), [start]
+    for step in range(1, depth + peeks + 1):
+        names, each = [node.name for node in edge], MAX_NODES if step == 1 else most + 1
+        links = links_of(events, edge[0].kind, names, claimed=claimed, each=each)
+        cluster.is_full |= len(links) == MAX_LINKS
+        partners = defaultdict(list)
+        for link in links:
+            own, other = link.ends if edge[0].kind == "visitor" else link.ends[::-1]
+            partners[own].append((other, link))
+        edge = []
+        for own, theirs in partners.items():
+            if len(theirs) > most:
+                cluster.hubs.add(own)
+            for other, link in theirs:
+                if other not in cluster.steps and (own == start or own not in cluster.hubs):
+                    if step > depth:
+                        cluster.goes_on = True
+                    elif len(cluster.steps) == MAX_NODES:
+                        cluster.is_full = True
+                    else:
+                        cluster.steps[other], cluster.parents[other] = step, own
+                        edge.append(other)
+                if other in cluster.steps:
+                    cluster.links[link.ends] = link
+        if not edge:
+            break
+    return cluster

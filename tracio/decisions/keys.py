@@ -1,0 +1,114 @@
+"""Where a site's decisions keep their state in Redis, and under which names."""
+
+import asyncio
+import time
+import zlib
+from functools import partial
+from hashlib import blake2b
+from pathlib import Path
+
+from tracio._core.base.errors import unavailable
+from tracio._core.base.limits import REDIS_TICK_MS
+from tracio._core.base.meters import CELLS, Meters
+from tracio._core.base.outbox import Outbox
+from tracio._core.redis.commands import Store
+from tracio._core.redis.keys import Keys
+from tracio._core.redis.kinds import KeyKind
+from tracio._core.redis.rounds import Round
+from tracio.base.shared_memory import Board
+from tracio.base.clock import DAY_MS
+from tracio.control.document import Control, Site
+from tracio.control.vault import Vault
+from tracio.stores.redis.sites import SiteStores
+
+
+def _hasher_of(site: Site) -> blake2b:
+    return blake2b(key=site.hash_key, person=b"decisions", digest_size=8)
+
+
+def account_name(linked_id: str) -> bytes:
+    return b"account " + linked_id.encode()
+
+
+def account_digest(site: Site, linked_id: str) -> bytes:
+    """An account's name in Redis."""
+    hasher = _hasher_of(site)
+    hasher.update(account_name(linked_id))
+    return hasher.digest()
+
+
+class Books:
+    """One site's, under one control document."""
+
+    def __init__(self, control: Control, site: Site, store: Store) -> None:
+        self.site = site
+        self.store = store
+        self.retention_ms = site.retention_days * DAY_MS
+        # What was filled under another ring or retention may lack something.
+        self.edition = zlib.crc32(repr((sorted(control.rings_of(site.id)[0].items()), self.retention_ms)).encode())
+        self.round = partial(Round, store)
+        self.profiles = Keys(KeyKind.PROFILE, site.id)
+        self.verdicts = Keys(KeyKind.VERDICTS, site.id)
+        self.relations = Keys(KeyKind.RELATIONS, site.id)
+        self.splits = Keys(KeyKind.SPLITS, site.id)
+        self.uses = Keys(KeyKind.USES, site.id)
+        self.accounts = Keys(KeyKind.ACCOUNTS, site.id)
+        self.devices = Keys(KeyKind.DEVICES, site.id)
+        self.counts = Keys(KeyKind.COUNTS, site.id)
+        self._hasher = _hasher_of(site)
+
+    def digest(self, subject: bytes) -> bytes:
+        """Keyed, so that Redis alone names no account or address."""
+        hasher = self._hasher.copy()
+        hasher.update(subject)
+        return hasher.digest()
+
+
+class Shelf:
+    """Every site's books, over this process's own connections.
+
+    Each request follows the control document at once, which is sooner than the workers on whose word a ring changes.
+    """
+
+    def __init__(self, directory: Path, vault: Vault, board: Board) -> None:
+        self._vault = vault
+        self._board = board
+        meters = Meters(memoryview(bytearray(8 * CELLS)).cast("q"))
+        self._stores = SiteStores(directory, Outbox(asyncio.get_running_loop()), meters)
+        self._control: Control | None = None
+        self._settled: Control | None = None
+        self._assigned: dict[int, tuple[Site, Store]] = {}
+        self._books: dict[int, Books] = {}
+
+    async def of(self, site_id: int) -> Books:
+        control = await self._follow()
+        if time.monotonic_ns() > self._board.host.lease_until_ns or site_id not in self._assigned:
+            raise unavailable("this host has lost touch with the profile store")
+        if (books := self._books.get(site_id)) is None:
+            books = self._books[site_id] = Books(control, *self._assigned[site_id])
+        return books
+
+    async def keep_open(self) -> None:
+        async with asyncio.TaskGroup() as group:
+            group.create_task(self._tick())
+            while True:
+                if (control := await self._follow()) is not self._settled:
+                    await self._stores.settle(control)
+                    self._settled = control
+                await asyncio.sleep(REDIS_TICK_MS / 1000)
+
+    async def _tick(self) -> None:
+        while True:
+            for node in self._stores.nodes:
+                node.connection.tick()
+            await asyncio.sleep(REDIS_TICK_MS / 1000)
+
+    async def _follow(self) -> Control:
+        while (control := self._vault.current()) is not self._control:
+            if self._stores.reaches(control):
+                stores = self._stores.assign(control)
+                self._assigned = {site.id: (site, stores[site.id]) for site in control.sites}
+                self._control, self._books = control, {}
+            else:
+                await self._stores.connect(control)
+        return control

@@ -1,0 +1,145 @@
+"""One CEL expression that says yes or no, with bounds on its size and work. The library bounds its depth, at 32."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Mapping
+from difflib import get_close_matches
+from functools import cache
+from math import prod
+from typing import Any
+
+from cel_expr_python import cel
+
+from tracio.base.errors import OperatorError
+from tracio.decisions.rules.tree import Node, rewritten, tree_of
+
+MAX_CONDITION_LENGTH = 4_096
+MAX_CONDITION_STEPS = 20_000
+ITEMS_PER_LOOP = 16  # taken for a list whose length the text does not show
+PATTERN_STEPS = 200  # a regular expression is compiled at each use
+
+# The library returns an error as its text. The last two are a field and an index of null.
+_ABSENT = (
+    "NOT_FOUND: Key not found in map",
+    "UNKNOWN: No value with name",
+    "INVALID_ARGUMENT: Applying SELECT to non-message type",
+    "INVALID_ARGUMENT: Invalid container type: 'null_type'",
+)
+_HABITS = {"and": "&&", "or": "||", "not": "!", "=": "=="}
+
+
+class InvalidCondition(OperatorError):
+    """The text cannot be used, and the message says why."""
+
+
+class ConditionFailed(Exception):
+    """It could not be worked out for these values, for another cause than an absent field."""
+
+
+class Condition:
+    def __init__(
+        self, text: str, variables: Collection[str], *, nullable: Collection[str] = (), is_new: bool = True
+    ) -> None:
+        """A text that is not new was accepted before, and is not judged again."""
+        if len(text) > MAX_CONDITION_LENGTH:
+            raise InvalidCondition(f"the condition is over {MAX_CONDITION_LENGTH:,} characters long")
+        self.text = text
+        self._environment = environment_of(frozenset(variables))
+        self._expression = _compiled(text, variables)
+        self.tree = tree_of(self._expression)
+        self.steps = _steps(self.tree, ITEMS_PER_LOOP)
+        if is_new:
+            _require_valid_patterns(self.tree)
+        if is_new and self.steps > MAX_CONDITION_STEPS:
+            raise InvalidCondition(
+                f"the condition could take {self.steps:,} steps, and the limit is {MAX_CONDITION_STEPS:,}; "
+                "use fewer loops inside loops"
+            )
+        # Null is to have no fields, so that `account == null`, `has(account.id)` and `"id" in account` all work.
+        asked = [node.children[-1] for node in self.tree.walk() if node.kind == "has" or node.is_call("@in")]
+        if asked := [node for node in asked if node.kind == "variable" and node.name.lstrip(".") in nullable]:
+            self._expression = _compiled(rewritten(text, asked, r"(\g<0> == null ? {} : \g<0>)"), variables)
+
+    def matches(self, values: Mapping[str, Any]) -> bool:
+        """`values` is plain JSON data. Needing one that is absent is no match; all else raises ConditionFailed."""
+        return self.holds_in(self._environment.Activation(values))
+
+    def holds_in(self, activation: cel.Activation) -> bool:
+        """Conditions over the same variables can share an activation, which converts each value once."""
+        try:
+            result = self._expression.eval(activation)
+            value = result.value()
+        except (RuntimeError, ValueError, TypeError) as error:
+            raise ConditionFailed(_plain(str(error))) from None
+        if value is True or value is False:
+            return value
+        if result.type() != cel.Type.ERROR:
+            raise ConditionFailed(f"its result has the type {result.type().name().lower()}, and is not true or false")
+        if value.startswith(_ABSENT):
+            return False
+        raise ConditionFailed(_plain(value))
+
+
+@cache
+def environment_of(variables: frozenset[str]) -> cel.Env:
+    return cel.NewEnv(variables=dict.fromkeys(variables, cel.Type.DYN))
+
+
+def _compiled(text: str, variables: Collection[str]) -> cel.Expression:
+    try:
+        expression = environment_of(frozenset(variables)).compile(text)
+    except (TypeError, UnicodeError):  # half a surrogate pair, or an error that quotes half a character
+        raise InvalidCondition("the condition has a character that CEL cannot read") from None
+    except RuntimeError as error:
+        raise InvalidCondition(_explained(str(error), text, variables)) from None
+    require_boolean(expression)
+    return expression
+
+
+def require_boolean(expression: cel.Expression) -> None:
+    if expression.return_type() not in (cel.Type.BOOL, cel.Type.DYN):
+        raise InvalidCondition(
+            f"the result has the type {expression.return_type().name().lower()}, and is not true or false"
+        )
+
+
+def _require_valid_patterns(tree: Node) -> None:
+    for node in tree.walk():
+        if node.is_call("matches") and (pattern := node.children[1]).kind == "text":
+            trial = _compiled("''.matches(pattern)", ["pattern"]).eval(data={"pattern": pattern.name})
+            if isinstance(error := trial.value(), str):
+                raise InvalidCondition(_plain(error))
+
+
+def _steps(node: Node, longest: int) -> int:
+    """A node is a step, for each turn of the loops around it. `longest` bounds a list that only has a name."""
+    if node.kind != "loop":
+        return (PATTERN_STEPS if node.is_call("matches") else 1) + sum(_steps(each, longest) for each in node.children)
+    items, body = node.children
+    turns = max(longest, sum(len(each.children) for each in items.walk() if each.kind == "collection"))
+    # `map` adds `[item]` to its result at each turn, and that item may be as large as its text.
+    made = [each.children[1] for each in items.walk() if each.is_call("_+_") and each.children[0].name == "@result"]
+    growth = prod(max(1, len(list(each.walk())) // 2) for each in made)
+    is_nested = any(each.kind == "collection" and each is not items for each in items.walk())
+    return _steps(items, longest) + turns * growth * _steps(body, turns if is_nested else longest)
+
+
+def _explained(error: str, text: str, variables: Collection[str]) -> str:
+    if "recursion limit" in error:
+        return "the condition is nested more than 32 deep"
+    if unknown := re.search(r"undeclared reference to '\.?(\w+)", error):
+        close = get_close_matches(unknown[1].lower(), variables, 1)
+        hint = f"did you mean `{close[0]}`?" if close else f"the variables are {', '.join(sorted(variables))}"
+        return f"`{unknown[1]}` is an unknown variable or function; {hint}"
+    if "Syntax error" in error:
+        if habit := re.search(r"\b(and|or|not)\b|(?<![=!<>])=(?!=)", re.sub("'.*?'|\".*?\"", "", text)):
+            return f"{_plain(error)}; CEL has `{_HABITS[habit[0]]}` for `{habit[0]}`"
+        if odd := re.search("[\xa0\u200b\u2018-\u201e]", text):
+            return f"{_plain(error)}; it has a {unicodedata.name(odd[0]).lower()}, so type it again"
+    return _plain(error)
+
+
+def _plain(error: str) -> str:
+    """Its first line, without the status code."""
+    line = re.sub(r"^[A-Z_]+: | \[[A-Z_]+\]$", "", error.partition("\n")[0])
+    return re.sub(r"^ERROR: <input>:(\d+):(\d+): (.*)", r"\3 (line \1, column \2 of the condition)", line)

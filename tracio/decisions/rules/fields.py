@@ -1,0 +1,105 @@
+"""The fields that a condition names, and whether they can exist."""
+
+from collections.abc import Container, Iterator, Mapping
+from difflib import get_close_matches
+from enum import Enum
+from typing import Any, TypeAlias
+
+from msgspec import inspect
+
+from tracio.decisions.rules.condition import Condition, InvalidCondition
+from tracio.decisions.rules.tree import Node
+
+# An object's fields, a list's one kind of item, or a plain value's type. `object` may hold anything.
+Shape: TypeAlias = "dict[str, Shape] | list[Shape] | type"
+
+_PLAIN = {inspect.StrType: str, inspect.BoolType: bool, inspect.IntType: int, inspect.FloatType: float}
+
+
+class Step(Enum):
+    ITEM = "an item of a list, or a key of an object"
+    MEMBER = "the next name is looked for with `in`"
+
+
+Path: TypeAlias = tuple[str | Step, ...]
+
+
+def fields_of(struct: Any, without: Container[str] = ()) -> dict[str, Shape]:
+    """Those names are left out at any depth."""
+    shape = _shape(inspect.type_info(struct), without)
+    assert isinstance(shape, dict)
+    return shape
+
+
+def _shape(info: inspect.Type, without: Container[str]) -> Shape:
+    match info:
+        case inspect.Metadata(type=inner) | inspect.UnionType(types=(inner, inspect.NoneType())):
+            return _shape(inner, without)
+        case inspect.StructType() | inspect.TypedDictType():
+            return {each.encode_name: _shape(each.type, without) for each in info.fields if each.name not in without}
+        case inspect.ListType():
+            return [_shape(info.item_type, without)]
+        case inspect.LiteralType():
+            return type(info.values[0])
+    return _PLAIN.get(type(info), object)
+
+
+def flattened(fields: dict[str, Shape], prefix: str = "") -> Iterator[tuple[str, Shape]]:
+    for name, shape in fields.items():
+        yield prefix + name, shape
+        if isinstance(shape, dict):
+            yield from flattened(shape, f"{prefix}{name}.")
+
+
+def paths(node: Node, bound: Mapping[str, Path] = {}) -> Iterator[Path]:
+    """All that the result depends on. A loop's variable stands for an item of its range, or for nothing."""
+    if path := _path(node, bound):
+        yield path
+    elif node.kind == "loop":
+        items, body = node.children
+        yield from paths(items, bound)
+        yield from paths(body, {**bound, node.name: (path := _path(items, bound)) and (*path, Step.ITEM)})
+    else:
+        for child in node.children:
+            yield from paths(child, bound)
+
+
+def _path(node: Node, bound: Mapping[str, Path]) -> Path:
+    steps: Path
+    match node:
+        case Node("variable", name):
+            return bound.get(name, (name.removeprefix("."),))
+        case Node("field" | "has", name, (parent,)) | Node("call", "_[_]", (parent, Node("text", name))):
+            steps = (name,)
+        case Node("call", "_[_]", (parent, Node("constant"))):
+            steps = (Step.ITEM,)
+        case Node("call", "@in", (Node("text", name), parent)):
+            steps = (Step.MEMBER, name)
+        case _:
+            return ()
+    return (path := _path(parent, bound)) and path + steps
+
+
+def require_fields(condition: Condition, variables: dict[str, Shape]) -> None:
+    """Refuses a field that cannot exist, since the condition would then be silent for good."""
+    for variable, *steps in paths(condition.tree):
+        shape, parent = variables.get(str(variable), object), str(variable)
+        for step in steps:
+            if isinstance(shape, list) and step is Step.ITEM:
+                shape, parent = shape[0], f"{parent}[]"
+            elif isinstance(shape, dict) and step is Step.MEMBER:
+                continue
+            elif shape is object or isinstance(step, Step):
+                break
+            elif not isinstance(shape, dict):
+                raise InvalidCondition(f"`{parent}` has no fields, so `{parent}.{step}` can never be there")
+            elif step not in shape:
+                raise InvalidCondition(f"`{parent}` has no field `{step}`; {_hint(parent, shape, step, variables)}")
+            else:
+                shape, parent = shape[step], f"{parent}.{step}"
+
+
+def _hint(parent: str, fields: dict[str, Shape], name: str, variables: dict[str, Shape]) -> str:
+    close = [f"{parent}.{each}" for each in get_close_matches(name.lower(), fields, 1, cutoff=0.7)]
+    close += [path for path, _ in flattened(variables) if path.endswith(f".{name}")]
+    return f"did you mean `{close[0]}`?" if close else f"it has {', '.join(fields)}"

@@ -1,0 +1,27 @@
+"""A site's rules in the control document, where they stay as the operator wrote them."""
+
+from tracio.control.document import Control, Site
+from tracio.decisions.rules.ruleset import InvalidRules, RuleSet
+
+MAX_ALL_RULES_LENGTH = 4_000_000  # of all sites: every edit encrypts and spreads the whole document
+
+_compiled: dict[int, tuple[str, RuleSet]] = {}  # by site ID
+
+
+def text_of(site: Site) -> str:
+    return site.rules
+
+
+def rules_of(site: Site) -> RuleSet:
+    """Compiled only when the text has changed."""
+    text, known = text_of(site), _compiled.get(site.id)
+    if known is None or known[0] != text:
+        known = _compiled[site.id] = text, RuleSet.parse(text, is_new=False)
+    return known[1]
+
+
+def store(control: Control, site_name: str, text: str) -> None:
+    """The text must have been parsed. An empty one clears the rules."""
+    control.site(site_name).rules = text
+    if sum(len(site.rules) for site in control.sites) > MAX_ALL_RULES_LENGTH:
+        raise InvalidRules(f"all sites' rules together would be over {MAX_ALL_RULES_LENGTH:,} characters long")

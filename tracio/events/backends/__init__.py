@@ -1,1 +1,0 @@
-"""The two builds of ClickHouse, embedded and a server, behind one interface."""

@@ -1,1 +1,0 @@
-"""Taking erased and expired events off the disks."""

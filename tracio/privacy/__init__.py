@@ -1,0 +1,1 @@
+"""Erasure: taking erased and expired data out of every store."""

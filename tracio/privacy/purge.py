@@ -1,0 +1,192 @@
+"""Finishes erasures and applies retention. Reads hide those events at once; this takes them off the disks."""
+
+import logging
+import sqlite3
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple, TypeVar
+
+from tracio.base.clock import DAY_MS, now_ms
+from tracio.control.document import Control
+from tracio.control.nodes import FAILURES
+from tracio.control.registry import Registry
+from tracio.base.errors import OperatorError
+from tracio.stores.clickhouse.database import Database
+from tracio.events.ingest.scrub import BLANK_SITE
+from tracio.events.ingest.writer import Writer
+from tracio.privacy.accounts import AccountPurge
+from tracio.privacy.backlog import Backlog
+from tracio.privacy.mutations import Mutations, Stopping
+from tracio.events.retention import Pace
+from tracio.stores.journal.accounts import AccountErasure, by_site
+from tracio.stores.journal.erasures import Erasure, ErasureLog
+from tracio.base.logs import Throttle
+from tracio.privacy.profiles import erase_pairs, erase_profile
+from tracio.privacy.sites import delete_keys
+from tracio.stores.clickhouse.schema.catalog import DatabaseError
+from tracio.stores.clickhouse.schema.tables import AUDIT_LOG_DAYS, Holds, tables_of
+from tracio.base.sql import template
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+SETTLE_MS = 2_000  # by then the workers of this host have stopped using the ID, and flushed what they had
+POLL_S = 0.5
+REDIS_PATIENCE_S = 2.0  # for a batch in which a node fails; each try could take a timeout
+# A mutation rewrites whole parts, so the purger rests for a multiple of its work and lets erasures gather.
+REST_PER_WORK = 5
+MAX_REST_S = 5.0  # a small part of the half minute that an erasure should take
+
+
+class _Expiry(NamedTuple):
+    table: str
+    site_id: int
+    oldest_ms: int  # of the rows that stay
+
+
+class Purger(threading.Thread):
+    """Every host purges what its own writer may have inserted. One that comes second finds nothing left to do.
+
+    Each store has a backlog for each kind of erasure, so that none waits for another that fails.
+    """
+
+    def __init__(self, registry: Registry, database: Database, erasures: ErasureLog, writer: Writer) -> None:
+        super().__init__(name="purger", daemon=True)
+        self._registry = registry
+        self._database = database
+        self._erasures = erasures
+        self._writer = writer
+        self._stopping = threading.Event()
+        self._mutations = Mutations(database, self._stopping)
+        self._pace = Pace(registry.settings.directory, self._last_busy_ms)
+        self._complaints = Throttle()
+        self._profiles = Backlog[Erasure](self._in_redis(self._purge_profile))
+        self._visitors = Backlog[Erasure](self._in_clickhouse(self._purge_visitors))
+        self._sites = Backlog[Erasure](self._in_clickhouse(self._purge_sites))
+        self._accounts = Backlog[AccountErasure](self._in_clickhouse(self._purge_accounts))
+        self._pairs = Backlog[AccountErasure](self._in_redis(self._purge_pairs))
+        self._expired = Backlog[_Expiry](self._in_clickhouse(self._purge_expired))
+
+    def stop(self, timeout_s: float) -> None:
+        self._stopping.set()
+        self.join(timeout_s)
+
+    def run(self) -> None:
+        rest_s = 0.0
+        while not self._stopping.wait(rest_s):
+            started = time.monotonic()
+            try:
+                for job in (self._finish_accounts, self._finish_visitors_and_sites, self._apply_retention):
+                    with self._complaining():
+                        job()
+            except Stopping:
+                return
+            rest_s = min(max(REST_PER_WORK * (time.monotonic() - started), POLL_S), MAX_REST_S)
+
+    def _finish_visitors_and_sites(self) -> None:
+        pending, written_ms = self._erasures.unpurged(), self._writer.written_until_ms - SETTLE_MS
+        self._profiles.work(pending, now_ms() - SETTLE_MS)
+        self._visitors.work((each for each in pending if not each.is_removal), written_ms)
+        self._sites.work((each for each in pending if each.is_removal), written_ms)
+        if done := self._profiles.done & (self._visitors.done | self._sites.done):
+            self._erasures.mark_purged(done)
+            log.info("purged erased data", extra={"erasures": len(done)})
+
+    def _finish_accounts(self) -> None:
+        """Redis comes last, since a refill may have copied a pair from the rows that go here."""
+        self._accounts.work(reversed(self._erasures.unpurged_accounts()), self._writer.written_until_ms - SETTLE_MS)
+        self._pairs.work(self._accounts.done)
+        if done := self._pairs.done:
+            self._erasures.mark_accounts_purged(done)
+            log.info("purged erased accounts", extra={"erasures": len(done)})
+
+    def _apply_retention(self) -> None:
+        """Whole days, so that there is work once a day, and when a site's retention changes."""
+        today = self._pace.advance(now_ms(), time.monotonic_ns() // 10**6) // DAY_MS
+        kept_days = {BLANK_SITE: 0} | {site.id: site.retention_days for site in self._registry.vault.current().sites}
+        self._expired.work(
+            _Expiry(table, site_id, max(today - (AUDIT_LOG_DAYS if table == "audit_log" else days), 0) * DAY_MS)
+            for table in tables_of(Holds.EVENTS, Holds.DEEDS)
+            for site_id, days in kept_days.items()
+        )
+
+    def _in_clickhouse(self, purge: Callable[[list[T]], None]) -> Callable[[list[T]], list[T]]:
+        def attempt(batch: list[T]) -> list[T]:
+            with self._complaining():
+                purge(batch)
+                return batch
+            return []
+
+        return attempt
+
+    def _in_redis(self, purge: Callable[[Control, T], None]) -> Callable[[list[T]], list[T]]:
+        def attempt(batch: list[T]) -> list[T]:
+            control, done, deadline = self._registry.vault.current(), [], time.monotonic() + REDIS_PATIENCE_S
+            for each in batch:
+                try:
+                    purge(control, each)
+                    done.append(each)
+                except FAILURES as error:
+                    self._complain(error)
+                    if time.monotonic() > deadline:
+                        break
+            return done if control.move is None else []  # a move may still copy what it read earlier
+
+        return attempt
+
+    def _purge_profile(self, control: Control, erasure: Erasure) -> None:
+        """Again, since a visit that raced the erasure, or a ring change, can have brought part of a profile back."""
+        if not erasure.is_removal:
+            erase_profile(self._registry.nodes, control, erasure.site_id, erasure.visitor_id)
+        elif failures := delete_keys(self._registry.nodes, control, erasure.site_id):
+            raise next(iter(failures.values()))
+
+    def _purge_pairs(self, control: Control, erasure: AccountErasure) -> None:
+        erase_pairs(self._registry.nodes, control, erasure.site_id, erasure.digest, erasure.erased_at)
+
+    def _purge_accounts(self, erasures: list[AccountErasure]) -> None:
+        for site_id, accounts in by_site(erasures).items():
+            AccountPurge(self._database, self._mutations, site_id, accounts).run()
+
+    def _purge_sites(self, erasures: list[Erasure]) -> None:
+        for table in tables_of(Holds.EVENTS, Holds.COUNTS, Holds.DEEDS):
+            self._mutations.purge(table, site_ids=[each.site_id for each in erasures])
+
+    def _purge_visitors(self, erasures: list[Erasure]) -> None:
+        visitor_ids = defaultdict(list)
+        for each in erasures:
+            visitor_ids[each.site_id].append(each.visitor_id)
+        for table in tables_of(Holds.EVENTS):
+            self._mutations.purge(table, visitor_ids=visitor_ids)
+        self._mutations.purge("events", candidate_ids=visitor_ids)
+        self._mutations.purge("events", related_ids=visitor_ids)
+        for site_id, hashes in self._mutations.hashed(visitor_ids).items():
+            named = template(__package__, "named_in_log").render(site=site_id, hashes=hashes)
+            self._mutations.purge("audit_log", where=named, column="subject")
+
+    def _purge_expired(self, expiries: list[_Expiry]) -> None:
+        by_table = defaultdict[str, dict[int, list[int]]](dict)
+        for each in expiries:
+            by_table[each.table].setdefault(each.oldest_ms, []).append(each.site_id)
+        for table, sites_by_oldest in by_table.items():
+            self._mutations.purge(table, expiries=sites_by_oldest)
+
+    def _last_busy_ms(self, clock_ms: int) -> int:
+        """The end of the last day with events. Not today, nor any later: a wrong clock may have stamped those."""
+        (row,) = self._database.query(template(__package__, "last_day"), before=clock_ms // DAY_MS * DAY_MS // 1000)
+        return int(row["last_day"]) * 1000 + DAY_MS if row["last_day"] else clock_ms
+
+    @contextmanager
+    def _complaining(self) -> Iterator[None]:
+        try:
+            yield
+        except (DatabaseError, OperatorError, OSError, sqlite3.Error) as error:
+            self._complain(error)
+
+    def _complain(self, error: Exception) -> None:
+        if self._complaints.is_due():
+            log.error("cannot purge erased or expired data yet; will retry", extra={"reason": str(error)})

@@ -1,0 +1,1 @@
+"""The four kinds of process: supervisor, worker, admin and webhook sender."""

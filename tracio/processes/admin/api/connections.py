@@ -1,0 +1,49 @@
+"""The route that gives the cluster around a visitor or an account."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta
+from starlette.requests import Request
+from starlette.responses import Response
+
+from tracio.processes.admin.api.events import json_response
+from tracio.processes.admin.arrival import caught_up
+from tracio.processes.admin.inputs import Subject, bad, parameters
+from tracio.processes.admin.state import office_of
+from tracio.decisions.graph.cluster import MAX_DEPTH, cluster_around
+from tracio.decisions.graph.links import Node, names_of
+from tracio.events.query.scope import SiteEvents
+from tracio.events.shapes import Shape
+
+
+class Around(Subject):
+    depth: Annotated[int, Meta(ge=1, le=MAX_DEPTH, description="steps from visitor to account or back")] = 2
+    claimed: Annotated[bool, Meta(description="also follow the linked IDs that browsers gave")] = False
+
+    def start(self) -> Node:
+        if bool(self.visitor_id) == bool(self.linked_id):
+            raise bad("visitor_id or linked_id", "is required, and only one of them")
+        return Node("visitor", self.visitor_id) if self.visitor_id else Node("account", self.linked_id or "")
+
+
+class Connection(Shape):
+    visitor_id: str
+    linked_id: str
+    source: Annotated[Literal["backend", "browser"], Meta(description="a confirmed pair, or a browser's claim")]
+
+
+class Connections(Shape):
+    visitors: list[str]
+    accounts: list[str]
+    links: list[Connection]
+    truncated: Annotated[bool, Meta(description="a hub was not followed, or there are too many to list")]
+
+
+async def connections(request: Request, events: SiteEvents) -> Response:
+    office, asked = office_of(request), parameters(request, Around)
+    start = asked.start()
+    await caught_up(office)
+    cluster = await office.scans.run(cluster_around, events, start, asked.depth, claimed=asked.claimed)
+    links = [Connection(link.visitor_id, link.linked_id, link.source) for link in cluster.links.values()]
+    visitors, accounts = names_of(cluster.steps, "visitor"), names_of(cluster.steps, "account")
+    return json_response(Connections(visitors, accounts, links, cluster.is_truncated))

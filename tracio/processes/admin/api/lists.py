@@ -1,0 +1,99 @@
+"""The routes of the block and trust lists."""
+
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta
+from starlette.requests import Request
+from starlette.responses import Response
+
+from tracio._core.base.errors import Refusal, malformed
+from tracio.processes.admin.api.events import json_response
+from tracio.processes.admin.inputs import NoParameters, bad, body_of, parameters
+from tracio.processes.admin.state import office_of, record
+from tracio.events.query.scope import SiteEvents
+from tracio.decisions.lists.entries import ID, Draft, ListEntry
+from tracio.decisions.lists.kinds import ValueKind
+from tracio.decisions.lists.store import NoRoom, SiteLists
+from tracio.decisions.lists.values import InvalidEntry, ListName
+
+MAX_PAGE = 1_000
+
+
+class NewListEntry(msgspec.Struct, forbid_unknown_fields=True):
+    list: ListName
+    kind: ValueKind
+    value: Annotated[str | int, Meta(description="an address may be a CIDR range, and an ASN a number")]
+    note: str | None = None
+    author: Annotated[str, Meta(description="by default, the secret key's ID")] | None = None
+    expires_at: Annotated[int, Meta(description="Unix milliseconds")] | None = None
+    exact: Annotated[bool, Meta(description="take a value that looks like a slip, such as an account with a *")] = False
+
+
+class ListSearch(msgspec.Struct):
+    list: ListName | None = None
+    kind: ValueKind | None = None
+    value: Annotated[str, Meta(description="the entry's own value, in any spelling")] | None = None
+    limit: Annotated[int, Meta(ge=1, le=MAX_PAGE)] = 100
+    pagination_key: Annotated[str, Meta(pattern=f"^{ID.pattern}$")] | None = None
+
+
+class ListPage(msgspec.Struct, omit_defaults=True):
+    entries: list[ListEntry]
+    pagination_key: str | None = None
+
+
+async def add_entry(request: Request, events: SiteEvents) -> Response:
+    parameters(request, NoParameters)
+    try:
+        new = msgspec.json.decode(await body_of(request), type=NewListEntry)
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise bad("the body", f"is invalid: {str(error).replace('$.', ''):.300}") from None
+    author = new.author or request.state.author
+    draft = Draft(new.list, new.kind, str(new.value), new.note or "", author, new.expires_at, new.exact)
+    (entry,) = await enlist(request, events, [draft])
+    return json_response(entry, 201)
+
+
+async def enlist(request: Request, events: SiteEvents, drafts: list[Draft]) -> list[ListEntry]:
+    """They are for one list, and have one note."""
+    office = office_of(request)
+    try:
+        entries = await office.redis.run(SiteLists(office.registry, events.site.id).add_some, drafts)
+    except InvalidEntry as error:
+        raise malformed("request_cannot_be_parsed", str(error)) from None
+    except NoRoom as error:
+        raise Refusal(409, "lists_full", str(error)) from None
+    office.lists.refresh()
+    record(request, drafts[0].list, [(each.kind, each.value) for each in entries], drafts[0].note)
+    return entries
+
+
+async def unlist(request: Request, events: SiteEvents, ids: list[str], note: str = "") -> None:
+    office = office_of(request)
+    lists = SiteLists(office.registry, events.site.id)
+    if not (entries := await office.redis.run(lists.get, ids)):
+        raise Refusal(404, "entry_not_found", "no list entry has this id")
+    await office.redis.run(lists.remove, ids)
+    office.lists.refresh()
+    for name in sorted({each.list for each in entries}):
+        record(request, f"lift {name}", [(each.kind, each.value) for each in entries if each.list == name], note)
+
+
+async def search_entries(request: Request, events: SiteEvents) -> Response:
+    office, search = office_of(request), parameters(request, ListSearch)
+    lists, after = SiteLists(office.registry, events.site.id), search.pagination_key or ""
+    try:
+        found = await office.scans.run(
+            lists.find, search.list, search.kind, search.value, after=after, limit=search.limit + 1
+        )
+    except InvalidEntry as error:
+        raise malformed("request_cannot_be_parsed", str(error)) from None
+    page = found[: search.limit]
+    return json_response(ListPage(page, page[-1].id if len(found) > len(page) else None))
+
+
+async def delete_entry(request: Request, events: SiteEvents) -> Response:
+    parameters(request, NoParameters)
+    await unlist(request, events, [request.path_params["id"]])
+    return Response()

@@ -1,0 +1,69 @@
+"""The admin port's routes, and the one shape of its errors."""
+
+import asyncio
+import time
+
+from prometheus_client import generate_latest
+from starlette.applications import Starlette
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Mount
+from starlette.staticfiles import StaticFiles
+
+from tracio._core.base.errors import unavailable
+from tracio.processes.admin import metrics
+from tracio.processes.admin.api import routes as api
+from tracio.processes.admin.api.events import json_response
+from tracio.processes.admin.api.v3 import v3_refusal
+from tracio.processes.admin.dashboard import routes as dashboard
+from tracio.processes.admin.dashboard.pages import error_page, wants_html
+from tracio.processes.admin.guard import Routes, WithoutKey, guarded
+from tracio.processes.admin.state import Office, office_of
+from tracio.processes.admin.refusals import FORESEEN, refusal_for
+from tracio.processes.admin.shapes import Error, ErrorResponse
+
+
+async def _refuse(request: Request, error: Exception) -> Response:
+    outdated = v3_refusal(request)
+    refusal = outdated or refusal_for(error)
+    if wants_html(request) and not outdated:
+        return error_page(request, refusal)
+    headers = {name: str(value) for name, value in refusal.headers.items()}
+    return json_response(ErrorResponse(Error(refusal.code, refusal.message)), refusal.status, headers)
+
+
+async def _metrics(request: Request) -> Response:
+    office = office_of(request)
+    webhooks = await asyncio.to_thread(metrics.WebhookCollector(office.board, office.registry.settings.directory).text)
+    text = metrics.BoardCollector(office.board, office.database).text() + generate_latest(office.desk.meters) + webhooks
+    text += metrics.AuditCollector(office.board, office.registry.vault.current().sites).text()
+    text += await asyncio.to_thread(metrics.ErasureCollector(office.erasures).text)
+    return Response(text, media_type=metrics.CONTENT_TYPE)
+
+
+async def _healthz(_: Request) -> Response:
+    return json_response({"status": "ok"})
+
+
+async def _readyz(request: Request) -> Response:
+    """Decisions need Redis, and go on without ClickHouse."""
+    if time.monotonic_ns() > office_of(request).board.host.lease_until_ns:
+        raise unavailable("this host has lost touch with the profile store")
+    return await _healthz(request)
+
+
+ROUTES: Routes = {
+    **api.ROUTES,
+    **dashboard.ROUTES,
+    "/metrics": {"GET": WithoutKey(_metrics)},
+    "/healthz": {"GET": WithoutKey(_healthz)},
+    "/readyz": {"GET": WithoutKey(_readyz)},
+}
+
+
+def make_app(office: Office) -> Starlette:
+    routes = [*guarded(ROUTES), Mount("/static", StaticFiles(packages=[("tracio.admin.dashboard", "static")]))]
+    app = Starlette(routes=routes, exception_handlers=dict.fromkeys((*FORESEEN, Exception), _refuse))
+    app.router.redirect_slashes = False
+    app.state.office = office
+    return app

@@ -1,0 +1,81 @@
+"""The audit log: who changed, exported or erased what. It goes through the spool, so it needs no live ClickHouse."""
+
+import secrets
+from collections.abc import Iterable
+from hashlib import blake2b
+from typing import NamedTuple
+
+import msgspec
+
+from tracio.base.clock import DAY_MS, now_ms
+from tracio.control.document import Site
+from tracio.decisions.keys import account_digest
+from tracio.events.ingest.queue import RowQueue
+from tracio.events.query.scope import SCAN, SiteEvents
+from tracio.stores.journal.accounts import without
+from tracio.stores.journal.erasures import ErasureLog
+from tracio.stores.journal.store import JournalUnavailable
+from tracio.stores.clickhouse.schema.spooled import DEED_ROWS
+from tracio.stores.clickhouse.schema.tables import AUDIT_LOG_DAYS
+
+ERASE = "erase"
+
+_NO_VISITOR = bytes(20)
+
+Subjects = Iterable[tuple[str, str]]  # each a kind and a value
+
+
+class Deed(msgspec.Struct):
+    time: int
+    suffix: int
+    author: str
+    deed: str
+    note: str
+    kinds: list[str]
+    subjects: list[str]  # empty where erased
+
+
+class Place(NamedTuple):
+    time: int
+    suffix: int
+
+
+class AuditLog(RowQueue):
+    def __init__(self, erasures: ErasureLog) -> None:
+        super().__init__(DEED_ROWS)
+        self._erasures = erasures
+
+    def add(self, site: Site, author: str, deed: str, subjects: Subjects = (), note: str = "") -> None:
+        """Of what is or was erased it keeps only a keyed hash, which confirms the deed to someone who has the name."""
+        start, subjects = (site.id, _NO_VISITOR, now_ms(), secrets.randbits(32), author, deed), list(subjects)
+        erased = set(subjects) if deed == ERASE else self._erased_among(site, subjects)
+        for kind, value in subjects or [("", "")]:
+            self.put(DEED_ROWS.pack(*start, kind, "" if (kind, value) in erased else value, _digest(site, value), note))
+
+    def _erased_among(self, site: Site, subjects: list[tuple[str, str]]) -> set[tuple[str, str]]:
+        visitor_ids = [value for kind, value in subjects if kind == "visitor"]
+        accounts = {account_digest(site, value): value for kind, value in subjects if kind == "account"}
+        try:
+            visitors = self._erasures.among(site.id, visitor_ids) if visitor_ids else set()
+            digests = self._erasures.accounts_among(site.id, accounts) if accounts else set()
+        except JournalUnavailable:  # any of them may be
+            visitors, digests = set(visitor_ids), set(accounts)
+        return {("visitor", each) for each in visitors} | {("account", accounts[each]) for each in digests}
+
+
+def find_deeds(events: SiteEvents, subject: str, limit: int, before: Place | None = None) -> list[Deed]:
+    """Newest first, and of every subject if none is given. This blocks."""
+    digest = _digest(events.site, subject) if subject else None
+    start = now_ms() - AUDIT_LOG_DAYS * DAY_MS
+    rows = events.query("audit_log", SCAN, digest=digest, start=start, before=before, limit=limit)
+    deeds = msgspec.convert(rows, list[Deed])
+    if accounts := events.erased_accounts:
+        for deed in deeds:
+            deed.note = without(note := deed.note.encode(), accounts.cut_from_text(note, deed.time)).decode()
+            deed.subjects = ["" if accounts.erasure_of(each.encode(), deed.time) else each for each in deed.subjects]
+    return deeds
+
+
+def _digest(site: Site, value: str) -> int:
+    hashed = blake2b(value.encode(errors="replace"), key=site.hash_key, person=b"audit log", digest_size=8)
+    return int.from_bytes(hashed.digest()) >> 1

@@ -1,0 +1,62 @@
+"""Stored rows for a command. A running server hands them over, since only it can open its embedded ClickHouse."""
+
+import socket
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from tracio.events import comparison
+from tracio.control.document import Site
+from tracio.control.nodes import private_socket
+from tracio.control.settings import Settings
+from tracio.decisions import history
+from tracio.base.errors import OperatorError
+from tracio.stores.clickhouse.opening import open_database
+from tracio.events.query.scope import SiteEvents
+from tracio.stores.journal.erasures import ErasureLog
+
+REPLY_TIMEOUT_S = 60.0
+
+
+class Wanted(msgspec.Struct):
+    """A site's decisions, or with `tag` the IDs that its events have there."""
+
+    site_id: int
+    start_ms: int
+    tag: str | None = None
+
+    def pages(self, events: SiteEvents) -> Iterator[Sequence[Any]]:
+        """None is empty."""
+        if self.tag is None:
+            return history.all_decisions(events, history.Search(self.start_ms))
+        return comparison.all_pairs(events, self.tag, self.start_ms)
+
+
+def office_socket(directory: Path) -> Path:
+    beside = private_socket(directory)
+    return beside.with_name("rules.sock" if beside.parent == directory else f"{beside.name}.rules")
+
+
+def ask_server(directory: Path, wanted: Wanted) -> Iterator[Any]:
+    """The server sends a line for each page: a list, which is empty at the end, or else the text of an error."""
+    decode = msgspec.json.Decoder((list[history.Row] if wanted.tag is None else list[comparison.Pair]) | str).decode
+    try:
+        with socket.socket(socket.AF_UNIX) as connection, connection.makefile("rb") as lines:
+            connection.settimeout(REPLY_TIMEOUT_S)
+            connection.connect(bytes(office_socket(directory)))
+            connection.sendall(msgspec.json.encode(wanted) + b"\n")
+            while page := decode(lines.readline()):
+                if isinstance(page, str):
+                    raise OperatorError(f"the server cannot read its records: {page}")
+                yield from page
+    except (OSError, msgspec.DecodeError) as error:
+        raise OperatorError(f"the running server did not send all its records: {error}; try again") from None
+
+
+def read_directly(settings: Settings, site: Site, wanted: Wanted) -> Iterator[Any]:
+    with closing(open_database(settings)) as database:
+        for page in wanted.pages(SiteEvents(database, ErasureLog(settings.directory), site)):
+            yield from page

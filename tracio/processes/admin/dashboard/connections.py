@@ -1,0 +1,95 @@
+"""The pages that show who is tied to whom: one cluster, the site's rings, and the most shared devices and accounts."""
+
+import asyncio
+from collections import Counter
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta
+from starlette.requests import Request
+from starlette.responses import Response
+
+from tracio.processes.admin.api.connections import Around
+from tracio.processes.admin.arrival import caught_up
+from tracio.processes.admin.dashboard.downloads import download, fields, is_download
+from tracio.processes.admin.dashboard.forms import asked
+from tracio.processes.admin.dashboard.pages import page
+from tracio.processes.admin.dashboard.periods import PERIODS, period_of
+from tracio.processes.admin.dashboard.picture import places_in
+from tracio.processes.admin.state import office_of
+from tracio.decisions.graph import rings as site_rings
+from tracio.decisions.graph.cluster import MAX_DEPTH, MAX_NODES, MAX_PARTNERS, Cluster, cluster_around
+from tracio.decisions.graph.links import MAX_LINKS
+from tracio.decisions.graph.standing import RECENT_DAYS, standing_of
+from tracio.events.query import reports
+from tracio.events.query.scope import SiteEvents
+from tracio.decisions.lists.store import SiteLists
+
+SHARING_PERIODS = {name: PERIODS[name] for name in ("24h", "7d")}  # these are counted from events, not from rollups
+
+_LINK_FIELDS = ("visitor_id", "linked_id", "source", "events", "first_seen_at", "last_seen_at")
+
+
+class _View(Around):
+    depth: Annotated[int, Meta(ge=1, le=MAX_DEPTH)] = MAX_DEPTH
+    most: Annotated[int, Meta(ge=1, le=MAX_NODES)] = MAX_PARTNERS
+
+
+class _Ranking(msgspec.Struct):
+    order: site_rings.Order = "size"
+    claimed: bool = False
+
+
+async def connections(request: Request, events: SiteEvents) -> Response:
+    office, view = office_of(request), asked(request, _View)
+    start = view.start()
+    await caught_up(office)
+    cluster = await office.scans.run(
+        cluster_around, events, start, view.depth, claimed=view.claimed, most=view.most, peeks=True
+    )
+    if is_download(request):
+        rows = [{name: getattr(link, name) for name in _LINK_FIELDS} for link in cluster.links.values()]
+        return await download(request, "connections", [rows], fields(*_LINK_FIELDS), [start])
+    standing, entries, drawn = await asyncio.gather(
+        office.scans.run(standing_of, events, cluster.steps),
+        office.scans.run(SiteLists(office.registry, events.site.id).holding, cluster.steps),
+        office.pages.run(_drawn, cluster),
+    )
+    listed = {(each.kind, each.value): each.list for each in reversed(entries)}  # a block comes first, and counts
+    limits = {"most_nodes": MAX_NODES, "most_depth": MAX_DEPTH, "days": RECENT_DAYS}
+    return await page(
+        request, "connections", cluster=cluster, view=view, standing=standing, listed=listed, **drawn, **limits
+    )
+
+
+async def rings(request: Request, events: SiteEvents) -> Response:
+    office, ranking = office_of(request), asked(request, _Ranking)
+    await caught_up(office)
+    found = await office.scans.run(site_rings.find_rings, events, ranking.order, claimed=ranking.claimed)
+    if is_download(request):
+        return await download(request, "rings", [found.ranked], fields(*site_rings.Ring.__struct_fields__))
+    leaders = [("visitor", ring.visitor_ids[0]) for ring in found.ranked]
+    entries = await office.scans.run(SiteLists(office.registry, events.site.id).holding, leaders)
+    limits = {"ranked": site_rings.MAX_RANKED, "judged": site_rings.JUDGED_VISITORS, "links": MAX_LINKS}
+    limits |= {"partners": MAX_PARTNERS, "days": RECENT_DAYS}
+    blocked = {each.value for each in entries if each.list == "block"}
+    return await page(request, "rings", rings=found, ranking=ranking, limits=limits, blocked=blocked)
+
+
+async def sharing(request: Request, events: SiteEvents) -> Response:
+    period, scans = period_of(request, SHARING_PERIODS), office_of(request).scans
+    devices, accounts = await asyncio.gather(
+        scans.run(reports.shared_devices, events, period.start_ms),
+        scans.run(reports.shared_accounts, events, period.start_ms),
+    )
+    if is_download(request):
+        both = {"visitor": devices, "account": accounts}
+        pages = [[{"kind": kind, **each._asdict()} for each in sharers] for kind, sharers in both.items()]
+        return await download(request, "sharing", pages, fields("kind", *reports.Sharer._fields))
+    shown: dict[str, Any] = {"devices": devices, "accounts": accounts, "most": reports.MAX_SHARERS}
+    return await page(request, "sharing", periods=SHARING_PERIODS, period=period, **shown)
+
+
+def _drawn(cluster: Cluster) -> dict[str, Any]:
+    partners = Counter(node for ends in cluster.links for node in ends)
+    return {"places": places_in(cluster), "certain": cluster.certain(), "partners": partners}

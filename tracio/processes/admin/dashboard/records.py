@@ -1,0 +1,87 @@
+"""The pages of the block and trust lists, and of the audit log."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta
+from starlette.requests import Request
+from starlette.responses import Response
+
+from tracio.processes.admin.api.lists import enlist
+from tracio.processes.admin.arrival import caught_up
+from tracio.processes.admin.audit_log import Place, find_deeds
+from tracio.processes.admin.dashboard.actions import done, expiry_of
+from tracio.processes.admin.dashboard.downloads import download, fields, is_download
+from tracio.processes.admin.dashboard.forms import asked, note_of
+from tracio.processes.admin.dashboard.pages import page
+from tracio.processes.admin.inputs import LinkedId, checked
+from tracio.processes.admin.state import office_of
+from tracio.events.query.scope import SiteEvents
+from tracio.decisions.lists.entries import ID, Draft, ListEntry
+from tracio.decisions.lists.kinds import KINDS, ValueKind
+from tracio.decisions.lists.store import SiteLists
+from tracio.decisions.lists.values import ListName
+from tracio.stores.clickhouse.schema.tables import AUDIT_LOG_DAYS
+
+PAGE_ROWS = 50
+EXPORTED_ROWS = 1_000  # at a time
+
+
+class _Entries(msgspec.Struct):
+    list: ListName | None = None
+    value: LinkedId | None = None
+    after: Annotated[str, Meta(pattern=f"^{ID.pattern}$")] = ""
+
+
+class _NewEntry(msgspec.Struct):
+    list: ListName
+    kind: ValueKind
+    value: str
+
+
+class _Deeds(msgspec.Struct):
+    subject: LinkedId = ""
+    before: Annotated[str, Meta(pattern=r"^[0-9]{1,15}-[0-9]{1,10}$")] = ""
+
+
+async def lists(request: Request, events: SiteEvents) -> Response:
+    office, wanted = office_of(request), asked(request, _Entries)
+    store = SiteLists(office.registry, events.site.id)
+
+    def pages(after: str = "") -> Iterator[list[ListEntry]]:
+        while found := store.find(wanted.list, None, wanted.value, after=after, limit=EXPORTED_ROWS):
+            yield found
+            after = found[-1].id
+
+    if is_download(request):
+        return await download(request, "lists", pages(), fields(*ListEntry.__struct_fields__))
+    found = await office.scans.run(store.find, wanted.list, None, wanted.value, after=wanted.after, limit=PAGE_ROWS + 1)
+    following = found[PAGE_ROWS - 1].id if len(found) > PAGE_ROWS else None
+    return await page(request, "lists", entries=found[:PAGE_ROWS], following=following, kinds=KINDS)
+
+
+async def add_entry(request: Request, events: SiteEvents) -> Response:
+    form = request.state.form
+    new = checked(((name, form.get(name, "")) for name in _NewEntry.__struct_fields__), _NewEntry)
+    draft = Draft(new.list, new.kind, new.value, note_of(form), request.state.author, expiry_of(form))
+    await enlist(request, events, [draft])
+    return done(request, new.list)
+
+
+async def audit_log(request: Request, events: SiteEvents) -> Response:
+    office, wanted = office_of(request), asked(request, _Deeds)
+    time, _, suffix = wanted.before.partition("-")
+
+    def pages(before: Place | None = None) -> Iterator[list[Any]]:
+        while found := find_deeds(events, wanted.subject, PAGE_ROWS, before):
+            yield found
+            before = Place(found[-1].time, found[-1].suffix)
+
+    await caught_up(office)
+    if is_download(request):
+        return await download(request, "audit log", pages(), fields("time", "author", "deed", "subjects", "note"))
+    before = Place(int(time), int(suffix)) if time else None
+    found = await office.scans.run(find_deeds, events, wanted.subject, PAGE_ROWS + 1, before)
+    older = f"{found[PAGE_ROWS - 1].time}-{found[PAGE_ROWS - 1].suffix}" if len(found) > PAGE_ROWS else None
+    return await page(request, "audit_log", deeds=found[:PAGE_ROWS], older=older, days=AUDIT_LOG_DAYS)

@@ -1,0 +1,109 @@
+"""This host's pulse: it trades the control document and the journal with Redis, and renews its lease."""
+
+import logging
+import secrets
+import socket
+import threading
+import time
+
+from tracio.addresses.proxy_watch import AddressWatch
+from tracio.base.shared_memory import Board
+from tracio.control.nodes import Client, remember_members
+from tracio.control.registry import KEY, Registry, publish
+from tracio.control.vault import HEADER_BYTES, header_of, is_outdated
+from tracio.base.errors import OperatorError
+from tracio.stores.journal.exchange import Exchange
+from tracio.stores.journal.store import Journal
+from tracio.base.logs import Throttle
+from tracio.migrations import m0004_redis
+from tracio.stores.redis import leases
+
+log = logging.getLogger(__name__)
+
+INTERVAL_S = 0.5
+
+
+class Sync(threading.Thread):
+    def __init__(self, registry: Registry, board: Board) -> None:
+        super().__init__(name="sync", daemon=True)
+        self._registry = registry
+        self._board = board
+        self._has_served = (registry.settings.directory / "spool").exists()
+        self._exchange = Exchange(Journal.open(registry.settings.directory), registry.vault.current().journal_key)
+        self._host = f"{socket.gethostname()}-{secrets.token_hex(4)}"
+        self._stopping = threading.Event()
+        self._complaints = Throttle()
+        self._had_lapsed = False
+        self._addresses = AddressWatch(board, registry.settings.directory)
+
+    def run(self) -> None:
+        while not self._stopping.wait(INTERVAL_S):
+            self.pulse()
+            self._addresses.look()
+
+    def stop(self) -> None:
+        self._stopping.set()
+        self.join()
+        control = self._registry.vault.current()
+        self._registry.nodes.on_each(
+            control.nodes, control.layout.is_cluster, lambda client: leases.release(client, self._host)
+        )
+
+    def pulse(self) -> None:
+        """Whatever goes wrong, the next pulse tries again."""
+        try:
+            failures = self._pulse()
+        except Exception as error:
+            failures = {"this host": error}
+            if self._complaints.is_due():
+                is_foreseen = isinstance(error, OperatorError | OSError)
+                log.error(
+                    "cannot keep step with the other hosts", exc_info=not is_foreseen, extra={"reason": str(error)}
+                )
+        self._report_lease(failures)
+
+    def _report_lease(self, failures: dict[str, Exception]) -> None:
+        has_lapsed = 0 < self._board.host.lease_until_ns < time.monotonic_ns()
+        if has_lapsed and not self._had_lapsed:
+            reasons = {name: str(error) for name, error in failures.items()}
+            log.error("this host's lease has lapsed, so it answers without Redis", extra={"reasons": reasons})
+        elif self._had_lapsed and not has_lapsed:
+            log.info("this host has its lease again")
+        self._had_lapsed = has_lapsed
+
+    def _pulse(self) -> dict[str, Exception]:
+        """Returns the nodes that failed."""
+        started_ns = time.monotonic_ns()
+        control = self._registry.vault.current()
+        own = header_of(control)
+        in_use = min(worker.revision for worker in self._board.workers)
+
+        emptied: list[Client] = []
+
+        def trade(client: Client) -> bytes | None:
+            leases.renew(client, self._host, in_use, position := self._exchange.position(client))
+            header = client.getrange(KEY, 0, HEADER_BYTES - 1)
+            if is_outdated(header):  # it was out of reach during the upgrade, or is the private one
+                m0004_redis.migrate(client, self._registry.vault)
+                return trade(client)
+            if header < own:
+                publish(client, self._registry.vault.seal(control))
+                if not header:
+                    emptied.append(client)
+            self._exchange(client)
+            if self._exchange.position(client) != position:  # an erasure may be waiting for this
+                leases.renew(client, self._host, in_use, self._exchange.position(client))
+            if control.layout.is_cluster:
+                remember_members(self._registry.settings.directory, client)
+            return client.get(KEY) if header > own else None
+
+        copies, failures = self._registry.nodes.on_each(control.nodes, control.layout.is_cluster, trade)
+        if emptied and self._has_served and not control.move:
+            log.warning("a Redis node has lost its data; tokens restore their visitors", extra={"nodes": len(emptied)})
+        self._has_served |= bool(copies)
+        self._registry.absorb(copies)
+        # A live lease holds back ring changes until the workers follow. A lapsed one must first catch up.
+        is_live = started_ns < self._board.host.lease_until_ns
+        if copies and (is_live or in_use == self._registry.vault.current().revision):
+            self._board.host.lease_until_ns = started_ns + leases.LEASE_S * 10**9
+        return failures

@@ -1,1 +1,0 @@
-"""The Redis nodes, off the hot path: ring changes, leases and erasure."""

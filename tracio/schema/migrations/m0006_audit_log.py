@@ -1,5 +1,0 @@
-"""Who changed, exported or erased what."""
-
-from tracio.schema.operations import Create
-
-OPERATIONS = (Create("audit_log", "0006/audit_log"),)

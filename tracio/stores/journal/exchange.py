@@ -1,0 +1,96 @@
+"""What the journal does on each of the host's pulses: a little upkeep, then a trade with each Redis node."""
+
+import logging
+import threading
+import time
+
+from tracio.base.clock import HOUR_MS, now_ms
+from tracio.control.nodes import Client
+from tracio.stores.journal.replica import ENTRIES_PER_STEP, Replica
+from tracio.stores.journal.rows import FILE, State
+from tracio.stores.journal.store import Journal, JournalUnavailable
+from tracio.stores.journal.stream import Stream, position
+from tracio.base.logs import Throttle
+
+log = logging.getLogger(__name__)
+
+BUDGET_S = 0.35  # no further step starts after this; the lease is renewed between calls
+WAIT_S = 1.0
+PATROL_ENTRIES = 100
+SWEEP_S = 60.0
+MAX_SWEEP_MS = HOUR_MS  # so that a clock that jumps ahead by years does not take every entry with it
+MEND_REST_S = 5.0
+
+
+class Exchange:
+    """May be called for several nodes at once."""
+
+    def __init__(self, journal: Journal, key: bytes) -> None:
+        self._key = key
+        self._journal = Journal(journal.directory, WAIT_S)
+        self._replicas: dict[Client, tuple[str, Replica]] = {}
+        self._upkeep = threading.Lock()
+        self._patrolled = 0
+        self._sweep_after = self._mend_after = 0.0
+        self._complaints, self._progress = Throttle(), Throttle()
+
+    def __call__(self, client: Client) -> None:
+        """A fault of this host's disk is logged and not raised, as losing its lease too would mend nothing."""
+        deadline = time.monotonic() + BUDGET_S
+        for part in (self._keep_up, lambda: self._trade(client, deadline)):
+            try:
+                part()
+            except JournalUnavailable as error:
+                if self._complaints.is_due():
+                    log.error("cannot keep the journal up to date; will retry", extra={"reason": str(error)})
+
+    def position(self, client: Client) -> int:
+        """How much of the node's stream is in this host's journal."""
+        return position(self._replicas[client][1].cursor[0]) if client in self._replicas else 0
+
+    def _trade(self, client: Client, deadline: float) -> None:
+        state = self._journal.state()
+        if not self._replica(client, state).exchange(deadline):
+            self._journal.record("set_behind", now_ms())
+            if self._progress.is_due():
+                log.info("catching up with the journal in Redis", extra={"entries": self._journal.row("count")[0]})
+        elif state.is_rebuilding:
+            self._journal.record("set_rebuilt")
+            log.warning(f"rebuilt {FILE} from Redis", extra={"entries": self._journal.row("count")[0]})
+
+    def _replica(self, client: Client, state: State) -> Replica:
+        """A new one whenever the file is not the one in which the last saved its cursor."""
+        name = f"{state.salt} {_address(client)}"
+        known, replica = self._replicas.get(client, ("", None))
+        if replica is None or known != name or replica.cursor != (self._journal.row("cursor", [name]) or ("", 0)):
+            replica = Replica(self._journal, Stream(client, self._key), name)
+            self._replicas[client] = name, replica
+        return replica
+
+    def _keep_up(self) -> None:
+        if not self._upkeep.acquire(blocking=False):
+            return
+        try:
+            state = self._journal.state()
+            if not self._journal.index.is_untouched(state) and time.monotonic() >= self._mend_after:
+                self._mend_after = time.monotonic() + MEND_REST_S  # stays only if it fails
+                self._journal.mend_index()
+                self._mend_after = 0
+            self._patrolled = self._journal.patrol(self._patrolled, PATROL_ENTRIES)
+            if time.monotonic() >= self._sweep_after:
+                self._sweep_after = time.monotonic() + SWEEP_S
+                self._sweep(state.horizon)
+        finally:
+            self._upkeep.release()
+
+    def _sweep(self, horizon: int) -> None:
+        is_finishing = self._journal.row("ended", (horizon, 1))
+        horizon = min(horizon if is_finishing else horizon + MAX_SWEEP_MS, now_ms())
+        if self._journal.forget(horizon, ENTRIES_PER_STEP) == ENTRIES_PER_STEP:
+            self._sweep_after = 0
+
+
+def _address(client: Client) -> str:
+    """Only a label: a cursor counts only where its page is found."""
+    options = client.get_connection_kwargs() if hasattr(client, "connection_pool") else {"host": "cluster"}
+    return " ".join(str(options[name]) for name in ("path", "host", "port", "db") if name in options)
