@@ -12,13 +12,13 @@ import pytest
 from conftest import ARCHIVE, ROOT
 from playwright.sync_api import sync_playwright
 
+from perf.browsers_kit.chromium import launch_options, visit
+from perf.browsers_kit.pages import Pages
+from tests.agent.calls import get
 from tests.harness.ipdata import city, write_mmdb
 from tests.harness.server import Tracio
 from tests.harness.stores import ClickHouse, Redis
 from tests.harness.traffic import enrol
-from perf.browsers_kit.chromium import launch_options, visit
-from perf.browsers_kit.pages import Pages
-from tests.agent.calls import get
 
 NOBODY = 65534
 

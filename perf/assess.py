@@ -12,9 +12,9 @@ from typing import Any
 
 import pyximport  # type: ignore[import-untyped]
 
-from tests.harness import devices, ipdata
 from perf.load import OUT
 from perf.report import print_table
+from tests.harness import devices, ipdata
 from tracio import envelope
 from tracio._core.base.meters import CELLS, Meters
 from tracio._core.risk.addresses import AddressData

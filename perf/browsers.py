@@ -10,9 +10,9 @@ from pathlib import Path
 
 from playwright.sync_api import Browser, sync_playwright
 
-from tests.harness.server import Tracio
 from perf.browsers_kit.chromium import CHANGES, CLAIM_WINDOW_S, USUAL, Setup, launch_options, visit
 from perf.browsers_kit.pages import Pages
+from tests.harness.server import Tracio
 
 MAX_TIME_RATIO = 0.6
 SETTLE_MS = 500  # lets a new tab finish starting, so that neither library is timed against that work

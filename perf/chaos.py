@@ -8,15 +8,15 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from perf import nuisances
+from perf.load import MAX_STOCK, MIX
+from perf.report import print_table
+from perf.stages import RATE, VISITORS, Fault, Stage
 from tests.harness import faults
 from tests.harness.disks import Filler, small_disk
 from tests.harness.processes import eventually
 from tests.harness.proxies import Relay
 from tests.harness.stores import ClickHouse, ClusterNode, Redis, form_cluster
-from perf import nuisances
-from perf.load import MAX_STOCK, MIX
-from perf.report import print_table
-from perf.stages import RATE, VISITORS, Fault, Stage
 
 OVERLOAD_RATE, OVERLOAD_CONNECTIONS = 40_000, 8000
 
@@ -61,7 +61,7 @@ def on_a_ring(stack: ExitStack, directory: Path, clickhouse: ClickHouse) -> Rows
     yield stage.run("ClickHouse killed", lambda: faults.dead(clickhouse, signal.SIGKILL))
     yield stage.run("ClickHouse stalled for a minute", lambda: faults.stalled(clickhouse), 60)
     yield stage.run("worker killed", kill("worker 0"))
-    yield stage.run("writer killed", kill("office"))
+    yield stage.run("writer killed", kill("admin"))
     yield stage.run("supervisor killed, and started again", once(restart_killed), 0)
     yield stage.run("erased.index zeroed", once(lambda: zero("erased.index")))
     yield stage.run("erased.sqlite zeroed", once(lambda: zero("erased.sqlite")))

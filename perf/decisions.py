@@ -123,9 +123,9 @@ def report(rounds: dict[str, list[Round]], ceiling: float) -> None:
         cpu = medians(own, lambda each: each.cpu_us)
         share = f"{rate(own) / ceiling:.3f}" if cpu else ""
         rows.append(
-            [name, f"{rate(own):,.0f}", share, *times.values(), cpu.get("office", ""), cpu.get("redis-server", "")]
+            [name, f"{rate(own):,.0f}", share, *times.values(), cpu.get("admin", ""), cpu.get("redis-server", "")]
         )
-    header = ["", "decisions/s", "of ceiling", "p50 ms", "p95 ms", "p99 ms", "office µs", "Redis µs"]
+    header = ["", "decisions/s", "of ceiling", "p50 ms", "p95 ms", "p99 ms", "admin µs", "Redis µs"]
     print_table(f"Decisions (medians; the ceiling is {ceiling:,.0f} requests a second)", header, rows)
 
 

@@ -13,10 +13,10 @@ from typing import Any
 
 import httpx
 
+from perf.queries import fill
 from tests.harness.processes import eventually
 from tests.harness.server import Tracio
 from tests.harness.stores import ClickHouse
-from perf.queries import fill
 from tracio.processes.admin.dashboard.forms import packed
 
 ACCOUNTS = 2_000

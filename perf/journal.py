@@ -11,21 +11,21 @@ from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
 
+from perf.report import print_table
 from tests.harness import devices
 from tests.harness.processes import cpu_seconds, eventually
 from tests.harness.server import Tracio
 from tests.harness.stores import Redis
-from perf.report import print_table
 from tracio.base.clock import DAY_MS, now_ms
 from tracio.control.nodes import Client
 from tracio.events.ingest.scrub import Scrubber
 from tracio.events.ingest.spool import Spool
+from tracio.migrations import m0003_journal
 from tracio.stores.journal.erasures import Erasure, ErasureLog
 from tracio.stores.journal.exchange import Exchange
 from tracio.stores.journal.follower import Follower
 from tracio.stores.journal.store import Journal
 from tracio.stores.journal.stream import Stream, position, survey
-from tracio.migrations import m0003_journal
 
 SMALL = 1_000
 LOOK_UPS = 100_000
@@ -76,18 +76,18 @@ class Host:
     def catch_up(self, count: int) -> list[object]:
         calls = []
         while not self.journal.row("count")[0] == count <= position(self.stream.survey().last):
-            calls.append(seconds(self.pulse))
-        self.pulse()
+            calls.append(seconds(self.sync))
+        self.sync()
         return [len(calls), sum(calls), sum(calls) + len(calls) / 2, f"{max(calls):.2f}"]
 
-    def pulse(self) -> None:
+    def sync(self) -> None:
         self.exchange(self.client)
 
     def erase_one(self) -> None:
         erasures = [Erasure(1, new_id(), now_ms())]
         self.stream.add(self.log.add(erasures))
         self.worker.follow()
-        self.pulse()
+        self.sync()
         self.scrubber.scrub([], [])
         assert self.worker.erased.has(1, erasures[0].visitor_id)
         assert self.log.unpurged() == erasures
@@ -109,18 +109,18 @@ def parts(stack: ExitStack, directory: Path, count: int) -> None:
         refill = hosts[-1].catch_up(size)
     client = hosts[1].client
     rows = [["an emptied Redis", *refill], ["a new host", *Host(directory / "joining", client).catch_up(count)]]
-    header = ["case", "calls", "work s", "with the pulse's rests s", "longest call s"]
+    header = ["case", "calls", "work s", "with the sync's rests s", "longest call s"]
     print_table(f"Catching up with {count:,} erasures", header, rows)
     (directory / "large/erased.index").unlink()
     memory = client.info("memory")["used_memory"] / count
     disk = (directory / "large/erased.sqlite").stat().st_size / count
-    print(f"\nUpgrading the file takes {upgrade_s:.1f} s, and rebuilding its index {seconds(hosts[1].pulse):.1f} s.")
+    print(f"\nUpgrading the file takes {upgrade_s:.1f} s, and rebuilding its index {seconds(hosts[1].sync):.1f} s.")
     print(f"An erasure takes {memory:.0f} bytes in Redis and {disk:.0f} on disk.")
     rows = [
         compared(name, medians([partial(seconds, partial(work, host)) for host in hosts], 101), 1e3)
         for name, work in (
             ("one erasure: log, index, Redis, scrubber and purger, ms", Host.erase_one),
-            ("an idle pulse, ms", Host.pulse),
+            ("an idle sync, ms", Host.sync),
         )
     ]
     rows.append(compared("a worker's look-up, ns", medians([host.look_up_ns for host in hosts], 21), 1))

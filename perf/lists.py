@@ -10,18 +10,18 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from tests.harness.processes import eventually
 from perf.journal import PATIENCE_S, SMALL, compared, medians, seconds
 from perf.report import print_table
+from tests.harness.processes import eventually
 from tracio.control.registry import Registry
 from tracio.control.settings import Settings
 from tracio.control.sites import add_site
-from tracio.stores.journal import stream
-from tracio.stores.journal.store import Journal
 from tracio.decisions.lists.entries import Draft
 from tracio.decisions.lists.matcher import Matcher
 from tracio.decisions.lists.store import SiteLists
 from tracio.decisions.rules import RuleSet
+from tracio.stores.journal import stream
+from tracio.stores.journal.store import Journal
 
 CALLS = 200
 PREFIXES = (32,) * 12 + (30, 28, 24, 20)

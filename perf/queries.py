@@ -20,11 +20,11 @@ from tests.harness import devices
 from tests.harness.server import Tracio
 from tracio._core.events.event_id import EventIds
 from tracio.base.clock import DAY_MS, now_ms
+from tracio.base.sql import render_text
 from tracio.control.settings import Settings
 from tracio.control.vault import Vault
 from tracio.stores.clickhouse.database import Database
 from tracio.stores.clickhouse.opening import open_database
-from tracio.base.sql import render_text
 
 DAYS = 30
 WEEK_MS = 7 * DAY_MS

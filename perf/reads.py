@@ -19,12 +19,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from perf.load import MIX, Crowd
+from perf.report import print_table
 from tests.harness import devices
 from tests.harness.releases import release_program
 from tests.harness.server import TRACIO, Site, Tracio
 from tests.harness.stores import ClickHouse, Redis
-from perf.load import MIX, Crowd
-from perf.report import print_table
 from tracio import Client
 
 PERCENTS = (50, 95, 99)

@@ -6,11 +6,11 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from tests.harness.releases import release_program
 from perf.load import FIRST_CONTACTS, MIX, TOKENS
 from perf.report import print_table
 from perf.rigs import Round, TracioRig
 from perf.throughput import medians, rate
+from tests.harness.releases import release_program
 
 WORKLOADS = {"token": TOKENS, "mix": MIX, "first": FIRST_CONTACTS}
 
@@ -41,9 +41,9 @@ def main() -> None:
                 ratios = [a.wrk.rate / b.wrk.rate for a, b in zip(own, rounds[arguments.release], strict=True)]
                 cpu = medians(own, lambda each: each.cpu_us)
                 compared = f"{statistics.median(ratios):.3f}", f"{min(ratios):.2f} to {max(ratios):.2f}"
-                used = (cpu[process] for process in ("worker", "redis-server", "office"))
+                used = (cpu[process] for process in ("worker", "redis-server", "admin"))
                 rows.append([workload.name, name, f"{rate(own):,.0f}", *compared, *used])
-    header = ["workload", "tracio", "requests/s", "ratio", "spread", "worker µs", "Redis µs", "office µs"]
+    header = ["workload", "tracio", "requests/s", "ratio", "spread", "worker µs", "Redis µs", "admin µs"]
     print_table("At peak, beside a release (medians; a ratio is of neighbouring rounds)", header, rows)
 
 

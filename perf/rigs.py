@@ -9,18 +9,18 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
+from perf.lists import TWENTY_RULES
+from perf.load import CONNECTIONS, OUT, Crowd, Workload, WrkResult
 from tests.harness import devices, ipdata
 from tests.harness.processes import Service, cpu_seconds, free_port, is_listening
 from tests.harness.server import TRACIO, Tracio
 from tests.harness.stores import ClickHouse, query_embedded
-from perf.lists import TWENTY_RULES
-from perf.load import CONNECTIONS, OUT, Crowd, Workload, WrkResult
 from tracio._core.base.meters import STAGES
 from tracio._core.events.result import MATCHES
-from tracio.control.registry import Registry
-from tracio.control.settings import Settings
 from tracio.addresses.intake import from_files, take_in
 from tracio.addresses.kinds import KINDS
+from tracio.control.registry import Registry
+from tracio.control.settings import Settings
 from tracio.decisions.rules.stored import store
 from tracio.processes.supervisor.children import children_of
 

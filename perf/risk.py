@@ -7,11 +7,11 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from tests.harness.processes import program
-from tests.harness.server import Tracio
 from perf.report import print_table
 from perf.risk_kit.subjects import INSTALLED, TOOLS, UNDRIVEN, tool
 from perf.risk_kit.trial import Outcome, codes, is_caught, run_trial
+from tests.harness.processes import program
+from tests.harness.server import Tracio
 
 DEVTOOLS_WAIT_MS = 10_000  # they attach well after the page has loaded
 # Each group's subjects, and how many of them deep probes must catch.

@@ -6,12 +6,12 @@ import subprocess
 from contextlib import ExitStack
 from pathlib import Path
 
-from tests.harness.processes import program
-from tests.harness.stores import ClickHouse, Redis
 from perf.load import HERE, OUT, Crowd
 from perf.rigs import Rig, Script
-from tracio.signals import SIGNALS
+from tests.harness.processes import program
+from tests.harness.stores import ClickHouse, Redis
 from tracio.processes.supervisor.children import children_of
+from tracio.signals import SIGNALS
 
 GO, STARLETTE = "Go", "Starlette"
 SITE_KEY = "pk_" + "0" * 20

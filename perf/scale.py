@@ -6,11 +6,11 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from tests.harness.processes import resident_mb
-from tests.harness.stores import query_embedded
 from perf.load import MIX, TOKENS
 from perf.report import print_table
 from perf.rigs import TracioRig
+from tests.harness.processes import resident_mb
+from tests.harness.stores import query_embedded
 
 
 def redis_bytes(rig: TracioRig) -> int:

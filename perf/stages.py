@@ -10,10 +10,10 @@ from pathlib import Path
 
 import numpy as np
 
+from perf.load import DEGRADED, MIX, OTHER_ID, RETURNING, WITH_TOKEN, Crowd, Outcomes, percentile
 from tests.harness.processes import eventually
 from tests.harness.server import Tracio
 from tests.harness.stores import ClickHouse
-from perf.load import DEGRADED, MIX, OTHER_ID, RETURNING, WITH_TOKEN, Crowd, Outcomes, percentile
 from tracio.control.settings import Settings
 from tracio.control.vault import Vault
 

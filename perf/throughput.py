@@ -8,12 +8,12 @@ from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from pathlib import Path
 
-from tests.harness.stores import ClickHouse
 from perf import latency
 from perf.load import FIRST_CONTACTS, MIX, TOKENS, Workload
 from perf.report import print_table
 from perf.rigs import Round, TracioRig, ceiling_rig
 from perf.rivals import GO, STARLETTE, go_rig, starlette_rig
+from tests.harness.stores import ClickHouse
 from tracio._core.base.meters import BUDGETS_MS
 
 Results = dict[tuple[str, str], list[Round]]
@@ -43,11 +43,11 @@ def report(results: Results) -> None:
     header += "p50 ms", "p95 ms", "p99 ms"
     print_table("At peak, under wrk (medians)", header, rows)
 
-    processes = ["wrk", "worker", "redis-server", "office", "clickhouse"]
+    processes = ["wrk", "worker", "redis-server", "admin", "clickhouse"]
     cpu = {key: medians(rounds, lambda each: each.cpu_us) for key, rounds in results.items()}
     rows = [[*key, *(used.get(process, "") for process in processes)] for key, used in cpu.items()]
     print_table(
-        "CPU per request, in µs (the office holds the embedded ClickHouse)", ["server", "workload", *processes], rows
+        "CPU per request, in µs (the admin holds the embedded ClickHouse)", ["server", "workload", *processes], rows
     )
 
     ours = {key: rounds for key, rounds in results.items() if rounds[0].stage_us}

@@ -32,8 +32,8 @@ from starlette.responses import JSONResponse
 from starlette.routing import Route
 
 from tracio.control.document import ServerKey
-from tracio.stores.redis.server import die_with_parent
 from tracio.signals import SIGNALS, Type
+from tracio.stores.redis.server import die_with_parent
 
 TYPES: dict[Type, Any] = {Type.STRING: str, Type.NUMBER: (int, float), Type.BOOLEAN: bool}
 SERVER_KEY = ServerKey.generate()

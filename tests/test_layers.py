@@ -13,13 +13,10 @@ LAYERS = [
     for name in """
     _core.base _core.crypto _core.events _core.signals _core.risk _core.redis _core.identity _core.server
     signals envelope client __init__
-    errors clock allowance files logs fatal sql schema migrations.m0001_control
-    config board addresses launch redis_server journal
-    identity ipdata profiles stores
-    events.backends events.ingest events.query events.retention events.shapes events.present
-    decisions.shapes rules lists sealed
-    decisions connections comparison handover webhooks supervisor.claims migrations demo declared
-    agent worker admin supervisor upkeep cli __main__
+    base migrations.m0001_control control stores.journal stores.redis stores.clickhouse identity addresses
+    events.ingest events.query events.shapes events.present events
+    decisions.shapes decisions.rules decisions.lists decisions privacy webhooks
+    migrations demo agent processes upkeep cli __main__
     """.split()  # noqa: SIM905
 ]
 IMPORT = re.compile(r"^ *(?:from (\S+) c?import (\([^)]*\)|.*)|c?import (tracio\S*))", re.MULTILINE)
@@ -66,7 +63,7 @@ def test_imports_point_one_way():
 @pytest.mark.parametrize(
     ("module", "line", "used"),
     [
-        ("tracio._core.signals.fields", "from tracio.errors import OperatorError", "tracio.errors"),
+        ("tracio._core.signals.fields", "from tracio.base.errors import OperatorError", "tracio.base.errors"),
         ("tracio._core.events.row", "from ..redis.ring cimport (\n    Ring,\n)", "tracio._core.redis.ring"),
         ("tracio.events.ingest.writer", "    from tracio.events.query import together", "tracio.events.query.together"),
     ],
@@ -79,6 +76,6 @@ def test_an_import_from_a_later_layer_is_found(module, line, used):
 
 def test_a_circle_is_found():
     modules = sources()
-    modules["tracio.events.backends.database"] += "\nimport tracio.events.backends.server\n"
+    modules["tracio.stores.clickhouse.database"] += "\nimport tracio.stores.clickhouse.server\n"
     with pytest.raises(graphlib.CycleError):
         violations(modules)

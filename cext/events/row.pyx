@@ -43,7 +43,8 @@ cdef tuple column(str name, str sql_type, Field source):
 
 cdef str MATCH = "Enum8(%s)" % ", ".join([f"'{name}' = {number}" for number, name in enumerate(MATCHES, start=1)])
 
-# A new column needs a migration, in tracio/stores/clickhouse/schema/migrations. The first three stay first: erasure finds rows by them.
+# A new column needs a migration, in tracio/stores/clickhouse/schema/migrations.
+# The first three stay first: erasure finds rows by them.
 COLUMNS = (
     column("site", "UInt32", field(sample.site)),
     column("visitor_id", "FixedString(20)", field(sample.visitor_id)),

@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 
-from tests.harness.processes import program
 from perf.browsers_kit.chromium import launch_options
 from perf.browsers_kit.firefox import new_profile
+from tests.harness.processes import program
 from tracio.processes.supervisor.children import children_of
 
 KIT = Path(__file__).parent

@@ -7,10 +7,10 @@ from functools import partial
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
-from tests.harness.processes import eventually
-from tests.harness.server import Site, Tracio
 from perf.browsers_kit.pages import Pages
 from perf.risk_kit.subjects import KIT, Subject, opened
+from tests.harness.processes import eventually
+from tests.harness.server import Site, Tracio
 from tracio import ApiError
 
 REPORT_TIMEOUT_S = 120

@@ -4,9 +4,9 @@ from typing import NamedTuple
 import pytest
 
 from tracio._core.risk.ranges import Ranges
-from tracio.cli import main
 from tracio.addresses import store
 from tracio.addresses.kinds import KINDS
+from tracio.cli import main
 
 
 class Done(NamedTuple):

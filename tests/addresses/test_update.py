@@ -14,11 +14,11 @@ import pytest
 from tests.harness.ipdata import city, write_mmdb
 from tests.harness.processes import free_port
 from tests.harness.server import TRACIO, run_tracio
-from tracio.base.clock import DAY_MS, now_ms
 from tracio.addresses import download, intake, status
 from tracio.addresses.kinds import KINDS
 from tracio.addresses.sources import credit_of
 from tracio.addresses.store import Label
+from tracio.base.clock import DAY_MS, now_ms
 
 OLD, NEW = b"192.0.2.1\n", b"192.0.2.2\n"
 THIS_MONTH = datetime.now(UTC).replace(day=1)

@@ -11,8 +11,8 @@ from contextlib import ExitStack, contextmanager, suppress
 import httpx
 from marionette_driver.marionette import Marionette
 
-from tests.harness.processes import free_port
 from perf.browsers_kit.firefox import new_profile, refusing_port
+from tests.harness.processes import free_port
 
 START_TIMEOUT_S = 60
 

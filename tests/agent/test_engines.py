@@ -6,8 +6,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from tests.harness.processes import eventually
 from tests.agent.calls import SLOW_TIMERS, get, renderings, signals
+from tests.harness.processes import eventually
 from tracio.signals import PROBES, SIGNALS, Type
 
 HOSTILE_STYLE = """<style>

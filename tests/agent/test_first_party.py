@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pytest
 
+from tests.agent.calls import SLOW_TIMERS
 from tests.harness import devices
 from tests.harness.processes import eventually, free_port
 from tests.harness.proxies import Nginx, make_certificate
 from tests.harness.wire import Wire, first_record_end, request
-from tests.agent.calls import SLOW_TIMERS
 
 ROOT = Path(__file__).parents[2]
 

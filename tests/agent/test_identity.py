@@ -5,9 +5,9 @@ import time
 
 import pytest
 
-from tests.harness.server import Tracio
 from perf.browsers_kit.chromium import CHANGES, CLAIM_WINDOW_S, launch_options, visit
 from tests.agent.calls import get, renderings, signals
+from tests.harness.server import Tracio
 
 CHANGED_SIGNALS = {
     "nothing else changed": set(),

@@ -5,10 +5,10 @@ from functools import partial
 
 import pytest
 
-from tests.harness.processes import eventually
 from perf.risk_kit import subjects
 from perf.risk_kit.trial import codes, run_trial
 from tests.agent.calls import get
+from tests.harness.processes import eventually
 from tracio import ApiError
 from tracio.signals import PROBES
 

@@ -7,8 +7,8 @@ from urllib.parse import parse_qs
 import pytest
 from playwright.sync_api import expect
 
-from tests.harness.processes import eventually
 from tests.agent.test_package import AGENT_DIR, ROOT, output
+from tests.harness.processes import eventually
 from tests.test_readme import blocks, filled
 
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.harness.processes import eventually
 from tests.agent.calls import get, signals
+from tests.harness.processes import eventually
 
 NOISE = {
     "canvas": """const read = OffscreenCanvasRenderingContext2D.prototype.getImageData;

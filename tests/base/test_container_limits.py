@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from tracio.base import container_limits as allowance
+from tracio.base import container_limits
 
 CORES, MEMORY = len(os.sched_getaffinity(0)), os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
 VERSION_1 = "4:memory:/docker/1\n2:cpu,cpuacct:/docker/1\n0::/"
@@ -31,4 +31,4 @@ def test_the_tightest_limit_counts(tmp_path, groups, files, expected):
     for name, text in (texts | ({"proc/self/cgroup": groups} if groups else {})).items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(f"{text}\n")
-    assert (allowance.cores(tmp_path), allowance.memory_bytes(tmp_path)) == expected
+    assert (container_limits.cores(tmp_path), container_limits.memory_bytes(tmp_path)) == expected

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tracio.base.user_files import decoded, read_time
 from tracio.base.errors import OperatorError
+from tracio.base.user_files import decoded, read_time
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-16-le", "utf-16-be"])
@@ -46,7 +46,7 @@ def test_a_guess_is_shown(caplog):
 
 
 def test_a_clean_file_loads_no_library():
-    code = "import sys, tracio.cli; tracio.config.typed.decoded('é'.encode(), ''); print(*sys.modules)"
+    code = "import sys, tracio.cli; tracio.base.user_files.decoded('é'.encode(), ''); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"chardet", "dateutil"} & set(loaded)
 

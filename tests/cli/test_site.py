@@ -5,6 +5,7 @@ import pytest
 from tests.harness import devices
 from tests.harness.processes import eventually
 from tracio import ApiError
+from tracio.base.errors import OperatorError
 from tracio.control.sites import (
     read_cookie_domain,
     read_event_lifetime,
@@ -12,7 +13,6 @@ from tracio.control.sites import (
     read_sure_confidence,
     read_threshold,
 )
-from tracio.base.errors import OperatorError
 
 
 def status(server, site, method="GET", path="/v4/events"):

@@ -17,9 +17,9 @@ import pytest
 from tests.harness.processes import free_port, program
 from tests.harness.proxies import make_certificate
 from tests.harness.server import Tracio
+from tests.node import HERE, Runtime, node
 from tests.processes.admin.backend import HOSTILE
 from tests.processes.admin.backend import Backend as Shop
-from tests.node import HERE, Runtime, node
 from tests.webhooks.receiver import HANG, Receiver
 from tracio_client import ApiError, AsyncBackend, Backend
 

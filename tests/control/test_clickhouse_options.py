@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 from tests.harness import devices
 from tests.harness.server import Tracio
+from tracio.base.errors import OperatorError
 from tracio.control.clickhouse_options import _CHECKS
 from tracio.control.urls import check_clickhouse_url
-from tracio.base.errors import OperatorError
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 import pytest
 
-from tracio.control.sites import read_origins
 from tracio.base.errors import OperatorError
+from tracio.control.sites import read_origins
 
 STARTS = r"htps:// htp:// httpss:// HTTPPS:// ttps:// hhtp:// httos:// htpps:// hxxps:// https// https:/ http: https/"
 

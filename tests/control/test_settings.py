@@ -1,8 +1,8 @@
 import pytest
 
+from tracio.base.errors import OperatorError
 from tracio.control.settings import load
 from tracio.control.urls import redact
-from tracio.base.errors import OperatorError
 
 
 def test_a_flag_beats_a_variable_which_beats_the_file(tmp_path):

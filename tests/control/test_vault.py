@@ -2,9 +2,9 @@ import os
 
 import pytest
 
+from tracio.base.errors import OperatorError
 from tracio.control.settings import Settings
 from tracio.control.vault import Vault
-from tracio.base.errors import OperatorError
 
 
 def test_root_does_not_write_where_another_users_server_must_read(tmp_path, monkeypatch):

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.harness.phones import ANDROID_APPS, HIDDEN, IPHONE_APPS, android_view, iphone_view
 from tests.core.test_normalize import values_of
+from tests.harness.phones import ANDROID_APPS, HIDDEN, IPHONE_APPS, android_view, iphone_view
 
 MODELS = ("CPH2609", "LM-G820", "ANE-LX1", "SH-01", "moto g(8) power", "moto g stylus (2023)", "MI 8", "vivo 1906")
 LOCALES = (

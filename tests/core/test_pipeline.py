@@ -67,7 +67,7 @@ def test_redis_has_the_read_while_the_body_is_held_back(server, site, redis, has
     with Wire(server.port) as wire, redis.client.monitor() as monitor:
         wire.send(data[:-held])
         deadline = time.monotonic() + 5
-        while not monitor.next_command()["command"].startswith(command):  # the host's own chores keep it going
+        while not monitor.next_command()["command"].startswith(command):  # the host's own tasks keep it going
             assert time.monotonic() < deadline
         assert redis.stored() == keys
         assert wire.send(data[-held:]).read().status == 200

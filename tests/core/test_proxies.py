@@ -6,8 +6,8 @@ import pytest
 from tests.harness import devices
 from tests.harness.processes import eventually
 from tests.harness.server import Tracio, run_tracio
-from tracio.control.settings import load
 from tracio.base.errors import OperatorError
+from tracio.control.settings import load
 
 CLIENT, FORGED, EDGE = "100.64.1.1", "100.64.6.6", "100.64.9.9"
 SETUPS = {

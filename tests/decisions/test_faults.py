@@ -1,10 +1,10 @@
 """Decisions on two hosts, and while a store is down, emptied or changed."""
 
+from tests.decisions.deciding import ONE_TRIAL, Decider, outcome
+from tests.decisions.test_steps import at_once
 from tests.harness.processes import eventually
 from tests.harness.server import Tracio
 from tests.harness.stores import ClickHouse, ClusterNode, form_cluster
-from tests.decisions.deciding import ONE_TRIAL, Decider, outcome
-from tests.decisions.test_steps import at_once
 from tests.releases.test_upgrade import released
 
 

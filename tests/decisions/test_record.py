@@ -4,10 +4,10 @@ import json
 
 import pytest
 
+from tests.decisions.deciding import HTTP, ONE_TRIAL, Decider, codes, outcome, rule
 from tests.harness.processes import eventually
 from tests.harness.server import Tracio
 from tests.processes.admin.backend import HOSTILE, ids
-from tests.decisions.deciding import HTTP, ONE_TRIAL, Decider, codes, outcome, rule
 
 
 @pytest.fixture(scope="module", params=["embedded", "clickhouse"])

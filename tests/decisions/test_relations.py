@@ -4,10 +4,10 @@ import copy
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 
+from tests.decisions.deciding import Decider, outcome, rule
 from tests.harness import devices
 from tests.harness.processes import eventually
 from tests.harness.server import Tracio
-from tests.decisions.deciding import Decider, outcome, rule
 from tracio._core.redis.kinds import KeyKind
 from tracio.stores.journal.erasures import ErasureLog
 from tracio.stores.redis.keys import kind_of, pattern

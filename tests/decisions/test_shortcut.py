@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-from tests.harness.wire import Wire, exchange
 from tests.decisions.deciding import outcome
+from tests.harness.wire import Wire, exchange
 
 BODY = b'{"linked_id": "ann", "action": "signup"}'
 LONG_WAY = "Connection: close\r\n"

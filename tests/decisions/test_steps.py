@@ -8,10 +8,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from jsonschema import Draft202012Validator
 
+from tests.decisions.deciding import HTTP, ONE_TRIAL, Decider, codes, outcome, rule
 from tests.harness import devices
 from tests.harness.processes import eventually
 from tests.processes.admin.backend import HOSTILE
-from tests.decisions.deciding import HTTP, ONE_TRIAL, Decider, codes, outcome, rule
 
 
 def at_once(work, items):

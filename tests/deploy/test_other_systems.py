@@ -18,7 +18,8 @@ def run_as_the_binary(mounts, script):
 
 def test_a_rule_names_a_time_zone_on_a_host_without_zone_files():
     rule = 'timestamp("2030-07-01T12:00:00Z").getHours("Asia/Tokyo") == 21'
-    script = f"import chdb; from tracio.rules.condition import Condition; print(Condition({rule!r}, []).matches({{}}))"
+    script = "import chdb; from tracio.decisions.rules.condition import Condition\n"
+    script += f"print(Condition({rule!r}, []).matches({{}}))"
     assert run_as_the_binary("mount -t tmpfs none /usr/share/zoneinfo", script) == ["True"]
 
 

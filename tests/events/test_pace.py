@@ -6,8 +6,8 @@ import pytest
 
 from tests.harness.processes import eventually
 from tests.harness.server import Tracio
-from tests.processes.admin.backend import Backend
 from tests.privacy.test_visitors import copy_event, stored
+from tests.processes.admin.backend import Backend
 from tracio.base.clock import DAY_MS, HOUR_MS
 from tracio.events.retention import CONFIRMATION_FILE, STATE_FILE, Pace
 

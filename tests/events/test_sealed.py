@@ -7,8 +7,8 @@ import pytest
 from fingerprint_server_sdk import DecryptionKey, UnsealAggregateError, unseal_event_response
 
 from tests.harness.processes import eventually
-from tests.processes.admin.backend import HOSTILE, Backend
 from tests.node import node
+from tests.processes.admin.backend import HOSTILE, Backend
 from tests.test_readme import blocks
 from tracio.base.clock import now_ms
 from tracio.control.seal_keys import add_seal_key

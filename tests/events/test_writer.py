@@ -80,12 +80,12 @@ def test_a_repeated_insert_is_stored_and_counted_once(tmp_path):
     assert query_embedded(down.data_dir, COUNTS.format("tracio")) == (300,) * 4
 
 
-def test_a_killed_back_office_is_restarted_and_loses_nothing(tmp_path):
+def test_a_killed_admin_process_is_restarted_and_loses_nothing(tmp_path):
     with Tracio(tmp_path / "data") as server:
         site = server.add_site()
         for _ in range(2):
             event_ids = visit(server, site, 300)
-            os.kill(server.children()["office"], signal.SIGKILL)
+            os.kill(server.children()["admin"], signal.SIGKILL)
             eventually(lambda last=event_ids[-1]: server.event(site, last), tolerate=Exception)
     assert query_embedded(server.data_dir, COUNTS.format("tracio")) == (600,) * 4
 

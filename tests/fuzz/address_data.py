@@ -14,7 +14,7 @@ from tracio._core.risk.mmdb import Mmdb
 from tracio._core.risk.networks import Networks
 from tracio._core.risk.ranges import Ranges, compile_ranges
 
-with atheris.instrument_imports(include=["http_sf", "tracio.ipdata"]):
+with atheris.instrument_imports(include=["http_sf", "tracio.addresses"]):
     from tracio.addresses.keys import read_directory
     from tracio.addresses.lists import Entries
     from tracio.addresses.signatures import SignedAgents

@@ -12,17 +12,23 @@ import atheris
 from tracio.base.errors import OperatorError
 
 with atheris.instrument_imports(
-    include=["tracio.lists", "tracio.rules", "tracio.declared", "tracio.config.typed", "tracio.identity.truth"]
+    include=[
+        "tracio.decisions.lists",
+        "tracio.decisions.rules",
+        "tracio.cli.site_file",
+        "tracio.base.user_files",
+        "tracio.identity.truth",
+    ]
 ):
     from tracio.base.user_files import decoded, read_time
     from tracio.cli.site_file.file import read_sites
-    from tracio.identity.truth import read_truth
     from tracio.decisions.lists.files import Defaults, read_drafts
     from tracio.decisions.lists.formulas import guarded, unguarded
     from tracio.decisions.lists.kinds import KINDS
     from tracio.decisions.rules import ConditionFailed, RuleSet
     from tracio.decisions.rules.inputs import condition_of
     from tracio.decisions.rules.memory import Conditions
+    from tracio.identity.truth import read_truth
 
 FOLDER = tempfile.TemporaryDirectory()
 VISITS: list[dict[str, Any]] = [

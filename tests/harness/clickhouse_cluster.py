@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Self
 
 from tests.harness.stores import ClickHouse, clickhouse_config
-from tracio.stores.clickhouse.server import ServerDatabase
 from tracio.stores.clickhouse.schema.catalog import Catalog
 from tracio.stores.clickhouse.schema.migrate import plan
 from tracio.stores.clickhouse.schema.topology import Topology
+from tracio.stores.clickhouse.server import ServerDatabase
 
 ON_CLUSTER = " ON CLUSTER `main`"
 

@@ -21,7 +21,7 @@ from pathlib import Path
 ROOT = Path(__file__).parents[2]
 TRACIO = (sys.executable, "-m", "tracio")
 # Never chdb or numpy, whose threads a fork would lack.
-PRELOADED = ("tracio.cli", "tracio.supervisor.main", "tracio.rules.stored")
+PRELOADED = ("tracio.cli", "tracio.processes.supervisor.main", "tracio.decisions.rules.stored")
 MAX_REQUEST_BYTES = 200_000  # of the arguments and the environment
 
 _idle: queue.SimpleQueue[socket.socket] = queue.SimpleQueue()

@@ -10,8 +10,8 @@ _WEBKIT = (
 HIDDEN = "Linux; Android 10; K; wv"
 # Each has the place of the model.
 ANDROID_APPS = (
-    "Instagram 390.0.0.43.81 Android (35/15; 440dpi; 1080x2400; maker/brand; {}; board; qcom; fr_FR; 7654321)",
-    "Barcelona 390.0.0.1 Android (35/15; 440dpi; 1080x2400; maker; {}; board; mt6789; fr_FR; 7654321; IABMV/1)",
+    "Instagram 390.0.0.43.81 Android (35/15; 440dpi; 1080x2400; maker/brand; {}; shared; qcom; fr_FR; 7654321)",
+    "Barcelona 390.0.0.1 Android (35/15; 440dpi; 1080x2400; maker; {}; shared; mt6789; fr_FR; 7654321; IABMV/1)",
     "[FB_IAB/FB4A;FBAV/520.0.0.1;FBDV/{};FBLC/fr_FR]",
     "Snapchat/13.50.0.1 ({}; Android 15#AB12#35; gzip; )",
     "Telegram-Android/12.1.0 (Maker {}; Android 15; SDK 35; AVERAGE)",

@@ -19,8 +19,8 @@ from tests.harness.commands import TRACIO, run_tracio
 from tests.harness.processes import Service, eventually, free_port, freeze, has_ended
 from tracio import ApiError, Client
 from tracio.control.nodes import private_socket
-from tracio.stores.journal.rows import FILE as JOURNAL_FILE
 from tracio.processes.supervisor.children import children_of
+from tracio.stores.journal.rows import FILE as JOURNAL_FILE
 
 __all__ = ["TRACIO", "Site", "Tracio", "run_tracio"]
 
@@ -52,7 +52,7 @@ class Tracio(Service):
         return self._starts > starts
 
     def children(self) -> dict[str, int]:
-        """Process IDs by title, such as "worker 0", "office" or "redis-server"."""
+        """Process IDs by title, such as "worker 0", "admin" or "redis-server"."""
         pids = children_of(self.process.pid)
         titles = {pid: Path(f"/proc/{pid}/cmdline").read_text().strip("\0 ") for pid in pids}
         return {"redis-server" if "-server" in t else t.removeprefix("tracio "): pid for pid, t in titles.items()}

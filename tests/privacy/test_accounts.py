@@ -52,7 +52,7 @@ def test_no_table_keeps_an_erased_name_and_what_comes_later_stays(clickhouse, st
     def tables_with(text):
         held = {
             table: clickhouse.query(f"SELECT * FROM {database}.{table}")
-            for table in tables_of(Holds.EVENTS, Holds.DEEDS)
+            for table in tables_of(Holds.EVENTS, Holds.AUDIT_ENTRIES)
         }
         return {table for table, rows in held.items() if text in str(rows)}
 

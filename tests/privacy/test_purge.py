@@ -7,14 +7,12 @@ import pytest
 
 from tests.harness.processes import eventually
 from tests.harness.server import Tracio, run_tracio
+from tests.privacy.test_visitors import copy_event, stored
 from tests.processes.admin.analyst import Analyst
 from tests.processes.admin.backend import HOSTILE, Backend
-from tests.privacy.test_visitors import copy_event, stored
 from tracio._core.events.row import ROW_FORMAT
 from tracio._core.events.rows import RowFormat
-from tracio.processes.admin.dashboard.forms import packed
 from tracio.base.clock import DAY_MS, now_ms
-from tracio.stores.clickhouse.server import ServerDatabase
 from tracio.events.ingest.batch import Batch, decode, encode
 from tracio.events.ingest.scrub import Scrubber
 from tracio.events.ingest.spool import Spool
@@ -24,10 +22,12 @@ from tracio.events.query.filters import Filters
 from tracio.events.query.scope import SiteEvents
 from tracio.events.query.search import find_events
 from tracio.privacy import backlog
+from tracio.processes.admin.dashboard.forms import packed
+from tracio.stores.clickhouse.schema.spooled import AUDIT_ROWS, DECISION_ROWS
+from tracio.stores.clickhouse.schema.tables import Holds, tables_of
+from tracio.stores.clickhouse.server import ServerDatabase
 from tracio.stores.journal.accounts import AccountErasure, ErasedAccounts, alias_of, hashed, spellings_of, without
 from tracio.stores.journal.erasures import OVERDUE_MS, Erasure, ErasureLog
-from tracio.stores.clickhouse.schema.spooled import DECISION_ROWS, DEED_ROWS
-from tracio.stores.clickhouse.schema.tables import Holds, tables_of
 
 ERASED_AT = now_ms()
 TEXTS = [(name, "String") for name in ("ip_address", "linked_id", "tags", "url")]
@@ -138,7 +138,7 @@ def test_a_name_leaves_notes_tags_and_urls_and_does_not_come_back(clickhouse, da
     assert backend.event(shared)["tags"] == {"user": "[erased]", "plan": "pro"}
     assert backend.event(patched)["tags"] == {"invited_by": "[erased]"}
     assert ("erased" in backend.event(elsewhere)["tags"]["invited_by"]) == (name == "ann+1@example.com")
-    for table in tables_of(Holds.EVENTS, Holds.DEEDS):
+    for table in tables_of(Holds.EVENTS, Holds.AUDIT_ENTRIES):
         text = str(clickhouse.query(f"SELECT * FROM {database}.{table} WHERE site = {backend.site_id}"))
         assert not any(each in text for each in (name[:8], quote(name, safe="")[:8])), table
     assert name[:8] not in str(clickhouse.query("SELECT command FROM system.mutations"))
@@ -185,7 +185,9 @@ def test_a_name_leaves_the_spool_and_the_files_that_were_set_aside(tmp_path):
     batches = [
         Batch.of([event(1, 0, ERASED_AT, name), tagged], EVENT_ROWS),
         Batch.of([decision(1, 0, ERASED_AT, name)], DECISION_ROWS),
-        Batch.of([DEED_ROWS.pack(1, bytes(20), ERASED_AT, 0, "me", "ban", "account", name, 0, f"{name}!")], DEED_ROWS),
+        Batch.of(
+            [AUDIT_ROWS.pack(1, bytes(20), ERASED_AT, 0, "me", "ban", "account", name, 0, f"{name}!")], AUDIT_ROWS
+        ),
     ]
     for number, batch in enumerate(batches):
         spool.add(batch)

@@ -17,13 +17,13 @@ from tracio._core.events.row import ROW_FORMAT
 from tracio._core.redis.keys import key_of_profile
 from tracio.base.clock import DAY_MS, now_ms
 from tracio.control.settings import Settings
-from tracio.stores.clickhouse.opening import open_database
 from tracio.events.ingest.batch import Batch
 from tracio.events.ingest.scrub import Scrubber
 from tracio.events.ingest.spool import Spool
+from tracio.stores.clickhouse.opening import open_database
+from tracio.stores.clickhouse.schema.catalog import DatabaseError
 from tracio.stores.journal.erasures import Erasure, ErasureLog
 from tracio.stores.journal.store import Journal
-from tracio.stores.clickhouse.schema.catalog import DatabaseError
 
 
 def stored(clickhouse, database, condition):

@@ -12,10 +12,10 @@ from pathlib import Path
 
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
+from tests.decisions.deciding import ONE_TRIAL
 from tests.harness import devices
 from tests.harness.processes import eventually, free_port
 from tests.harness.server import Tracio
-from tests.decisions.deciding import ONE_TRIAL
 from tracio import __version__
 from tracio.base.clock import DAY_MS, now_ms
 from tracio.control.settings import Settings

@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 from fingerprint_server_sdk import DecryptionKey, unseal_event_response
 
+from tests.decisions.deciding import outcome
 from tests.harness.server import Site, Tracio
 from tests.harness.wire import post
-from tests.decisions.deciding import outcome
 from tracio import __version__
 from tracio.events.retention import CONFIRMATION_FILE
 

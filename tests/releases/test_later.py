@@ -9,10 +9,10 @@ import pytest
 from tests.harness import devices
 from tests.harness.wire import post
 from tracio import ApiError
+from tracio.base.errors import OperatorError
 from tracio.control.registry import Registry
 from tracio.control.settings import Settings
 from tracio.control.sites import add_site
-from tracio.base.errors import OperatorError
 from tracio.stores.clickhouse.opening import open_database
 from tracio.stores.journal.erasures import ErasureLog
 

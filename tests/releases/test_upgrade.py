@@ -8,6 +8,10 @@ import httpx
 import pytest
 from playwright.sync_api import sync_playwright
 
+from perf.browsers_kit.chromium import launch_options, visit
+from perf.browsers_kit.pages import Pages
+from tests.agent.calls import get
+from tests.decisions.deciding import Decider
 from tests.harness import devices
 from tests.harness.disks import files_with
 from tests.harness.processes import eventually, free_port
@@ -16,10 +20,6 @@ from tests.harness.server import Tracio
 from tests.harness.stores import query_embedded
 from tests.harness.traffic import enrol
 from tests.harness.wire import post
-from perf.browsers_kit.chromium import launch_options, visit
-from perf.browsers_kit.pages import Pages
-from tests.agent.calls import get
-from tests.decisions.deciding import Decider
 from tests.test_readme import blocks, shell
 
 RELEASE = "0.1.0"

@@ -7,9 +7,9 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from tests.risk.bots import AGENT, USUAL, crawl, signed
 from tests.risk.world import AGENT_JWK, BERLIN, CRAWLER, HEADERS, codes
-from tracio.base.clock import now_ms
 from tracio.addresses.keys import read_directory
 from tracio.addresses.signatures import SignedAgents
+from tracio.base.clock import now_ms
 
 
 def test_a_crawler_is_good_only_with_both_its_name_and_its_address(shop):

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import fingerprint_server_sdk as sdk
 
-from tracio.events import shapes
 from tracio.addresses.kinds import KINDS
+from tracio.events import shapes
 
 DOCS = Path(__file__).parents[2] / "docs"
 MODELS = {

@@ -13,11 +13,11 @@ from tests.harness.processes import eventually
 from tests.harness.server import Site
 from tests.processes.admin.backend import HOSTILE, Backend
 from tracio import ApiError
+from tracio.addresses.intake import from_files, take_in
+from tracio.addresses.kinds import KINDS
 from tracio.control.registry import Registry
 from tracio.control.settings import Settings
 from tracio.control.sites import add_site
-from tracio.addresses.intake import from_files, take_in
-from tracio.addresses.kinds import KINDS
 
 PUBLIC_URL = "https://shop.example/id"
 AGENT_KEY = Ed25519PrivateKey.from_private_bytes(bytes(range(32)))

@@ -11,8 +11,8 @@ from tests.harness import devices
 from tests.harness.processes import eventually, free_port
 from tests.harness.proxies import make_certificate
 from tests.harness.server import run_tracio
-from tests.processes.admin.backend import HOSTILE, ids
 from tests.node import node
+from tests.processes.admin.backend import HOSTILE, ids
 from tests.webhooks.receiver import HANG, Receiver
 from tracio.webhooks.inbox import folder_of
 from tracio.webhooks.queue import FILE
@@ -23,7 +23,7 @@ def stored_bytes(server):
 
 
 def test_the_body_is_the_event_and_fingerprints_sdks_accept_its_signature(backend, start):
-    assert "courier" not in backend.server.children()
+    assert "webhooks" not in backend.server.children()
     receiver = start(Receiver())
     secret = json.loads(backend.cli("add", receiver.url, "--json"))["secret"]
     result = backend.visit(linked_id=HOSTILE, tags={"note": HOSTILE})
@@ -100,12 +100,12 @@ def test_an_erased_visitors_deliveries_leave_the_disk_and_are_never_sent(backend
     backend.call(f"/v4/events/{erased.event_id}/decision", "POST", {"linked_id": "erase-me"})
     eventually(lambda: [backend.metric("waiting", each) for each in (webhook, of_decisions)] == [2, 1])
     assert b"erase-me" in stored_bytes(backend.server)
-    courier = backend.server.freeze_child("courier")  # so that the next is still in the inbox
+    sender = backend.server.freeze_child("webhooks")  # so that the next is still in the inbox
     try:
         backend.event(backend.visit(1, linked_id="erase-me"))
         backend.call(f"/v4/visitors/{erased.visitor_id}", "DELETE")
     finally:
-        os.kill(courier, signal.SIGCONT)
+        os.kill(sender, signal.SIGCONT)
     eventually(lambda: b"erase-me" not in stored_bytes(backend.server))
     receiver.status = 200
     receiver.wait_for(kept.event_id)
@@ -167,7 +167,7 @@ def test_deliveries_outlive_a_killed_server(backend, start):
     backend.hook(receiver.url)
     under_way = backend.visit()
     receiver.wait_for(under_way.event_id, HANG)
-    backend.server.freeze_child("courier")
+    backend.server.freeze_child("webhooks")
     in_inbox = backend.visit()
     eventually(lambda: backend.server.metrics()["tracio_webhook_inbox_bytes"])
     backend.server.kill()
@@ -180,9 +180,9 @@ def test_a_damaged_queue_is_reported_and_begun_anew(backend, start):
     receiver = start(Receiver())
     backend.hook(receiver.url)
     receiver.wait_for(backend.visit().event_id)
-    courier = backend.server.freeze_child("courier")
+    sender = backend.server.freeze_child("webhooks")
     for path in folder_of(backend.server.data_dir).glob(f"{FILE}*"):
         path.write_bytes(b"no database" * 1000)
-    os.kill(courier, signal.SIGKILL)
+    os.kill(sender, signal.SIGKILL)
     receiver.wait_for(backend.visit().event_id)
     assert "was damaged, and its deliveries are lost" in backend.server.log

@@ -4,8 +4,8 @@ from contextlib import closing
 
 import pytest
 
-from tracio.base.shared_memory import Board
 from tracio.base.clock import DAY_MS
+from tracio.base.shared_memory import SharedMemory
 from tracio.control.registry import Registry
 from tracio.control.settings import Settings
 from tracio.control.sites import add_site
@@ -55,16 +55,16 @@ def test_a_delivery_is_tried_at_growing_intervals_for_a_day(deliveries, tmp_path
     assert (tally.waiting, tally.expired, tally.failed_attempts) == (0, 1, len(tried_at))
 
 
-def test_the_inbox_of_a_stalled_courier_stops_growing_and_counts_the_rest(tmp_path, monkeypatch):
+def test_the_inbox_of_a_stalled_webhook_sender_stops_growing_and_counts_the_rest(tmp_path, monkeypatch):
     monkeypatch.setattr(inbox, "MAX_INBOX_BYTES", 100_000)
-    registry, board = Registry(Settings(data_dir=str(tmp_path))), Board.create(1)
+    registry, shared = Registry(Settings(data_dir=str(tmp_path))), SharedMemory.create(1)
     _, other = (registry.edit(lambda control, name=name: add_site(control, name))[0] for name in ("shop", "other"))
     registry.edit(lambda control: add_webhook(control, "shop", "http://127.0.0.1/", decisions=True))
     for _ in range(5):
-        relay = inbox.DecisionRelay(registry.vault, board)
+        relay = inbox.DecisionRelay(registry.vault, shared)
         relay.hear(registry.latest().site("shop"), "v" * 20, b'{"decision": "%s"}' % (b"x" * 30_000))
         relay.hear(other, "v" * 20, b'{"decision": "for a site without a webhook"}')
         relay.start()
         relay.stop(30)
     spool = inbox.open_spool(tmp_path)
-    assert ([spool.read(name).size for name in spool.scan()], board.office_inbox.dropped) == ([1, 1, 1], 2)
+    assert ([spool.read(name).size for name in spool.scan()], shared.admin_inbox.dropped) == ([1, 1, 1], 2)

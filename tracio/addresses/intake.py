@@ -12,14 +12,14 @@ from typing import IO, Any, NamedTuple
 import msgspec
 
 from tracio._core.risk.mmdb import Mmdb
-from tracio.base.clock import now_ms
-from tracio.base.user_files import decoded, with_plain_line_ends
-from tracio.base.errors import OperatorError
 from tracio.addresses import store
 from tracio.addresses.keys import AgentKey, read_directory
 from tracio.addresses.kinds import ASN, LOCATION, Kind
 from tracio.addresses.lists import Entries
 from tracio.addresses.store import Label
+from tracio.base.clock import now_ms
+from tracio.base.errors import OperatorError
+from tracio.base.user_files import decoded, with_plain_line_ends
 
 MAX_BYTES = {"mmdb": 2 << 30, "ranges": 128 << 20, "keys": 1 << 20}  # of one input, once it is unpacked
 _MMDB_MARK = b"\xab\xcd\xefMaxMind.com"

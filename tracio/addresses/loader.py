@@ -14,13 +14,13 @@ from tracio._core.risk.addresses import AddressData
 from tracio._core.risk.bots import Crawler, KnownBots
 from tracio._core.risk.networks import Networks
 from tracio._core.risk.ranges import Ranges
-from tracio.base.errors import OperatorError
-from tracio.base.files import version_of
 from tracio.addresses import store
 from tracio.addresses.keys import AgentKey
 from tracio.addresses.kinds import CRAWLERS, KINDS, LOCATION, SIGNED_AGENTS, Kind
 from tracio.addresses.signatures import SignedAgents
 from tracio.addresses.zones import load_zones
+from tracio.base.errors import OperatorError
+from tracio.base.files import version_of
 from tracio.base.logs import Throttle
 
 log = logging.getLogger(__name__)

@@ -7,10 +7,10 @@ from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
-from tracio.base.shared_memory import Board
 from tracio.base.clock import HOUR_MS, now_ms
 from tracio.base.files import write_atomically
 from tracio.base.logs import Throttle
+from tracio.base.shared_memory import SharedMemory
 
 log = logging.getLogger(__name__)
 
@@ -31,8 +31,8 @@ class SharedAddress(NamedTuple):
         return f"{self.share:.0%} of the latest visits have the address {self.address}"
 
 
-def shared_address(board: Board) -> SharedAddress | None:
-    visits = [visit for meters in board.meters for visit in meters.latest_visits(now_ms() - HOUR_MS)]
+def shared_address(shared: SharedMemory) -> SharedAddress | None:
+    visits = [visit for meters in shared.meters for visit in meters.latest_visits(now_ms() - HOUR_MS)]
     if len(visits) < MIN_VISITS:
         return None
     ((packed, count),) = Counter(address for address, _ in visits).most_common(1)
@@ -48,14 +48,14 @@ def noted(directory: Path) -> str:
 
 
 class AddressWatch:
-    def __init__(self, board: Board, directory: Path) -> None:
-        self._board = board
+    def __init__(self, shared: SharedMemory, directory: Path) -> None:
+        self._shared = shared
         self._note = directory / NOTE
         self._note.unlink(missing_ok=True)
         self._complaints = Throttle(3600)
 
     def look(self) -> None:
-        found = shared_address(self._board)
+        found = shared_address(self._shared)
         if found and self._complaints.is_due():
             log.warning(f"most visits have one address; {REMEDY}", extra=found._asdict())
         with contextlib.suppress(OSError):  # on a full disk the log must do

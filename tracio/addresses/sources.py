@@ -3,11 +3,11 @@
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from tracio.control.settings import Settings
-from tracio.control.urls import check_web_url, is_loopback, redact
-from tracio.base.errors import OperatorError
 from tracio.addresses.kinds import KINDS, SIGNED_AGENTS, Kind, kind_named
 from tracio.addresses.store import Label
+from tracio.base.errors import OperatorError
+from tracio.control.settings import Settings
+from tracio.control.urls import check_web_url, is_loopback, redact
 
 
 class Credit(NamedTuple):

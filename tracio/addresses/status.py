@@ -5,13 +5,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from tracio.base.clock import DAY_MS, now_ms
-from tracio.control.settings import Settings
-from tracio.base.errors import OperatorError
 from tracio.addresses import store
 from tracio.addresses.kinds import ASN, KINDS, SIGNED_AGENTS, Kind
 from tracio.addresses.sources import Credit, credit_of, sources_of
 from tracio.addresses.store import Label
+from tracio.base.clock import DAY_MS, now_ms
+from tracio.base.errors import OperatorError
+from tracio.control.settings import Settings
 
 
 class State(NamedTuple):

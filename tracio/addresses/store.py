@@ -14,9 +14,9 @@ from typing import IO, NamedTuple
 
 import msgspec
 
+from tracio.addresses.kinds import Kind
 from tracio.base.errors import OperatorError
 from tracio.base.files import locked
-from tracio.addresses.kinds import Kind
 from tracio.base.formats import Format
 
 FOLDER = "ipdata"

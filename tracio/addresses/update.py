@@ -6,11 +6,11 @@ from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from tracio.control.urls import redact
 from tracio.addresses.download import NotFound, download
 from tracio.addresses.intake import Input, Refused, take_in
 from tracio.addresses.kinds import Kind
 from tracio.addresses.status import state_of
+from tracio.control.urls import redact
 
 MONTH = "{month}"
 

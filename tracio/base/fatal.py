@@ -14,7 +14,7 @@ def fail_with_threads() -> None:
     threading.excepthook = lambda ended: _fail(ended.thread.name if ended.thread else "", ended.exc_value)
 
 
-def start_vital(work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+def start_critical(work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
     """A task that nobody awaits. Cancelling it is no failure."""
 
     def check(task: asyncio.Task[None]) -> None:

@@ -1,4 +1,4 @@
-"""The board: memory that the supervisor, the workers, the back office and the courier of one host all map.
+"""Memory that all the processes of one host map.
 
 Every cell has one writer, apart from the two guard tables, so nothing here is locked.
 """
@@ -29,9 +29,9 @@ class HostCells(ctypes.Structure):
         "disk_floor_bytes",  # the spool must leave this much free
         "profiles_unsaved",  # whether the private Redis runs without its append-only file
         "has_warned_of_proxy",  # any worker's
-        "courier_heartbeat_ns",
-        "inbox_base_bytes",  # the courier's: the inbox's size, less all that has ever been added to it
-        "office_heartbeat_ns",  # from here on, the back office's
+        "webhooks_heartbeat_ns",
+        "inbox_base_bytes",  # the webhook sender's: the inbox's size, less all that has ever been added to it
+        "admin_heartbeat_ns",  # from here on, the admin process's
         "spool_base_bytes",  # the spool's size, less all that workers have ever added to it
         "events_written",
         "events_rejected",
@@ -56,12 +56,12 @@ class WorkerCells(ctypes.Structure):
 
 
 class InboxCells(ctypes.Structure):
-    """What one worker, or the back office, has left for webhooks."""
+    """What one worker, or the admin process, has left for webhooks."""
 
     _fields_ = _cells("added_bytes", "dropped")
 
 
-class Board:
+class SharedMemory:
     def __init__(self, descriptor: int, workers: int) -> None:
         self.descriptor = descriptor
         self._unused = memoryview(mmap.mmap(descriptor, self._size(workers)))
@@ -73,15 +73,15 @@ class Board:
         self.tallies = [Tallies(self._take(8 * TALLY_CELLS).cast("q")) for _ in range(workers)]
         self.mirrors = [Mirror(self._take(MIRROR_BYTES)) for _ in range(workers)]
         self.inboxes = [InboxCells.from_buffer(self._take(ctypes.sizeof(InboxCells))) for _ in range(workers + 1)]
-        self.office_inbox = self.inboxes[workers]
+        self.admin_inbox = self.inboxes[workers]
 
     @classmethod
     def create(cls, workers: int) -> Self:
-        descriptor = os.memfd_create("tracio-board")
+        descriptor = os.memfd_create("tracio-shared")
         os.ftruncate(descriptor, cls._size(workers))
-        board = cls(descriptor, workers)
-        board.host.rate_seed = int.from_bytes(os.urandom(7))
-        return board
+        shared = cls(descriptor, workers)
+        shared.host.rate_seed = int.from_bytes(os.urandom(7))
+        return shared
 
     def total(self, cell: str) -> int:
         """One of WorkerCells, summed over the workers."""

@@ -60,4 +60,4 @@ def template(package: str, name: str) -> jinja2.Template:
 
 def render_text(text: str, /, **values: Any) -> str:
     """For a template that is no package's own."""
-    return _environment("tracio.schema").from_string(text).render(values)
+    return _environment("tracio.stores.clickhouse.schema").from_string(text).render(values)

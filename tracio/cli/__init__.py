@@ -9,6 +9,7 @@ import sys
 from collections.abc import Sequence
 
 from tracio import __version__
+from tracio.base.errors import OperatorError
 from tracio.cli import (
     compare,
     demo,
@@ -26,7 +27,6 @@ from tracio.cli import (
     webhook,
 )
 from tracio.cli.environment import prepare_environment
-from tracio.base.errors import OperatorError
 
 COMMANDS = (serve, demo, site, rules, lists, webhook, ring, keys, ipdata, replay, labelled, compare, migrate, upkeep)
 YOUNG_OBJECTS = 20_000  # between collections; with the default of 700 they take a tenth of a start

@@ -4,9 +4,9 @@ import argparse
 
 import msgspec
 
+from tracio.base.errors import OperatorError
 from tracio.cli.options import SHARED_STATE, Commands, add_command, registry_of
 from tracio.cli.stored import add_period, read_rows
-from tracio.base.errors import OperatorError
 
 
 def register(commands: Commands) -> None:

@@ -3,8 +3,8 @@
 import argparse
 from importlib.resources import files
 
-from tracio.cli.options import SHARED_STATE, Commands, add_command, add_group, registry_of
 from tracio.base.errors import OperatorError
+from tracio.cli.options import SHARED_STATE, Commands, add_command, add_group, registry_of
 
 FOLLOW_S = 2.0  # by then a server has read the control document
 
@@ -19,12 +19,13 @@ def seed(arguments: argparse.Namespace) -> None:
     import time
     from urllib.parse import quote
 
-    from tracio.processes.admin.dashboard.sessions import ticket_for
+    from tracio.base.directory_lock import running_server
     from tracio.control import sites
     from tracio.control.document import ApiKey, Control, Site
-    from tracio.demo.seed import FIRST_OF_RING, Shop, before_rules, under_rules
     from tracio.decisions.rules.stored import store, text_of
-    from tracio.processes.locks import local_url, running_server
+    from tracio.demo.seed import FIRST_OF_RING, Shop, before_rules, under_rules
+    from tracio.processes.admin.dashboard.sessions import ticket_for
+    from tracio.processes.supervisor.ports import local_url
     from tracio_client import ApiError, Backend
 
     def prepare(control: Control) -> tuple[Site, ApiKey, str]:

@@ -5,9 +5,9 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from tracio.cli.options import Commands, add_command, add_group, notify, settings_of
-from tracio.base.errors import OperatorError
 from tracio.addresses.kinds import KINDS, kind_named
+from tracio.base.errors import OperatorError
+from tracio.cli.options import Commands, add_command, add_group, notify, settings_of
 
 if TYPE_CHECKING:
     from tracio.addresses.status import State

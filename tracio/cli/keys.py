@@ -3,10 +3,10 @@
 import argparse
 
 from tracio._core.base.limits import TOKEN_LIFETIME_DAYS
-from tracio.cli.options import Commands, add_command, add_group, registry_of
 from tracio.base.clock import DAY_MS, now_ms
-from tracio.control.document import Control, ServerKey
 from tracio.base.errors import OperatorError
+from tracio.cli.options import Commands, add_command, add_group, registry_of
+from tracio.control.document import Control, ServerKey
 
 MAX_KEYS = 500
 

@@ -7,9 +7,9 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from tracio.base.errors import OperatorError
 from tracio.cli.options import Commands, settings_of
 from tracio.cli.replay import add_recording_command, open_recording, probability, weights_of
-from tracio.base.errors import OperatorError
 
 if TYPE_CHECKING:
     from tracio.identity.visits import Visit

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
+from tracio.base.errors import OperatorError
+from tracio.base.user_files import read_text
 from tracio.cli.options import Commands, Run, add_command, add_group, notify, registry_of
 from tracio.cli.recording import login_name, record
-from tracio.base.user_files import read_text
-from tracio.base.errors import OperatorError
 from tracio.decisions.lists.entries import LISTS, Draft, ListEntry
 from tracio.decisions.lists.kinds import KINDS
 
@@ -125,8 +125,8 @@ def import_file(arguments: argparse.Namespace) -> None:
 
 
 def _lists_of(arguments: argparse.Namespace, *, read_only: bool = False) -> "SiteLists":
-    from tracio.stores.journal.store import Journal
     from tracio.decisions.lists.store import SiteLists
+    from tracio.stores.journal.store import Journal
 
     registry = registry_of(arguments, read_only=read_only)
     site = registry.latest().site(arguments.site)

@@ -3,8 +3,8 @@
 import argparse
 import sys
 
-from tracio.cli.options import Commands, add_command, settings_of
 from tracio.base.errors import OperatorError
+from tracio.cli.options import Commands, add_command, settings_of
 
 
 def register(commands: Commands) -> None:
@@ -16,9 +16,9 @@ def migrate(arguments: argparse.Namespace) -> None:
     """Bring ClickHouse's tables up to this release. The server does the same when it starts."""
     from contextlib import closing
 
+    from tracio.base.directory_lock import running_server
     from tracio.stores.clickhouse.opening import open_database
     from tracio.stores.clickhouse.schema.catalog import DatabaseError
-    from tracio.processes.locks import running_server
 
     settings = settings_of(arguments)
     if not settings.clickhouse and running_server(settings.directory):

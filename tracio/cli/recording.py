@@ -18,8 +18,8 @@ def record(
     arguments: argparse.Namespace, site_name: str, deed: str, subjects: list[tuple[str, str]], note: str = ""
 ) -> None:
     """It waits in this host's spool until the server runs."""
-    from tracio.processes.admin.audit_log import AuditLog
     from tracio.events.ingest.spool import Spool
+    from tracio.processes.admin.audit_log import AuditLog
     from tracio.stores.journal.erasures import ErasureLog
 
     registry = registry_of(arguments, read_only=True)

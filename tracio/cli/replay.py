@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
-from tracio.cli.options import Commands, Run, add_command, settings_of
 from tracio.base.errors import OperatorError
+from tracio.cli.options import Commands, Run, add_command, settings_of
 
 if TYPE_CHECKING:
     from tracio.identity.weights import Weights

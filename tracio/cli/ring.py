@@ -6,10 +6,10 @@ import sys
 import time
 from collections.abc import Callable
 
+from tracio.base.errors import OperatorError
 from tracio.cli.options import Commands, add_command, add_group, registry_of
 from tracio.control.document import Control, Layout
 from tracio.control.urls import parse_nodes
-from tracio.base.errors import OperatorError
 from tracio.stores.redis.ring_changes import NO_RING, drop_node, with_node, without_node
 
 DEFAULT_RATE = 10_000

@@ -9,7 +9,7 @@ from tracio.control.settings import NAMES
 def register(commands: Commands) -> None:
     add_command(commands, "serve", serve, NAMES)
     commands.add_parser("worker").set_defaults(run=worker)
-    commands.add_parser("office").set_defaults(run=office)
+    commands.add_parser("admin").set_defaults(run=admin)
 
 
 def serve(arguments: argparse.Namespace) -> None:
@@ -26,8 +26,8 @@ def worker(_: argparse.Namespace) -> None:
     main.run(Launch.receive("worker"))
 
 
-def office(_: argparse.Namespace) -> None:
+def admin(_: argparse.Namespace) -> None:
     from tracio.processes.admin import main
     from tracio.processes.launch import Launch
 
-    main.run(Launch.receive("office"))
+    main.run(Launch.receive("admin"))

@@ -8,14 +8,14 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any
 
+from tracio.base.clock import now_ms
+from tracio.base.errors import OperatorError
 from tracio.cli import apply
 from tracio.cli.options import Commands, Run, add_command, add_group, registry_of
 from tracio.cli.recording import record
-from tracio.base.clock import now_ms
 from tracio.control import sites
 from tracio.control.document import ApiKey, Control, Site
 from tracio.control.seal_keys import add_seal_key, seal_keys_of
-from tracio.base.errors import OperatorError
 
 
 def register(commands: Commands) -> None:
@@ -175,9 +175,9 @@ def seal_key(arguments: argparse.Namespace) -> None:
 def remove(arguments: argparse.Namespace) -> None:
     """Remove a site, with its profiles and its events."""
     from tracio.base.disk import make_room_to_erase
+    from tracio.privacy.sites import delete_keys, removal_of
     from tracio.stores.journal.erasures import ErasureLog
     from tracio.stores.journal.stream import announce
-    from tracio.privacy.sites import delete_keys, removal_of
 
     registry = registry_of(arguments)
     site = registry.latest().site(arguments.name)

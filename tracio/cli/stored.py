@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from tracio.base.clock import DAY_MS, now_ms
+from tracio.base.errors import OperatorError
 from tracio.control.document import Site
 from tracio.control.settings import Settings
-from tracio.base.errors import OperatorError
 
 
 def add_period(parser: argparse.ArgumentParser) -> None:
@@ -18,9 +18,9 @@ def add_period(parser: argparse.ArgumentParser) -> None:
 def read_rows(settings: Settings, site: Site, days: float | None, tag: str | None = None) -> Iterator[Any]:
     from tqdm import tqdm
 
+    from tracio.base.directory_lock import running_server
     from tracio.processes.admin.command_client import Wanted, ask_server, read_directly
     from tracio.stores.clickhouse.schema.catalog import DatabaseError
-    from tracio.processes.locks import running_server
 
     if days is not None and not days > 0:
         raise OperatorError("--days is a number above 0")

@@ -6,9 +6,9 @@ import signal
 import sys
 from pathlib import Path
 
+from tracio.base.errors import OperatorError
 from tracio.cli.options import SHARED_STATE, Commands, add_command, settings_of
 from tracio.control.settings import NAMES
-from tracio.base.errors import OperatorError
 
 HEALTH_TIMEOUT_S = 3
 

@@ -1,16 +1,16 @@
-"""`tracio webhook`, and the unlisted command by which the server starts its courier."""
+"""`tracio webhook`, and the unlisted command by which the server starts its webhook sender."""
 
 import argparse
 import json
 from typing import Any
 
+from tracio.base.errors import OperatorError
 from tracio.cli.options import Commands, add_command, add_group, notify, registry_of
 from tracio.control import webhooks
-from tracio.base.errors import OperatorError
 
 
 def register(commands: Commands) -> None:
-    commands.add_parser("courier").set_defaults(run=courier)
+    commands.add_parser("webhooks").set_defaults(run=sender)
     actions = add_group(commands, "webhook", "Send a site's events or decisions to a URL.")
     adding = add_command(actions, "add", add)
     adding.add_argument("site")
@@ -96,11 +96,11 @@ def test(arguments: argparse.Namespace) -> None:
         raise OperatorError("; ".join(failures))
 
 
-def courier(_: argparse.Namespace) -> None:
+def sender(_: argparse.Namespace) -> None:
     from tracio.processes.launch import Launch
     from tracio.processes.webhook_sender import run
 
-    run(Launch.receive("courier"))
+    run(Launch.receive("webhooks"))
 
 
 def _as_text(each: dict[str, Any]) -> str:

@@ -21,10 +21,10 @@ from redis.exceptions import RedisClusterException
 from redis.retry import Retry
 
 from tracio._core.base.limits import REDIS_FULL_PERCENT
-from tracio.control.document import PRIVATE_URL
 from tracio.base.errors import OperatorError
 from tracio.base.files import write_atomically
 from tracio.base.logs import Throttle
+from tracio.control.document import PRIVATE_URL
 
 log = logging.getLogger(__name__)
 

@@ -7,12 +7,12 @@ from contextlib import suppress
 from importlib.resources import files
 from typing import TypeVar
 
+from tracio.base.errors import OperatorError
 from tracio.control.document import PRIVATE_NODE, PRIVATE_URL, Control
 from tracio.control.nodes import FAILURES, Client, Nodes
 from tracio.control.settings import Settings
 from tracio.control.urls import redact
 from tracio.control.vault import Unreadable, Vault, WrongSecret
-from tracio.base.errors import OperatorError
 
 log = logging.getLogger(__name__)
 

@@ -10,11 +10,10 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta
 
-from tracio.base import container_limits as allowance
-from tracio.base import user_files as typed
-from tracio.control.urls import check_clickhouse_url, check_redis_url, check_web_url, parse_nodes
+from tracio.base import container_limits, user_files
 from tracio.base.errors import OperatorError
 from tracio.base.formats import Format
+from tracio.control.urls import check_clickhouse_url, check_redis_url, check_web_url, parse_nodes
 
 MAX_FILE_BYTES = 4_000_000
 
@@ -30,7 +29,7 @@ def _default_data_dir() -> str:
 
 
 def _default_workers() -> int:
-    return min(allowance.cores(), 16)
+    return min(container_limits.cores(), 16)
 
 
 class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -127,7 +126,7 @@ def load(flags: Mapping[str, Any], config: str | None = None, environ: Mapping[s
         if isinstance(values.get(name), str):
             values[name] = re.split(r"[\s,]+", values[name].strip(" ,"))
     try:
-        settings = msgspec.convert(typed.tidy(values, Settings), Settings, strict=False)
+        settings = msgspec.convert(user_files.tidy(values, Settings), Settings, strict=False)
     except msgspec.ValidationError as error:
         raise OperatorError(f"bad setting: {str(error).replace('$.', '')}") from None
     _check(settings)
@@ -135,12 +134,12 @@ def load(flags: Mapping[str, Any], config: str | None = None, environ: Mapping[s
 
 
 def _read_file(path: Path) -> dict[str, Any]:
-    document = typed.read_toml(path, typed.read_text(str(path), MAX_FILE_BYTES))
+    document = user_files.read_toml(path, user_files.read_text(str(path), MAX_FILE_BYTES))
     found = document.pop("format", 1)
     if not isinstance(found, int):
         raise OperatorError(f"{path}: format must be a whole number")
     Format.SETTINGS_FILE.require(found, path)
-    values = typed.by_name(document, NAMES, path)
+    values = user_files.by_name(document, NAMES, path)
     if isinstance(values.get("redis"), dict):
         values["redis"] = [f"{name}={url}" for name, url in values["redis"].items()]
     return values

@@ -9,8 +9,8 @@ from urllib.parse import urlsplit
 
 from tracio._core.risk.table import MAX_POINTS, POSITIONS
 from tracio.base.clock import HOUR_MS, now_ms
-from tracio.control.document import ApiKey, Control, Site, random_id
 from tracio.base.errors import OperatorError
+from tracio.control.document import ApiKey, Control, Site, random_id
 
 DEMO_SITE = "tracio-demo"
 DEFAULT_OVERLAP_HOURS = 24.0

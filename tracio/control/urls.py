@@ -37,7 +37,9 @@ def check_redis_url(url: str) -> None:
 
 
 def check_clickhouse_url(url: str) -> None:
-    from tracio.control.clickhouse_options import fault_in_options  # the driver is slow to import, and workers need none
+    from tracio.control.clickhouse_options import (
+        fault_in_options,  # the driver is slow to import, and workers need none
+    )
 
     _check(url, ("clickhouse", "clickhouses"))
     if fault := fault_in_options(url):

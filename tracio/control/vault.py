@@ -12,14 +12,14 @@ from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from cryptography.hazmat.primitives.kdf.scrypt import Scrypt
 
-from tracio.control.document import Control
 from tracio.base.disk import Disk
-from tracio.base.scratch import RESTORED, clear_leftovers
-from tracio.control.settings import Settings
 from tracio.base.errors import OperatorError
 from tracio.base.files import locked, version_of, write_atomically
-from tracio.migrations import m0001_control
 from tracio.base.formats import Format
+from tracio.base.scratch import RESTORED, clear_leftovers
+from tracio.control.document import Control
+from tracio.control.settings import Settings
+from tracio.migrations import m0001_control
 
 log = logging.getLogger(__name__)
 

@@ -2,9 +2,9 @@
 
 import secrets
 
+from tracio.base.errors import OperatorError
 from tracio.control.document import Control, Site, Webhook
 from tracio.control.urls import check_web_url
-from tracio.base.errors import OperatorError
 
 MAX_WEBHOOKS_PER_SITE = 20
 MAX_WEBHOOKS = 500

@@ -8,8 +8,8 @@ import msgspec
 from tracio._core.events.event_id import EventIds
 from tracio.decisions.history import Row
 from tracio.decisions.policy import strictest
-from tracio.events.shapes import Decision, Outcome
 from tracio.decisions.rules.ruleset import RuleSet
+from tracio.events.shapes import Decision, Outcome
 
 MAX_EXAMPLES = 10
 

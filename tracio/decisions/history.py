@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from tracio.stores.clickhouse.database import Limits
 from tracio.events.query.scope import SCAN, SiteEvents
 from tracio.events.query.stored import Key, key_of
 from tracio.events.shapes import Outcome, RecordedDecision
+from tracio.stores.clickhouse.database import Limits
 
 PAGE = 2_000
 MAX_CARRIED_ACCOUNTS = 10_000  # as many as Redis keeps of one visitor

@@ -15,8 +15,8 @@ from tracio._core.redis.commands import Store
 from tracio._core.redis.keys import Keys
 from tracio._core.redis.kinds import KeyKind
 from tracio._core.redis.rounds import Round
-from tracio.base.shared_memory import Board
 from tracio.base.clock import DAY_MS
+from tracio.base.shared_memory import SharedMemory
 from tracio.control.document import Control, Site
 from tracio.control.vault import Vault
 from tracio.stores.redis.sites import SiteStores
@@ -37,7 +37,7 @@ def account_digest(site: Site, linked_id: str) -> bytes:
     return hasher.digest()
 
 
-class Books:
+class SiteKeys:
     """One site's, under one control document."""
 
     def __init__(self, control: Control, site: Site, store: Store) -> None:
@@ -64,29 +64,29 @@ class Books:
         return hasher.digest()
 
 
-class Shelf:
-    """Every site's books, over this process's own connections.
+class Connections:
+    """Every site's keys, over this process's own connections.
 
     Each request follows the control document at once, which is sooner than the workers on whose word a ring changes.
     """
 
-    def __init__(self, directory: Path, vault: Vault, board: Board) -> None:
+    def __init__(self, directory: Path, vault: Vault, shared: SharedMemory) -> None:
         self._vault = vault
-        self._board = board
+        self._shared = shared
         meters = Meters(memoryview(bytearray(8 * CELLS)).cast("q"))
         self._stores = SiteStores(directory, Outbox(asyncio.get_running_loop()), meters)
         self._control: Control | None = None
         self._settled: Control | None = None
         self._assigned: dict[int, tuple[Site, Store]] = {}
-        self._books: dict[int, Books] = {}
+        self._site_keys: dict[int, SiteKeys] = {}
 
-    async def of(self, site_id: int) -> Books:
+    async def of(self, site_id: int) -> SiteKeys:
         control = await self._follow()
-        if time.monotonic_ns() > self._board.host.lease_until_ns or site_id not in self._assigned:
+        if time.monotonic_ns() > self._shared.host.lease_until_ns or site_id not in self._assigned:
             raise unavailable("this host has lost touch with the profile store")
-        if (books := self._books.get(site_id)) is None:
-            books = self._books[site_id] = Books(control, *self._assigned[site_id])
-        return books
+        if (site_keys := self._site_keys.get(site_id)) is None:
+            site_keys = self._site_keys[site_id] = SiteKeys(control, *self._assigned[site_id])
+        return site_keys
 
     async def keep_open(self) -> None:
         async with asyncio.TaskGroup() as group:
@@ -108,7 +108,7 @@ class Shelf:
             if self._stores.reaches(control):
                 stores = self._stores.assign(control)
                 self._assigned = {site.id: (site, stores[site.id]) for site in control.sites}
-                self._control, self._books = control, {}
+                self._control, self._site_keys = control, {}
             else:
                 await self._stores.connect(control)
         return control

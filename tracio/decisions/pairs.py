@@ -3,7 +3,7 @@
 from tracio._core.redis.commands import load_script
 from tracio._core.redis.rounds import Round
 from tracio.base.clock import now_ms
-from tracio.decisions.keys import Books, account_name
+from tracio.decisions.keys import SiteKeys, account_name
 
 MAX_PAIRS = 10_000  # of one visitor or account: the latest are kept, so a count stops there
 
@@ -13,13 +13,13 @@ _PAIR, _UNPAIR = load_script(__package__, "pair.lua"), load_script(__package__, 
 class Pair:
     """A visitor and an account, which may be none. A count's reply is: how many others, and whether this one."""
 
-    def __init__(self, books: Books, visitor_id: str, linked_id: str | None) -> None:
-        self.account = books.digest(account_name(linked_id)) if linked_id else b""
-        self.keys = [books.accounts.of_visitor(visitor_id)]
+    def __init__(self, site_keys: SiteKeys, visitor_id: str, linked_id: str | None) -> None:
+        self.account = site_keys.digest(account_name(linked_id)) if linked_id else b""
+        self.keys = [site_keys.accounts.of_visitor(visitor_id)]
         if linked_id:
-            self.keys.append(books.devices.of_digest(self.account))
+            self.keys.append(site_keys.devices.of_digest(self.account))
         self._visitor_id = visitor_id
-        self._oldest_ms = now_ms() - books.retention_ms
+        self._oldest_ms = now_ms() - site_keys.retention_ms
 
     def count_accounts(self, round: Round) -> int:
         return round.run(_PAIR, self.keys[0], self.account, self._oldest_ms, is_mirrored=False)

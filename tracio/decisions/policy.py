@@ -5,11 +5,11 @@ from typing import Any
 
 import msgspec
 
-from tracio.decisions.shapes import AccountFacts, BriefEvent, Counts, Question, VisitorFacts
-from tracio.events.shapes import Outcome, Reason
 from tracio.decisions.lists.kinds import KINDS
 from tracio.decisions.lists.matcher import Match
 from tracio.decisions.rules.ruleset import Rule, RuleSet
+from tracio.decisions.shapes import AccountFacts, BriefEvent, Counts, Question, VisitorFacts
+from tracio.events.shapes import Outcome, Reason
 
 UNKNOWN_EVENT = Reason("unknown_event", "This site has no such event: its ID is malformed or forged, or it was erased.")
 REPLAYED = Reason("replayed", "The browser's request was a copy of an earlier one.")

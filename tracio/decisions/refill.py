@@ -21,17 +21,17 @@ from tracio._core.redis.keys import key_of_hash
 from tracio._core.redis.kinds import KeyKind
 from tracio._core.redis.rounds import Round, owner_of
 from tracio.base.clock import now_ms
+from tracio.base.errors import OperatorError
+from tracio.base.fatal import start_critical
+from tracio.base.logs import Throttle
 from tracio.control.document import Site
 from tracio.control.vault import Vault
-from tracio.decisions.keys import Books, Shelf
 from tracio.decisions.history import PairRow, changed_accounts, pairs_of
+from tracio.decisions.keys import Connections, SiteKeys
 from tracio.decisions.pairs import Pair
 from tracio.decisions.splits import Splits
-from tracio.base.errors import OperatorError
 from tracio.events.ingest.writer import START_WAIT_S, Writer
 from tracio.events.query.scope import SiteEvents
-from tracio.base.fatal import start_vital
-from tracio.base.logs import Throttle
 from tracio.stores.clickhouse.schema.catalog import DatabaseError
 
 log = logging.getLogger(__name__)
@@ -64,7 +64,7 @@ class _Progress:
     """Of one site, on this host."""
 
     markers: dict[object, bytes] = field(default_factory=dict)  # by node
-    edition: int | None = None  # of the books whose markers were last found whole
+    edition: int | None = None  # of the keys whose markers were last found whole
     until_ms: int = 0  # Redis has what was recorded before this
     is_in_use: bool = False
     due_at: float = 0.0
@@ -74,8 +74,10 @@ class _Progress:
 
 
 class Refiller:
-    def __init__(self, shelf: Shelf, vault: Vault, record: Record, is_erased: Callable[[int, str], bool]) -> None:
-        self._shelf = shelf
+    def __init__(
+        self, connections: Connections, vault: Vault, record: Record, is_erased: Callable[[int, str], bool]
+    ) -> None:
+        self._connections = connections
         self._vault = vault
         self._record = record
         self._is_erased = is_erased
@@ -83,23 +85,23 @@ class Refiller:
         self._complaints = Throttle()
         self.splits = Splits(self, record.events, record.run)
 
-    def read_markers(self, books: Books, round: Round, keys: Sequence[bytes]) -> list[int]:
+    def read_markers(self, site_keys: SiteKeys, round: Round, keys: Sequence[bytes]) -> list[int]:
         """Those of the keys' nodes."""
-        progress, store, names = self._progress[books.site.id], books.store, set()
+        progress, store, names = self._progress[site_keys.site.id], site_keys.store, set()
         progress.is_in_use = True
         for key in keys:
             node = owner_of(store, key)
             if node not in progress.markers or owner_of(store, progress.markers[node]) is not node:
-                progress.markers = _markers(books)
-            names.add(progress.markers.get(node) or _marker(books, 0))
+                progress.markers = _markers(site_keys)
+            names.add(progress.markers.get(node) or _marker(site_keys, 0))
         return [round.read("GET", name) for name in names]
 
-    async def mend(self, books: Books) -> bool:
+    async def mend(self, site_keys: SiteKeys) -> bool:
         """After a marker was not whole. Returns whether the pairs now are."""
-        progress = self._progress[books.site.id]
+        progress = self._progress[site_keys.site.id]
         if progress.refill is None:
             progress.edition = None
-            self._start(books.site.id, now_ms())
+            self._start(site_keys.site.id, now_ms())
         if progress.refill and (wait_s := progress.patience_until - time.monotonic()) > 0:
             await asyncio.wait([progress.refill], timeout=wait_s)
         return progress.edition is not None and progress.refill is None
@@ -117,7 +119,7 @@ class Refiller:
         await self._await_spool(until_ms)
 
     async def settle_splits(self, site: Site, visitor_id: str) -> None:
-        await self.splits.settle(await self._shelf.of(site.id), visitor_id)
+        await self.splits.settle(await self._connections.of(site.id), visitor_id)
 
     async def keep_whole(self) -> None:
         async with asyncio.TaskGroup() as group:
@@ -129,7 +131,7 @@ class Refiller:
             await asyncio.sleep(SPLITS_POLL_S)
             for site in self._vault.current().sites:
                 with suppress(Refusal):  # they wait in Redis
-                    await self.splits.empty_queue(await self._shelf.of(site.id))
+                    await self.splits.empty_queue(await self._connections.of(site.id))
 
     async def _keep_filled(self) -> None:
         """Fills each site before its first decision, when ClickHouse may no longer be there to ask."""
@@ -141,7 +143,7 @@ class Refiller:
                 is_due = (progress.edition is None or progress.is_in_use) and time.monotonic() >= progress.due_at
                 if progress.refill is None and (is_due or control is not seen):
                     with suppress(Refusal):
-                        if is_due or (await self._shelf.of(site.id)).edition != progress.edition:
+                        if is_due or (await self._connections.of(site.id)).edition != progress.edition:
                             await self._start(site.id, began_ms)
             seen = control
             await asyncio.sleep(POLL_S)
@@ -150,13 +152,13 @@ class Refiller:
         progress = self._progress[site_id]
         if progress.refill is None and not (progress.has_failed and time.monotonic() < progress.due_at):
             progress.patience_until = 0 if progress.has_failed else time.monotonic() + WAIT_S
-            progress.refill = start_vital(self._try_to_fill(site_id, until_ms))
+            progress.refill = start_critical(self._try_to_fill(site_id, until_ms))
         return progress.refill or _done()
 
     async def _try_to_fill(self, site_id: int, until_ms: int) -> None:
         progress = self._progress[site_id]
         try:
-            await self._fill(await self._shelf.of(site_id), progress, until_ms)
+            await self._fill(await self._connections.of(site_id), progress, until_ms)
             progress.has_failed, progress.due_at = False, time.monotonic() + TOP_UP_S
         except _FAULTS as error:
             progress.has_failed = not isinstance(error, Refusal)  # with Redis away, no decision has been waiting
@@ -167,29 +169,29 @@ class Refiller:
         finally:
             progress.refill = None
 
-    async def _fill(self, books: Books, progress: _Progress, until_ms: int) -> None:
+    async def _fill(self, site_keys: SiteKeys, progress: _Progress, until_ms: int) -> None:
         """A marker is made first and completed last, so a node that is emptied meanwhile ends up with none."""
-        names, round = _markers(books).values(), books.round()
+        names, round = _markers(site_keys).values(), site_keys.round()
         for name in names:
             round.read("GET", name)
         markers = await round
-        if are_whole(books, markers):
-            progress.edition = books.edition
+        if are_whole(site_keys, markers):
+            progress.edition = site_keys.edition
             since_ms = (progress.until_ms or min(int(marker.split()[1]) for marker in markers)) - OVERLAP_MS
         else:
-            progress.edition, since_ms, round = None, 0, books.round()
+            progress.edition, since_ms, round = None, 0, site_keys.round()
             for name in names:
-                round.read("SET", name, "", "NX", "PX", books.retention_ms)
+                round.read("SET", name, "", "NX", "PX", site_keys.retention_ms)
             await round
             await asyncio.sleep((until_ms + SHARED_LAG_MS * self._record.is_shared - now_ms()) / 1000)
         await self._await_spool(until_ms)
-        await self._copy(books.site, since_ms)
-        round = books.round()
+        await self._copy(site_keys.site, since_ms)
+        round = site_keys.round()
         for name in names:
-            round.read("SET", name, f"{books.edition} {until_ms}", "XX", "PX", books.retention_ms)
+            round.read("SET", name, f"{site_keys.edition} {until_ms}", "XX", "PX", site_keys.retention_ms)
         if not all(await round):
             raise unavailable("Redis was emptied again")
-        progress.edition, progress.until_ms = books.edition, until_ms
+        progress.edition, progress.until_ms = site_keys.edition, until_ms
 
     async def _await_spool(self, until_ms: int) -> None:
         """This host's own decisions must be in the record before that is read."""
@@ -213,10 +215,10 @@ class Refiller:
 
     async def _apply(self, site_id: int, rows: list[PairRow]) -> None:
         for start in range(0, len(rows), PAIRS_PER_ROUND):
-            books = await self._shelf.of(site_id)
-            round = books.round()
+            site_keys = await self._connections.of(site_id)
+            round = site_keys.round()
             for row in rows[start : start + PAIRS_PER_ROUND]:
-                pair = Pair(books, row.visitor_id, row.linked_id)
+                pair = Pair(site_keys, row.visitor_id, row.linked_id)
                 if not row.is_confirmed:
                     pair.remove(round, row.touched_at)
                 elif not self._is_erased(site_id, row.visitor_id):
@@ -224,18 +226,18 @@ class Refiller:
             await round
 
 
-def are_whole(books: Books, markers: Sequence[bytes | None]) -> bool:
-    edition = b"%d " % books.edition
+def are_whole(site_keys: SiteKeys, markers: Sequence[bytes | None]) -> bool:
+    edition = b"%d " % site_keys.edition
     return all(marker and marker.startswith(edition) for marker in markers)
 
 
-def _marker(books: Books, number: int) -> bytes:
-    return key_of_hash(KeyKind.FILLED, books.site.id, number)
+def _marker(site_keys: SiteKeys, number: int) -> bytes:
+    return key_of_hash(KeyKind.FILLED, site_keys.site.id, number)
 
 
-def _markers(books: Books) -> dict[object, bytes]:
-    names = [_marker(books, number) for number in reversed(range(MARKER_NAMES))]
-    return {owner_of(books.store, name): name for name in names}
+def _markers(site_keys: SiteKeys) -> dict[object, bytes]:
+    names = [_marker(site_keys, number) for number in reversed(range(MARKER_NAMES))]
+    return {owner_of(site_keys.store, name): name for name in names}
 
 
 def _done() -> asyncio.Future[object]:

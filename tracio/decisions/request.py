@@ -17,22 +17,22 @@ from tracio._core.base.errors import Refusal
 from tracio._core.events.event_id import EventIds
 from tracio._core.redis.rounds import Round
 from tracio.base.clock import now_ms
-from tracio.decisions.keys import Books
-from tracio.decisions.counts import count
-from tracio.decisions.pairs import Pair
-from tracio.decisions.refill import Refiller, are_whole
-from tracio.decisions.relatives import Relatives, read_relations
-from tracio.decisions.policy import ALREADY_USED, EXPIRED, REPLAYED, Ruling, inputs_of, rule_on
-from tracio.decisions.shapes import AccountFacts, Answer, BriefEvent, Counts, Question, VisitorFacts
-from tracio.decisions.uses import Use
-from tracio.decisions.visits import Load, Visit, find_visit, is_guess, read_verdicts
 from tracio.base.errors import OperatorError
-from tracio.events.query.stored import Key
-from tracio.events.shapes import Reason
+from tracio.decisions.counts import count
+from tracio.decisions.keys import SiteKeys
 from tracio.decisions.lists.kinds import Subject, values_of
 from tracio.decisions.lists.matcher import Match, Matcher
 from tracio.decisions.lists.values import Network
+from tracio.decisions.pairs import Pair
+from tracio.decisions.policy import ALREADY_USED, EXPIRED, REPLAYED, Ruling, inputs_of, rule_on
+from tracio.decisions.refill import Refiller, are_whole
+from tracio.decisions.relatives import Relatives, read_relations
 from tracio.decisions.rules.stored import rules_of
+from tracio.decisions.shapes import AccountFacts, Answer, BriefEvent, Counts, Question, VisitorFacts
+from tracio.decisions.uses import Use
+from tracio.decisions.visits import Load, Visit, find_visit, is_guess, read_verdicts
+from tracio.events.query.stored import Key
+from tracio.events.shapes import Reason
 from tracio.stores.clickhouse.schema.catalog import DatabaseError
 
 MAX_CLAIMS = 200  # each try that fails means that another account of this visitor has just been confirmed
@@ -40,18 +40,25 @@ MAX_CLAIMS = 200  # each try that fails means that another account of this visit
 _encode = msgspec.json.Encoder().encode
 
 
-class Hearing:
+class DecisionRequest:
     def __init__(
-        self, books: Books, refiller: Refiller, lists: Matcher, ids: EventIds, key: Key, question: Question, load: Load
+        self,
+        site_keys: SiteKeys,
+        refiller: Refiller,
+        lists: Matcher,
+        ids: EventIds,
+        key: Key,
+        question: Question,
+        load: Load,
     ) -> None:
-        self._books = books
+        self._site_keys = site_keys
         self._refiller = refiller
         self._lists = lists
         self._ids = ids
         self._key = key
         self._question = question
         self._load = load
-        self._pair = Pair(books, key.visitor_id, question.linked_id)
+        self._pair = Pair(site_keys, key.visitor_id, question.linked_id)
         self._verdicts: list[bytes] = []
         self._accounts = self._devices = (0, 0)  # how many others, and whether this pair is there
         self._relatives: Relatives | None = None
@@ -68,10 +75,10 @@ class Hearing:
         self.answer: Answer | None = None
 
     async def decide(self, event_id: str, idempotency_key: str | None) -> bytes:
-        if now_ms() - self._key.timestamp > self._books.site.event_lifetime_s * 1000:
+        if now_ms() - self._key.timestamp > self._site_keys.site.event_lifetime_s * 1000:
             await self._read(None)
             return await self._refuse(event_id, EXPIRED)
-        use = Use(self._books, self._key, self._question, idempotency_key)
+        use = Use(self._site_keys, self._key, self._question, idempotency_key)
         is_mine = True
         try:
             if (mark := await self._read(use)) and use.is_repeat_of(mark):
@@ -91,7 +98,7 @@ class Hearing:
         await self._read(None)
         visit = await self._find(event_id)
         await self._look_up(visit)
-        self._rule(await count(self._books, self._key.visitor_id, visit.address))
+        self._rule(await count(self._site_keys, self._key.visitor_id, visit.address))
         return self.ruling
 
     async def _decide_first(self, event_id: str, use: Use) -> bytes:
@@ -101,9 +108,9 @@ class Hearing:
             return await self._refuse(event_id, ALREADY_USED)
         await self._look_up(visit)
         name = key.suffix.to_bytes(4) + key.timestamp.to_bytes(6)
-        counts = await count(self._books, key.visitor_id, visit.address, name, *filter(None, [self._pair.account]))
+        counts = await count(self._site_keys, key.visitor_id, visit.address, name, *filter(None, [self._pair.account]))
         is_confirmed = await self._rule_and_claim(counts)
-        finish = self._books.round()
+        finish = self._site_keys.round()
         if is_confirmed and self._event:
             self._event.linked_id, self._event.tracio.linked_id_source = self._question.linked_id, "backend"
             self._pair.add(finish, key.timestamp, is_claimed=True)
@@ -114,29 +121,29 @@ class Hearing:
 
     async def _read(self, use: Use | None) -> bytes | None:
         """Returns an earlier call's mark."""
-        books, round = self._books, self._books.round()
-        verdicts = read_verdicts(books, round, self._key.visitor_id)
-        markers = self._refiller.read_markers(books, round, self._pair.keys)
-        relations = read_relations(books, round, self._key.visitor_id)
+        site_keys, round = self._site_keys, self._site_keys.round()
+        verdicts = read_verdicts(site_keys, round, self._key.visitor_id)
+        markers = self._refiller.read_markers(site_keys, round, self._pair.keys)
+        relations = read_relations(site_keys, round, self._key.visitor_id)
         mark = use.claim(round) if use else None
         replies = await self._count_pairs(round)
         self._verdicts = replies[verdicts]
-        if not are_whole(books, [replies[marker] for marker in markers]):
-            self._is_degraded = not await self._refiller.mend(books)
-            await self._count_pairs(books.round())
+        if not are_whole(site_keys, [replies[marker] for marker in markers]):
+            self._is_degraded = not await self._refiller.mend(site_keys)
+            await self._count_pairs(site_keys.round())
         if replies[relations]:
-            await self._read_relatives(Relatives(books, self._key.visitor_id, replies[relations]))
+            await self._read_relatives(Relatives(site_keys, self._key.visitor_id, replies[relations]))
         return None if mark is None else replies[mark]
 
     async def _read_relatives(self, relatives: Relatives) -> None:
-        books, self._relatives = self._books, relatives
+        site_keys, self._relatives = self._site_keys, relatives
         if relatives.twins:
             await relatives.add_twins_of_twins()
-            if await self._refiller.splits.settle(books, self._key.visitor_id):
-                await self._count_pairs(books.round())
-        self._refiller.read_markers(books, round := books.round(), relatives.keys)
-        if not are_whole(books, await round) and not self._is_degraded:
-            self._is_degraded = not await self._refiller.mend(books)
+            if await self._refiller.splits.settle(site_keys, self._key.visitor_id):
+                await self._count_pairs(site_keys.round())
+        self._refiller.read_markers(site_keys, round := site_keys.round(), relatives.keys)
+        if not are_whole(site_keys, await round) and not self._is_degraded:
+            self._is_degraded = not await self._refiller.mend(site_keys)
         self._relatives_accounts = await relatives.count_accounts(self._pair.account)
 
     async def _count_pairs(self, round: Round) -> list[Any]:
@@ -148,19 +155,19 @@ class Hearing:
 
     async def _find(self, event_id: str) -> Visit:
         if self.visit is None:
-            self.visit = await find_visit(self._books, self._ids, self._key, self._verdicts, self._load)
+            self.visit = await find_visit(self._site_keys, self._ids, self._key, self._verdicts, self._load)
             self._event = self.visit.brief(event_id)
         return self.visit
 
     async def _look_up(self, visit: Visit) -> None:
-        row, site_id = visit.row, self._books.site.id
+        row, site_id = visit.row, self._site_keys.site.id
         entries = self._lists.match(site_id, values_of(Subject(row, visit.address, self._question.linked_id)))
         if not visit.is_address_whole:
             self._is_degraded = True
             entries = [entry for entry in entries if entry.kind != "address" or _holds_a_range(entry.value)]
         self._entries = entries
         if any(entry.kind == "visitor" for entry in entries):
-            self._is_guess = await is_guess(self._books, row)
+            self._is_guess = await is_guess(self._site_keys, row)
         if self._relatives:
             self._is_relative_blocked = any(
                 entry.list == "block"
@@ -174,7 +181,7 @@ class Hearing:
             self._rule(counts)
             if self.ruling.decision != "allow" or not self._question.linked_id or not self._question.confirm:
                 return False
-            self._pair.claim(round := self._books.round(), self._key.timestamp, self._accounts[0])
+            self._pair.claim(round := self._site_keys.round(), self._key.timestamp, self._accounts[0])
             (accounts,) = await round
             if accounts[0] == self._accounts[0]:
                 return self._relatives is None or await self._stands(self._relatives, counts, had_pair=accounts[1])
@@ -187,7 +194,7 @@ class Hearing:
             self._relatives_accounts = accounts
             self._rule(counts)
         if self.ruling.decision != "allow" and not had_pair:
-            self._pair.remove(round := self._books.round(), self._key.timestamp)
+            self._pair.remove(round := self._site_keys.round(), self._key.timestamp)
             await round
         return self.ruling.decision == "allow"
 
@@ -195,7 +202,7 @@ class Hearing:
         assert self._event
         self.inputs = inputs_of(self._question, self._event, *self._facts(), counts)
         self.ruling = rule_on(
-            self.inputs, self._entries, self._is_guess, rules_of(self._books.site), self._is_relative_blocked
+            self.inputs, self._entries, self._is_guess, rules_of(self._site_keys.site), self._is_relative_blocked
         )
 
     async def _refuse(self, event_id: str, reason: Reason) -> bytes:

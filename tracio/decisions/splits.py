@@ -13,13 +13,13 @@ from functools import partial
 from typing import Any, NamedTuple, Protocol
 
 from tracio._core.base.errors import Refusal
-from tracio.control.document import Site
-from tracio.decisions.keys import Books
-from tracio.decisions.history import carry_pairs
 from tracio.base.errors import OperatorError
-from tracio.events.query.scope import SiteEvents
-from tracio.base.fatal import start_vital
+from tracio.base.fatal import start_critical
 from tracio.base.logs import Throttle
+from tracio.control.document import Site
+from tracio.decisions.history import carry_pairs
+from tracio.decisions.keys import SiteKeys
+from tracio.events.query.scope import SiteEvents
 from tracio.stores.clickhouse.schema.catalog import DatabaseError
 
 log = logging.getLogger(__name__)
@@ -63,47 +63,47 @@ class Splits:
             for visitor_id in (split.visitor_id, split.former_id):
                 await self._pairs.follow(events, visitor_id, linked_ids)
 
-    async def settle(self, books: Books, visitor_id: str) -> bool:
+    async def settle(self, site_keys: SiteKeys, visitor_id: str) -> bool:
         """Waits a little for the visitor's queued splits. Returns whether it has any."""
         if time.monotonic() < self._resting_until:
             return False
         name = visitor_id.encode()
-        tasks = [self._start(books, *each) for each in await _queued(books, "ZREVRANGE") if name in each[0]]
+        tasks = [self._start(site_keys, *each) for each in await _queued(site_keys, "ZREVRANGE") if name in each[0]]
         if tasks:
             await asyncio.wait(tasks, timeout=WAIT_S)
         return bool(tasks)
 
-    async def empty_queue(self, books: Books) -> None:
-        for each in await _queued(books, "ZRANGE"):
+    async def empty_queue(self, site_keys: SiteKeys) -> None:
+        for each in await _queued(site_keys, "ZRANGE"):
             if time.monotonic() >= self._resting_until:
-                await asyncio.wait([self._start(books, *each)])
+                await asyncio.wait([self._start(site_keys, *each)])
 
-    def _start(self, books: Books, member: bytes, at_ms: int) -> asyncio.Task[None]:
+    def _start(self, site_keys: SiteKeys, member: bytes, at_ms: int) -> asyncio.Task[None]:
         if member not in self._moving:
-            self._moving[member] = start_vital(self._try_to_move(books, member, at_ms))
+            self._moving[member] = start_critical(self._try_to_move(site_keys, member, at_ms))
         return self._moving[member]
 
-    async def _try_to_move(self, books: Books, member: bytes, at_ms: int) -> None:
+    async def _try_to_move(self, site_keys: SiteKeys, member: bytes, at_ms: int) -> None:
         former_id, visitor_id, lineage = _QUEUED.unpack_from(member)
         try:
-            await self.move(books.site, Split(former_id.decode(), visitor_id.decode(), lineage), at_ms)
-            (round := books.round()).write("ZREM", _queue_of(books), member)
+            await self.move(site_keys.site, Split(former_id.decode(), visitor_id.decode(), lineage), at_ms)
+            (round := site_keys.round()).write("ZREM", _queue_of(site_keys), member)
             with suppress(Refusal):  # it is then moved again
                 await round
         except (Refusal, DatabaseError, OperatorError) as error:
             self._resting_until = time.monotonic() + REST_S
             if self._complaints.is_due():
-                facts = {"site": books.site.id, "reason": str(error)}
+                facts = {"site": site_keys.site.id, "reason": str(error)}
                 log.warning("cannot move the pairs of a split visitor yet; will retry", extra=facts)
         finally:
             del self._moving[member]
 
 
-def _queue_of(books: Books) -> bytes:
-    return books.splits.of_digest(b"")
+def _queue_of(site_keys: SiteKeys) -> bytes:
+    return site_keys.splits.of_digest(b"")
 
 
-async def _queued(books: Books, command: str) -> list[tuple[bytes, int]]:
-    (round := books.round()).read(command, _queue_of(books), 0, MAX_READ - 1, "WITHSCORES")
+async def _queued(site_keys: SiteKeys, command: str) -> list[tuple[bytes, int]]:
+    (round := site_keys.round()).read(command, _queue_of(site_keys), 0, MAX_READ - 1, "WITHSCORES")
     (reply,) = await round
     return [(member, int(float(at_ms))) for member, at_ms in zip(reply[::2], reply[1::2], strict=True)]

@@ -9,7 +9,7 @@ import msgspec
 from tracio._core.redis.commands import load_script
 from tracio._core.redis.rounds import Round
 from tracio.base.clock import HOUR_MS, now_ms
-from tracio.decisions.keys import Books
+from tracio.decisions.keys import SiteKeys
 from tracio.decisions.shapes import Question
 from tracio.events.query.stored import Key
 
@@ -23,13 +23,13 @@ _USE = load_script(__package__, "use.lua")
 
 
 class Use:
-    def __init__(self, books: Books, event: Key, question: Question, idempotency_key: str | None) -> None:
-        self._books = books
-        self._key = books.uses.of_visitor(event.visitor_id)
+    def __init__(self, site_keys: SiteKeys, event: Key, question: Question, idempotency_key: str | None) -> None:
+        self._site_keys = site_keys
+        self._key = site_keys.uses.of_visitor(event.visitor_id)
         self._timestamp = event.timestamp
         self._is_repeatable = bool(idempotency_key)
         self._named = b'"linked_id":' + msgspec.json.encode(question.linked_id)
-        caller = books.digest(msgspec.json.encode([idempotency_key, question])) if idempotency_key else None
+        caller = site_keys.digest(msgspec.json.encode([idempotency_key, question])) if idempotency_key else None
         self._mark = event.suffix.to_bytes(4) + (caller or random.getrandbits(64).to_bytes(8))
 
     def claim(self, round: Round) -> int:
@@ -44,7 +44,7 @@ class Use:
         deadline, found = time.monotonic() + REPEAT_WAIT_S, mark
         while found == self._mark and time.monotonic() < deadline:
             await asyncio.sleep(REPEAT_POLL_S)
-            self.claim(round := self._books.round())
+            self.claim(round := self._site_keys.round())
             (found,) = await round
         return found if found != self._mark else None
 
@@ -57,7 +57,7 @@ class Use:
 
     def give_up(self) -> None:
         """After a failure, so that the backend can ask again. Nobody waits for it."""
-        self._books.round().write("ZREM", self._key, self._mark)
+        self._site_keys.round().write("ZREM", self._key, self._mark)
 
     def _put(self, round: Round, mark: bytes) -> int:
         return round.run(_USE, self._key, self._timestamp, mark, now_ms() - KEPT_MS, KEPT_MS)

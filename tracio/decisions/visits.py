@@ -11,7 +11,7 @@ from tracio._core.identity.profile import twins_known_until
 from tracio._core.identity.verdicts import find_verdict, read_verdict
 from tracio._core.redis.rounds import Round
 from tracio.base.clock import now_ms
-from tracio.decisions.keys import Books
+from tracio.decisions.keys import SiteKeys
 from tracio.decisions.shapes import BriefEvent, BriefReasons
 from tracio.events.present.event import identification_of
 from tracio.events.present.risk import findings_of, risk_fields
@@ -41,35 +41,35 @@ class Visit(msgspec.Struct, frozen=True):
         )
 
 
-def read_verdicts(books: Books, round: Round, visitor_id: str) -> int:
-    return round.read("LRANGE", books.verdicts.of_visitor(visitor_id), 0, -1)
+def read_verdicts(site_keys: SiteKeys, round: Round, visitor_id: str) -> int:
+    return round.read("LRANGE", site_keys.verdicts.of_visitor(visitor_id), 0, -1)
 
 
-async def find_visit(books: Books, ids: EventIds, key: Key, verdicts: list[bytes], load: Load) -> Visit:
+async def find_visit(site_keys: SiteKeys, ids: EventIds, key: Key, verdicts: list[bytes], load: Load) -> Visit:
     verdict = find_verdict(verdicts, key.timestamp, key.suffix)
     for pause_s in RETRIES_S:
         if verdict is None and now_ms() - key.timestamp < IN_TRANSIT_MS:
             await asyncio.sleep(pause_s)
-            read_verdicts(books, round := books.round(), key.visitor_id)
+            read_verdicts(site_keys, round := site_keys.round(), key.visitor_id)
             (verdicts,) = await round
             verdict = find_verdict(verdicts, key.timestamp, key.suffix)
     if verdict is None:
-        return _from_row(books, ids, await load(), verdicts)
+        return _from_row(site_keys, ids, await load(), verdicts)
     address, fields = read_verdict(ids, verdict)
     return Visit(Stored(key.visitor_id, **fields), address)
 
 
-async def is_guess(books: Books, row: Stored) -> bool:
+async def is_guess(site_keys: SiteKeys, row: Stored) -> bool:
     """Whether this browser may be a stranger's, which only looks like the visitor."""
-    if row.joined != "new" and round(row.confidence, 4) < books.site.sure_confidence:
+    if row.joined != "new" and round(row.confidence, 4) < site_keys.site.sure_confidence:
         return True
-    (profile := books.round()).read("HGETALL", books.profiles.of_visitor(row.visitor_id))
+    (profile := site_keys.round()).read("HGETALL", site_keys.profiles.of_visitor(row.visitor_id))
     return twins_known_until((await profile)[0]) > now_ms()
 
 
-def _from_row(books: Books, ids: EventIds, row: Stored, verdicts: list[bytes]) -> Visit:
+def _from_row(site_keys: SiteKeys, ids: EventIds, row: Stored, verdicts: list[bytes]) -> Visit:
     """Where only the range is stored, the visitor's other verdicts stand in, or a burst would shed an address's ban."""
-    if not books.site.truncate_addresses:
+    if not site_keys.site.truncate_addresses:
         return Visit(row, row.ip_address)
     stored = ip_network((row.ip_address, 48 if ":" in row.ip_address else 24), strict=False)
     for address, _ in (read_verdict(ids, verdict) for verdict in reversed(verdicts)):

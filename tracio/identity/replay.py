@@ -10,8 +10,8 @@ from tracio._core.identity.site import Site
 from tracio._core.identity.tallies import CELLS, Tallies
 from tracio._core.redis.stores import RingStore
 from tracio._core.server.recorded import RecordedVisit
-from tracio.control import document as control
 from tracio.base.errors import OperatorError
+from tracio.control import document as control
 from tracio.identity.estimate import Counts, counts_of
 from tracio.identity.scratch import scratch_redis
 from tracio.identity.visits import Visit

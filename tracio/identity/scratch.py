@@ -13,8 +13,8 @@ from typing import Any
 from tracio._core.base.meters import CELLS, Meters
 from tracio._core.base.outbox import Outbox
 from tracio._core.redis.connection import RedisConnection
-from tracio.control.nodes import private_socket
 from tracio.base.errors import OperatorError
+from tracio.control.nodes import private_socket
 from tracio.stores.redis.server import die_with_parent, redis_command
 
 START_TIMEOUT_S = 10.0

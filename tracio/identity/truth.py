@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from typing import IO, NamedTuple
 
-from tracio.base.user_files import decoded
 from tracio.base.errors import OperatorError
+from tracio.base.user_files import decoded
 from tracio.identity.visits import label, unzipped
 
 log = logging.getLogger(__name__)

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from tracio._core.events.rows import RowFormat
 from tracio.base.errors import OperatorError
-from tracio.events.ingest.batch import HEADER, MAGIC, Batch, encode
 from tracio.base.files import write_atomically
 from tracio.base.formats import Format
+from tracio.events.ingest.batch import HEADER, MAGIC, Batch, encode
 
 
 def migrate(directory: Path) -> None:

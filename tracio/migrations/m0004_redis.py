@@ -11,12 +11,12 @@ from contextlib import suppress
 import msgspec
 from redis import ResponseError
 
+from tracio.base.errors import OperatorError
 from tracio.control.nodes import Client
 from tracio.control.registry import KEY as CONTROL
 from tracio.control.registry import publish
 from tracio.control.vault import Vault
 from tracio.decisions.uses import NAMELESS
-from tracio.base.errors import OperatorError
 from tracio.stores.journal.entries import NEVER, Entry, decode, erasure
 from tracio.stores.journal.stream import Stream
 from tracio.stores.redis.leases import leases_on

@@ -3,15 +3,15 @@
 import os
 from functools import partial
 
-from tracio.control.registry import KEY, Registry
-from tracio.base.scratch import clear_leftovers
-from tracio.control.settings import Settings
-from tracio.control.vault import HEADER_BYTES, Vault, is_outdated
+from tracio.base.directory_lock import running_server
 from tracio.base.errors import OperatorError
 from tracio.base.files import locked
-from tracio.stores.journal.store import Journal
+from tracio.base.scratch import clear_leftovers
+from tracio.control.registry import KEY, Registry
+from tracio.control.settings import Settings
+from tracio.control.vault import HEADER_BYTES, Vault, is_outdated
 from tracio.migrations import m0002_spool, m0003_journal, m0004_redis
-from tracio.processes.locks import running_server
+from tracio.stores.journal.store import Journal
 
 FILE_MIGRATIONS = (m0002_spool.migrate, m0003_journal.migrate)  # each looks before it acts
 

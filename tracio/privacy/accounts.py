@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from tracio.stores.clickhouse.database import Database
+from tracio.base.sql import template
 from tracio.events.query.erased import AccountsSql
 from tracio.privacy.mutations import CHECK, Mutations
-from tracio.stores.journal.accounts import Cut, ErasedAccounts, without
+from tracio.stores.clickhouse.database import Database
 from tracio.stores.clickhouse.schema.tables import Holds, tables_of
-from tracio.base.sql import template
+from tracio.stores.journal.accounts import Cut, ErasedAccounts, without
 
 # A replicated table keeps a mutation's text in Keeper, which takes a megabyte.
 ROWS_PER_MUTATION = 40_000

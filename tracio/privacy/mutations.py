@@ -5,9 +5,9 @@ import time
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple, NoReturn
 
+from tracio.base.sql import template
 from tracio.stores.clickhouse.database import Database, Limits
 from tracio.stores.clickhouse.schema.catalog import ACCESS_DENIED, DatabaseError
-from tracio.base.sql import template
 
 POLL_S = 0.1
 SHORTEST_S = 0.02  # between two mutations of one purge

@@ -10,25 +10,25 @@ from contextlib import contextmanager
 from typing import NamedTuple, TypeVar
 
 from tracio.base.clock import DAY_MS, now_ms
+from tracio.base.errors import OperatorError
+from tracio.base.logs import Throttle
+from tracio.base.sql import template
 from tracio.control.document import Control
 from tracio.control.nodes import FAILURES
 from tracio.control.registry import Registry
-from tracio.base.errors import OperatorError
-from tracio.stores.clickhouse.database import Database
 from tracio.events.ingest.scrub import BLANK_SITE
 from tracio.events.ingest.writer import Writer
+from tracio.events.retention import Pace
 from tracio.privacy.accounts import AccountPurge
 from tracio.privacy.backlog import Backlog
 from tracio.privacy.mutations import Mutations, Stopping
-from tracio.events.retention import Pace
-from tracio.stores.journal.accounts import AccountErasure, by_site
-from tracio.stores.journal.erasures import Erasure, ErasureLog
-from tracio.base.logs import Throttle
 from tracio.privacy.profiles import erase_pairs, erase_profile
 from tracio.privacy.sites import delete_keys
+from tracio.stores.clickhouse.database import Database
 from tracio.stores.clickhouse.schema.catalog import DatabaseError
 from tracio.stores.clickhouse.schema.tables import AUDIT_LOG_DAYS, Holds, tables_of
-from tracio.base.sql import template
+from tracio.stores.journal.accounts import AccountErasure, by_site
+from tracio.stores.journal.erasures import Erasure, ErasureLog
 
 log = logging.getLogger(__name__)
 
@@ -110,7 +110,7 @@ class Purger(threading.Thread):
         kept_days = {BLANK_SITE: 0} | {site.id: site.retention_days for site in self._registry.vault.current().sites}
         self._expired.work(
             _Expiry(table, site_id, max(today - (AUDIT_LOG_DAYS if table == "audit_log" else days), 0) * DAY_MS)
-            for table in tables_of(Holds.EVENTS, Holds.DEEDS)
+            for table in tables_of(Holds.EVENTS, Holds.AUDIT_ENTRIES)
             for site_id, days in kept_days.items()
         )
 
@@ -153,7 +153,7 @@ class Purger(threading.Thread):
             AccountPurge(self._database, self._mutations, site_id, accounts).run()
 
     def _purge_sites(self, erasures: list[Erasure]) -> None:
-        for table in tables_of(Holds.EVENTS, Holds.COUNTS, Holds.DEEDS):
+        for table in tables_of(Holds.EVENTS, Holds.COUNTS, Holds.AUDIT_ENTRIES):
             self._mutations.purge(table, site_ids=[each.site_id for each in erasures])
 
     def _purge_visitors(self, erasures: list[Erasure]) -> None:

@@ -9,9 +9,8 @@ from typing import Self
 import msgspec
 from setproctitle import setproctitle
 
-from tracio.base import fatal
-from tracio.base import logs
-from tracio.base.shared_memory import Board
+from tracio.base import fatal, logs
+from tracio.base.shared_memory import SharedMemory
 from tracio.control.settings import Settings
 
 BACKLOG = 8192  # of each listening socket; uvloop overwrites an inherited one
@@ -21,8 +20,8 @@ class Launch(msgspec.Struct, frozen=True):
     """It arrives on standard input, since settings hold secrets and a command line is public."""
 
     settings: Settings
-    board_descriptor: int
-    socket_descriptor: int | None  # the courier has none
+    shared_descriptor: int
+    socket_descriptor: int | None  # the webhook sender has none
     index: int = 0
 
     @classmethod
@@ -36,8 +35,8 @@ class Launch(msgspec.Struct, frozen=True):
         os.umask(0o077)
         return launch
 
-    def board(self) -> Board:
-        return Board(self.board_descriptor, self.settings.workers)
+    def shared(self) -> SharedMemory:
+        return SharedMemory(self.shared_descriptor, self.settings.workers)
 
     def listening_socket(self) -> socket.socket:
         """Marked as not blocking, or its `dup` would make it block in every process that shares it."""

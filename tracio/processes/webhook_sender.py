@@ -1,4 +1,4 @@
-"""The courier's process: it turns the inbox's rows into deliveries, and runs a sender for each webhook."""
+"""The webhook sender: it turns the inbox's rows into deliveries, and runs a sender for each webhook."""
 
 import asyncio
 import logging
@@ -16,18 +16,18 @@ import uvloop
 
 from tracio._core.events.event_id import EventIds
 from tracio._core.events.rows import RowFormat
-from tracio.control.document import Control, Site, Webhook
 from tracio.base.disk import Disk
+from tracio.base.errors import OperatorError
+from tracio.base.fatal import start_critical
+from tracio.base.logs import Throttle
+from tracio.control.document import Control, Site, Webhook
 from tracio.control.vault import Vault
 from tracio.control.webhooks import MAX_WEBHOOKS
-from tracio.base.errors import OperatorError
+from tracio.decisions.rules import ConditionFailed
 from tracio.events.ingest.batch import Batch, DamagedBatch
 from tracio.events.present.event import event_of
 from tracio.events.query.stored import Stored
-from tracio.base.fatal import start_vital
 from tracio.processes.launch import Launch
-from tracio.base.logs import Throttle
-from tracio.decisions.rules import ConditionFailed
 from tracio.webhooks import filters, inbox
 from tracio.webhooks.erasures import Erasures
 from tracio.webhooks.queue import Message, Queue
@@ -50,7 +50,7 @@ class Subscriber:
         self.ids = EventIds(site.hash_key)
         self.condition = filters.condition_of(webhook.when, decisions=webhook.decisions) if webhook.when else None
         self.sender = Sender(webhook, queue, erasures)
-        self.task = start_vital(self.sender.run())
+        self.task = start_critical(self.sender.run())
 
 
 class Item:
@@ -71,10 +71,10 @@ class Item:
         return filters.values_of(self.body, is_decision=self._is_decision)
 
 
-class Courier:
+class WebhookSender:
     def __init__(self, launch: Launch) -> None:
         directory = launch.settings.directory
-        self._board = launch.board()
+        self._shared = launch.shared()
         self._vault = Vault(launch.settings)
         self._disk = Disk(directory)
         self._spool = inbox.open_spool(directory)
@@ -89,16 +89,16 @@ class Courier:
         loop, stopping = asyncio.get_running_loop(), asyncio.Event()
         loop.add_signal_handler(signal.SIGTERM, stopping.set)
         loop.set_default_executor(ThreadPoolExecutor(MAX_WEBHOOKS))  # so that no slow DNS holds up another webhook's
-        chores = [start_vital(self._beat()), start_vital(self._work())]
+        tasks = [start_critical(self._beat()), start_critical(self._work())]
         await stopping.wait()
-        tasks = [*chores, *(each.task for each in self._subscribers.values())]
+        tasks = [*tasks, *(each.task for each in self._subscribers.values())]
         for task in tasks:
             task.cancel()
         await asyncio.wait(tasks)
 
     async def _beat(self) -> None:
         while True:
-            self._board.host.courier_heartbeat_ns = time.monotonic_ns()
+            self._shared.host.webhooks_heartbeat_ns = time.monotonic_ns()
             await asyncio.sleep(SWEEP_S)
 
     async def _work(self) -> None:
@@ -136,14 +136,14 @@ class Courier:
 
     async def _empty_inbox(self) -> None:
         """A file goes only after its deliveries are queued, so a crash repeats them and loses none."""
-        added = self._board.inbox_added_bytes
+        added = self._shared.inbox_added_bytes
         waiting = self._spool.scan()
-        self._board.host.inbox_base_bytes = sum(waiting.values()) - added
+        self._shared.host.inbox_base_bytes = sum(waiting.values()) - added
         for name, size in waiting.items():
             await self._follow()
             await self._take(name, self._read(name))
             (self._spool.path / name).unlink()
-            self._board.host.inbox_base_bytes -= size
+            self._shared.host.inbox_base_bytes -= size
 
     def _read(self, name: str) -> Batch:
         try:
@@ -175,7 +175,7 @@ class Courier:
 
     def _enqueue(self, subscriber: Subscriber, messages: list[Message]) -> None:
         kept = self._erasures.spared(subscriber.site, messages)
-        dropped = self._queue.add(subscriber.webhook.id, kept, inbox.spare_bytes(self._disk, self._board))
+        dropped = self._queue.add(subscriber.webhook.id, kept, inbox.spare_bytes(self._disk, self._shared))
         if dropped and self._complaints.is_due():
             facts = {"webhook": subscriber.webhook.id, "deliveries": dropped}
             log.error("dropping deliveries, as a webhook's backlog or the disk is full", extra=facts)
@@ -184,4 +184,4 @@ class Courier:
 
 def run(launch: Launch) -> None:
     os.nice(NICENESS)
-    uvloop.run(Courier(launch).serve())
+    uvloop.run(WebhookSender(launch).serve())

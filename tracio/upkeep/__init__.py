@@ -1,1 +1,1 @@
-"""An operator's chores: checking an installation, backing it up and restoring it."""
+"""An operator's tasks: checking an installation, backing it up and restoring it."""

@@ -14,14 +14,14 @@ from pathlib import Path
 from typing import BinaryIO
 
 from tracio import __version__
+from tracio.addresses.store import FOLDER as ADDRESS_DATA
+from tracio.base.errors import OperatorError
+from tracio.base.formats import Format
 from tracio.base.scratch import PARTIAL_LINK, PARTIAL_SUFFIX, clear_leftovers, scratch
 from tracio.control.vault import holds_deployment
-from tracio.base.errors import OperatorError
 from tracio.events.ingest.pause import writer_paused
 from tracio.events.retention import STATE_FILE as RETENTION_FILE
-from tracio.addresses.store import FOLDER as ADDRESS_DATA
 from tracio.stores.journal.index import FILE as ERASED_INDEX
-from tracio.base.formats import Format
 from tracio.upkeep.snapshot import link_files, link_tree
 
 MANIFEST = "backup.json"

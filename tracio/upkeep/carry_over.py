@@ -11,22 +11,22 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from tracio.base.errors import OperatorError
 from tracio.control.document import PRIVATE_NODE, PRIVATE_URL, Control
 from tracio.control.nodes import FAILURES, Client, Nodes
 from tracio.control.registry import KEY
 from tracio.control.settings import Settings
 from tracio.control.vault import Unreadable, Vault
 from tracio.decisions.keys import account_digest
-from tracio.base.errors import OperatorError
 from tracio.events.ingest.spool import SUFFIX
 from tracio.events.retention import STATE_FILE as RETENTION_FILE
+from tracio.privacy.profiles import erase_pair, erase_pairs, erase_profile
+from tracio.processes.supervisor.aof import AppendOnlyFiles
+from tracio.stores.clickhouse.schema.catalog import DatabaseError
 from tracio.stores.journal.entries import Kind
 from tracio.stores.journal.erasures import accounts_in
 from tracio.stores.journal.opening import SET_ASIDE
 from tracio.stores.journal.rows import FILE as JOURNAL_FILE
-from tracio.privacy.profiles import erase_pair, erase_pairs, erase_profile
-from tracio.stores.clickhouse.schema.catalog import DatabaseError
-from tracio.processes.supervisor.aof import AppendOnlyFiles
 from tracio.upkeep.merged_journal import MergedJournal
 from tracio.upkeep.stopped_redis import private_redis
 from tracio.upkeep.undone_pairs import UndonePair, carry_pair_changes, undone_pairs

@@ -7,17 +7,17 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from tracio._core.events.row import COLUMNS
+from tracio.base.directory_lock import running_server
 from tracio.base.disk import Disk
 from tracio.base.scratch import scratch
 from tracio.control.settings import Settings
+from tracio.events.losses import LOST_EVENTS, has_lost_events
 from tracio.stores.clickhouse.database import Database
 from tracio.stores.clickhouse.opening import open_database
-from tracio.stores.clickhouse.server import ServerDatabase
-from tracio.stores.clickhouse.losses import LOST_EVENTS, has_lost_events
 from tracio.stores.clickhouse.schema.catalog import Catalog, DatabaseError, Unsupported
 from tracio.stores.clickhouse.schema.tables import TABLES
 from tracio.stores.clickhouse.schema.topology import ONE_SERVER
-from tracio.processes.locks import running_server
+from tracio.stores.clickhouse.server import ServerDatabase
 from tracio.upkeep.finding import Finding
 from tracio.upkeep.snapshot import link_tree
 

@@ -3,18 +3,18 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from tracio.control.document import PRIVATE_URL
+from tracio.base.directory_lock import running_server
 from tracio.base.disk import Disk
-from tracio.control.nodes import MEMBERS_FILE, Nodes, read_members
-from tracio.base.scratch import leftovers
-from tracio.control.settings import Settings
 from tracio.base.errors import OperatorError
+from tracio.base.scratch import leftovers
+from tracio.control.document import PRIVATE_URL
+from tracio.control.nodes import MEMBERS_FILE, Nodes, read_members
+from tracio.control.settings import Settings
 from tracio.events.ingest.batch import DamagedBatch, decode
 from tracio.events.ingest.plan import DamagedPlan, read_plan
 from tracio.events.ingest.spool import PLAN, SUFFIX
 from tracio.migrations import m0002_spool
 from tracio.processes.supervisor.aof import CUT_PREFIX, AppendOnlyFiles
-from tracio.processes.locks import running_server
 from tracio.processes.supervisor.disk_guard import rewrite_bytes
 from tracio.upkeep.finding import Finding
 

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tracio.base.errors import OperatorError
-from tracio.stores.journal import index, opening
-from tracio.stores.journal.rows import FILE, SQL, Damaged, connect, format_of, is_damage, patrol, state_of
 from tracio.base.formats import Format
+from tracio.stores.journal import index, opening
+from tracio.stores.journal.rows import FILE, SQL, Damaged, connect, format_of, is_damage, state_of, verify
 
 ENTRIES_PER_READ = 5_000  # writers get their turn in between
 INDEX_TRIES = 3  # a write may be under way
@@ -48,7 +48,7 @@ def _examine(directory: Path, db: sqlite3.Connection) -> list[Finding]:
     while True:
         with db:
             db.execute("BEGIN")
-            if not (seq := patrol(db, seq, ENTRIES_PER_READ)):
+            if not (seq := verify(db, seq, ENTRIES_PER_READ)):
                 break
     found = []
     if state_of(db).is_rebuilding:

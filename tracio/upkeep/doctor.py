@@ -7,27 +7,27 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from tracio.addresses import proxy_watch as addresses
 from tracio._core.base.limits import MAX_CONNECTIONS
+from tracio.addresses import proxy_watch
+from tracio.addresses.status import states_of, troubles
+from tracio.base.directory_lock import running_server
+from tracio.base.errors import OperatorError
 from tracio.control.document import PRIVATE_URL
 from tracio.control.nodes import describe, is_nearly_full
 from tracio.control.registry import Registry
 from tracio.control.settings import Settings
 from tracio.control.urls import is_loopback, redact
 from tracio.control.vault import holds_deployment
-from tracio.base.errors import OperatorError
-from tracio.stores.clickhouse import peers
 from tracio.identity.weights import load_weights
-from tracio.addresses.status import states_of, troubles
+from tracio.stores.clickhouse import peers
 from tracio.stores.journal.erasures import waiting_in
-from tracio.upkeep.check_journal import findings as journal_findings
 from tracio.stores.journal.store import Journal, JournalUnavailable
-from tracio.stores.redis.status import ring_nodes
-from tracio.stores.redis.server import find_redis_server
 from tracio.stores.redis.connections import UNGUARDED, UNGUARDED_REMEDY
-from tracio.processes.locks import running_server
+from tracio.stores.redis.server import find_redis_server
+from tracio.stores.redis.status import ring_nodes
 from tracio.upkeep.check_clickhouse import check_clickhouse
 from tracio.upkeep.check_files import check_disk, check_files
+from tracio.upkeep.check_journal import findings as journal_findings
 from tracio.upkeep.finding import Finding
 
 OLDEST_REDIS = (6, 2)  # ring changes use ZADD's GT and LT
@@ -143,8 +143,8 @@ def _hosts(settings: Settings) -> Iterator[Finding]:
 
 
 def _addresses(settings: Settings) -> Iterator[Finding]:
-    if text := addresses.noted(settings.directory):
-        yield Finding("warning", "addresses", text, addresses.REMEDY)
+    if text := proxy_watch.noted(settings.directory):
+        yield Finding("warning", "addresses", text, proxy_watch.REMEDY)
 
 
 def _address_data(settings: Settings) -> Iterator[Finding]:

@@ -11,12 +11,12 @@ from pathlib import Path
 
 from tracio.base.clock import now_ms
 from tracio.control.nodes import Client
+from tracio.migrations import m0003_journal, m0004_redis
 from tracio.stores.journal import index, opening
 from tracio.stores.journal.entries import Entry, Kind, outliving_tokens
 from tracio.stores.journal.rows import FILE, connect, is_damage, select, state_of
 from tracio.stores.journal.store import Journal
 from tracio.stores.journal.stream import Stream
-from tracio.migrations import m0003_journal, m0004_redis
 
 ENTRIES_PER_STEP = 5_000
 MAX_SKIPPED = 2**40

@@ -14,12 +14,12 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path, PurePosixPath
 
+from tracio.base.directory_lock import lock_directory, running_server
+from tracio.base.errors import OperatorError
+from tracio.base.formats import Format
 from tracio.base.scratch import RESTORED, clear_leftovers, move_up, scratch
 from tracio.control.settings import Settings
 from tracio.control.vault import holds_deployment
-from tracio.base.errors import OperatorError
-from tracio.base.formats import Format
-from tracio.processes.locks import lock_directory, running_server
 from tracio.upkeep.backup import MANIFEST
 from tracio.upkeep.carry_over import CONTROL_CHANGES, JOURNAL_CHANGES, PAIR_CHANGES, CarryOver
 

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from tracio.base.errors import OperatorError
 from tracio.control.document import PRIVATE_NODE, PRIVATE_URL
 from tracio.control.nodes import Nodes, private_socket
-from tracio.base.errors import OperatorError
-from tracio.stores.redis.server import die_with_parent, redis_command
 from tracio.processes.supervisor.aof import AppendOnlyFiles
 from tracio.processes.supervisor.main import START_TIMEOUT_S
+from tracio.stores.redis.server import die_with_parent, redis_command
 
 POLL_S = 0.02
 

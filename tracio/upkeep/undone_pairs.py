@@ -9,12 +9,12 @@ from typing import TypeVar
 
 import msgspec
 
-from tracio.control.settings import Settings
 from tracio.base.errors import OperatorError
-from tracio.stores.clickhouse.opening import open_database
-from tracio.stores.redis.server import die_with_parent
-from tracio.stores.clickhouse.schema.catalog import DatabaseError
 from tracio.base.sql import template
+from tracio.control.settings import Settings
+from tracio.stores.clickhouse.opening import open_database
+from tracio.stores.clickhouse.schema.catalog import DatabaseError
+from tracio.stores.redis.server import die_with_parent
 from tracio.upkeep.snapshot import link_tree
 
 TABLES = ("event_links", "event_updates")

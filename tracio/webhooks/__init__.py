@@ -1,1 +1,1 @@
-"""Webhooks. Workers and the back office leave files in an inbox, and the courier queues and sends what they hold."""
+"""Webhooks. Events and decisions wait in an inbox, and then in a queue, until they are sent."""

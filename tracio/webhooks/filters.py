@@ -3,10 +3,10 @@
 import json
 from typing import Any
 
-from tracio.decisions.shapes import Answer
-from tracio.events.shapes import Event
 from tracio.decisions.rules import Condition, InvalidCondition
 from tracio.decisions.rules.fields import Shape, fields_of, paths, require_fields
+from tracio.decisions.shapes import Answer
+from tracio.events.shapes import Event
 
 _ANSWER_DEFAULTS = {"failed": [], "retry": False, "degraded": False}  # which the body leaves out
 

@@ -9,14 +9,14 @@ from pathlib import Path
 from tracio._core.base.limits import BATCH_EVENTS, BATCH_MS
 from tracio._core.events.row import ROW_FORMAT
 from tracio._core.events.rows import RowFormat
-from tracio.base.shared_memory import Board, InboxCells
 from tracio.base.clock import now_ms
-from tracio.control.document import Control, Site
 from tracio.base.disk import Disk
+from tracio.base.logs import Throttle
+from tracio.base.shared_memory import InboxCells, SharedMemory
+from tracio.control.document import Control, Site
 from tracio.control.vault import Vault
 from tracio.events.ingest.batch import Batch
 from tracio.events.ingest.spool import Spool
-from tracio.base.logs import Throttle
 
 log = logging.getLogger(__name__)
 
@@ -42,18 +42,18 @@ def clear(directory: Path) -> None:
     shutil.rmtree(folder_of(directory), ignore_errors=True)
 
 
-def spare_bytes(disk: Disk, board: Board) -> int:
+def spare_bytes(disk: Disk, shared: SharedMemory) -> int:
     """What webhooks may still take of the disk."""
-    return disk.free_bytes - FLOORS_LEFT_FREE * int(board.host.disk_floor_bytes)
+    return disk.free_bytes - FLOORS_LEFT_FREE * int(shared.host.disk_floor_bytes)
 
 
 class Inbox:
     """One process's way in. It reads and writes files, so it belongs to a thread that may wait."""
 
-    def __init__(self, vault: Vault, board: Board, cells: InboxCells, *, decisions: bool = False) -> None:
+    def __init__(self, vault: Vault, shared: SharedMemory, cells: InboxCells, *, decisions: bool = False) -> None:
         self._vault = vault
         self._disk = Disk(vault.directory)
-        self._board = board
+        self._shared = shared
         self._cells = cells
         self._decisions = decisions
         self._known: tuple[Control | None, frozenset[bytes]] = None, frozenset()
@@ -79,9 +79,9 @@ class Inbox:
 
     def _add(self, batch: Batch) -> None:
         try:
-            if self._board.inbox_bytes + len(batch.rows) > MAX_INBOX_BYTES:
-                self.drop(batch.size, "the courier is too far behind")
-            elif len(batch.rows) > spare_bytes(self._disk, self._board):
+            if self._shared.inbox_bytes + len(batch.rows) > MAX_INBOX_BYTES:
+                self.drop(batch.size, "the webhook sender is too far behind")
+            elif len(batch.rows) > spare_bytes(self._disk, self._shared):
                 self.drop(batch.size, "the disk is nearly full")
             else:
                 self._cells.added_bytes += open_spool(self._vault.directory).add(batch)
@@ -90,11 +90,11 @@ class Inbox:
 
 
 class DecisionRelay(threading.Thread):
-    """Takes decisions from the back office's event loop to the inbox."""
+    """Takes decisions from the admin process's event loop to the inbox."""
 
-    def __init__(self, vault: Vault, board: Board) -> None:
+    def __init__(self, vault: Vault, shared: SharedMemory) -> None:
         super().__init__(name="decision relay", daemon=True)
-        self._inbox = Inbox(vault, board, board.office_inbox, decisions=True)
+        self._inbox = Inbox(vault, shared, shared.admin_inbox, decisions=True)
         self._rows: deque[bytes] = deque()
         self._stopping = threading.Event()
 

@@ -1,4 +1,4 @@
-"""This host's deliveries, from the inbox until a receiver takes them. Only the courier writes here."""
+"""This host's deliveries, from the inbox until a receiver takes them. Only the webhook sender writes here."""
 
 import asyncio
 import json
@@ -12,9 +12,9 @@ from typing import NamedTuple, ParamSpec, TypeVar
 
 from tracio.base.clock import DAY_MS, now_ms
 from tracio.base.errors import OperatorError
+from tracio.base.logs import Throttle
 from tracio.stores.journal.rows import is_damage, named_statements
 from tracio.stores.journal.store import JournalUnavailable
-from tracio.base.logs import Throttle
 from tracio.webhooks.inbox import folder_of
 
 log = logging.getLogger(__name__)
@@ -74,7 +74,7 @@ class Queue:
         self._db.close()
 
     async def patiently(self, work: Callable[P, T], *arguments: P.args, **options: P.kwargs) -> T:
-        """Waits out a full disk or a busy journal. A damaged queue is deleted, for the next courier to start anew."""
+        """Waits out a full disk or a busy journal. A damaged queue is deleted, for a restart to make anew."""
         while True:
             try:
                 return work(*arguments, **options)

@@ -6,8 +6,8 @@ from contextlib import suppress
 
 import aiohttp
 
-from tracio.control.document import Webhook
 from tracio.base.logs import Throttle
+from tracio.control.document import Webhook
 from tracio.webhooks.erasures import Erasures
 from tracio.webhooks.post import new_session, post
 from tracio.webhooks.queue import Delivery, Queue

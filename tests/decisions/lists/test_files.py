@@ -8,12 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.test_readme import blocks
-from tracio.processes.admin.dashboard.downloads import csv_chunks, fields
 from tracio.base.clock import DAY_MS, now_ms
 from tracio.decisions.lists.entries import Draft, ListEntry
 from tracio.decisions.lists.files import Defaults, read_drafts, read_expiry
 from tracio.decisions.lists.kinds import KINDS, canonical
 from tracio.decisions.lists.values import InvalidEntry
+from tracio.processes.admin.dashboard.downloads import csv_chunks, fields
 
 
 def read(text, kind="address", notices=None):

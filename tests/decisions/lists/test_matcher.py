@@ -13,20 +13,20 @@ from hypothesis import strategies as st
 from tracio.base.clock import now_ms
 from tracio.control.registry import Registry
 from tracio.control.settings import Settings
-from tracio.decisions.policy import rule_on
-from tracio.events.query.stored import Stored
-from tracio.stores.journal.entries import Kind
-from tracio.stores.journal.erasures import Erasure, ErasureLog
-from tracio.stores.journal.exchange import Exchange
-from tracio.stores.journal.rows import FILE
-from tracio.stores.journal.store import Journal, JournalUnavailable
 from tracio.decisions.lists import matcher, store, table
 from tracio.decisions.lists.entries import Draft, group_of
 from tracio.decisions.lists.files import Defaults, read_drafts
 from tracio.decisions.lists.kinds import KINDS, ListKind, Subject, values_of
 from tracio.decisions.lists.matcher import Matcher
 from tracio.decisions.lists.store import NoRoom, SiteLists
+from tracio.decisions.policy import rule_on
 from tracio.decisions.rules import RuleSet
+from tracio.events.query.stored import Stored
+from tracio.stores.journal.entries import Kind
+from tracio.stores.journal.erasures import Erasure, ErasureLog
+from tracio.stores.journal.exchange import Exchange
+from tracio.stores.journal.rows import FILE
+from tracio.stores.journal.store import Journal, JournalUnavailable
 
 SITE = 7
 VISIT = {"visitor": "v" * 20, "account": "ann", "address": "203.0.113.9", "asn": "64500", "country": "DE"}
@@ -102,7 +102,7 @@ def test_an_entry_can_be_replaced_removed_and_added_again(host):
 def test_an_expired_entry_matches_nothing_though_the_journal_is_unchanged(host, monkeypatch):
     host.add("block", "country", "DE", expires_at=(end := now_ms() + 60_000))
     assert host.values() == {"DE"}
-    for module in ("tracio.lists.matcher", "tracio.journal.store"):
+    for module in ("tracio.decisions.lists.matcher", "tracio.stores.journal.store"):
         monkeypatch.setattr(f"{module}.now_ms", lambda: end)
     assert host.matches() == host.lists.find(limit=10) == []
 

@@ -11,8 +11,8 @@ from tests.harness.server import Tracio, run_tracio
 from tests.processes.admin.analyst import Analyst
 from tests.processes.admin.backend import HOSTILE, Backend
 from tracio import ApiError
-from tracio.processes.admin.dashboard.forms import packed
 from tracio.base.clock import now_ms
+from tracio.processes.admin.dashboard.forms import packed
 from tracio.stores.journal.entries import Kind
 from tracio.stores.journal.store import Journal
 

@@ -5,11 +5,11 @@ from contextlib import suppress
 from tracio._core.events.event_id import EventIds
 from tracio._core.identity.verdicts import read_verdict
 from tracio.decisions.policy import inputs_of
+from tracio.decisions.rules.fields import flattened
+from tracio.decisions.rules.inputs import INPUTS
 from tracio.decisions.shapes import AccountFacts, Question, VisitorFacts
 from tracio.decisions.visits import Visit
 from tracio.events.query.stored import Stored
-from tracio.decisions.rules.fields import flattened
-from tracio.decisions.rules.inputs import INPUTS
 
 
 def full_verdict():

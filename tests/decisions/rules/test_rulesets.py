@@ -9,12 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.test_readme import ROOT, blocks
+from tracio.base.errors import OperatorError
 from tracio.cli import main
+from tracio.cli.site_file.file import read_sites
 from tracio.control.registry import Registry
 from tracio.control.settings import Settings
 from tracio.control.sites import add_site
-from tracio.cli.site_file.file import read_sites
-from tracio.base.errors import OperatorError
 from tracio.decisions.rules import InvalidRules, RuleSet, rules_of, stored
 from tracio.decisions.rules.inputs import INPUTS
 

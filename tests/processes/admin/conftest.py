@@ -1,8 +1,8 @@
 import pytest
 from playwright.sync_api import sync_playwright
 
-from tests.harness.server import Tracio
 from perf.browsers_kit.chromium import launch_options
+from tests.harness.server import Tracio
 from tests.processes.admin.backend import Backend
 
 

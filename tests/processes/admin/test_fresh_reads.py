@@ -202,11 +202,11 @@ def test_an_update_and_an_erasure_on_one_host_show_on_the_other(pair):
 
 def test_reads_outlast_a_frozen_host_noise_on_the_channel_and_a_cut_connection(pair):
     backend, two, redis = pair
-    office = two.freeze_child("office")
+    admin = two.freeze_child("admin")
     try:
         assert counts(read_unwritten(backend, backend.visit(4), backend.server))["events"] == 1
     finally:
-        os.kill(office, signal.SIGCONT)
+        os.kill(admin, signal.SIGCONT)
     assert "cannot ask the other hosts" in backend.server.log
     for channel in redis.client.pubsub_channels():
         for noise in (b"", b"\xc1", b"\x91" * 5000, b"\x81\xa5asker\xa1\xff"):

@@ -171,11 +171,15 @@ def test_the_audit_log_has_each_change_export_and_erasure_by_key(backend, analys
     analyst.rows("/rings")
     backend.call("/v4/accounts", "DELETE", linked_id="ann", dry_run="true")
     backend.call("/v4/accounts", "DELETE", linked_id="ann")
-    deeds = analyst.rows("/audit-log")[::-1]
+    audit_entries = analyst.rows("/audit-log")[::-1]
     names = ["block", "lift block", "update event", "export events", "undo pair", "split", "export rings", "erase"]
-    assert [each["deed"] for each in deeds] == names
-    assert {each["author"] for each in deeds} == {entry["author"]}
-    assert (deeds[0]["subjects"], deeds[0]["note"], deeds[-1]["subjects"]) == (["DE"], HOSTILE, [""])
+    assert [each["deed"] for each in audit_entries] == names
+    assert {each["author"] for each in audit_entries} == {entry["author"]}
+    assert (audit_entries[0]["subjects"], audit_entries[0]["note"], audit_entries[-1]["subjects"]) == (
+        ["DE"],
+        HOSTILE,
+        [""],
+    )
 
 
 def test_the_snippet_follows_a_proxys_scheme(analyst):

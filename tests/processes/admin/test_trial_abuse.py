@@ -9,11 +9,11 @@ from urllib.parse import parse_qs
 import httpx
 import pytest
 
+from perf.browsers_kit.chromium import CLAIM_WINDOW_S, visit
+from tests.agent.calls import SLOW_TIMERS
 from tests.harness import devices
 from tests.harness.processes import Service, free_port, is_listening
 from tests.harness.server import Site
-from perf.browsers_kit.chromium import CLAIM_WINDOW_S, visit
-from tests.agent.calls import SLOW_TIMERS
 from tests.test_readme import ROOT, blocks, shell
 from tracio import Backend
 

@@ -7,8 +7,8 @@ from hiredis import pack_command
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tracio.control.nodes import read_members
 from tracio.base.errors import OperatorError
+from tracio.control.nodes import read_members
 from tracio.processes.supervisor.aof import AppendOnlyFiles, Tear
 
 SET = pack_command(("SET", "a", "b"))

@@ -15,7 +15,7 @@ from tests.harness.traffic import enrol
 from tracio.stores.redis import leases
 
 
-def test_the_pulse_outlives_an_unforeseen_error_and_a_lapsed_lease_is_logged(start, new_redis, tmp_path):
+def test_the_sync_outlives_an_unforeseen_error_and_a_lapsed_lease_is_logged(start, new_redis, tmp_path):
     node = new_redis("--appendonly", "yes")
     server = start(Tracio(tmp_path / "data", "--redis", f"a={node.url}", workers=1))
     (browser,) = enrol(server.url, server.add_site(), 1)
@@ -33,7 +33,7 @@ def test_the_pulse_outlives_an_unforeseen_error_and_a_lapsed_lease_is_logged(sta
     "work",
     [
         "threading.Thread(target=fail).start(); time.sleep(60)",
-        "async def run(): fail()\nasync def main(): task = fatal.start_vital(run()); await asyncio.sleep(60)\n"
+        "async def run(): fail()\nasync def main(): task = fatal.start_critical(run()); await asyncio.sleep(60)\n"
         "asyncio.run(main())",
     ],
     ids=["thread", "task"],
@@ -45,7 +45,7 @@ from tracio.processes.launch import Launch
 Launch.receive("worker")
 def fail(): raise LookupError("unforeseen")
 {work}"""
-    launch = b'{"settings": {}, "board_descriptor": -1, "socket_descriptor": -1}'
+    launch = b'{"settings": {}, "shared_descriptor": -1, "socket_descriptor": -1}'
     done = subprocess.run([sys.executable, "-c", script], input=launch, capture_output=True, timeout=50)
     assert done.returncode == os.EX_SOFTWARE
     assert "LookupError: unforeseen" in json.loads(done.stderr)["traceback"]

@@ -35,7 +35,7 @@ def assert_one_line(done, complaint):
 def test_stopping_answers_the_request_in_flight_and_keeps_its_profile_and_event(start, tmp_path, number):
     server = start(Tracio(tmp_path / "data"))
     site, children = server.add_site(), server.children()
-    assert sorted(children) == ["office", "redis-server", "worker 0", "worker 1"]
+    assert sorted(children) == ["admin", "redis-server", "worker 0", "worker 1"]
     data = request(site, server.client(site).seal(devices.laptop()))
     with Wire(server.port) as wire, Wire(server.port) as idle:
         wire.send(data[:-100])
@@ -72,11 +72,11 @@ def test_background_work_yields_to_identification(start, tmp_path):
     server = start(Tracio(tmp_path / "data", workers=1))
     children, redis = server.children(), server.private_redis()
     assert len({os.getsid(pid) for pid in children.values()}) == 1  # niceness counts only within a session
-    niceness, office = partial(os.getpriority, os.PRIO_PROCESS), Path(f"/proc/{children['office']}/task")
-    assert niceness(children["office"]) == niceness(children["worker 0"])  # the event loop, which a login waits for
+    niceness, admin = partial(os.getpriority, os.PRIO_PROCESS), Path(f"/proc/{children['admin']}/task")
+    assert niceness(children["admin"]) == niceness(children["worker 0"])  # the event loop, which a login waits for
 
     def niceness_of_merges():
-        return {niceness(int(each.name)) for each in office.iterdir() if "Merge" in (each / "comm").read_text()}
+        return {niceness(int(each.name)) for each in admin.iterdir() if "Merge" in (each / "comm").read_text()}
 
     assert min(eventually(niceness_of_merges)) > niceness(children["worker 0"])
     redis.config_set("rdb-key-save-delay", 10**6)

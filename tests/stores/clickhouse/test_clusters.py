@@ -11,27 +11,27 @@ from tests.harness.clickhouse_cluster import ON_CLUSTER, Cluster
 from tests.harness.processes import eventually
 from tests.harness.proxies import Relay
 from tests.harness.server import Tracio
-from tests.processes.admin.backend import HOSTILE, Backend, ids
-from tests.privacy.test_visitors import stored
 from tests.privacy.test_purge import EVENT_ROWS, event
+from tests.privacy.test_visitors import stored
+from tests.processes.admin.backend import HOSTILE, Backend, ids
 from tests.test_readme import blocks
 from tracio._core.events.row import COLUMNS
-from tracio.base.shared_memory import Board
-from tracio.control.settings import Settings
 from tracio.base.errors import OperatorError
-from tracio.stores.clickhouse.opening import require_database
-from tracio.stores.clickhouse.replicas import is_behind, quorum_settings
-from tracio.stores.clickhouse.server import ServerDatabase
+from tracio.base.shared_memory import SharedMemory
+from tracio.control.settings import Settings
 from tracio.events.ingest.batch import Batch
 from tracio.events.ingest.spool import Spool
 from tracio.events.ingest.writer import Writer
 from tracio.events.query.erased import ALL_TIME, AccountsSql
 from tracio.privacy.accounts import AccountPurge
 from tracio.privacy.mutations import Mutations
-from tracio.stores.journal.accounts import AccountErasure, ErasedAccounts, spellings_of
+from tracio.stores.clickhouse.opening import require_database
+from tracio.stores.clickhouse.replicas import is_behind, quorum_settings
 from tracio.stores.clickhouse.schema.catalog import Catalog, DatabaseError
 from tracio.stores.clickhouse.schema.tables import TABLES
 from tracio.stores.clickhouse.schema.topology import Topology
+from tracio.stores.clickhouse.server import ServerDatabase
+from tracio.stores.journal.accounts import AccountErasure, ErasedAccounts, spellings_of
 from tracio.upkeep.check_clickhouse import check_clickhouse
 
 DEVICES = 12
@@ -98,7 +98,7 @@ def thirteen_events(url, tmp_path):
     """A writer, and its spool with them."""
     spool = Spool(tmp_path)
     spool.add(Batch.of([event(1, number, 1, f"user-{number}") for number in range(13)], EVENT_ROWS))
-    return Writer(spool, ServerDatabase(url), Board.create(1)), spool
+    return Writer(spool, ServerDatabase(url), SharedMemory.create(1)), spool
 
 
 def test_a_lost_connection_between_shards_is_retried_and_sets_nothing_aside(start, tmp_path, name):

@@ -10,9 +10,9 @@ import pytest
 from tests.harness.disks import Filler, small_disk
 from tracio._core.events.rows import RowFormat
 from tracio.control.settings import Settings
+from tracio.privacy.mutations import Mutations
 from tracio.stores.clickhouse.definitions import DefinitionLost, guarded
 from tracio.stores.clickhouse.opening import open_database
-from tracio.privacy.mutations import Mutations
 from tracio.stores.clickhouse.schema.catalog import DatabaseError
 
 ROW_FORMAT = RowFormat([("site", "UInt32"), ("ip_address", "String")])  # the other columns take their defaults

@@ -11,19 +11,19 @@ from tests.harness.processes import eventually
 from tests.harness.proxies import Relay
 from tests.harness.server import Tracio
 from tests.harness.stores import ClickHouse
-from tests.processes.admin.backend import HOSTILE, Backend, ids
 from tests.privacy.test_visitors import copy_event, stored
+from tests.processes.admin.backend import HOSTILE, Backend, ids
 from tests.stores.clickhouse.test_embedded import ROW, ROW_FORMAT
 from tests.stores.clickhouse.test_migrations import connect
 from tracio.base.clock import DAY_MS
-from tracio.control.settings import Settings
 from tracio.base.errors import OperatorError
-from tracio.stores.clickhouse.opening import require_database
+from tracio.base.sql import literal
+from tracio.control.settings import Settings
 from tracio.privacy import mutations
-from tracio.stores.journal.erasures import ErasureLog
+from tracio.stores.clickhouse.opening import require_database
 from tracio.stores.clickhouse.schema import catalog
 from tracio.stores.clickhouse.schema.catalog import DatabaseError
-from tracio.base.sql import literal
+from tracio.stores.journal.erasures import ErasureLog
 from tracio.upkeep.check_clickhouse import check_clickhouse
 
 RESTRICTED = ["owner", "constrained", "audited"]

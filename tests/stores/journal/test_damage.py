@@ -13,8 +13,8 @@ from tests.stores.journal.hosts import Host, erasures, settle
 from tracio import ApiError
 from tracio._core.base.errors import Refusal
 from tracio.stores.journal.erasures import ErasureLog
-from tracio.upkeep.check_journal import findings
 from tracio.stores.journal.store import JournalUnavailable
+from tracio.upkeep.check_journal import findings
 
 EVERYONE = erasures(400)
 GONE = EVERYONE[:200]

@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 from tests.stores.journal.hosts import Host, erasures
 from tracio._core.base.digest import fast_hash
 from tracio.base.clock import DAY_MS, now_ms
+from tracio.migrations import m0003_journal
 from tracio.stores.journal.entries import MAX_VALUE_BYTES, NEVER, Entry, decode, encode
 from tracio.stores.journal.erasures import MAX_UNPURGED, Erasure
-from tracio.migrations import m0003_journal
 
 LATER_KIND = 77
 _small = st.integers(0, 2)

@@ -41,7 +41,7 @@ def test_unknown_kinds_and_their_deletion_are_passed_on_between_nodes(host, othe
     assert (appended(client), appended(far_client)) == (2, 2)
 
 
-def test_idle_pulses_and_restarts_move_no_entries(host, other, client):
+def test_idle_syncs_and_restarts_move_no_entries(host, other, client):
     host.log.add(erasures(500))
     announce(client, erasures(1, 500))
     settle([host, other], client)

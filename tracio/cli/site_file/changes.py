@@ -7,10 +7,10 @@ from urllib.parse import urlsplit
 
 import msgspec
 
+from tracio.base.errors import OperatorError
+from tracio.cli.site_file.file import DeclaredSite, DeclaredWebhook
 from tracio.control import sites, webhooks
 from tracio.control.document import ApiKey, Control, Site, Webhook
-from tracio.cli.site_file.file import DeclaredSite, DeclaredWebhook
-from tracio.base.errors import OperatorError
 from tracio.decisions.rules import stored
 
 KEY_ID = "file"  # of the secret key that `secret_key_file` gives

@@ -7,9 +7,9 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from tracio.control import sites
-from tracio.base import user_files as typed
+from tracio.base import user_files
 from tracio.base.errors import OperatorError
+from tracio.control import sites
 from tracio.decisions.rules.ruleset import read_rules
 from tracio.webhooks import filters
 
@@ -58,7 +58,9 @@ class DeclaredSite(msgspec.Struct):
 
 
 def read_sites(path: Path) -> list[DeclaredSite]:
-    document = typed.by_name(typed.read_toml(path, typed.read_text(str(path), MAX_FILE_BYTES)), ["site"], path)
+    document = user_files.by_name(
+        user_files.read_toml(path, user_files.read_text(str(path), MAX_FILE_BYTES)), ["site"], path
+    )
     entries = document.get("site")
     if not entries or not isinstance(entries, list) or not all(isinstance(each, dict) for each in entries):
         raise OperatorError(f"{path} has no sites; start each with a line [[site]]")
@@ -74,7 +76,7 @@ def read_sites(path: Path) -> list[DeclaredSite]:
 
 def _convert(table: dict[str, Any], struct: type[T], path: Path) -> T:
     try:
-        return msgspec.convert(typed.by_name(table, struct.__struct_fields__, path), struct, strict=False)
+        return msgspec.convert(user_files.by_name(table, struct.__struct_fields__, path), struct, strict=False)
     except msgspec.ValidationError as error:
         raise OperatorError(str(error).replace("$.", "")) from None
 
@@ -117,7 +119,7 @@ def _settings(entry: _Entry) -> dict[str, Any]:
 def _secret(path: Path, name: str | None) -> str | None:
     if name is None:
         return None
-    secret = typed.read_text(str(path.parent / name), MAX_SECRET_BYTES).strip()
+    secret = user_files.read_text(str(path.parent / name), MAX_SECRET_BYTES).strip()
     if not re.fullmatch("[!-~]{32,}", secret):
         raise OperatorError(f"{name} must hold 32 or more random characters and no space; try `openssl rand -hex 24`")
     return secret

@@ -10,7 +10,7 @@ import msgspec
 from tracio.base.clock import DAY_MS, now_ms
 from tracio.decisions.graph.cluster import MAX_NODES, MAX_PARTNERS, reachable
 from tracio.decisions.graph.links import MAX_LINKS, Link, Node, names_of, shared_links
-from tracio.decisions.graph.standing import RECENT_DAYS, standing_of
+from tracio.decisions.graph.scores import RECENT_DAYS, standing_of
 from tracio.events.query.scope import SiteEvents
 
 MAX_RANKED = 100  # by size, and as many by growth

@@ -13,9 +13,9 @@ from typing import NamedTuple, Self, get_args
 import msgspec
 
 from tracio.base.clock import now_ms
-from tracio.stores.journal.entries import NEVER, Entry, encode
 from tracio.decisions.lists.kinds import KINDS, ValueKind, canonical
 from tracio.decisions.lists.values import InvalidEntry, ListName
+from tracio.stores.journal.entries import NEVER, Entry, encode
 
 LISTS: tuple[ListName, ...] = get_args(ListName)  # stored by position, so it only grows at the end
 MAX_NOTE_LENGTH = 1_000

@@ -9,8 +9,8 @@ from itertools import chain, islice
 from typing import NamedTuple, TypeVar
 
 from tracio.base.clock import DAY_MS, HOUR_MS, now_ms
-from tracio.base.user_files import read_time
 from tracio.base.errors import OperatorError
+from tracio.base.user_files import read_time
 from tracio.decisions.lists.entries import LISTS, Draft
 from tracio.decisions.lists.formulas import SHOWN_ZERO, unguarded
 from tracio.decisions.lists.headers import SEPARATORS, Header, find_header, is_like_a_heading

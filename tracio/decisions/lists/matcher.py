@@ -13,15 +13,15 @@ import msgspec
 
 from tracio.base.clock import now_ms
 from tracio.base.files import version_of
+from tracio.decisions.lists.entries import GROUP_DIGITS, ID, facts_of, group_of, hasher_of
+from tracio.decisions.lists.kinds import ValueKind
+from tracio.decisions.lists.table import BUCKETS, Table, Terms, terms_of
+from tracio.decisions.lists.values import ListName, Network, spelt
 from tracio.stores.journal.entries import Entry, Kind
 from tracio.stores.journal.follower import CAUGHT_UP_AFTER_MS
 from tracio.stores.journal.rows import FILE
 from tracio.stores.journal.store import Journal, JournalUnavailable
 from tracio.stores.journal.tail import Tail
-from tracio.decisions.lists.entries import GROUP_DIGITS, ID, facts_of, group_of, hasher_of
-from tracio.decisions.lists.kinds import ValueKind
-from tracio.decisions.lists.table import BUCKETS, Table, Terms, terms_of
-from tracio.decisions.lists.values import ListName, Network, spelt
 
 ENTRIES_PER_STEP = 300
 POLL_S = 0.1

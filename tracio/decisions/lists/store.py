@@ -6,14 +6,14 @@ from itertools import product
 
 from tracio.base.clock import now_ms
 from tracio.base.disk import Disk
-from tracio.control.registry import Registry
 from tracio.base.errors import OperatorError
-from tracio.stores.journal.entries import Entry, Kind
-from tracio.stores.journal.store import REST_S, Journal
-from tracio.stores.journal.stream import announce
+from tracio.control.registry import Registry
 from tracio.decisions.lists.entries import ID, LISTS, Draft, ListEntry, id_of, start_of
 from tracio.decisions.lists.kinds import KINDS, ValueKind, canonical
 from tracio.decisions.lists.values import InvalidEntry, ListName
+from tracio.stores.journal.entries import Entry, Kind
+from tracio.stores.journal.store import REST_S, Journal
+from tracio.stores.journal.stream import announce
 
 MAX_ENTRIES = 5_000_000  # of all sites
 ENTRIES_PER_WRITE = 5_000
@@ -102,7 +102,7 @@ class SiteLists:
         return ids
 
     def _write(self, changes: list[tuple[str, bytes, int]], *, is_urgent: bool = True) -> list[Entry]:
-        """Once the journal has them, the host's pulse is sure to spread them. Telling Redis only makes that sooner."""
+        """Once the journal has them, the host's sync is sure to spread them. Telling Redis only makes that sooner."""
         entries = self._journal.put_all(Kind.LIST, self._site_id, changes)
         if is_urgent:
             announce(self._registry, entries)

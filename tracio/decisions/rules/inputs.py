@@ -5,10 +5,10 @@ from functools import cache
 
 from cel_expr_python import cel
 
-from tracio.decisions.shapes import AccountFacts, BriefEvent, Counts, VisitorFacts
 from tracio.decisions.rules.condition import Condition, InvalidCondition, require_boolean
 from tracio.decisions.rules.fields import Shape, fields_of, flattened, require_fields
 from tracio.decisions.rules.tree import rewritten
+from tracio.decisions.shapes import AccountFacts, BriefEvent, Counts, VisitorFacts
 
 # The checker refuses these, which run well: null, and a fraction beside a whole number. The first follows another.
 _NUMBER = "(u?int|double)"

@@ -8,8 +8,8 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 import msgspec
 from msgspec import Meta
 
-from tracio.base.user_files import read_text, read_toml, with_plain_line_ends
 from tracio.base.errors import OperatorError
+from tracio.base.user_files import read_text, read_toml, with_plain_line_ends
 from tracio.decisions.rules.condition import Condition, InvalidCondition
 from tracio.decisions.rules.inputs import condition_of
 from tracio.decisions.rules.memory import Conditions

@@ -9,11 +9,11 @@ from typing import Any, Protocol
 
 from tracio._core.base.limits import BATCH_MS
 from tracio._core.events.batcher import Batcher
-from tracio.base.shared_memory import Board, WorkerCells
 from tracio.base.disk import Disk
+from tracio.base.logs import Throttle
+from tracio.base.shared_memory import SharedMemory, WorkerCells
 from tracio.events.ingest.batch import Batch, encode
 from tracio.events.ingest.spool import Spool
-from tracio.base.logs import Throttle
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +30,7 @@ class Flusher(threading.Thread):
         self,
         spool: Spool,
         limit_bytes: int,
-        board: Board,
+        shared: SharedMemory,
         cells: WorkerCells,
         offer: Callable[[Batch], None] = lambda _: None,
         source: Source | None = None,
@@ -40,7 +40,7 @@ class Flusher(threading.Thread):
         self._spool = spool
         self._disk = Disk(spool.path)
         self._limit_bytes = limit_bytes
-        self._board = board
+        self._shared = shared
         self._cells = cells
         self._offer = offer
         self._wake = threading.Event()
@@ -70,9 +70,9 @@ class Flusher(threading.Thread):
         for batch in starmap(Batch, batches):
             size = self._spool.size_on_disk(len(batch.rows) + _PREAMBLE_BYTES)
             try:
-                if self._board.spool_bytes + size > self._limit_bytes:
+                if self._shared.spool_bytes + size > self._limit_bytes:
                     self._drop(batch.size, "the spool is at its limit")
-                elif self._disk.free_bytes - size < self._board.host.disk_floor_bytes:
+                elif self._disk.free_bytes - size < self._shared.host.disk_floor_bytes:
                     self._drop(batch.size, "the disk is nearly full")
                 else:
                     self._cells.spooled_bytes += self._spool.add(batch)

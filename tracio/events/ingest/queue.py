@@ -1,4 +1,4 @@
-"""The back office's own rows, on their way to the spool."""
+"""The admin process's own rows, on their way to the spool."""
 
 from collections import deque
 

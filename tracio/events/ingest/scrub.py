@@ -7,10 +7,10 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from tracio.base.errors import OperatorError
+from tracio.base.files import settled_version_of, write_atomically
 from tracio.events.ingest.batch import Batch, DamagedBatch, decode, encode, is_cut
 from tracio.events.ingest.spool import Spool
 from tracio.events.ingest.unnaming import is_owned, unnamed
-from tracio.base.files import settled_version_of, write_atomically
 from tracio.stores.journal.accounts import ErasedAccounts
 from tracio.stores.journal.erasures import ErasureLog
 from tracio.stores.journal.rows import FILE

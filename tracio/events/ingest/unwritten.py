@@ -12,8 +12,8 @@ import time
 from tracio._core.events.index import RowIndex
 from tracio._core.events.mirror import Mirror
 from tracio._core.events.row import ROW_FORMAT
-from tracio.base.shared_memory import Board
 from tracio.base.errors import OperatorError
+from tracio.base.shared_memory import SharedMemory
 from tracio.events.ingest.batch import DamagedBatch
 from tracio.events.ingest.spool import SUFFIX, Spool
 from tracio.stores.clickhouse.schema.spooled import table_of
@@ -32,9 +32,9 @@ class _Behind(Exception):
 class Unwritten:
     """Any thread may use it. It costs nothing while nobody reads."""
 
-    def __init__(self, spool: Spool, board: Board) -> None:
+    def __init__(self, spool: Spool, shared: SharedMemory) -> None:
         self._spool = spool
-        self._board = board
+        self._shared = shared
         self._lock = threading.Lock()
         self._pieces: dict[Mirror, list[tuple[int, RowIndex]]] = {}  # each with the position where it ends
         self._files: dict[str, RowIndex] = {}
@@ -60,7 +60,7 @@ class Unwritten:
 
     def _catch_up(self) -> list[RowIndex] | None:
         try:
-            return [index for mirror in self._board.mirrors for index in self._in_mirror(mirror)] + self._in_spool()
+            return [index for mirror in self._shared.mirrors for index in self._in_mirror(mirror)] + self._in_spool()
         except (_Behind, DamagedBatch, OperatorError, OSError):  # the writer reports a bad file
             return None
 
@@ -77,7 +77,7 @@ class Unwritten:
     def _in_spool(self) -> list[RowIndex]:
         """Each file is read once. Only erasure changes one, and a reader leaves out erased visitors itself."""
         held, self._files = self._files, {}
-        if self._board.spool_bytes > MAX_HELD_BYTES:
+        if self._shared.spool_bytes > MAX_HELD_BYTES:
             raise _Behind
         listed = os.listdir(self._spool.path)  # noqa: PTH208 - making a Path of each takes ten times as long
         names = {name for name in listed if name.endswith(SUFFIX) and name[0] != "."}

@@ -10,18 +10,18 @@ from collections.abc import Iterable, Iterator
 
 import msgspec
 
-from tracio.base.shared_memory import Board
 from tracio.base.clock import now_ms
 from tracio.base.disk import Disk
 from tracio.base.errors import OperatorError
-from tracio.stores.clickhouse.database import Database
+from tracio.base.files import write_atomically
+from tracio.base.logs import Throttle
+from tracio.base.shared_memory import SharedMemory
 from tracio.events.ingest.batch import Batch, DamagedBatch, decode, encode, is_cut
 from tracio.events.ingest.pause import writing
 from tracio.events.ingest.plan import DamagedPlan, Plan, read_plan
 from tracio.events.ingest.scrub import Scrubber
 from tracio.events.ingest.spool import PLAN, Spool
-from tracio.base.files import write_atomically
-from tracio.base.logs import Throttle
+from tracio.stores.clickhouse.database import Database
 from tracio.stores.clickhouse.schema.catalog import DatabaseError
 from tracio.stores.clickhouse.schema.spooled import ROWS_BY_TABLE, table_of
 
@@ -44,11 +44,11 @@ _VISITOR_ID = slice(4, 24)  # of every row
 class Writer(threading.Thread):
     """One insert at a time. Its files and its token are on disk first, so that a retry resends exactly the same."""
 
-    def __init__(self, spool: Spool, database: Database, board: Board) -> None:
+    def __init__(self, spool: Spool, database: Database, shared: SharedMemory) -> None:
         super().__init__(name="writer", daemon=True)
         self._spool = spool
         self._database = database
-        self._board = board
+        self._shared = shared
         self._plan_path = spool.path / PLAN
         self._disk = Disk(spool.path)
         self._wake = threading.Event()
@@ -100,11 +100,11 @@ class Writer(threading.Thread):
 
     def write_some(self) -> bool:
         """One insert. Returns whether more was already waiting."""
-        added, scanned_ms = self._board.total("spooled_bytes"), now_ms()
+        added, scanned_ms = self._shared.total("spooled_bytes"), now_ms()
         waiting = self._spool.scan()
-        self._board.host.spool_base_bytes = sum(waiting.values()) - added
+        self._shared.host.spool_base_bytes = sum(waiting.values()) - added
         resumed = self._resume(waiting)
-        self._board.host.events_erased += self._scrubber.scrub(waiting, resumed.names if resumed else ())
+        self._shared.host.events_erased += self._scrubber.scrub(waiting, resumed.names if resumed else ())
         self._database.prepare()
         if not waiting:
             self.written_until_ms = scanned_ms
@@ -116,9 +116,9 @@ class Writer(threading.Thread):
             self._insert(batch, f"{token}.{number}" if number else token)
         for name in names:
             (self._spool.path / name).unlink()
-            self._board.host.spool_base_bytes -= waiting[name]
+            self._shared.host.spool_base_bytes -= waiting[name]
         self._plan_path.unlink(missing_ok=True)
-        self._board.host.last_insert_ms = now_ms()
+        self._shared.host.last_insert_ms = now_ms()
         left = waiting.keys() - names
         self.written_until_ms = min(_spooled_ms(min(left)), scanned_ms) if left else scanned_ms
         if self._is_failing:
@@ -167,7 +167,7 @@ class Writer(threading.Thread):
             if isinstance(error, OSError) and error.errno != errno.EIO:
                 raise
             if self._spool.link_aside(name):
-                self._board.host.spool_files_set_aside += 1
+                self._shared.host.spool_files_set_aside += 1
                 facts = {"file": self._spool.rejected / name, "reason": str(error)}
                 log.error("set aside a spool file that cannot be read", extra=facts)
             return Batch(b"", 0)
@@ -182,7 +182,7 @@ class Writer(threading.Thread):
         table = table_of(batch.row_format)
         try:
             self._database.insert(batch.row_format, batch.rows, token)
-            self._board.host.events_written += batch.size if table == "events" else 0
+            self._shared.host.events_written += batch.size if table == "events" else 0
         except DatabaseError as error:
             # A column of this release that the table lacks is the table's fault, and the events wait for it.
             known = set(ROWS_BY_TABLE[table].columns)
@@ -191,7 +191,7 @@ class Writer(threading.Thread):
                 raise
             if batch.size == 1 or is_foreign:
                 path = self._spool.set_aside(f"{token}.batch", encode(batch))
-                self._board.host.events_rejected += batch.size
+                self._shared.host.events_rejected += batch.size
                 what = "events with a column that the table lacks" if is_foreign else "an event that ClickHouse rejects"
                 log.error("set aside %s", what, extra={"file": path, "events": batch.size, "reason": str(error)})
                 return
@@ -213,7 +213,7 @@ class Writer(threading.Thread):
 
     def _report(self, error: Exception) -> None:
         self._is_failing = True
-        self._board.host.insert_failures += 1
+        self._shared.host.insert_failures += 1
         self._database.recheck()
         if self._complaints.is_due():
             facts = {"reason": str(error), "remedy": "`tracio doctor` says how to mend it"}

@@ -4,8 +4,8 @@ from typing import Any
 
 import msgspec
 
-from tracio.stores.journal.accounts import ErasedAccounts, without
 from tracio.base.sql import Sql, template
+from tracio.stores.journal.accounts import ErasedAccounts, without
 
 MAX_LISTED_EVENTS = 50_000  # in the text of a query; ClickHouse finds more than that sooner by itself
 

@@ -18,12 +18,12 @@ import msgspec
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
+from tracio.base.errors import OperatorError
+from tracio.base.logs import Throttle
 from tracio.control.document import PRIVATE_URL, Site
 from tracio.control.nodes import FAILURES, Client, Nodes
 from tracio.control.registry import Registry
-from tracio.base.errors import OperatorError
 from tracio.events.query.wanted import Found, Wanted
-from tracio.base.logs import Throttle
 
 log = logging.getLogger(__name__)
 

@@ -9,11 +9,10 @@ from collections.abc import Sequence
 import msgspec
 
 from tracio._core.base.limits import BATCH_MS
-from tracio.base.shared_memory import Board
 from tracio.base.clock import now_ms
+from tracio.base.shared_memory import SharedMemory
 from tracio.control.document import Site
 from tracio.control.registry import Registry
-from tracio.stores.clickhouse.database import Database
 from tracio.events.ingest.spool import Spool
 from tracio.events.ingest.unwritten import INDEXED, Unwritten
 from tracio.events.ingest.writer import Writer
@@ -23,6 +22,7 @@ from tracio.events.query.scope import SiteEvents
 from tracio.events.query.stored import Key, Stored, Trace
 from tracio.events.query.velocity import Counts, velocities
 from tracio.events.query.wanted import Found, Wanted, find
+from tracio.stores.clickhouse.database import Database
 
 FLUSH_MS = BATCH_MS + 25  # by then every worker has spooled what it had
 RECENT_MS = 60_000  # an event this young may still be in another host's spool
@@ -33,10 +33,10 @@ MANY_TRACES = 200  # an insert costs less than counting more, read after read
 class Newest:
     """Its methods block. The requests of one call are for one site."""
 
-    def __init__(self, registry: Registry, database: Database, writer: Writer, board: Board) -> None:
+    def __init__(self, registry: Registry, database: Database, writer: Writer, shared: SharedMemory) -> None:
         self.last_shown: dict[int, Key] = {}  # by site, of the events that were read unwritten; the event loop's
         self._writer = writer
-        self._unwritten = Unwritten(Spool(registry.settings.directory), board)
+        self._unwritten = Unwritten(Spool(registry.settings.directory), shared)
         self._others = OtherHosts(registry, self._find_here) if database.is_shared else None
 
     def read(self, requests: Sequence[tuple[SiteEvents, Key]]) -> list[tuple[Stored | None, bool]]:

@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from typing import NamedTuple
 
 from tracio.base.clock import now_ms
-from tracio.events.query.scope import SCAN, SiteEvents
 from tracio.base.sql import Sql
+from tracio.events.query.scope import SCAN, SiteEvents
 
 HOUR_S, DAY_S = 3_600, 86_400
 MAX_SHARERS = 100

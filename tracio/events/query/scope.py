@@ -6,13 +6,13 @@ from typing import Any
 
 from tracio._core.events.event_id import EventIds
 from tracio.base.clock import DAY_MS, now_ms
+from tracio.base.sql import template
 from tracio.control.document import Site
-from tracio.stores.clickhouse.database import Database, Limits
 from tracio.events.query.erased import ALL_TIME, AccountsSql, Span
 from tracio.events.query.stored import Key
+from tracio.stores.clickhouse.database import Database, Limits
 from tracio.stores.journal.accounts import ErasedAccounts
 from tracio.stores.journal.erasures import ErasureLog
-from tracio.base.sql import template
 
 YOUNG_MS = 300_000  # an event this young that ClickHouse lacks may only be on its way
 

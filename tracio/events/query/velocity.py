@@ -10,13 +10,13 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from tracio.base.clock import DAY_MS, HOUR_MS
-from tracio.stores.clickhouse.database import Limits
+from tracio.base.sql import Sql
 from tracio.events.query.filters import packed_address
 from tracio.events.query.scope import LOOKUP, SiteEvents
 from tracio.events.query.stored import Key, Stored, Trace
 from tracio.events.query.together import together
+from tracio.stores.clickhouse.database import Limits
 from tracio.stores.clickhouse.schema.catalog import DatabaseError
-from tracio.base.sql import Sql
 
 Counts = dict[str, list[int]]  # by measure, a count for each window
 Row = dict[str, Any]

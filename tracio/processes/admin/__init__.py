@@ -1,1 +1,1 @@
-"""The back office: the process that serves the admin port and writes events to ClickHouse."""
+"""The process that serves the admin port and writes events to ClickHouse."""

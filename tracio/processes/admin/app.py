@@ -18,9 +18,9 @@ from tracio.processes.admin.api.v3 import v3_refusal
 from tracio.processes.admin.dashboard import routes as dashboard
 from tracio.processes.admin.dashboard.pages import error_page, wants_html
 from tracio.processes.admin.guard import Routes, WithoutKey, guarded
-from tracio.processes.admin.state import Office, office_of
 from tracio.processes.admin.refusals import FORESEEN, refusal_for
 from tracio.processes.admin.shapes import Error, ErrorResponse
+from tracio.processes.admin.state import Admin, admin_of
 
 
 async def _refuse(request: Request, error: Exception) -> Response:
@@ -33,11 +33,13 @@ async def _refuse(request: Request, error: Exception) -> Response:
 
 
 async def _metrics(request: Request) -> Response:
-    office = office_of(request)
-    webhooks = await asyncio.to_thread(metrics.WebhookCollector(office.board, office.registry.settings.directory).text)
-    text = metrics.BoardCollector(office.board, office.database).text() + generate_latest(office.desk.meters) + webhooks
-    text += metrics.AuditCollector(office.board, office.registry.vault.current().sites).text()
-    text += await asyncio.to_thread(metrics.ErasureCollector(office.erasures).text)
+    admin = admin_of(request)
+    webhooks = await asyncio.to_thread(metrics.WebhookCollector(admin.shared, admin.registry.settings.directory).text)
+    text = (
+        metrics.HostCollector(admin.shared, admin.database).text() + generate_latest(admin.decisions.meters) + webhooks
+    )
+    text += metrics.AuditCollector(admin.shared, admin.registry.vault.current().sites).text()
+    text += await asyncio.to_thread(metrics.ErasureCollector(admin.erasures).text)
     return Response(text, media_type=metrics.CONTENT_TYPE)
 
 
@@ -47,7 +49,7 @@ async def _healthz(_: Request) -> Response:
 
 async def _readyz(request: Request) -> Response:
     """Decisions need Redis, and go on without ClickHouse."""
-    if time.monotonic_ns() > office_of(request).board.host.lease_until_ns:
+    if time.monotonic_ns() > admin_of(request).shared.host.lease_until_ns:
         raise unavailable("this host has lost touch with the profile store")
     return await _healthz(request)
 
@@ -61,9 +63,12 @@ ROUTES: Routes = {
 }
 
 
-def make_app(office: Office) -> Starlette:
-    routes = [*guarded(ROUTES), Mount("/static", StaticFiles(packages=[("tracio.admin.dashboard", "static")]))]
+def make_app(admin: Admin) -> Starlette:
+    routes = [
+        *guarded(ROUTES),
+        Mount("/static", StaticFiles(packages=[("tracio.processes.admin.dashboard", "static")])),
+    ]
     app = Starlette(routes=routes, exception_handlers=dict.fromkeys((*FORESEEN, Exception), _refuse))
     app.router.redirect_slashes = False
-    app.state.office = office
+    app.state.admin = admin
     return app

@@ -6,8 +6,6 @@ import time
 from operator import attrgetter
 
 from tracio._core.base.errors import Refusal, unavailable
-from tracio.processes.admin.thread_pools import caller
-from tracio.processes.admin.state import Office
 from tracio.base.clock import now_ms
 from tracio.events.ingest.writer import START_WAIT_S
 from tracio.events.query.lookup import is_indexed, read_events
@@ -15,6 +13,8 @@ from tracio.events.query.newest import FLUSH_MS, RECENT_MS
 from tracio.events.query.scope import SiteEvents
 from tracio.events.query.stored import Key, Stored
 from tracio.events.query.velocity import Counts, TooBusy, velocities
+from tracio.processes.admin.state import Admin
+from tracio.processes.admin.thread_pools import caller
 
 ARRIVAL_WAIT_S = 2.0
 IN_TRANSIT_MS = 5_000  # an event this young may be in one table and not yet in the next
@@ -23,78 +23,76 @@ WRITER_POLL_S = 0.005
 STORE_POLL_S = 0.05
 
 
-async def written(office: Office, timestamp: int, deadline: float | None = None) -> bool:
+async def written(admin: Admin, timestamp: int, deadline: float | None = None) -> bool:
     """Waits until ClickHouse has all that this host identified up to `timestamp`. False if that takes too long."""
-    deadline = deadline or await _deadline(office)
+    deadline = deadline or await _deadline(admin)
     spooled_ms = min(timestamp, now_ms()) + FLUSH_MS  # the time may come from another host's clock
-    while office.writer.written_until_ms < spooled_ms:
+    while admin.writer.written_until_ms < spooled_ms:
         if time.monotonic() > deadline:
             return False
         if now_ms() >= spooled_ms:
-            office.writer.hurry()
+            admin.writer.hurry()
         await asyncio.sleep(max((spooled_ms - now_ms()) / 1000, WRITER_POLL_S))
     return True
 
 
-async def caught_up(office: Office) -> bool:
-    return await written(office, now_ms())
+async def caught_up(admin: Admin) -> bool:
+    return await written(admin, now_ms())
 
 
-async def searchable(office: Office, events: SiteEvents) -> None:
+async def searchable(admin: Admin, events: SiteEvents) -> None:
     """Waits until a search finds all but the last second's events, and any that this host has shown."""
-    await written(office, now_ms() - SEARCH_LAG_MS)
-    if (key := office.newest.last_shown.get(events.site.id)) and now_ms() - key.timestamp < IN_TRANSIT_MS:
+    await written(admin, now_ms() - SEARCH_LAG_MS)
+    if (key := admin.newest.last_shown.get(events.site.id)) and now_ms() - key.timestamp < IN_TRANSIT_MS:
         with contextlib.suppress(Refusal):  # it may have been erased or lost, and the search goes on without it
-            await _arrived(office, events, key)
-        if office.newest.last_shown.get(events.site.id) == key:
-            del office.newest.last_shown[events.site.id]
+            await _arrived(admin, events, key)
+        if admin.newest.last_shown.get(events.site.id) == key:
+            del admin.newest.last_shown[events.site.id]
 
 
-async def stored_event(office: Office, events: SiteEvents, event_id: str) -> Stored:
+async def stored_event(admin: Admin, events: SiteEvents, event_id: str) -> Stored:
     """The event with its updates, from wherever it is. It waits for ClickHouse only if no host can show it."""
     key = _key_of(events, event_id)
-    event, is_unwritten = await office.lookups.run_batched(office.newest.read, (events, key))
+    event, is_unwritten = await admin.lookups.run_batched(admin.newest.read, (events, key))
     if event is None:
-        return await _arrived(office, events, key)
+        return await _arrived(admin, events, key)
     if is_unwritten:
-        shown = office.newest.last_shown
+        shown = admin.newest.last_shown
         shown[events.site.id] = max(key, shown.get(events.site.id, key), key=attrgetter("timestamp"))
-    is_whole = (
-        is_unwritten or not _may_be_in_transit(office, key) or await office.lookups.run(is_indexed, events, event)
-    )
-    return event if is_whole else await _arrived(office, events, key)
+    is_whole = is_unwritten or not _may_be_in_transit(admin, key) or await admin.lookups.run(is_indexed, events, event)
+    return event if is_whole else await _arrived(admin, events, key)
 
 
-async def written_event(office: Office, events: SiteEvents, event_id: str) -> Stored:
+async def written_event(admin: Admin, events: SiteEvents, event_id: str) -> Stored:
     """The event, once ClickHouse has it: a worker that dies can no longer take it away."""
-    return await _arrived(office, events, _key_of(events, event_id))
+    return await _arrived(admin, events, _key_of(events, event_id))
 
 
-async def velocity_of(office: Office, events: SiteEvents, event: Stored) -> Counts:
+async def velocity_of(admin: Admin, events: SiteEvents, event: Stored) -> Counts:
     """Of an event that `events` has just read.
 
-    A very busy visitor, address or linked ID is counted in a lane of its own, where it holds up only its like.
+    A very busy visitor, address or linked ID is counted in a pool of its own, where it holds up only its like.
     """
-    count, request = office.newest.count, (events, event)
+    count, request = admin.newest.count, (events, event)
     try:
-        counts = await office.lookups.run_batched(count, request)
+        counts = await admin.lookups.run_batched(count, request)
     except TooBusy:
         try:
-            (counts,) = await office.lookups.run(count, [request])  # it may have been another of the batch
+            (counts,) = await admin.lookups.run(count, [request])  # it may have been another of the batch
         except TooBusy:
-            (counts,) = await office.counts.run(count, [request], quickly=False)
+            (counts,) = await admin.counts.run(count, [request], quickly=False)
     if counts is not None:
         return counts
-    await _arrived(office, events, event.key)
+    await _arrived(admin, events, event.key)
     try:
-        return (await office.lookups.run(velocities, events, [event], quickly=True))[0]
+        return (await admin.lookups.run(velocities, events, [event], quickly=True))[0]
     except TooBusy:
-        return (await office.counts.run(velocities, events, [event]))[0]
+        return (await admin.counts.run(velocities, events, [event]))[0]
 
 
-async def _deadline(office: Office) -> float:
+async def _deadline(admin: Admin) -> float:
     limit = time.monotonic() + START_WAIT_S
-    while office.writer.is_starting and time.monotonic() < limit:
+    while admin.writer.is_starting and time.monotonic() < limit:
         await asyncio.sleep(STORE_POLL_S)
     return time.monotonic() + ARRIVAL_WAIT_S
 
@@ -110,12 +108,12 @@ def _key_of(events: SiteEvents, event_id: str) -> Key:
     return key
 
 
-def _may_be_in_transit(office: Office, key: Key) -> bool:
+def _may_be_in_transit(admin: Admin, key: Key) -> bool:
     """Only another host's insert can be half done unseen, as this host's files stay in the spool until it ends."""
-    return office.database.is_shared and now_ms() - key.timestamp < IN_TRANSIT_MS
+    return admin.database.is_shared and now_ms() - key.timestamp < IN_TRANSIT_MS
 
 
-async def _arrived(office: Office, events: SiteEvents, key: Key) -> Stored:
+async def _arrived(admin: Admin, events: SiteEvents, key: Key) -> Stored:
     """The event, once it and the earlier ones that its velocity counts have reached ClickHouse."""
 
     def look(is_last_try: bool) -> Stored | None:
@@ -124,20 +122,20 @@ async def _arrived(office: Office, events: SiteEvents, key: Key) -> Stored:
         for event in read_events(events, [key]):
             if is_last_try or now_ms() - key.timestamp > IN_TRANSIT_MS or is_indexed(events, event):
                 return event
-        office.newest.hurry_others(events.site, key)
+        admin.newest.hurry_others(events.site, key)
         return None
 
-    deadline = await _deadline(office)
+    deadline = await _deadline(admin)
     if now_ms() - key.timestamp < IN_TRANSIT_MS:
-        await written(office, key.timestamp, deadline)
+        await written(admin, key.timestamp, deadline)
     while True:
-        is_due = key.timestamp + FLUSH_MS > office.writer.written_until_ms or now_ms() - key.timestamp < RECENT_MS
+        is_due = key.timestamp + FLUSH_MS > admin.writer.written_until_ms or now_ms() - key.timestamp < RECENT_MS
         is_last_try = time.monotonic() > deadline
-        if event := await office.lookups.run(look, is_last_try):
+        if event := await admin.lookups.run(look, is_last_try):
             return event
         if not is_due:
             raise _not_found()
         if is_last_try:
             raise unavailable("the event has not reached the store yet")
-        office.writer.hurry()
+        admin.writer.hurry()
         await asyncio.sleep(STORE_POLL_S)

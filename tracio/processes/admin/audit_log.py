@@ -12,11 +12,11 @@ from tracio.control.document import Site
 from tracio.decisions.keys import account_digest
 from tracio.events.ingest.queue import RowQueue
 from tracio.events.query.scope import SCAN, SiteEvents
+from tracio.stores.clickhouse.schema.spooled import AUDIT_ROWS
+from tracio.stores.clickhouse.schema.tables import AUDIT_LOG_DAYS
 from tracio.stores.journal.accounts import without
 from tracio.stores.journal.erasures import ErasureLog
 from tracio.stores.journal.store import JournalUnavailable
-from tracio.stores.clickhouse.schema.spooled import DEED_ROWS
-from tracio.stores.clickhouse.schema.tables import AUDIT_LOG_DAYS
 
 ERASE = "erase"
 
@@ -25,7 +25,7 @@ _NO_VISITOR = bytes(20)
 Subjects = Iterable[tuple[str, str]]  # each a kind and a value
 
 
-class Deed(msgspec.Struct):
+class AuditEntry(msgspec.Struct):
     time: int
     suffix: int
     author: str
@@ -42,7 +42,7 @@ class Place(NamedTuple):
 
 class AuditLog(RowQueue):
     def __init__(self, erasures: ErasureLog) -> None:
-        super().__init__(DEED_ROWS)
+        super().__init__(AUDIT_ROWS)
         self._erasures = erasures
 
     def add(self, site: Site, author: str, deed: str, subjects: Subjects = (), note: str = "") -> None:
@@ -50,7 +50,9 @@ class AuditLog(RowQueue):
         start, subjects = (site.id, _NO_VISITOR, now_ms(), secrets.randbits(32), author, deed), list(subjects)
         erased = set(subjects) if deed == ERASE else self._erased_among(site, subjects)
         for kind, value in subjects or [("", "")]:
-            self.put(DEED_ROWS.pack(*start, kind, "" if (kind, value) in erased else value, _digest(site, value), note))
+            self.put(
+                AUDIT_ROWS.pack(*start, kind, "" if (kind, value) in erased else value, _digest(site, value), note)
+            )
 
     def _erased_among(self, site: Site, subjects: list[tuple[str, str]]) -> set[tuple[str, str]]:
         visitor_ids = [value for kind, value in subjects if kind == "visitor"]
@@ -63,17 +65,17 @@ class AuditLog(RowQueue):
         return {("visitor", each) for each in visitors} | {("account", accounts[each]) for each in digests}
 
 
-def find_deeds(events: SiteEvents, subject: str, limit: int, before: Place | None = None) -> list[Deed]:
+def find_audit_entries(events: SiteEvents, subject: str, limit: int, before: Place | None = None) -> list[AuditEntry]:
     """Newest first, and of every subject if none is given. This blocks."""
     digest = _digest(events.site, subject) if subject else None
     start = now_ms() - AUDIT_LOG_DAYS * DAY_MS
     rows = events.query("audit_log", SCAN, digest=digest, start=start, before=before, limit=limit)
-    deeds = msgspec.convert(rows, list[Deed])
+    audit_entries = msgspec.convert(rows, list[AuditEntry])
     if accounts := events.erased_accounts:
-        for deed in deeds:
+        for deed in audit_entries:
             deed.note = without(note := deed.note.encode(), accounts.cut_from_text(note, deed.time)).decode()
             deed.subjects = ["" if accounts.erasure_of(each.encode(), deed.time) else each for each in deed.subjects]
-    return deeds
+    return audit_entries
 
 
 def _digest(site: Site, value: str) -> int:

@@ -8,14 +8,14 @@ from typing import Any
 
 import msgspec
 
-from tracio.events import comparison
+from tracio.base.errors import OperatorError
 from tracio.control.document import Site
 from tracio.control.nodes import private_socket
 from tracio.control.settings import Settings
 from tracio.decisions import history
-from tracio.base.errors import OperatorError
-from tracio.stores.clickhouse.opening import open_database
+from tracio.events import comparison
 from tracio.events.query.scope import SiteEvents
+from tracio.stores.clickhouse.opening import open_database
 from tracio.stores.journal.erasures import ErasureLog
 
 REPLY_TIMEOUT_S = 60.0
@@ -35,7 +35,7 @@ class Wanted(msgspec.Struct):
         return comparison.all_pairs(events, self.tag, self.start_ms)
 
 
-def office_socket(directory: Path) -> Path:
+def command_socket(directory: Path) -> Path:
     beside = private_socket(directory)
     return beside.with_name("rules.sock" if beside.parent == directory else f"{beside.name}.rules")
 
@@ -46,7 +46,7 @@ def ask_server(directory: Path, wanted: Wanted) -> Iterator[Any]:
     try:
         with socket.socket(socket.AF_UNIX) as connection, connection.makefile("rb") as lines:
             connection.settimeout(REPLY_TIMEOUT_S)
-            connection.connect(bytes(office_socket(directory)))
+            connection.connect(bytes(command_socket(directory)))
             connection.sendall(msgspec.json.encode(wanted) + b"\n")
             while page := decode(lines.readline()):
                 if isinstance(page, str):

@@ -7,26 +7,26 @@ import msgspec
 
 from tracio._core.base.errors import Refusal
 from tracio._core.base.limits import REQUEST_TIMEOUT_S
-from tracio.processes.admin.arrival import written
-from tracio.processes.admin.state import Office
 from tracio.base.clock import now_ms
 from tracio.base.errors import OperatorError
-from tracio.processes.admin.command_client import Wanted, office_socket
+from tracio.processes.admin.arrival import written
+from tracio.processes.admin.command_client import Wanted, command_socket
+from tracio.processes.admin.state import Admin
 from tracio.stores.clickhouse.schema.catalog import DatabaseError
 
 RETRY_S = 1.0
 
 
-async def serve_handovers(office: Office) -> None:
+async def serve_commands(admin: Admin) -> None:
     async def serve(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         with closing(writer), suppress(OSError, ValueError, msgspec.DecodeError):
             wanted = msgspec.json.decode(await asyncio.wait_for(reader.readline(), REQUEST_TIMEOUT_S), type=Wanted)
             try:
-                await _send(office, wanted, writer)
+                await _send(admin, wanted, writer)
             except (Refusal, DatabaseError, OperatorError) as error:
                 writer.write(msgspec.json.encode(str(error)) + b"\n")
 
-    path = office_socket(office.registry.settings.directory)
+    path = command_socket(admin.registry.settings.directory)
     while True:
         with suppress(OSError):  # a full disk must not stop decisions; a command says that it got no answer
             async with await asyncio.start_unix_server(serve, path) as server:
@@ -35,15 +35,15 @@ async def serve_handovers(office: Office) -> None:
         await asyncio.sleep(RETRY_S)
 
 
-async def _send(office: Office, wanted: Wanted, writer: asyncio.StreamWriter) -> None:
-    sites = {site.id: site for site in office.registry.vault.current().sites}
+async def _send(admin: Admin, wanted: Wanted, writer: asyncio.StreamWriter) -> None:
+    sites = {site.id: site for site in admin.registry.vault.current().sites}
     if wanted.site_id not in sites:
         raise OperatorError("it does not know this site yet")
-    if not await written(office, now_ms()):
+    if not await written(admin, now_ms()):
         raise OperatorError("some still wait for ClickHouse")
-    pages = wanted.pages(office.events(sites[wanted.site_id]))
+    pages = wanted.pages(admin.events(sites[wanted.site_id]))
     while True:
-        page = await office.scans.run(lambda: next(pages, []))
+        page = await admin.scans.run(lambda: next(pages, []))
         writer.write(msgspec.json.encode(page) + b"\n")
         await writer.drain()
         if not page:

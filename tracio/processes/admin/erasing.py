@@ -8,24 +8,24 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from tracio._core.base.errors import unavailable
-from tracio.processes.admin.arrival import written
-from tracio.processes.admin.inputs import bad
-from tracio.processes.admin.state import Office
-from tracio.processes.admin.shapes import Footprint
 from tracio.base.clock import now_ms
-from tracio.control.document import PRIVATE_URL
 from tracio.base.disk import make_room_to_erase
+from tracio.control.document import PRIVATE_URL
 from tracio.control.nodes import FAILURES
 from tracio.decisions.graph.links import links_of
 from tracio.decisions.keys import account_digest
+from tracio.decisions.lists.store import SiteLists
 from tracio.decisions.refill import SHARED_LAG_MS
 from tracio.events.query.accounts import Account, find_accounts, visitors_of
 from tracio.events.query.scope import SCAN, SiteEvents
+from tracio.privacy.profiles import erase_pairs, erase_profile, erase_recent
+from tracio.processes.admin.arrival import written
+from tracio.processes.admin.inputs import bad
+from tracio.processes.admin.shapes import Footprint
+from tracio.processes.admin.state import Admin
 from tracio.stores.journal.erasures import Erasure
 from tracio.stores.journal.store import JournalUnavailable
 from tracio.stores.journal.stream import announce
-from tracio.decisions.lists.store import SiteLists
-from tracio.privacy.profiles import erase_pairs, erase_profile, erase_recent
 from tracio.stores.redis.leases import hosts_behind
 
 log = logging.getLogger(__name__)
@@ -38,26 +38,26 @@ HOSTS_WAIT_S = 3  # a host that takes longer has probably died, and reads the jo
 HOSTS_POLL_S = 0.03
 
 
-async def require_all_written(office: Office) -> None:
+async def require_all_written(admin: Admin) -> None:
     """It waits longer than a read would, since a busy store is no reason to refuse a person's request."""
     until_ms, deadline = now_ms(), time.monotonic() + WRITER_WAIT_S
-    while not await written(office, until_ms):
-        if office.writer.is_failing or time.monotonic() > deadline:
+    while not await written(admin, until_ms):
+        if admin.writer.is_failing or time.monotonic() > deadline:
             raise unavailable("events still wait for the store, so the answer would be incomplete")
 
 
-async def others_follow(office: Office, positions: dict[str, int]) -> None:
+async def others_follow(admin: Admin, positions: dict[str, int]) -> None:
     """Until every host has read the journal up to the positions that `announce` gave."""
-    if PRIVATE_URL in office.registry.vault.current().nodes.values():  # there is no other
+    if PRIVATE_URL in admin.registry.vault.current().nodes.values():  # there is no other
         return
     deadline = time.monotonic() + HOSTS_WAIT_S
-    while await office.redis.run(hosts_behind, office.registry, positions) and time.monotonic() < deadline:
+    while await admin.redis.run(hosts_behind, admin.registry, positions) and time.monotonic() < deadline:
         await asyncio.sleep(HOSTS_POLL_S)
 
 
-async def visitors_with(office: Office, events: SiteEvents, linked_ids: list[str]) -> list[str]:
+async def visitors_with(admin: Admin, events: SiteEvents, linked_ids: list[str]) -> list[str]:
     """All that have an event, a decision or a pair with one of them."""
-    found = await office.scans.run(visitors_of, events, linked_ids, MAX_VISITORS_PER_ERASURE + 1) if linked_ids else {}
+    found = await admin.scans.run(visitors_of, events, linked_ids, MAX_VISITORS_PER_ERASURE + 1) if linked_ids else {}
     if any(len(own) > MAX_VISITORS_PER_ERASURE for own in found.values()):
         raise bad(
             "linked_id", f"has over {MAX_VISITORS_PER_ERASURE} visitors, so it is no one person's; erase each by ID"
@@ -65,7 +65,7 @@ async def visitors_with(office: Office, events: SiteEvents, linked_ids: list[str
     return sorted({visitor_id for own in found.values() for visitor_id in own})
 
 
-def footprint_of(office: Office, events: SiteEvents, visitor_ids: list[str], linked_ids: list[str]) -> Footprint:
+def footprint_of(admin: Admin, events: SiteEvents, visitor_ids: list[str], linked_ids: list[str]) -> Footprint:
     """What goes if these visitors and accounts are erased. This blocks."""
     nodes = [*(("visitor", each) for each in visitor_ids), *(("account", each) for each in linked_ids)]
     links = {
@@ -83,51 +83,51 @@ def footprint_of(office: Office, events: SiteEvents, visitor_ids: list[str], lin
         decisions=counts["decisions"],
         pairs=sum(link.is_confirmed for link in links),
         block_entries=[
-            each for each in SiteLists(office.registry, events.site.id).holding(nodes) if each.list == "block"
+            each for each in SiteLists(admin.registry, events.site.id).holding(nodes) if each.list == "block"
         ],
     )
 
 
-async def erase_visitors(office: Office, site_id: int, visitor_ids: list[str]) -> None:
+async def erase_visitors(admin: Admin, site_id: int, visitor_ids: list[str]) -> None:
     if visitor_ids:
-        await others_follow(office, await office.redis.run(_record, office, site_id, visitor_ids))
+        await others_follow(admin, await admin.redis.run(_record, admin, site_id, visitor_ids))
 
 
-async def erase_accounts(office: Office, events: SiteEvents, linked_ids: list[str]) -> None:
+async def erase_accounts(admin: Admin, events: SiteEvents, linked_ids: list[str]) -> None:
     """Their events, decisions and pairs. The visitors stay."""
     if not linked_ids:
         return
     until_ms = now_ms()
-    await asyncio.sleep(SHARED_LAG_MS / 1000 * office.database.is_shared)
-    await require_all_written(office)
+    await asyncio.sleep(SHARED_LAG_MS / 1000 * admin.database.is_shared)
+    await require_all_written(admin)
     digests = {each: account_digest(events.site, each) for each in linked_ids}
-    found = await office.scans.run(find_accounts, events.anew(), digests, until_ms, MAX_VISITORS_PER_ERASURE)
-    positions = await office.redis.run(_record_accounts, office, events.site.id, linked_ids, found)
-    office.lists.refresh()
+    found = await admin.scans.run(find_accounts, events.anew(), digests, until_ms, MAX_VISITORS_PER_ERASURE)
+    positions = await admin.redis.run(_record_accounts, admin, events.site.id, linked_ids, found)
+    admin.lists.refresh()
     with suppress(*FAILURES):  # the purger removes the pairs, and the rest expires within a day
         for start in range(0, len(found), ACCOUNTS_PER_TURN):
-            await office.redis.run(_erase_from_redis, office, found[start : start + ACCOUNTS_PER_TURN])
-    await others_follow(office, positions)
+            await admin.redis.run(_erase_from_redis, admin, found[start : start + ACCOUNTS_PER_TURN])
+    await others_follow(admin, positions)
 
 
-def _record_accounts(office: Office, site_id: int, linked_ids: list[str], found: list[Account]) -> dict[str, int]:
-    with _recording(office):
-        entries = office.erasures.add_accounts(erasure for erasure, _ in found)
-    positions = announce(office.registry, entries)
-    SiteLists(office.registry, site_id).withdraw_trust("account", linked_ids)
+def _record_accounts(admin: Admin, site_id: int, linked_ids: list[str], found: list[Account]) -> dict[str, int]:
+    with _recording(admin):
+        entries = admin.erasures.add_accounts(erasure for erasure, _ in found)
+    positions = announce(admin.registry, entries)
+    SiteLists(admin.registry, site_id).withdraw_trust("account", linked_ids)
     return positions
 
 
-def _erase_from_redis(office: Office, found: list[Account]) -> None:
-    nodes, control = office.registry.nodes, office.registry.vault.current()
+def _erase_from_redis(admin: Admin, found: list[Account]) -> None:
+    nodes, control = admin.registry.nodes, admin.registry.vault.current()
     for erasure, by_visitor in found:
         erase_pairs(nodes, control, erasure.site_id, erasure.digest, erasure.erased_at)
         erase_recent(nodes, control, erasure.site_id, erasure.digest, by_visitor)
 
 
 @contextmanager
-def _recording(office: Office) -> Iterator[None]:
-    make_room_to_erase(office.registry.settings.directory)
+def _recording(admin: Admin) -> Iterator[None]:
+    make_room_to_erase(admin.registry.settings.directory)
     try:
         yield
     except JournalUnavailable as error:
@@ -135,28 +135,28 @@ def _recording(office: Office) -> Iterator[None]:
         raise unavailable(
             "the erasure could not be recorded, as this host's disk is full or failing; send it again"
         ) from None
-    office.writer.hurry()
+    admin.writer.hurry()
 
 
-def _record(office: Office, site_id: int, visitor_ids: list[str]) -> dict[str, int]:
+def _record(admin: Admin, site_id: int, visitor_ids: list[str]) -> dict[str, int]:
     """Once it is in this host's log, an erasure is sure to be finished; the rest only makes that sooner."""
     erasures = [Erasure(site_id, visitor_id, now_ms()) for visitor_id in visitor_ids]
-    with _recording(office):
-        entries = office.erasures.add(erasures)
-    positions = announce(office.registry, entries)
+    with _recording(admin):
+        entries = admin.erasures.add(erasures)
+    positions = announce(admin.registry, entries)
     deadline = time.monotonic() + PROFILES_WAIT_S
     for visitor_id in visitor_ids:
-        if try_erase_profile(office, site_id, visitor_id) is None or time.monotonic() > deadline:
+        if try_erase_profile(admin, site_id, visitor_id) is None or time.monotonic() > deadline:
             break  # each try could take a timeout; the purger has the time
     with suppress(JournalUnavailable):  # an erased ID never comes back, so such an entry would trust nobody
-        SiteLists(office.registry, site_id).withdraw_trust("visitor", visitor_ids)
+        SiteLists(admin.registry, site_id).withdraw_trust("visitor", visitor_ids)
     log.info("erased visitors", extra={"site": site_id, "visitors": len(erasures)})
     return positions
 
 
-def try_erase_profile(office: Office, site_id: int, visitor_id: str) -> bool | None:
+def try_erase_profile(admin: Admin, site_id: int, visitor_id: str) -> bool | None:
     """Whether there was one; None if Redis could not tell."""
     try:
-        return erase_profile(office.registry.nodes, office.registry.vault.current(), site_id, visitor_id)
+        return erase_profile(admin.registry.nodes, admin.registry.vault.current(), site_id, visitor_id)
     except FAILURES:
         return None

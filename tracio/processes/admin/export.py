@@ -6,8 +6,6 @@ from collections.abc import AsyncIterator, Callable, Iterator
 import msgspec
 from starlette.responses import StreamingResponse
 
-from tracio.processes.admin.state import Office
-from tracio.processes.admin.present import present
 from tracio.decisions.graph.links import links_of
 from tracio.decisions.history import Search, all_decisions, events_naming
 from tracio.events.query.filters import Filters
@@ -15,16 +13,18 @@ from tracio.events.query.lookup import read_events
 from tracio.events.query.scope import SiteEvents
 from tracio.events.query.search import find_events
 from tracio.events.query.stored import Key, Stored
+from tracio.processes.admin.present import present
+from tracio.processes.admin.state import Admin
 
 EXPORT_PAGE = 500
 JSON_LINES = "application/x-ndjson"
 
 
-async def streamed(office: Office, chunks: Iterator[bytes], media_type: str) -> StreamingResponse:
+async def streamed(admin: Admin, chunks: Iterator[bytes], media_type: str) -> StreamingResponse:
     """The chunks may block."""
 
     async def next_chunk() -> bytes | None:
-        return await office.scans.run(lambda: next(chunks, None))
+        return await admin.scans.run(lambda: next(chunks, None))
 
     async def body(chunk: bytes | None) -> AsyncIterator[bytes]:
         while chunk is not None:

@@ -8,8 +8,8 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from tracio._core.base.errors import Refusal
-from tracio.processes.admin.state import Access, Office, office_of
 from tracio.events.query.scope import SiteEvents
+from tracio.processes.admin.state import Access, Admin, admin_of
 
 Handler = Callable[[Request], Awaitable[Response]]
 SiteHandler = Callable[[Request, SiteEvents], Awaitable[Response]]
@@ -33,19 +33,19 @@ def _endpoint(handlers: Mapping[str, SiteHandler | WithoutKey]) -> Handler:
         method = "GET" if request.method == "HEAD" else request.method
         if isinstance(handler := handlers[method], WithoutKey):
             return await handler.handler(request)
-        office = office_of(request)
-        access = admit(office, request.headers.get("authorization", ""), to_change=method != "GET")
+        admin = admin_of(request)
+        access = admit(admin, request.headers.get("authorization", ""), to_change=method != "GET")
         request.state.site, request.state.author = access.site, f"key {access.key.id}"
-        return await handler(request, office.events(access.site))
+        return await handler(request, admin.events(access.site))
 
     return endpoint
 
 
-def admit(office: Office, authorization: str, *, to_change: bool) -> Access:
+def admit(admin: Admin, authorization: str, *, to_change: bool) -> Access:
     scheme, _, secret_key = authorization.partition(" ")
     if scheme.lower() != "bearer" or not secret_key.strip():
         raise Refusal(403, "secret_api_key_required", "send the site's secret key as a bearer token")
-    if (access := office.access(secret_key)) is None:
+    if (access := admin.access(secret_key)) is None:
         raise Refusal(403, "secret_api_key_not_found", "no site has this secret key")
     if to_change and access.key.read_only:
         raise Refusal(403, "feature_not_enabled", "this key is read-only")

@@ -22,11 +22,11 @@ from tracio._core.base.limits import (
     MAX_URL_BYTES,
     REQUEST_TIMEOUT_S,
 )
-from tracio.processes.admin.risk_search import RiskSearch
 from tracio.base.clock import DAY_MS, now_ms
 from tracio.control.document import Site
 from tracio.events.query.filters import END_OF_TIME_MS, Filters, address_range
 from tracio.events.shapes import Outcome
+from tracio.processes.admin.risk_search import RiskSearch
 
 DEFAULT_SEARCH_DAYS = 7
 VISITOR_ID = re.compile(r"[A-Za-z0-9]{20}")

@@ -1,4 +1,4 @@
-"""The board's counters, summed over the workers, for Prometheus and the dashboard."""
+"""The shared memory's counters, summed over the workers, for Prometheus and the dashboard."""
 
 import sqlite3
 from collections import Counter
@@ -16,10 +16,10 @@ from prometheus_client.utils import floatToGoString
 from tracio._core.base.meters import BOUNDS_S, STAGES
 from tracio._core.events.result import MATCHES
 from tracio._core.risk.table import POSITIONS
-from tracio.base.shared_memory import Board
+from tracio.base.shared_memory import SharedMemory
 from tracio.control.document import Site
-from tracio.stores.clickhouse.database import Database
 from tracio.identity.estimate import ALL, Rate, counts_of, estimate
+from tracio.stores.clickhouse.database import Database
 from tracio.stores.journal.erasures import ErasureLog
 from tracio.stores.journal.store import JournalUnavailable
 from tracio.webhooks.queue import read_tallies
@@ -44,35 +44,35 @@ class StageTimes(NamedTuple):
         return lower
 
 
-def counters(board: Board) -> Counter[str]:
+def counters(shared: SharedMemory) -> Counter[str]:
     totals: Counter[str] = Counter()
-    for meters in board.meters:
+    for meters in shared.meters:
         totals.update(meters.counters())
     return totals
 
 
-def stage_times(board: Board, stage: str) -> StageTimes:
-    bins, totals = zip(*(meters.histogram(stage) for meters in board.meters), strict=True)
+def stage_times(shared: SharedMemory, stage: str) -> StageTimes:
+    bins, totals = zip(*(meters.histogram(stage) for meters in shared.meters), strict=True)
     return StageTimes([sum(counts) for counts in zip(*bins, strict=True)], sum(totals))
 
 
-class BoardCollector(Collector):
-    def __init__(self, board: Board, database: Database) -> None:
-        self._board = board
+class HostCollector(Collector):
+    def __init__(self, shared: SharedMemory, database: Database) -> None:
+        self._shared = shared
         self._database = database
 
     def text(self) -> bytes:
         return generate_latest(self)
 
     def collect(self) -> Iterator[Metric]:
-        board, host, counted = self._board, self._board.host, counters(self._board)
+        shared, host, counted = self._shared, self._shared.host, counters(self._shared)
         requests = CounterMetricFamily("tracio_requests", "Identification requests.", labels=["outcome"])
         for outcome in OUTCOMES:
             requests.add_metric([outcome], counted[outcome])
         yield requests
         findings = CounterMetricFamily("tracio_findings", "Visits with each finding of risk.", labels=["code"])
         for code, position in POSITIONS.items():
-            findings.add_metric([code], sum(meters.finding_count(position) for meters in board.meters))
+            findings.add_metric([code], sum(meters.finding_count(position) for meters in shared.meters))
         yield findings
         yield self._stages()
         for name, about, value in (
@@ -82,11 +82,11 @@ class BoardCollector(Collector):
             ("redis_commands", "Commands that workers sent to Redis.", counted["redis_commands"]),
             ("redis_errors", "Redis commands that failed or timed out.", counted["redis_errors"]),
             ("redis_disconnects", "Redis connections that were lost.", counted["redis_disconnects"]),
-            ("events_spooled", "Events written to the spool.", board.total("events_spooled")),
+            ("events_spooled", "Events written to the spool.", shared.total("events_spooled")),
             (
                 "events_dropped",
                 "Events lost to a full spool, or a full or failing disk.",
-                board.total("events_dropped"),
+                shared.total("events_dropped"),
             ),
             ("events_written", "Events inserted into ClickHouse.", host.events_written),
             ("events_rejected", "Events that ClickHouse refused, and that were set aside.", host.events_rejected),
@@ -97,10 +97,10 @@ class BoardCollector(Collector):
         ):
             yield CounterMetricFamily(f"tracio_{name}", about, value)
         for name, about, value in (
-            ("redis_nodes_down", "Redis nodes that a worker cannot reach.", nodes_down(board)),
-            ("connections", "Open connections on the public port.", board.total("connections")),
-            ("requests_in_flight", "Requests that wait for Redis.", board.total("in_flight")),
-            ("spool_bytes", "Events that wait on disk for ClickHouse.", board.spool_bytes),
+            ("redis_nodes_down", "Redis nodes that a worker cannot reach.", nodes_down(shared)),
+            ("connections", "Open connections on the public port.", shared.total("connections")),
+            ("requests_in_flight", "Requests that wait for Redis.", shared.total("in_flight")),
+            ("spool_bytes", "Events that wait on disk for ClickHouse.", shared.spool_bytes),
             ("disk_free_bytes", "Room on the data directory's disk.", host.disk_free_bytes),
             ("disk_floor_bytes", "With less room than this, events are dropped.", host.disk_floor_bytes),
             ("profiles_unsaved", "1 while the private Redis has no room for its file.", host.profiles_unsaved),
@@ -111,15 +111,15 @@ class BoardCollector(Collector):
     def _stages(self) -> Metric:
         family = HistogramMetricFamily("tracio_stage_seconds", "Time in each stage of a request.", labels=["stage"])
         for stage in STAGES:
-            times = stage_times(self._board, stage)
+            times = stage_times(self._shared, stage)
             buckets = list(zip(map(floatToGoString, BOUNDS_S), accumulate(times.bins), strict=True))
             family.add_metric([stage], buckets, times.total_s)
         return family
 
 
 class AuditCollector(Collector):
-    def __init__(self, board: Board, sites: Iterable[Site]) -> None:
-        self._tallies = board.tallies
+    def __init__(self, shared: SharedMemory, sites: Iterable[Site]) -> None:
+        self._tallies = shared.tallies
         self._sites = sites
 
     def text(self) -> bytes:
@@ -169,20 +169,22 @@ class ErasureCollector(Collector):
 class WebhookCollector(Collector):
     """It reads a file, so keep it off the event loop."""
 
-    def __init__(self, board: Board, directory: Path) -> None:
-        self._board = board
+    def __init__(self, shared: SharedMemory, directory: Path) -> None:
+        self._shared = shared
         self._directory = directory
 
     def text(self) -> bytes:
         return generate_latest(self)
 
     def collect(self) -> Iterator[Metric]:
-        dropped = sum(cells.dropped for cells in self._board.inboxes)
-        yield GaugeMetricFamily("tracio_webhook_inbox_bytes", "What waits for the courier.", self._board.inbox_bytes)
+        dropped = sum(cells.dropped for cells in self._shared.inboxes)
+        yield GaugeMetricFamily(
+            "tracio_webhook_inbox_bytes", "What waits for the webhook sender.", self._shared.inbox_bytes
+        )
         yield CounterMetricFamily("tracio_webhook_inbox_dropped", "Events and decisions that it never saw.", dropped)
         try:
             tallies = read_tallies(self._directory)
-        except sqlite3.Error:  # the courier reports it
+        except sqlite3.Error:  # the webhook sender reports it
             return
         for kind, name, about in (
             (GaugeMetricFamily, "waiting", "Deliveries that wait for a receiver."),
@@ -199,6 +201,6 @@ class WebhookCollector(Collector):
             yield family
 
 
-def nodes_down(board: Board) -> int:
+def nodes_down(shared: SharedMemory) -> int:
     """Every worker reaches for the same nodes, so a sum would count each several times."""
-    return max(int(worker.redis_nodes_down) for worker in board.workers)
+    return max(int(worker.redis_nodes_down) for worker in shared.workers)

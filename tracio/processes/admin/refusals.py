@@ -7,9 +7,9 @@ from starlette.requests import ClientDisconnect
 
 from tracio._core.base.errors import Refusal, unavailable
 from tracio.base.errors import OperatorError
-from tracio.stores.journal.store import JournalUnavailable
 from tracio.base.logs import Throttle
 from tracio.stores.clickhouse.schema.catalog import DatabaseError
+from tracio.stores.journal.store import JournalUnavailable
 
 log = logging.getLogger(__name__)
 _complaints = Throttle()

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from tracio.events.shapes import Event, Shape
 from tracio.decisions.lists.entries import ListEntry
+from tracio.events.shapes import Event, Shape
 
 
 class EventSearch(Shape):

@@ -15,10 +15,10 @@ from tracio._core.base.errors import Refusal
 from tracio._core.base.limits import REQUEST_TIMEOUT_S
 from tracio.processes.admin.api.decisions import decision
 from tracio.processes.admin.guard import admit
-from tracio.processes.admin.state import Office
 from tracio.processes.admin.protocol import Protocol
 from tracio.processes.admin.refusals import FORESEEN, refusal_for
 from tracio.processes.admin.shapes import Error, ErrorResponse
+from tracio.processes.admin.state import Admin
 
 log = logging.getLogger(__name__)
 
@@ -43,7 +43,7 @@ class _Call:
 
 
 class ShortcutProtocol(Protocol):
-    office: Office
+    admin: Admin
     _call: _Call | None = None  # whose body is still arriving
 
     def data_received(self, data: bytes) -> None:
@@ -77,10 +77,10 @@ class ShortcutProtocol(Protocol):
             self.tasks.add(task)
 
     async def _answer(self, call: _Call) -> None:
-        office = self.office
+        admin = self.admin
         try:
-            events = office.events(admit(office, call.authorization, to_change=True).site)
-            answer = await decision(office, events, call.event_id, call.body, call.idempotency_key)
+            events = admin.events(admit(admin, call.authorization, to_change=True).site)
+            answer = await decision(admin, events, call.event_id, call.body, call.idempotency_key)
         except Exception as error:
             if not isinstance(error, FORESEEN):
                 log.exception("a decision failed")
@@ -112,6 +112,6 @@ class ShortcutProtocol(Protocol):
         self.on_response_complete()
 
 
-def protocol_for(office: Office) -> type[ShortcutProtocol]:
+def protocol_for(admin: Admin) -> type[ShortcutProtocol]:
     """uvicorn takes a class, and gives it no argument of ours."""
-    return type("OfficeProtocol", (ShortcutProtocol,), {"office": office})
+    return type("AdminProtocol", (ShortcutProtocol,), {"admin": admin})

@@ -35,7 +35,7 @@ class Caller:
 
     site_id: int | None = None
     visitor_id: str = ""
-    lanes: set["Lane"] = field(default_factory=set)  # those that have begun to serve it
+    pools: set["ThreadPool"] = field(default_factory=set)  # those that have begun to serve it
 
 
 caller: ContextVar[Caller] = ContextVar("caller")
@@ -81,7 +81,7 @@ def _too_many() -> Refusal:
     return Refusal(429, "too_many_requests", "too many queries are waiting", {"Retry-After": 1})
 
 
-class Lane:
+class ThreadPool:
     """Each thread has its own connection. No site gets them all, so another's first query need not wait."""
 
     def __init__(
@@ -112,7 +112,7 @@ class Lane:
         A request's later work goes first, so that what was begun is finished.
         """
         who = caller.get(Caller())
-        queue, is_resumed = self._queues[who.site_id], self in who.lanes
+        queue, is_resumed = self._queues[who.site_id], self in who.pools
         if not is_resumed and self._is_stalled(queue):
             raise _too_many()
         ranks = (job.rank + 1 for job in reversed(queue.waiting) if job.visitor_id == who.visitor_id)
@@ -123,7 +123,7 @@ class Lane:
         self._advance(queue)
         try:
             await job.started.wait()
-            who.lanes.add(self)
+            who.pools.add(self)
             return await asyncio.wait_for(answer, self._timeout_s)
         except TimeoutError:
             raise unavailable("the store did not answer in time") from None

@@ -4,11 +4,11 @@ import logging
 
 import msgspec
 
+from tracio.base.errors import OperatorError
 from tracio.control.document import PRIVATE_NODE, PRIVATE_URL, Control, Layout
 from tracio.control.registry import KEY, Registry
 from tracio.control.sites import add_demo_site
 from tracio.control.urls import redact
-from tracio.base.errors import OperatorError
 from tracio.stores.redis.server import find_redis_server
 
 log = logging.getLogger(__name__)

@@ -12,11 +12,11 @@ from enum import Enum
 from pathlib import Path
 from typing import Any
 
-from tracio.base.shared_memory import Board
-from tracio.control.document import PRIVATE_URL
 from tracio.base.disk import SLICES, Disk
-from tracio.control.nodes import FAILURES, Client, Nodes
 from tracio.base.errors import OperatorError
+from tracio.base.shared_memory import SharedMemory
+from tracio.control.document import PRIVATE_URL
+from tracio.control.nodes import FAILURES, Client, Nodes
 from tracio.processes.supervisor.aof import AppendOnlyFiles
 
 log = logging.getLogger(__name__)
@@ -29,21 +29,21 @@ SAVE_TIMEOUT_S = 60.0
 Info = dict[str, Any]
 
 
-class _Room(Enum):
+class _Space(Enum):
     AMPLE = logging.INFO, "the disk has room again"
     LOW = logging.WARNING, "the disk is nearly full, so events are dropped; free some space"
     NONE = logging.ERROR, "the disk is full, so events are dropped; free some space"
 
 
-class RoomKeeper:
-    def __init__(self, directory: Path, board: Board) -> None:
+class DiskGuard:
+    def __init__(self, directory: Path, shared: SharedMemory) -> None:
         self._disk = Disk(directory)
         self._files = AppendOnlyFiles(directory)
         self._nodes = Nodes(directory)
-        self._cells = board.host
+        self._cells = shared.host
         self._cells.disk_floor_bytes = self._disk.floor_bytes
         self._redis: Client | None = None
-        self._room = _Room.AMPLE
+        self._room = _Space.AMPLE
         self._look_at = self._recover_at = self._rewrite_at = 0.0
 
     def include_redis(self) -> None:
@@ -124,7 +124,11 @@ class RoomKeeper:
         floor_bytes = self._cells.disk_floor_bytes
         self._cells.disk_free_bytes = free_bytes
         room = (
-            _Room.NONE if free_bytes < self._disk.full_bytes else _Room.LOW if free_bytes < floor_bytes else _Room.AMPLE
+            _Space.NONE
+            if free_bytes < self._disk.full_bytes
+            else _Space.LOW
+            if free_bytes < floor_bytes
+            else _Space.AMPLE
         )
         if room.value >= self._room.value:
             self._recover_at = time.monotonic() + RECOVERY_S

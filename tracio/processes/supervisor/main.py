@@ -1,4 +1,4 @@
-"""`tracio serve`: starts the private Redis, the back office, the workers and the courier; stops them in reverse."""
+"""`tracio serve`: starts the private Redis and the other processes, and stops them in reverse."""
 
 import logging
 import os
@@ -12,32 +12,31 @@ from contextlib import ExitStack
 import msgspec
 from setproctitle import setproctitle
 
-from tracio.base import fatal
-from tracio.base import logs
-from tracio.processes.admin.dashboard.sessions import DEMO_KEY, ticket_for
-from tracio.base.shared_memory import Board
-from tracio.control.document import PRIVATE_URL
+from tracio.base import fatal, logs
+from tracio.base.directory_lock import lock_directory
 from tracio.base.disk import Disk
+from tracio.base.errors import OperatorError
+from tracio.base.scratch import clear_leftovers
+from tracio.base.shared_memory import SharedMemory
+from tracio.control.document import PRIVATE_URL
 from tracio.control.nodes import private_socket
 from tracio.control.registry import Registry
-from tracio.base.scratch import clear_leftovers
 from tracio.control.settings import Settings
 from tracio.control.sites import DEMO_SITE
 from tracio.control.webhooks import has_webhooks
-from tracio.base.errors import OperatorError
-from tracio.stores.clickhouse.opening import require_database
 from tracio.identity.weights import load_weights
-from tracio.processes.launch import Launch
 from tracio.migrations.upgrade import upgrade
-from tracio.stores.redis.leases import LEASE_S
-from tracio.stores.redis.server import redis_command
-from tracio.processes.supervisor import systemd
-from tracio.processes import locks as claims
+from tracio.processes.admin.dashboard.sessions import DEMO_KEY, ticket_for
+from tracio.processes.launch import Launch
+from tracio.processes.supervisor import ports, systemd
 from tracio.processes.supervisor.aof import AppendOnlyFiles
 from tracio.processes.supervisor.bootstrap import bootstrap
 from tracio.processes.supervisor.children import Child, RedisChild, own_command
-from tracio.processes.supervisor.disk_guard import RoomKeeper
+from tracio.processes.supervisor.disk_guard import DiskGuard
 from tracio.processes.supervisor.sync import Sync
+from tracio.stores.clickhouse.opening import require_database
+from tracio.stores.redis.leases import LEASE_S
+from tracio.stores.redis.server import redis_command
 from tracio.webhooks import inbox
 
 log = logging.getLogger(__name__)
@@ -57,18 +56,18 @@ class Supervisor:
         self._settings = settings
         self._stack = stack
         self._registry = Registry(settings, notify=notify)
-        self._board = Board.create(settings.workers)
+        self._shared = SharedMemory.create(settings.workers)
         self._children: list[Child] = []
         self._is_stopping = False
-        self._has_courier = False
+        self._has_webhook_sender = False
         self._tidy_at = 0.0
         self._complaints = logs.Throttle()
-        self._room = RoomKeeper(settings.directory, self._board)
+        self._disk_guard = DiskGuard(settings.directory, self._shared)
         Disk(settings.directory).make_room()
-        self._lock = claims.lock_directory(settings.directory)
+        self._lock = lock_directory(settings.directory)
         inherited = dict(enumerate(systemd.inherited_sockets()))
-        self._public = inherited.get(0) or claims.listen(settings.host, settings.port, "--port")
-        self._admin = inherited.get(1) or claims.listen(settings.admin_host, settings.admin_port, "--admin-port")
+        self._public = inherited.get(0) or ports.listen(settings.host, settings.port, "--port")
+        self._admin = inherited.get(1) or ports.listen(settings.admin_host, settings.admin_port, "--admin-port")
 
     def run(self) -> None:
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
@@ -76,8 +75,8 @@ class Supervisor:
         upgrade(self._settings)
         if PRIVATE_URL in bootstrap(self._registry).nodes.values():
             self._start_redis()
-        self._room.watch()
-        sync = Sync(self._registry, self._board)
+        self._disk_guard.watch()
+        sync = Sync(self._registry, self._shared)
         if not has_webhooks(self._registry.vault.current()):
             inbox.clear(self._settings.directory)
         self._start_processes(sync)
@@ -97,12 +96,12 @@ class Supervisor:
 
     def _look_after_files(self) -> None:
         try:
-            self._room.watch()
+            self._disk_guard.watch()
             if time.monotonic() >= self._tidy_at:
                 self._tidy_at = time.monotonic() + TIDY_S
                 self._registry.vault.mend()
                 clear_leftovers(self._settings.directory)
-                self._start_courier_if_needed()
+                self._start_webhook_sender_if_needed()
         except (OperatorError, OSError) as error:
             if self._complaints.is_due():
                 log.error("cannot look after the data directory", extra={"reason": str(error)})
@@ -118,38 +117,38 @@ class Supervisor:
         except OperatorError as error:
             files.check()
             raise files.refusal(str(error), "mend what its log names; or ") from None
-        self._room.include_redis()
-        self._stack.callback(self._room.save)
+        self._disk_guard.include_redis()
+        self._stack.callback(self._disk_guard.save)
 
     def _start_processes(self, sync: Sync) -> None:
-        board = self._board
+        shared = self._shared
         # Workers start on the document that this host has just read, so the first lease needs no word from them.
-        for cells in board.workers:
+        for cells in shared.workers:
             cells.revision = self._registry.vault.current().revision
-        sync.pulse()
-        if not board.host.lease_until_ns:
+        sync.sync()
+        if not shared.host.lease_until_ns:
             log.warning("no Redis node takes writes, so answers are degraded", extra={"lease_s": LEASE_S})
         sync.start()
         self._stack.callback(sync.stop)
-        self._adopt([self._launch("office", 0, self._admin, lambda: board.host.office_heartbeat_ns)])
+        self._adopt([self._launch("admin", 0, self._admin, lambda: shared.host.admin_heartbeat_ns)])
         self._adopt(
             [
                 self._launch("worker", index, self._public, lambda cells=cells: cells.heartbeat_ns)  # type: ignore[misc]
-                for index, cells in enumerate(board.workers)
+                for index, cells in enumerate(shared.workers)
             ]
         )
         # The port must close with the workers' copies, or connections would queue on it with nobody to accept them.
         self._stack.callback(self._public.close)
         self._wait_until(lambda: all(child.is_ready for child in self._children))
 
-    def _start_courier_if_needed(self) -> None:
-        if not self._has_courier and has_webhooks(self._registry.vault.current()):
-            self._adopt([self._launch("courier", 0, None, lambda: self._board.host.courier_heartbeat_ns)])
-            self._has_courier = True
+    def _start_webhook_sender_if_needed(self) -> None:
+        if not self._has_webhook_sender and has_webhooks(self._registry.vault.current()):
+            self._adopt([self._launch("webhooks", 0, None, lambda: self._shared.host.webhooks_heartbeat_ns)])
+            self._has_webhook_sender = True
 
     def _launch(self, role: str, index: int, listening: socket.socket | None, heartbeat_ns: Callable[[], int]) -> Child:
-        launch = Launch(self._settings, self._board.descriptor, listening.fileno() if listening else None, index)
-        descriptors = [self._lock, launch.board_descriptor, *([listening.fileno()] if listening else [])]
+        launch = Launch(self._settings, self._shared.descriptor, listening.fileno() if listening else None, index)
+        descriptors = [self._lock, launch.shared_descriptor, *([listening.fileno()] if listening else [])]
         return Child(f"{role} {index}", own_command(role), descriptors, msgspec.json.encode(launch), heartbeat_ns)
 
     def _adopt(self, group: Sequence[Child]) -> None:
@@ -173,17 +172,17 @@ class Supervisor:
             time.sleep(0.02)
 
     def _announce(self) -> None:
-        public, admin = claims.url_of(self._public), claims.url_of(self._admin)
+        public, admin = ports.url_of(self._public), ports.url_of(self._admin)
         lines = ["tracio is ready", f"  public port  {public}", f"  dashboard    {admin}"]
         for site in self._registry.vault.current().sites:
             if site.name == DEMO_SITE:
                 directory = shlex.quote(str(self._registry.settings.directory))
-                ports = f"--port {self._public.getsockname()[1]} --admin-port {self._admin.getsockname()[1]}"
+                flags = f"--port {self._public.getsockname()[1]} --admin-port {self._admin.getsockname()[1]}"
                 lines += [
                     f"  demo page    {public}/demo?key={site.public_key}",
                     f"  its visits   {admin}/login?ticket={ticket_for(site, DEMO_KEY)}  (read-only, for 12 hours)",
                     f"  its key      tracio site add-key {DEMO_SITE} --data-dir {directory}",
-                    f"  more to see  tracio demo seed --data-dir {directory} {ports}",
+                    f"  more to see  tracio demo seed --data-dir {directory} {flags}",
                 ]
         print("\n".join(lines), flush=True)
 
@@ -194,7 +193,7 @@ def serve(settings: Settings, notify: Callable[[str], None]) -> None:
     logs.configure("supervisor", settings.log_level)
     fatal.fail_with_threads()
     os.umask(0o077)
-    claims.raise_file_limit()
+    ports.raise_file_limit()
     load_weights(settings.weights)
     require_database(settings)
     try:

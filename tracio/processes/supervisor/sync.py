@@ -1,4 +1,4 @@
-"""This host's pulse: it trades the control document and the journal with Redis, and renews its lease."""
+"""Exchanges the control document and the journal with Redis twice a second, and renews this host's lease."""
 
 import logging
 import secrets
@@ -7,15 +7,15 @@ import threading
 import time
 
 from tracio.addresses.proxy_watch import AddressWatch
-from tracio.base.shared_memory import Board
+from tracio.base.errors import OperatorError
+from tracio.base.logs import Throttle
+from tracio.base.shared_memory import SharedMemory
 from tracio.control.nodes import Client, remember_members
 from tracio.control.registry import KEY, Registry, publish
 from tracio.control.vault import HEADER_BYTES, header_of, is_outdated
-from tracio.base.errors import OperatorError
+from tracio.migrations import m0004_redis
 from tracio.stores.journal.exchange import Exchange
 from tracio.stores.journal.store import Journal
-from tracio.base.logs import Throttle
-from tracio.migrations import m0004_redis
 from tracio.stores.redis import leases
 
 log = logging.getLogger(__name__)
@@ -24,21 +24,21 @@ INTERVAL_S = 0.5
 
 
 class Sync(threading.Thread):
-    def __init__(self, registry: Registry, board: Board) -> None:
+    def __init__(self, registry: Registry, shared: SharedMemory) -> None:
         super().__init__(name="sync", daemon=True)
         self._registry = registry
-        self._board = board
+        self._shared = shared
         self._has_served = (registry.settings.directory / "spool").exists()
         self._exchange = Exchange(Journal.open(registry.settings.directory), registry.vault.current().journal_key)
         self._host = f"{socket.gethostname()}-{secrets.token_hex(4)}"
         self._stopping = threading.Event()
         self._complaints = Throttle()
         self._had_lapsed = False
-        self._addresses = AddressWatch(board, registry.settings.directory)
+        self._addresses = AddressWatch(shared, registry.settings.directory)
 
     def run(self) -> None:
         while not self._stopping.wait(INTERVAL_S):
-            self.pulse()
+            self.sync()
             self._addresses.look()
 
     def stop(self) -> None:
@@ -49,10 +49,10 @@ class Sync(threading.Thread):
             control.nodes, control.layout.is_cluster, lambda client: leases.release(client, self._host)
         )
 
-    def pulse(self) -> None:
-        """Whatever goes wrong, the next pulse tries again."""
+    def sync(self) -> None:
+        """Whatever goes wrong, the next sync tries again."""
         try:
-            failures = self._pulse()
+            failures = self._sync()
         except Exception as error:
             failures = {"this host": error}
             if self._complaints.is_due():
@@ -63,7 +63,7 @@ class Sync(threading.Thread):
         self._report_lease(failures)
 
     def _report_lease(self, failures: dict[str, Exception]) -> None:
-        has_lapsed = 0 < self._board.host.lease_until_ns < time.monotonic_ns()
+        has_lapsed = 0 < self._shared.host.lease_until_ns < time.monotonic_ns()
         if has_lapsed and not self._had_lapsed:
             reasons = {name: str(error) for name, error in failures.items()}
             log.error("this host's lease has lapsed, so it answers without Redis", extra={"reasons": reasons})
@@ -71,12 +71,12 @@ class Sync(threading.Thread):
             log.info("this host has its lease again")
         self._had_lapsed = has_lapsed
 
-    def _pulse(self) -> dict[str, Exception]:
+    def _sync(self) -> dict[str, Exception]:
         """Returns the nodes that failed."""
         started_ns = time.monotonic_ns()
         control = self._registry.vault.current()
         own = header_of(control)
-        in_use = min(worker.revision for worker in self._board.workers)
+        in_use = min(worker.revision for worker in self._shared.workers)
 
         emptied: list[Client] = []
 
@@ -103,7 +103,7 @@ class Sync(threading.Thread):
         self._has_served |= bool(copies)
         self._registry.absorb(copies)
         # A live lease holds back ring changes until the workers follow. A lapsed one must first catch up.
-        is_live = started_ns < self._board.host.lease_until_ns
+        is_live = started_ns < self._shared.host.lease_until_ns
         if copies and (is_live or in_use == self._registry.vault.current().revision):
-            self._board.host.lease_until_ns = started_ns + leases.LEASE_S * 10**9
+            self._shared.host.lease_until_ns = started_ns + leases.LEASE_S * 10**9
         return failures

@@ -22,21 +22,21 @@ from tracio._core.server.guards import RateLimiter, RecentRequests
 from tracio._core.server.http import Listener
 from tracio._core.server.pipeline import Pipeline
 from tracio._core.server.proxies import TrustedProxies
+from tracio.addresses.loader import Loader
+from tracio.base.logs import Throttle
 from tracio.control.document import Control
 from tracio.control.sites import is_local, read_origins
 from tracio.control.vault import Vault
 from tracio.events.ingest.flusher import Flusher
 from tracio.events.ingest.spool import Spool
-from tracio.identity.weights import load_weights
-from tracio.addresses.loader import Loader
-from tracio.stores.journal.follower import Follower
-from tracio.processes.launch import BACKLOG, Launch
-from tracio.base.logs import Throttle
 from tracio.events.sealed import Sealer
-from tracio.stores.redis.sites import SiteStores
-from tracio.webhooks.inbox import Inbox
+from tracio.identity.weights import load_weights
+from tracio.processes.launch import BACKLOG, Launch
 from tracio.processes.worker import balance
 from tracio.processes.worker.pages import Pages
+from tracio.stores.journal.follower import Follower
+from tracio.stores.redis.sites import SiteStores
+from tracio.webhooks.inbox import Inbox
 
 log = logging.getLogger(__name__)
 
@@ -51,15 +51,15 @@ class Worker:
     def __init__(self, launch: Launch) -> None:
         self._settings = settings = launch.settings
         self._index = launch.index
-        self._board = board = launch.board()
-        self._cells, meters = board.workers[launch.index], board.meters[launch.index]
+        self._shared = shared = launch.shared()
+        self._cells, meters = shared.workers[launch.index], shared.meters[launch.index]
         self._vault = Vault(settings)
         self._model = Model(load_weights(settings.weights))
-        inbox = Inbox(Vault(settings), board, board.inboxes[launch.index])  # a vault apart, for the flush thread
+        inbox = Inbox(Vault(settings), shared, shared.inboxes[launch.index])  # a vault apart, for the flush thread
         self._flusher = Flusher(
-            Spool(settings.directory), settings.spool_limit_mb << 20, board, self._cells, inbox.offer
+            Spool(settings.directory), settings.spool_limit_mb << 20, shared, self._cells, inbox.offer
         )
-        self._flusher.batcher.mirror_in(board.mirrors[launch.index])
+        self._flusher.batcher.mirror_in(shared.mirrors[launch.index])
         outbox = Outbox(asyncio.get_running_loop())
         self._stores = SiteStores(settings.directory, outbox, meters)
         self._pages = Pages(launch.settings.admin_port)
@@ -67,10 +67,10 @@ class Worker:
             outbox,
             meters,
             self._flusher.batcher,
-            RateLimiter(board.rate_slots, settings.rate_limit, board.host.rate_seed),
-            RecentRequests(board.request_slots),
+            RateLimiter(shared.rate_slots, settings.rate_limit, shared.host.rate_seed),
+            RecentRequests(shared.request_slots),
         )
-        self._pipeline.audit(board.tallies[launch.index], settings.audit_every)
+        self._pipeline.audit(shared.tallies[launch.index], settings.audit_every)
         proxies = TrustedProxies(settings.trusted_networks, settings.forwarded_header, settings.proxy_hops)
         self._listener = Listener(
             Dispatcher(self._pipeline, proxies, self._pages, self._refresh, self._warn_of_proxy), settings.idle_timeout
@@ -85,11 +85,11 @@ class Worker:
         loop, stopping = asyncio.get_running_loop(), asyncio.Event()
         loop.add_signal_handler(signal.SIGTERM, stopping.set)
         async with asyncio.TaskGroup() as group:
-            chores = [group.create_task(self._tick())]
+            tasks = [group.create_task(self._tick())]
             await self._journal.catch_up()
             await self._address_data.catch_up()
             await self._follow_once()
-            chores += group.create_task(self._follow()), group.create_task(self._address_data.follow())
+            tasks += group.create_task(self._follow()), group.create_task(self._address_data.follow())
             self._flusher.start()
             balance.keep_to_a_core(self._index, self._settings.workers)
             listening.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, SEND_BUFFER_BYTES)  # connections inherit it
@@ -106,8 +106,8 @@ class Worker:
                 server.close()
             await self._drain(listening)
             await self._stores.close()
-            for chore in chores:
-                chore.cancel()
+            for task in tasks:
+                task.cancel()
         self._flusher.stop(DRAIN_S)
 
     async def _drain(self, listening: socket.socket) -> None:
@@ -135,7 +135,7 @@ class Worker:
             if ticks % (1000 // REDIS_TICK_MS) == 0:
                 self._listener.tick()
                 self._report_shedding()
-            self._pipeline.lease_until_ns = self._board.host.lease_until_ns
+            self._pipeline.lease_until_ns = self._shared.host.lease_until_ns
             self._cells.connections = len(self._listener.connections)
             self._cells.in_flight = self._pipeline.in_flight
             self._cells.redis_nodes_down = sum(not node.connection.is_up for node in nodes)
@@ -143,7 +143,7 @@ class Worker:
                 self._cells.heartbeat_ns = time.monotonic_ns()
             answers_per_s = (self._listener.answers - answers) * 1000 / REDIS_TICK_MS
             answers = self._listener.answers
-            self._listener.surplus = balance.surplus(self._cells, self._board.workers, answers_per_s)
+            self._listener.surplus = balance.surplus(self._cells, self._shared.workers, answers_per_s)
             await asyncio.sleep(REDIS_TICK_MS / 1000)
 
     async def _follow(self) -> None:
@@ -192,8 +192,8 @@ class Worker:
             self._shed = shed
 
     def _warn_of_proxy(self) -> None:
-        if not self._board.host.has_warned_of_proxy:
-            self._board.host.has_warned_of_proxy = True
+        if not self._shared.host.has_warned_of_proxy:
+            self._shared.host.has_warned_of_proxy = True
             log.warning(
                 f"ignoring {self._settings.forwarded_header} from a peer that is not trusted; if it is your proxy, "
                 "name it with --trusted-proxy, or all visitors will share its address"

@@ -8,11 +8,11 @@ from typing import Any
 import jinja2
 
 from tracio._core.events.rows import RowFormat
+from tracio.base.sql import template
 from tracio.stores.clickhouse.schema.catalog import Catalog
 from tracio.stores.clickhouse.schema.migrate import migrate, plan
 from tracio.stores.clickhouse.schema.spooled import table_of
 from tracio.stores.clickhouse.schema.topology import ONE_SERVER, Topology
-from tracio.base.sql import template
 
 MAX_QUERY_BYTES = 32 << 20  # 2,000 of the longest linked IDs, escaped, take 8 MB each time that a query lists them
 

@@ -13,10 +13,10 @@ import msgspec
 
 from tracio._core.events.rows import RowFormat
 from tracio.base.disk import Disk
+from tracio.base.sql import literal
 from tracio.stores.clickhouse import definitions
 from tracio.stores.clickhouse.database import MAX_QUERY_BYTES, Database, Limits, insert_into
 from tracio.stores.clickhouse.schema.catalog import DatabaseError
-from tracio.base.sql import literal
 
 # The three compile_* settings are off because the JIT cannot run under systemd's MemoryDenyWriteExecute.
 # The rest spare small queries two hand-overs between threads, and a cache that they never hit.

@@ -3,8 +3,8 @@
 from contextlib import closing
 from importlib.util import find_spec
 
-from tracio.control.settings import Settings
 from tracio.base.errors import OperatorError
+from tracio.control.settings import Settings
 from tracio.stores.clickhouse.database import Database
 from tracio.stores.clickhouse.schema.catalog import DatabaseError, Unsupported
 

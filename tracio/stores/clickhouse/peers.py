@@ -13,14 +13,14 @@ import time
 from collections.abc import Mapping
 from typing import NamedTuple, Self
 
+from tracio.base.errors import OperatorError
+from tracio.base.logs import Throttle
+from tracio.base.sql import template
 from tracio.control.document import PRIVATE_URL
 from tracio.control.nodes import Client
 from tracio.control.registry import Registry
-from tracio.base.errors import OperatorError
 from tracio.stores.clickhouse.database import Database
-from tracio.base.logs import Throttle
 from tracio.stores.clickhouse.schema.catalog import DatabaseError
-from tracio.base.sql import template
 
 log = logging.getLogger(__name__)
 

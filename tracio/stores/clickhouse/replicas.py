@@ -7,8 +7,8 @@ A replica that was away is not used until it has caught up.
 from collections.abc import Callable
 from typing import Any
 
-from tracio.stores.clickhouse.schema.topology import Topology
 from tracio.base.sql import template
+from tracio.stores.clickhouse.schema.topology import Topology
 
 MAX_DELAY_S = 2  # of a replica that is used
 QUORUM_TIMEOUT_MS = 5_000

@@ -12,14 +12,14 @@ from clickhouse_driver import errors
 from clickhouse_driver.util.helpers import parse_url
 
 from tracio._core.events.rows import RowFormat
+from tracio.base.sql import quoted, template
 from tracio.stores.clickhouse import replicas
 from tracio.stores.clickhouse.database import MAX_QUERY_BYTES, Database, Limits, insert_into
 from tracio.stores.clickhouse.native import Client
-from tracio.stores.clickhouse.unlogged import UNLOGGED, detach_texts
 from tracio.stores.clickhouse.schema.catalog import Catalog, DatabaseError, require_version
 from tracio.stores.clickhouse.schema.migrate import BY_HAND, create_database, plan
 from tracio.stores.clickhouse.schema.topology import Topology, find_topology
-from tracio.base.sql import quoted, template
+from tracio.stores.clickhouse.unlogged import UNLOGGED, detach_texts
 
 log = logging.getLogger(__name__)
 

@@ -1,22 +1,22 @@
-"""What the journal does on each of the host's pulses: a little upkeep, then a trade with each Redis node."""
+"""What the journal does on each of the host's syncs: a little upkeep, then a trade with each Redis node."""
 
 import logging
 import threading
 import time
 
 from tracio.base.clock import HOUR_MS, now_ms
+from tracio.base.logs import Throttle
 from tracio.control.nodes import Client
 from tracio.stores.journal.replica import ENTRIES_PER_STEP, Replica
 from tracio.stores.journal.rows import FILE, State
 from tracio.stores.journal.store import Journal, JournalUnavailable
 from tracio.stores.journal.stream import Stream, position
-from tracio.base.logs import Throttle
 
 log = logging.getLogger(__name__)
 
 BUDGET_S = 0.35  # no further step starts after this; the lease is renewed between calls
 WAIT_S = 1.0
-PATROL_ENTRIES = 100
+VERIFIED_PER_SYNC = 100
 SWEEP_S = 60.0
 MAX_SWEEP_MS = HOUR_MS  # so that a clock that jumps ahead by years does not take every entry with it
 MEND_REST_S = 5.0
@@ -30,7 +30,7 @@ class Exchange:
         self._journal = Journal(journal.directory, WAIT_S)
         self._replicas: dict[Client, tuple[str, Replica]] = {}
         self._upkeep = threading.Lock()
-        self._patrolled = 0
+        self._verified_seq = 0
         self._sweep_after = self._mend_after = 0.0
         self._complaints, self._progress = Throttle(), Throttle()
 
@@ -76,7 +76,7 @@ class Exchange:
                 self._mend_after = time.monotonic() + MEND_REST_S  # stays only if it fails
                 self._journal.mend_index()
                 self._mend_after = 0
-            self._patrolled = self._journal.patrol(self._patrolled, PATROL_ENTRIES)
+            self._verified_seq = self._journal.verify(self._verified_seq, VERIFIED_PER_SYNC)
             if time.monotonic() >= self._sweep_after:
                 self._sweep_after = time.monotonic() + SWEEP_S
                 self._sweep(state.horizon)

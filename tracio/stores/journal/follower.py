@@ -14,14 +14,14 @@ from tracio._core.base.digest import fast_hash
 from tracio._core.base.errors import unavailable
 from tracio._core.identity.erased import ErasedVisitors
 from tracio.base.clock import now_ms
+from tracio.base.logs import Throttle
 from tracio.stores.journal import index
 from tracio.stores.journal.entries import INDEXED
 from tracio.stores.journal.rows import SQL, State, connect, select, state_of
-from tracio.base.logs import Throttle
 
 log = logging.getLogger(__name__)
 
-CAUGHT_UP_AFTER_MS = 3_000  # without an exchange that fell short; longer than any pause between pulses
+CAUGHT_UP_AFTER_MS = 3_000  # without an exchange that fell short; longer than any pause between syncs
 MAX_CATCH_UP_S = 240.0
 ASK_WAIT_S = 1.0
 MAX_DOUBTS = 2  # between two turns, before damage is reported; a read that races a write causes one
@@ -51,10 +51,10 @@ class Follower:
 
     def follow(self, wait_s: float = 0) -> None:
         """Additions show in the mapped table at once. This follows a new file, and learns which serial is due."""
-        with suppress(OSError, ValueError):  # missing or empty, until the next pulse
+        with suppress(OSError, ValueError):  # missing or empty, until the next sync
             if self._doubts >= MAX_DOUBTS and self._reports.is_due():
                 self._file = self._stamp = None
-                os.utime(self._path)  # the next pulse then checks every byte
+                os.utime(self._path)  # the next sync then checks every byte
             self._doubts = 0
             status = self._path.stat()
             if index.stamp_of(status) != self._stamp:

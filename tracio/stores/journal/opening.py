@@ -11,10 +11,10 @@ from pathlib import Path
 from tracio.base.clock import now_ms
 from tracio.base.errors import OperatorError
 from tracio.base.files import locked
+from tracio.base.formats import Format
 from tracio.stores.journal import index
 from tracio.stores.journal.entries import erasure
 from tracio.stores.journal.rows import FILE, SCHEMA, SQL, connect, format_of, is_damage, state_of
-from tracio.base.formats import Format
 
 log = logging.getLogger(__name__)
 

@@ -4,9 +4,9 @@ import logging
 import time
 
 from tracio.base.clock import DAY_MS, now_ms
+from tracio.base.logs import Throttle
 from tracio.stores.journal.store import Journal
 from tracio.stores.journal.stream import Stream, Survey, pages, position
-from tracio.base.logs import Throttle
 
 log = logging.getLogger(__name__)
 

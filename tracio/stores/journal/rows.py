@@ -8,8 +8,8 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tracio.stores.journal.entries import Entry, checksum
 from tracio.base.formats import Format
+from tracio.stores.journal.entries import Entry, checksum
 
 
 def named_statements(script: str) -> dict[str, str]:
@@ -80,7 +80,7 @@ def select(db: sqlite3.Connection, name: str, *values: Any) -> Iterator[tuple[in
         yield row[0], entry
 
 
-def patrol(db: sqlite3.Connection, seq: int, limit: int) -> int:
+def verify(db: sqlite3.Connection, seq: int, limit: int) -> int:
     """Looks for damage in the entries after `seq`. Returns where to go on, which is 0 after the last."""
     rows = list(select(db, "since", seq, limit))
     if any(list(select(db, "get", *entry[:3])) != [(place, entry)] for place, entry in rows):

@@ -15,7 +15,7 @@ from tracio.base.errors import OperatorError
 from tracio.stores.journal import opening
 from tracio.stores.journal.entries import NEVER, Entry, Kind, checksum, decode, encode
 from tracio.stores.journal.index import Index
-from tracio.stores.journal.rows import FILE, SQL, State, connect, is_damage, patrol, select, state_of
+from tracio.stores.journal.rows import FILE, SQL, State, connect, is_damage, select, state_of, verify
 
 REST_S = 0.03  # between the writes of a long job, so that other writers and readers get their turn
 _LAST_CHARACTER = chr(sys.maxunicode)
@@ -38,7 +38,7 @@ class Journal:
         journal = cls(directory)
         with journal._explaining():
             opening.prepare(directory)
-        with suppress(JournalUnavailable):  # the pulse tries again, and workers can do without an index
+        with suppress(JournalUnavailable):  # the sync tries again, and workers can do without an index
             state = journal.state()
             if journal.index.verified(state) is None:
                 journal.mend_index()
@@ -138,9 +138,9 @@ class Journal:
                 dropped += count
         return dropped
 
-    def patrol(self, seq: int, limit: int) -> int:
+    def verify(self, seq: int, limit: int) -> int:
         with self._reading() as db:
-            return patrol(db, seq, limit)
+            return verify(db, seq, limit)
 
     def _merge(self, db: sqlite3.Connection, entries: list[Entry]) -> list[int]:
         horizon, equal, new = state_of(db).horizon, [], []

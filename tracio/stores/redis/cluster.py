@@ -7,9 +7,9 @@ from pathlib import Path
 
 from tracio._core.redis.connection import RedisConnection
 from tracio._core.redis.stores import ClusterStore
+from tracio.base.fatal import start_critical
 from tracio.control.nodes import known_members, read_members
 from tracio.control.urls import at_address
-from tracio.base.fatal import start_vital
 from tracio.stores.redis.connections import Node
 
 REFRESH_S = 0.5
@@ -31,7 +31,7 @@ class Cluster:
             self._member(address)
         self._tasks: set[asyncio.Future[object]] = set()
         self.store = ClusterStore(self._seed.connection, self._connect)
-        self._refresher = start_vital(self._keep_fresh())
+        self._refresher = start_critical(self._keep_fresh())
 
     @property
     def nodes(self) -> list[Node]:

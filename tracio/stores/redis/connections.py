@@ -13,9 +13,9 @@ from redis.connection import parse_url
 from tracio._core.base.meters import Meters
 from tracio._core.base.outbox import Outbox
 from tracio._core.redis.connection import RedisConnection
+from tracio.base.fatal import start_critical
 from tracio.control.nodes import is_nearly_full
 from tracio.control.urls import redact
-from tracio.base.fatal import start_vital
 
 log = logging.getLogger(__name__)
 
@@ -41,7 +41,7 @@ class Node:
         self._hides_memory = False
         self._refusal = ""  # the first word of the error with which it refuses writes
         self.connection.on_growth = self._check_soon.set
-        self._task = start_vital(self._keep_connected())
+        self._task = start_critical(self._keep_connected())
 
     async def close(self) -> None:
         """Waits for the writes that nobody else waits for."""

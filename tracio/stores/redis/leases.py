@@ -9,10 +9,10 @@ import time
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
+from tracio.base.errors import OperatorError
 from tracio.control.document import Control
 from tracio.control.nodes import Client
 from tracio.control.registry import Registry
-from tracio.base.errors import OperatorError
 
 KEY = "tracio:hosts"
 LEASE_S = 10

@@ -8,11 +8,11 @@ from functools import cache, partial
 import msgspec
 
 from tracio._core.redis.ring import Ring
+from tracio.base.errors import OperatorError
 from tracio.control.document import Control, Layout, Move, Phase
 from tracio.control.nodes import FAILURES, Client, Nodes, describe
 from tracio.control.registry import KEY, Registry
 from tracio.control.urls import redact
-from tracio.base.errors import OperatorError
 from tracio.stores.redis import leases
 from tracio.stores.redis.keys import pattern, site_of
 from tracio.stores.redis.transfer import copy_keys

@@ -1,7 +1,7 @@
 """What `ring add` and `ring remove` would make of the layout."""
 
-from tracio.control.document import Control, Layout
 from tracio.base.errors import OperatorError
+from tracio.control.document import Control, Layout
 
 MAX_NODES = 256
 NO_RING = "there is no ring yet; start `tracio serve` once, or give the right --data-dir or --redis"

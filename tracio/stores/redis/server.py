@@ -7,7 +7,7 @@ import signal
 import sys
 from pathlib import Path
 
-from tracio.base import container_limits as allowance
+from tracio.base import container_limits
 from tracio.base.errors import OperatorError
 
 _PR_SET_PDEATHSIG = 1
@@ -34,7 +34,7 @@ def redis_command(directory: Path, socket_path: Path, *, persistent: bool) -> li
         "appendonly": "yes" if persistent else "no",
         "rdbcompression": "no",  # hashes do not compress, and trying is a third of a rewrite
         "auto-aof-rewrite-min-size": "256mb",
-        "maxmemory": allowance.memory_bytes() // 2 if persistent else 0,
+        "maxmemory": container_limits.memory_bytes() // 2 if persistent else 0,
         "maxmemory-policy": "noeviction",
     }
     return [find_redis_server(), *(str(part) for name, value in options.items() for part in (f"--{name}", value))]

@@ -6,14 +6,14 @@ from msgspec import Meta
 from starlette.requests import Request
 from starlette.responses import Response
 
-from tracio.processes.admin.api.events import json_response
-from tracio.processes.admin.arrival import caught_up
-from tracio.processes.admin.inputs import Subject, bad, parameters
-from tracio.processes.admin.state import office_of
 from tracio.decisions.graph.cluster import MAX_DEPTH, cluster_around
 from tracio.decisions.graph.links import Node, names_of
 from tracio.events.query.scope import SiteEvents
 from tracio.events.shapes import Shape
+from tracio.processes.admin.api.events import json_response
+from tracio.processes.admin.arrival import caught_up
+from tracio.processes.admin.inputs import Subject, bad, parameters
+from tracio.processes.admin.state import admin_of
 
 
 class Around(Subject):
@@ -40,10 +40,10 @@ class Connections(Shape):
 
 
 async def connections(request: Request, events: SiteEvents) -> Response:
-    office, asked = office_of(request), parameters(request, Around)
+    admin, asked = admin_of(request), parameters(request, Around)
     start = asked.start()
-    await caught_up(office)
-    cluster = await office.scans.run(cluster_around, events, start, asked.depth, claimed=asked.claimed)
+    await caught_up(admin)
+    cluster = await admin.scans.run(cluster_around, events, start, asked.depth, claimed=asked.claimed)
     links = [Connection(link.visitor_id, link.linked_id, link.source) for link in cluster.links.values()]
     visitors, accounts = names_of(cluster.steps, "visitor"), names_of(cluster.steps, "account")
     return json_response(Connections(visitors, accounts, links, cluster.is_truncated))

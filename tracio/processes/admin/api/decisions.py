@@ -11,16 +11,16 @@ from starlette.responses import Response
 
 from tracio._core.base.errors import Refusal, unavailable
 from tracio._core.base.limits import MAX_LINKED_ID_BYTES
-from tracio.processes.admin.api.events import json_response
-from tracio.processes.admin.arrival import stored_event, written
-from tracio.processes.admin.inputs import LinkedId, NoParameters, VisitorId, bad, body_of, parameters
-from tracio.processes.admin.state import Office, office_of, record
 from tracio.base.clock import now_ms
 from tracio.decisions.history import Search, find_decisions
 from tracio.decisions.shapes import Question
 from tracio.events.query.scope import SiteEvents
 from tracio.events.query.stored import Stored
 from tracio.events.shapes import Outcome, RecordedDecision, Shape
+from tracio.processes.admin.api.events import json_response
+from tracio.processes.admin.arrival import stored_event, written
+from tracio.processes.admin.inputs import LinkedId, NoParameters, VisitorId, bad, body_of, parameters
+from tracio.processes.admin.state import Admin, admin_of, record
 
 MAX_PAGE = 1_000
 MAX_IDEMPOTENCY_KEY_LENGTH = 1_024
@@ -61,12 +61,12 @@ async def decide(request: Request, events: SiteEvents) -> Response:
     """Most calls skip this handler: see shortcut.py."""
     parameters(request, NoParameters)
     event_id, idempotency_key = request.path_params["event_id"], request.headers.get("idempotency-key")
-    answer = await decision(office_of(request), events, event_id, await body_of(request), idempotency_key)
+    answer = await decision(admin_of(request), events, event_id, await body_of(request), idempotency_key)
     return Response(answer, headers=_NO_STORE, media_type="application/json")
 
 
 def decision(
-    office: Office, events: SiteEvents, event_id: str, body: bytes, idempotency_key: str | None
+    admin: Admin, events: SiteEvents, event_id: str, body: bytes, idempotency_key: str | None
 ) -> Awaitable[bytes]:
     question = _question(body)
     if len(idempotency_key or "") > MAX_IDEMPOTENCY_KEY_LENGTH:
@@ -74,19 +74,19 @@ def decision(
 
     async def load() -> Stored:
         try:
-            event = await stored_event(office, events, event_id)
+            event = await stored_event(admin, events, event_id)
         except Refusal as refusal:
             if refusal.status == 404:  # though its ID is genuine
                 raise unavailable("neither Redis nor ClickHouse has this event") from None
             raise
-        office.desk.recorder.show_on(events.site.id, event)
+        admin.decisions.recorder.show_on(events.site.id, event)
         return event
 
-    return office.desk.decide(events, event_id, question, idempotency_key, load)
+    return admin.decisions.decide(events, event_id, question, idempotency_key, load)
 
 
 async def search_decisions(request: Request, events: SiteEvents) -> Response:
-    office, asked = office_of(request), parameters(request, DecisionSearch)
+    admin, asked = admin_of(request), parameters(request, DecisionSearch)
     visitor_ids = [asked.visitor_id] if asked.visitor_id else []
     search = Search(visitor_ids=visitor_ids, linked_id=asked.linked_id, decision=asked.decision, rule=asked.reason)
     time_us, _, suffix = (asked.pagination_key or "").partition("-")
@@ -98,13 +98,13 @@ async def search_decisions(request: Request, events: SiteEvents) -> Response:
         following = "{}-{}".format(*page[-1].position) if len(rows) > len(page) else None
         return DecisionPage([row.presented(events) for row in page], following)
 
-    await written(office, now_ms())
-    return json_response(await office.scans.run(run))
+    await written(admin, now_ms())
+    return json_response(await admin.scans.run(run))
 
 
 async def undo_pair(request: Request, events: SiteEvents) -> Response:
     pair = parameters(request, PairName)
-    await office_of(request).desk.undo(events, pair.visitor_id, pair.linked_id)
+    await admin_of(request).decisions.undo(events, pair.visitor_id, pair.linked_id)
     record(request, "undo pair", [("visitor", pair.visitor_id), ("account", pair.linked_id)])
     return Response()
 

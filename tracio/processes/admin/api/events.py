@@ -4,16 +4,16 @@ import msgspec
 from starlette.requests import Request
 from starlette.responses import Response
 
-from tracio.processes.admin.arrival import searchable, stored_event, written, written_event
-from tracio.processes.admin.inputs import EventOptions, NoParameters, Search, bad, body_of, parameters, updated_fields
-from tracio.processes.admin.state import office_of, record
-from tracio.processes.admin.present import present, present_one
-from tracio.processes.admin.shapes import EventSearch
 from tracio.base.clock import now_ms
 from tracio.events.query.lookup import read_events
 from tracio.events.query.scope import SiteEvents
 from tracio.events.query.search import find_events
 from tracio.events.query.updates import update
+from tracio.processes.admin.arrival import searchable, stored_event, written, written_event
+from tracio.processes.admin.inputs import EventOptions, NoParameters, Search, bad, body_of, parameters, updated_fields
+from tracio.processes.admin.present import present, present_one
+from tracio.processes.admin.shapes import EventSearch
+from tracio.processes.admin.state import admin_of, record
 
 
 def json_response(body: object, status: int = 200, headers: dict[str, str] | None = None) -> Response:
@@ -23,30 +23,30 @@ def json_response(body: object, status: int = 200, headers: dict[str, str] | Non
 
 
 async def get_event(request: Request, events: SiteEvents) -> Response:
-    office, options = office_of(request), parameters(request, EventOptions)
-    row = await stored_event(office, events, request.path_params["event_id"])
-    event = await present_one(office, events, row)
+    admin, options = admin_of(request), parameters(request, EventOptions)
+    row = await stored_event(admin, events, request.path_params["event_id"])
+    event = await present_one(admin, events, row)
     if options.ruleset_id:
-        event.rule_action = await office.desk.preview(events, row, options.ruleset_id)
+        event.rule_action = await admin.decisions.preview(events, row, options.ruleset_id)
     return json_response(event)
 
 
 async def update_event(request: Request, events: SiteEvents) -> Response:
-    office = office_of(request)
+    admin = admin_of(request)
     parameters(request, NoParameters)
     fields = updated_fields(await body_of(request))
-    event = await written_event(office, events, request.path_params["event_id"])
-    if office.desk.recorder.show_on(events.site.id, event) and "linked_id" in fields:
-        await written(office, now_ms())  # a decision's linked ID can be retracted only once it is stored
-    await office.lookups.run(update, events, event, fields)
+    event = await written_event(admin, events, request.path_params["event_id"])
+    if admin.decisions.recorder.show_on(events.site.id, event) and "linked_id" in fields:
+        await written(admin, now_ms())  # a decision's linked ID can be retracted only once it is stored
+    await admin.lookups.run(update, events, event, fields)
     record(request, "update event", [("visitor", event.visitor_id)], f"set {', '.join(fields)}")
     if linked_ids := "linked_id" in fields and {event.updates.get("linked_id", ""), fields["linked_id"]} - {""}:
-        await office.desk.refiller.follow(events, event.visitor_id, linked_ids)
+        await admin.decisions.refiller.follow(events, event.visitor_id, linked_ids)
     return Response()
 
 
 async def search_events(request: Request, events: SiteEvents) -> Response:
-    office, search = office_of(request), parameters(request, Search)
+    admin, search = admin_of(request), parameters(request, Search)
     filters, after = search.filters(events.site), None
     if search.pagination_key and (after := events.parse(search.pagination_key)) is None:
         raise bad("pagination_key", "is not one that this site was given")
@@ -60,5 +60,5 @@ async def search_events(request: Request, events: SiteEvents) -> Response:
             total_hits=len(find_events(events, filters, search.total_hits)) if search.total_hits else None,
         )
 
-    await searchable(office, events)
-    return json_response(await office.scans.run(run))
+    await searchable(admin, events)
+    return json_response(await admin.scans.run(run))

@@ -8,14 +8,14 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from tracio._core.base.errors import Refusal, malformed
-from tracio.processes.admin.api.events import json_response
-from tracio.processes.admin.inputs import NoParameters, bad, body_of, parameters
-from tracio.processes.admin.state import office_of, record
-from tracio.events.query.scope import SiteEvents
 from tracio.decisions.lists.entries import ID, Draft, ListEntry
 from tracio.decisions.lists.kinds import ValueKind
 from tracio.decisions.lists.store import NoRoom, SiteLists
 from tracio.decisions.lists.values import InvalidEntry, ListName
+from tracio.events.query.scope import SiteEvents
+from tracio.processes.admin.api.events import json_response
+from tracio.processes.admin.inputs import NoParameters, bad, body_of, parameters
+from tracio.processes.admin.state import admin_of, record
 
 MAX_PAGE = 1_000
 
@@ -57,34 +57,34 @@ async def add_entry(request: Request, events: SiteEvents) -> Response:
 
 async def enlist(request: Request, events: SiteEvents, drafts: list[Draft]) -> list[ListEntry]:
     """They are for one list, and have one note."""
-    office = office_of(request)
+    admin = admin_of(request)
     try:
-        entries = await office.redis.run(SiteLists(office.registry, events.site.id).add_some, drafts)
+        entries = await admin.redis.run(SiteLists(admin.registry, events.site.id).add_some, drafts)
     except InvalidEntry as error:
         raise malformed("request_cannot_be_parsed", str(error)) from None
     except NoRoom as error:
         raise Refusal(409, "lists_full", str(error)) from None
-    office.lists.refresh()
+    admin.lists.refresh()
     record(request, drafts[0].list, [(each.kind, each.value) for each in entries], drafts[0].note)
     return entries
 
 
 async def unlist(request: Request, events: SiteEvents, ids: list[str], note: str = "") -> None:
-    office = office_of(request)
-    lists = SiteLists(office.registry, events.site.id)
-    if not (entries := await office.redis.run(lists.get, ids)):
+    admin = admin_of(request)
+    lists = SiteLists(admin.registry, events.site.id)
+    if not (entries := await admin.redis.run(lists.get, ids)):
         raise Refusal(404, "entry_not_found", "no list entry has this id")
-    await office.redis.run(lists.remove, ids)
-    office.lists.refresh()
+    await admin.redis.run(lists.remove, ids)
+    admin.lists.refresh()
     for name in sorted({each.list for each in entries}):
         record(request, f"lift {name}", [(each.kind, each.value) for each in entries if each.list == name], note)
 
 
 async def search_entries(request: Request, events: SiteEvents) -> Response:
-    office, search = office_of(request), parameters(request, ListSearch)
-    lists, after = SiteLists(office.registry, events.site.id), search.pagination_key or ""
+    admin, search = admin_of(request), parameters(request, ListSearch)
+    lists, after = SiteLists(admin.registry, events.site.id), search.pagination_key or ""
     try:
-        found = await office.scans.run(
+        found = await admin.scans.run(
             lists.find, search.list, search.kind, search.value, after=after, limit=search.limit + 1
         )
     except InvalidEntry as error:

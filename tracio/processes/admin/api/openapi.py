@@ -6,15 +6,15 @@ from typing import Any, NamedTuple
 import msgspec
 
 from tracio import __version__
+from tracio.decisions.lists.entries import ListEntry
+from tracio.decisions.shapes import Answer, Question
+from tracio.events.shapes import Event
 from tracio.processes.admin.api.connections import Around, Connections
 from tracio.processes.admin.api.decisions import DecisionPage, DecisionSearch, PairName
 from tracio.processes.admin.api.lists import ListPage, ListSearch, NewListEntry
 from tracio.processes.admin.api.splits import NewVisitor
 from tracio.processes.admin.inputs import Account, EventOptions, EventUpdate, Export, NoParameters, Search
 from tracio.processes.admin.shapes import Erased, ErrorResponse, EventSearch, Footprint
-from tracio.decisions.shapes import Answer, Question
-from tracio.events.shapes import Event
-from tracio.decisions.lists.entries import ListEntry
 
 _REFERENCE = "#/components/schemas/{name}"
 

@@ -7,21 +7,21 @@ from starlette.responses import Response
 
 from tracio._core.base.errors import Refusal, unavailable
 from tracio._core.identity.splits import split_of
+from tracio.base.clock import now_ms
+from tracio.base.errors import OperatorError
+from tracio.control.nodes import FAILURES
+from tracio.decisions.splits import Split
+from tracio.events.query.scope import SiteEvents
+from tracio.events.shapes import Shape
+from tracio.privacy.profiles import drop_relations
 from tracio.processes.admin.api.events import json_response
 from tracio.processes.admin.arrival import written_event
 from tracio.processes.admin.erasing import others_follow
 from tracio.processes.admin.inputs import NoParameters, parameters
-from tracio.processes.admin.state import Office, office_of, record
-from tracio.base.clock import now_ms
-from tracio.control.nodes import FAILURES
-from tracio.decisions.splits import Split
-from tracio.base.errors import OperatorError
-from tracio.events.query.scope import SiteEvents
-from tracio.events.shapes import Shape
+from tracio.processes.admin.state import Admin, admin_of, record
 from tracio.stores.journal.entries import Kind, outliving_tokens
 from tracio.stores.journal.store import Journal
 from tracio.stores.journal.stream import announce
-from tracio.privacy.profiles import drop_relations
 
 log = logging.getLogger(__name__)
 
@@ -37,14 +37,14 @@ async def split_event(request: Request, events: SiteEvents) -> Response:
 
 async def split(request: Request, events: SiteEvents, event_id: str, note: str = "") -> str:
     """Returns the new ID. Every step is safe to repeat, so a call that fails halfway is mended by the next."""
-    office = office_of(request)
-    event = await written_event(office, events, event_id)
+    admin = admin_of(request)
+    event = await written_event(admin, events, event_id)
     key, visitor_id = split_of(events.ids, event.visitor_id, event.lineage)
     try:
-        positions = await office.redis.run(_record, office, events, key, visitor_id)
+        positions = await admin.redis.run(_record, admin, events, key, visitor_id)
         record(request, "split", [("visitor", event.visitor_id), ("visitor", visitor_id)], note)
-        await others_follow(office, positions)
-        refiller = office.desk.refiller
+        await others_follow(admin, positions)
+        refiller = admin.decisions.refiller
         await refiller.settle_splits(events.site, event.visitor_id)
         await refiller.splits.move(events.site, Split(event.visitor_id, visitor_id, event.lineage), now_ms())
     except (OperatorError, *FAILURES) as error:
@@ -53,8 +53,8 @@ async def split(request: Request, events: SiteEvents, event_id: str, note: str =
     return visitor_id
 
 
-def _record(office: Office, events: SiteEvents, key: str, visitor_id: str) -> dict[str, int]:
-    registry, site_id = office.registry, events.site.id
+def _record(admin: Admin, events: SiteEvents, key: str, visitor_id: str) -> dict[str, int]:
+    registry, site_id = admin.registry, events.site.id
     journal, control = Journal(registry.settings.directory), registry.vault.current()
     if events.erased([visitor_id]):
         raise Refusal(409, "visitor_erased", "this storage was split before, and its new visitor has been erased")

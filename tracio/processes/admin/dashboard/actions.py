@@ -7,22 +7,28 @@ from starlette.datastructures import URL, QueryParams
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
+from tracio.base.clock import DAY_MS, now_ms
+from tracio.decisions.graph.links import Node, NodeKind, links_of, names_of
+from tracio.decisions.lists.entries import Draft
+from tracio.decisions.lists.kinds import canonical
+from tracio.decisions.lists.store import SiteLists
+from tracio.decisions.lists.values import InvalidEntry
+from tracio.events.query.scope import SiteEvents
 from tracio.processes.admin.api.lists import enlist, unlist
 from tracio.processes.admin.api.splits import split
 from tracio.processes.admin.arrival import written_event
 from tracio.processes.admin.audit_log import ERASE
 from tracio.processes.admin.dashboard.forms import local_path, note_of, unpacked
 from tracio.processes.admin.dashboard.pages import page
-from tracio.processes.admin.erasing import erase_accounts, erase_visitors, footprint_of, require_all_written, visitors_with
+from tracio.processes.admin.erasing import (
+    erase_accounts,
+    erase_visitors,
+    footprint_of,
+    require_all_written,
+    visitors_with,
+)
 from tracio.processes.admin.inputs import bad
-from tracio.processes.admin.state import office_of, record
-from tracio.base.clock import DAY_MS, now_ms
-from tracio.decisions.graph.links import Node, NodeKind, links_of, names_of
-from tracio.events.query.scope import SiteEvents
-from tracio.decisions.lists.entries import Draft
-from tracio.decisions.lists.kinds import canonical
-from tracio.decisions.lists.store import SiteLists
-from tracio.decisions.lists.values import InvalidEntry
+from tracio.processes.admin.state import admin_of, record
 
 EXPIRY_DAYS = ("1", "7", "30", "90", "365")
 MAX_NAMED = {"account": 2_000, "visitor": 20_000}  # in one form: the largest cluster, with its accounts' devices
@@ -40,7 +46,7 @@ async def act(request: Request, events: SiteEvents) -> Response:
         raise bad("the form", "names nothing; tick at least one row")
     if "confirmed" not in form:
         return await _preview(request, events, action, nodes)
-    office, note = office_of(request), note_of(form)
+    admin, note = admin_of(request), note_of(form)
     match action:
         case "block" | "trust":
             terms = note, request.state.author, expiry_of(form)
@@ -51,10 +57,10 @@ async def act(request: Request, events: SiteEvents) -> Response:
         case "split":
             await split(request, events, form["event_id"], note)
         case _:
-            await require_all_written(office)
-            await erase_visitors(office, events.site.id, names_of(nodes, "visitor"))
+            await require_all_written(admin)
+            await erase_visitors(admin, events.site.id, names_of(nodes, "visitor"))
             record(request, ERASE, nodes, note)
-            await erase_accounts(office, events, names_of(nodes, "account"))
+            await erase_accounts(admin, events, names_of(nodes, "account"))
             return RedirectResponse("/audit-log?done=erase", 303)
     return done(request, action)
 
@@ -87,25 +93,25 @@ def _checked(nodes: Iterable[Node]) -> list[Node]:
 
 
 async def _preview(request: Request, events: SiteEvents, action: str, nodes: list[Node]) -> Response:
-    office, form = office_of(request), request.state.form
-    lists, shown = SiteLists(office.registry, events.site.id), dict[str, Any](bystanders=[])
+    admin, form = admin_of(request), request.state.form
+    lists, shown = SiteLists(admin.registry, events.site.id), dict[str, Any](bystanders=[])
     if action == "erase_with_devices":
-        await require_all_written(office)
-        devices = await visitors_with(office, events, names_of(nodes, "account"))
+        await require_all_written(admin)
+        devices = await visitors_with(admin, events, names_of(nodes, "account"))
         nodes = _checked([*nodes, *(Node("visitor", each) for each in devices)])
         action = "erase"
     match action:
         case "block" | "trust":
-            shown["bystanders"] = await office.scans.run(_bystanders, events, nodes)
-            shown["entries"] = await office.scans.run(lists.holding, nodes)
+            shown["bystanders"] = await admin.scans.run(_bystanders, events, nodes)
+            shown["entries"] = await admin.scans.run(lists.holding, nodes)
         case "unlist":
-            shown["entries"] = await office.scans.run(lists.get, form.getlist("entry"))
+            shown["entries"] = await admin.scans.run(lists.get, form.getlist("entry"))
         case "split":
-            shown["event"] = await written_event(office, events, form["event_id"])
+            shown["event"] = await written_event(admin, events, form["event_id"])
         case _:
-            await require_all_written(office)
+            await require_all_written(admin)
             visitor_ids, accounts = names_of(nodes, "visitor"), names_of(nodes, "account")
-            shown["footprint"] = going = await office.scans.run(footprint_of, office, events, visitor_ids, accounts)
+            shown["footprint"] = going = await admin.scans.run(footprint_of, admin, events, visitor_ids, accounts)
             shown["bystanders"] = sorted(set(going.linked_ids) - set(accounts))
     back = local_path(form.get("back"))
     return await page(request, "confirm", action=action, nodes=nodes, event_id=form.get("event_id"), back=back, **shown)

@@ -9,6 +9,13 @@ from msgspec import Meta
 from starlette.requests import Request
 from starlette.responses import Response
 
+from tracio.decisions.graph import rings as site_rings
+from tracio.decisions.graph.cluster import MAX_DEPTH, MAX_NODES, MAX_PARTNERS, Cluster, cluster_around
+from tracio.decisions.graph.links import MAX_LINKS
+from tracio.decisions.graph.scores import RECENT_DAYS, standing_of
+from tracio.decisions.lists.store import SiteLists
+from tracio.events.query import reports
+from tracio.events.query.scope import SiteEvents
 from tracio.processes.admin.api.connections import Around
 from tracio.processes.admin.arrival import caught_up
 from tracio.processes.admin.dashboard.downloads import download, fields, is_download
@@ -16,14 +23,7 @@ from tracio.processes.admin.dashboard.forms import asked
 from tracio.processes.admin.dashboard.pages import page
 from tracio.processes.admin.dashboard.periods import PERIODS, period_of
 from tracio.processes.admin.dashboard.picture import places_in
-from tracio.processes.admin.state import office_of
-from tracio.decisions.graph import rings as site_rings
-from tracio.decisions.graph.cluster import MAX_DEPTH, MAX_NODES, MAX_PARTNERS, Cluster, cluster_around
-from tracio.decisions.graph.links import MAX_LINKS
-from tracio.decisions.graph.standing import RECENT_DAYS, standing_of
-from tracio.events.query import reports
-from tracio.events.query.scope import SiteEvents
-from tracio.decisions.lists.store import SiteLists
+from tracio.processes.admin.state import admin_of
 
 SHARING_PERIODS = {name: PERIODS[name] for name in ("24h", "7d")}  # these are counted from events, not from rollups
 
@@ -41,19 +41,19 @@ class _Ranking(msgspec.Struct):
 
 
 async def connections(request: Request, events: SiteEvents) -> Response:
-    office, view = office_of(request), asked(request, _View)
+    admin, view = admin_of(request), asked(request, _View)
     start = view.start()
-    await caught_up(office)
-    cluster = await office.scans.run(
+    await caught_up(admin)
+    cluster = await admin.scans.run(
         cluster_around, events, start, view.depth, claimed=view.claimed, most=view.most, peeks=True
     )
     if is_download(request):
         rows = [{name: getattr(link, name) for name in _LINK_FIELDS} for link in cluster.links.values()]
         return await download(request, "connections", [rows], fields(*_LINK_FIELDS), [start])
     standing, entries, drawn = await asyncio.gather(
-        office.scans.run(standing_of, events, cluster.steps),
-        office.scans.run(SiteLists(office.registry, events.site.id).holding, cluster.steps),
-        office.pages.run(_drawn, cluster),
+        admin.scans.run(standing_of, events, cluster.steps),
+        admin.scans.run(SiteLists(admin.registry, events.site.id).holding, cluster.steps),
+        admin.pages.run(_drawn, cluster),
     )
     listed = {(each.kind, each.value): each.list for each in reversed(entries)}  # a block comes first, and counts
     limits = {"most_nodes": MAX_NODES, "most_depth": MAX_DEPTH, "days": RECENT_DAYS}
@@ -63,13 +63,13 @@ async def connections(request: Request, events: SiteEvents) -> Response:
 
 
 async def rings(request: Request, events: SiteEvents) -> Response:
-    office, ranking = office_of(request), asked(request, _Ranking)
-    await caught_up(office)
-    found = await office.scans.run(site_rings.find_rings, events, ranking.order, claimed=ranking.claimed)
+    admin, ranking = admin_of(request), asked(request, _Ranking)
+    await caught_up(admin)
+    found = await admin.scans.run(site_rings.find_rings, events, ranking.order, claimed=ranking.claimed)
     if is_download(request):
         return await download(request, "rings", [found.ranked], fields(*site_rings.Ring.__struct_fields__))
     leaders = [("visitor", ring.visitor_ids[0]) for ring in found.ranked]
-    entries = await office.scans.run(SiteLists(office.registry, events.site.id).holding, leaders)
+    entries = await admin.scans.run(SiteLists(admin.registry, events.site.id).holding, leaders)
     limits = {"ranked": site_rings.MAX_RANKED, "judged": site_rings.JUDGED_VISITORS, "links": MAX_LINKS}
     limits |= {"partners": MAX_PARTNERS, "days": RECENT_DAYS}
     blocked = {each.value for each in entries if each.list == "block"}
@@ -77,7 +77,7 @@ async def rings(request: Request, events: SiteEvents) -> Response:
 
 
 async def sharing(request: Request, events: SiteEvents) -> Response:
-    period, scans = period_of(request, SHARING_PERIODS), office_of(request).scans
+    period, scans = period_of(request, SHARING_PERIODS), admin_of(request).scans
     devices, accounts = await asyncio.gather(
         scans.run(reports.shared_devices, events, period.start_ms),
         scans.run(reports.shared_accounts, events, period.start_ms),

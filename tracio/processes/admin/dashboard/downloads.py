@@ -10,11 +10,11 @@ import msgspec
 from starlette.requests import Request
 from starlette.responses import Response
 
+from tracio.decisions.lists.formulas import guarded
 from tracio.processes.admin.audit_log import Subjects
 from tracio.processes.admin.export import JSON_LINES, streamed
 from tracio.processes.admin.inputs import bad, well_formed
-from tracio.processes.admin.state import office_of, record
-from tracio.decisions.lists.formulas import guarded
+from tracio.processes.admin.state import admin_of, record
 
 Columns = dict[str, Callable[[Any], Any]]
 
@@ -32,7 +32,7 @@ async def download(
     if (form := request.query_params["format"]) not in _MEDIA_TYPES:
         raise bad("format", f"must be {' or '.join(_MEDIA_TYPES)}")
     chunks = csv_chunks(pages, columns) if form == "csv" else map(msgspec.json.Encoder().encode_lines, pages)
-    response = await streamed(office_of(request), chunks, _MEDIA_TYPES[form])
+    response = await streamed(admin_of(request), chunks, _MEDIA_TYPES[form])
     response.headers["Content-Disposition"] = f'attachment; filename="tracio-{what.replace(" ", "-")}.{form}"'
     record(request, f"export {what}", subjects)
     return response

@@ -8,8 +8,8 @@ from starlette.datastructures import QueryParams
 from starlette.requests import Request
 
 from tracio._core.base.errors import Refusal
-from tracio.processes.admin.inputs import bad, body_of, checked
 from tracio.decisions.lists.entries import MAX_NOTE_LENGTH
+from tracio.processes.admin.inputs import bad, body_of, checked
 
 T = TypeVar("T")
 

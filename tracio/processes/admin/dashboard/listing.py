@@ -5,17 +5,17 @@ from typing import Any, NamedTuple
 from starlette.requests import Request
 from starlette.responses import Response
 
-from tracio.processes.admin.dashboard.downloads import Columns, download, fields
-from tracio.processes.admin.dashboard.forms import asked
-from tracio.processes.admin.export import EXPORT_PAGE, event_pages, subject_pages
-from tracio.processes.admin.inputs import Export, bad
-from tracio.processes.admin.state import office_of
-from tracio.processes.admin.present import present
 from tracio.events.query.filters import Filters
 from tracio.events.query.lookup import read_events
 from tracio.events.query.scope import SiteEvents
 from tracio.events.query.search import find_events
 from tracio.events.shapes import Event
+from tracio.processes.admin.dashboard.downloads import Columns, download, fields
+from tracio.processes.admin.dashboard.forms import asked
+from tracio.processes.admin.export import EXPORT_PAGE, event_pages, subject_pages
+from tracio.processes.admin.inputs import Export, bad
+from tracio.processes.admin.present import present
+from tracio.processes.admin.state import admin_of
 
 PAGE_EVENTS = 30
 
@@ -41,7 +41,7 @@ async def listing_of(request: Request, events: SiteEvents, filters: Filters) -> 
         back = events.ids.format(*shown[0]) if edge and shown else None
         return Listing(found, back, further) if is_upward else Listing(found, further, back)
 
-    return await office_of(request).scans.run(run)
+    return await admin_of(request).scans.run(run)
 
 
 async def download_events(request: Request, events: SiteEvents, filters: Filters) -> Response:

@@ -12,7 +12,7 @@ from starlette.responses import HTMLResponse
 from tracio._core.base.errors import Refusal
 from tracio.processes.admin.dashboard.forms import packed
 from tracio.processes.admin.inputs import well_formed
-from tracio.processes.admin.state import office_of
+from tracio.processes.admin.state import admin_of
 
 HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; "
@@ -65,7 +65,7 @@ _templates.filters |= {
 
 async def page(request: Request, template: str, status: int = 200, **values: Any) -> HTMLResponse:
     """Made on a thread, since decisions share the event loop."""
-    return await office_of(request).pages.run(render, request, template, status, **values)
+    return await admin_of(request).pages.run(render, request, template, status, **values)
 
 
 def render(request: Request, template: str, status: int = 200, **values: Any) -> HTMLResponse:

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from starlette.requests import Request
 
-from tracio.processes.admin.dashboard import sessions
-from tracio.processes.admin.state import Office, office_of
 from tracio.base.clock import HOUR_MS, now_ms
 from tracio.control.document import Site
 from tracio.control.sites import MAX_PERSON_LENGTH
+from tracio.processes.admin.dashboard import sessions
+from tracio.processes.admin.state import Admin, admin_of
 from tracio.stores.journal.entries import Kind
 from tracio.stores.journal.store import Journal
 from tracio.stores.journal.stream import announce
@@ -34,11 +34,11 @@ class Person(NamedTuple):
 
 
 async def person_of(request: Request) -> Person | None:
-    office, name = office_of(request), vouched_name(request)
-    control, cookie = office.registry.vault.current(), request.cookies.get(sessions.COOKIE, "")
+    admin, name = admin_of(request), vouched_name(request)
+    control, cookie = admin.registry.vault.current(), request.cookies.get(sessions.COOKIE, "")
     if access := sessions.verify(control, cookie):
         site, key = access
-        if not await office.pages.run(_has_ended, office, site, cookie):
+        if not await admin.pages.run(_has_ended, admin, site, cookie):
             return Person(site, f"{name}, key {key.id}" if name else f"key {key.id}", not key.read_only, cookie)
     if sites := [site for site in control.sites if name and name in site.people]:
         site = next((site for site in sites if str(site.id) == request.cookies.get(SITE_COOKIE)), sites[0])
@@ -48,7 +48,7 @@ async def person_of(request: Request) -> Person | None:
 
 def vouched_name(request: Request) -> str:
     """Empty unless a listed proxy gives one name. Of two headers, one would be the browser's own."""
-    settings = office_of(request).registry.settings
+    settings = admin_of(request).registry.settings
     if not settings.sign_in_header or request.client is None:
         return ""
     peer, names = ip_address(request.client.host), request.headers.getlist(settings.sign_in_header)
@@ -59,15 +59,15 @@ def vouched_name(request: Request) -> str:
     return name if len(name) <= MAX_PERSON_LENGTH else ""
 
 
-def end_session(office: Office, site: Site, cookie: str) -> None:
+def end_session(admin: Admin, site: Site, cookie: str) -> None:
     """On every host. This blocks."""
-    registry, outlived_at = office.registry, now_ms() + sessions.LIFETIME_S * 1000 + HOUR_MS
+    registry, outlived_at = admin.registry, now_ms() + sessions.LIFETIME_S * 1000 + HOUR_MS
     entry = Journal(registry.settings.directory).put(Kind.SIGN_OUT, site.id, _key_of(cookie), b"", outlived_at)
     announce(registry, [entry])
 
 
-def _has_ended(office: Office, site: Site, cookie: str) -> bool:
-    return bool(Journal(office.registry.settings.directory).get(Kind.SIGN_OUT, site.id, [_key_of(cookie)]))
+def _has_ended(admin: Admin, site: Site, cookie: str) -> bool:
+    return bool(Journal(admin.registry.settings.directory).get(Kind.SIGN_OUT, site.id, [_key_of(cookie)]))
 
 
 def _key_of(cookie: str) -> str:

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 from starlette.requests import Request
 
-from tracio.processes.admin.inputs import bad
 from tracio.base.clock import now_ms
 from tracio.events.query.reports import DAY_S, HOUR_S
+from tracio.processes.admin.inputs import bad
 
 
 class Period(NamedTuple):

@@ -8,20 +8,20 @@ from msgspec import Meta
 from starlette.requests import Request
 from starlette.responses import Response
 
+from tracio.decisions.lists.entries import ID, Draft, ListEntry
+from tracio.decisions.lists.kinds import KINDS, ValueKind
+from tracio.decisions.lists.store import SiteLists
+from tracio.decisions.lists.values import ListName
+from tracio.events.query.scope import SiteEvents
 from tracio.processes.admin.api.lists import enlist
 from tracio.processes.admin.arrival import caught_up
-from tracio.processes.admin.audit_log import Place, find_deeds
+from tracio.processes.admin.audit_log import Place, find_audit_entries
 from tracio.processes.admin.dashboard.actions import done, expiry_of
 from tracio.processes.admin.dashboard.downloads import download, fields, is_download
 from tracio.processes.admin.dashboard.forms import asked, note_of
 from tracio.processes.admin.dashboard.pages import page
 from tracio.processes.admin.inputs import LinkedId, checked
-from tracio.processes.admin.state import office_of
-from tracio.events.query.scope import SiteEvents
-from tracio.decisions.lists.entries import ID, Draft, ListEntry
-from tracio.decisions.lists.kinds import KINDS, ValueKind
-from tracio.decisions.lists.store import SiteLists
-from tracio.decisions.lists.values import ListName
+from tracio.processes.admin.state import admin_of
 from tracio.stores.clickhouse.schema.tables import AUDIT_LOG_DAYS
 
 PAGE_ROWS = 50
@@ -40,14 +40,14 @@ class _NewEntry(msgspec.Struct):
     value: str
 
 
-class _Deeds(msgspec.Struct):
+class _AuditSearch(msgspec.Struct):
     subject: LinkedId = ""
     before: Annotated[str, Meta(pattern=r"^[0-9]{1,15}-[0-9]{1,10}$")] = ""
 
 
 async def lists(request: Request, events: SiteEvents) -> Response:
-    office, wanted = office_of(request), asked(request, _Entries)
-    store = SiteLists(office.registry, events.site.id)
+    admin, wanted = admin_of(request), asked(request, _Entries)
+    store = SiteLists(admin.registry, events.site.id)
 
     def pages(after: str = "") -> Iterator[list[ListEntry]]:
         while found := store.find(wanted.list, None, wanted.value, after=after, limit=EXPORTED_ROWS):
@@ -56,7 +56,7 @@ async def lists(request: Request, events: SiteEvents) -> Response:
 
     if is_download(request):
         return await download(request, "lists", pages(), fields(*ListEntry.__struct_fields__))
-    found = await office.scans.run(store.find, wanted.list, None, wanted.value, after=wanted.after, limit=PAGE_ROWS + 1)
+    found = await admin.scans.run(store.find, wanted.list, None, wanted.value, after=wanted.after, limit=PAGE_ROWS + 1)
     following = found[PAGE_ROWS - 1].id if len(found) > PAGE_ROWS else None
     return await page(request, "lists", entries=found[:PAGE_ROWS], following=following, kinds=KINDS)
 
@@ -70,18 +70,18 @@ async def add_entry(request: Request, events: SiteEvents) -> Response:
 
 
 async def audit_log(request: Request, events: SiteEvents) -> Response:
-    office, wanted = office_of(request), asked(request, _Deeds)
+    admin, wanted = admin_of(request), asked(request, _AuditSearch)
     time, _, suffix = wanted.before.partition("-")
 
     def pages(before: Place | None = None) -> Iterator[list[Any]]:
-        while found := find_deeds(events, wanted.subject, PAGE_ROWS, before):
+        while found := find_audit_entries(events, wanted.subject, PAGE_ROWS, before):
             yield found
             before = Place(found[-1].time, found[-1].suffix)
 
-    await caught_up(office)
+    await caught_up(admin)
     if is_download(request):
         return await download(request, "audit log", pages(), fields("time", "author", "deed", "subjects", "note"))
     before = Place(int(time), int(suffix)) if time else None
-    found = await office.scans.run(find_deeds, events, wanted.subject, PAGE_ROWS + 1, before)
+    found = await admin.scans.run(find_audit_entries, events, wanted.subject, PAGE_ROWS + 1, before)
     older = f"{found[PAGE_ROWS - 1].time}-{found[PAGE_ROWS - 1].suffix}" if len(found) > PAGE_ROWS else None
-    return await page(request, "audit_log", deeds=found[:PAGE_ROWS], older=older, days=AUDIT_LOG_DAYS)
+    return await page(request, "audit_log", audit_entries=found[:PAGE_ROWS], older=older, days=AUDIT_LOG_DAYS)

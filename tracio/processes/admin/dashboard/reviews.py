@@ -8,13 +8,6 @@ from msgspec import Meta
 from starlette.requests import Request
 from starlette.responses import Response
 
-from tracio.processes.admin.arrival import caught_up, written_event
-from tracio.processes.admin.dashboard.actions import done
-from tracio.processes.admin.dashboard.downloads import Columns, download, fields, is_download
-from tracio.processes.admin.dashboard.forms import asked, note_of
-from tracio.processes.admin.dashboard.pages import page
-from tracio.processes.admin.inputs import LinkedId, VisitorId, bad
-from tracio.processes.admin.state import office_of, record
 from tracio.base.clock import now_ms
 from tracio.decisions.history import Row, Search, all_decisions, find_decisions
 from tracio.events.query.lookup import updates_of
@@ -22,6 +15,13 @@ from tracio.events.query.scope import SiteEvents
 from tracio.events.query.stored import Key, key_of
 from tracio.events.query.updates import update
 from tracio.events.shapes import Review
+from tracio.processes.admin.arrival import caught_up, written_event
+from tracio.processes.admin.dashboard.actions import done
+from tracio.processes.admin.dashboard.downloads import Columns, download, fields, is_download
+from tracio.processes.admin.dashboard.forms import asked, note_of
+from tracio.processes.admin.dashboard.pages import page
+from tracio.processes.admin.inputs import LinkedId, VisitorId, bad
+from tracio.processes.admin.state import admin_of, record
 
 PAGE_DECISIONS = 30
 
@@ -47,7 +47,7 @@ class _Asked(msgspec.Struct):
 
 
 async def queue(request: Request, events: SiteEvents) -> Response:
-    office, wanted = office_of(request), asked(request, _Asked)
+    admin, wanted = admin_of(request), asked(request, _Asked)
     visitor_ids = [wanted.visitor_id] if wanted.visitor_id else []
     search = _SEARCHES[wanted.show]._replace(rule=wanted.rule, visitor_ids=visitor_ids, linked_id=wanted.linked_id)
     time_us, _, suffix = (wanted.before or "").partition("-")
@@ -60,23 +60,23 @@ async def queue(request: Request, events: SiteEvents) -> Response:
         older = "{}-{}".format(*rows[PAGE_DECISIONS - 1].position) if len(rows) > PAGE_DECISIONS else None
         return _with_verdicts(events, rows[:PAGE_DECISIONS]), older
 
-    await caught_up(office)
+    await caught_up(admin)
     if is_download(request):
         return await download(request, "decisions", pages(), _COLUMNS)
-    items, older = await office.scans.run(run)
+    items, older = await admin.scans.run(run)
     return await page(request, "reviews", items=items, older=older, wanted=wanted)
 
 
 async def give_verdict(request: Request, events: SiteEvents) -> Response:
     """It also sets the event's `suspect`, by which a backend can find it."""
-    office, form = office_of(request), request.state.form
+    admin, form = admin_of(request), request.state.form
     if (verdict := form.get("verdict")) not in ("fraud", "legitimate"):
         raise bad("verdict", "must be fraud or legitimate")
     review = Review(verdict, request.state.author, note_of(form), now_ms())
-    event = await written_event(office, events, form.get("event_id", ""))
+    event = await written_event(admin, events, form.get("event_id", ""))
     changes = {"review": review, "suspect": verdict == "fraud"}
     texts = {name: msgspec.json.encode(value).decode() for name, value in changes.items()}
-    await office.lookups.run(update, events, event, texts)
+    await admin.lookups.run(update, events, event, texts)
     record(request, f"verdict: {verdict}", [("visitor", event.visitor_id)], review.note)
     return done(request, "verdict")
 

@@ -1,6 +1,16 @@
 """The dashboard's routes. A viewer opens every page, and only an analyst sends a form."""
 
-from tracio.processes.admin.dashboard import actions, connections, host, overview, records, reviews, rules, search, subjects
+from tracio.processes.admin.dashboard import (
+    actions,
+    connections,
+    host,
+    overview,
+    records,
+    reviews,
+    rules,
+    search,
+    subjects,
+)
 from tracio.processes.admin.dashboard.signing_in import choose_site, show_form, sign_in, sign_out, signed_in
 from tracio.processes.admin.guard import Routes, WithoutKey
 

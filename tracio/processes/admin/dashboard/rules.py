@@ -8,33 +8,35 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from tracio._core.base.errors import Refusal
+from tracio.base.errors import OperatorError
+from tracio.control.document import Control
+from tracio.decisions.backtest import backtest
+from tracio.decisions.history import Search, find_decisions
+from tracio.decisions.rules.ruleset import InvalidRules, RuleSet
+from tracio.decisions.rules.stored import store, text_of
+from tracio.events.query import reports
+from tracio.events.query.scope import SiteEvents
 from tracio.processes.admin.arrival import caught_up
 from tracio.processes.admin.dashboard.actions import done
 from tracio.processes.admin.dashboard.forms import note_of
 from tracio.processes.admin.dashboard.pages import page
 from tracio.processes.admin.dashboard.periods import PERIODS, period_of
-from tracio.processes.admin.state import office_of, record
-from tracio.control.document import Control
-from tracio.decisions.backtest import backtest
-from tracio.decisions.history import Search, find_decisions
-from tracio.base.errors import OperatorError
-from tracio.events.query import reports
-from tracio.events.query.scope import SiteEvents
-from tracio.decisions.rules.ruleset import InvalidRules, RuleSet
-from tracio.decisions.rules.stored import store, text_of
+from tracio.processes.admin.state import admin_of, record
 
 TRIED_DECISIONS = 2_000  # the latest; `tracio rules test` takes them all
 
 
 async def show(request: Request, events: SiteEvents) -> Response:
     text = text_of(events.site)
-    draft = (files("tracio.decisions.rules") / "starter.toml").read_text() if "starter" in request.query_params else text
+    draft = (
+        (files("tracio.decisions.rules") / "starter.toml").read_text() if "starter" in request.query_params else text
+    )
     return await _page(request, events, draft, _digest(text))
 
 
 async def edit(request: Request, events: SiteEvents) -> Response:
     """Saving takes a text that has been tried, and only over the rules that its editor saw."""
-    office, form, site = office_of(request), request.state.form, events.site
+    admin, form, site = admin_of(request), request.state.form, events.site
     text, base = form.get("text", "").replace("\r\n", "\n"), form.get("base", "")
 
     def save(control: Control) -> None:
@@ -43,16 +45,16 @@ async def edit(request: Request, events: SiteEvents) -> Response:
         store(control, site.name, text)
 
     try:
-        rules = await office.scans.run(RuleSet.parse, text)
+        rules = await admin.scans.run(RuleSet.parse, text)
         if "save" in form and form.get("tried") == _digest(text):
             note = note_of(form)
-            await office.redis.run(office.registry.edit, save)
+            await admin.redis.run(admin.registry.edit, save)
             record(request, "set rules", [("rule", rule.id) for rule in rules.rules], note)
             return done(request, "rules")
     except (OperatorError, Refusal) as error:
         return await _page(request, events, text, base, 400, problem=str(error))
-    await caught_up(office)
-    report = await office.scans.run(
+    await caught_up(admin)
+    report = await admin.scans.run(
         lambda: backtest(rules, find_decisions(events, Search(), TRIED_DECISIONS), events.ids)
     )
     trial = {"report": report, "rules": rules, "digest": _digest(text), "is_cut": report.decisions == TRIED_DECISIONS}
@@ -62,10 +64,10 @@ async def edit(request: Request, events: SiteEvents) -> Response:
 async def _page(
     request: Request, events: SiteEvents, text: str, base: str, status: int = 200, **outcome: Any
 ) -> Response:
-    office, period = office_of(request), period_of(request)
-    await caught_up(office)
-    counts = await office.scans.run(reports.rule_counts, events, period.start_ms)
-    rules = (await office.scans.run(RuleSet.parse, text_of(events.site), is_new=False)).rules
+    admin, period = admin_of(request), period_of(request)
+    await caught_up(admin)
+    counts = await admin.scans.run(reports.rule_counts, events, period.start_ms)
+    rules = (await admin.scans.run(RuleSet.parse, text_of(events.site), is_new=False)).rules
     shown = {"rules": rules, "counts": counts, "text": text, "base": base, "problem": "", "trial": None} | outcome
     return await page(request, "rules", status, periods=PERIODS, period=period, **shown)
 

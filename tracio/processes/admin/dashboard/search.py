@@ -11,16 +11,16 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
 from tracio._core.risk.table import FINDINGS
+from tracio.decisions.graph.subjects import accounts_named
+from tracio.events.query.filters import Filters, address_range
+from tracio.events.query.scope import SiteEvents
 from tracio.processes.admin.arrival import caught_up
 from tracio.processes.admin.dashboard.downloads import download, fields, is_download
 from tracio.processes.admin.dashboard.forms import asked
 from tracio.processes.admin.dashboard.listing import download_events, listing_of
 from tracio.processes.admin.dashboard.pages import page
 from tracio.processes.admin.inputs import VISITOR_ID, LinkedId, Search, checked
-from tracio.processes.admin.state import office_of
-from tracio.decisions.graph.subjects import accounts_named
-from tracio.events.query.filters import Filters, address_range
-from tracio.events.query.scope import SiteEvents
+from tracio.processes.admin.state import admin_of
 
 PAGE_ACCOUNTS = 100
 SUGGESTED_ACCOUNTS = 10
@@ -40,11 +40,11 @@ class _Part(msgspec.Struct):
 
 
 async def search_events(request: Request, events: SiteEvents) -> Response:
-    office, typed = office_of(request), asked(request, _Typed)
+    admin, typed = admin_of(request), asked(request, _Typed)
     text, narrowing = typed.q.strip(), _narrowing(request, events, typed.score)
     if events.parse(text):
         return RedirectResponse(f"/events/{text}", 303)
-    await caught_up(office)
+    await caught_up(admin)
     for reading, filters in _readings(request, events, typed.q, narrowing).items():  # noqa: B007
         listing = await listing_of(request, events, filters)
         if listing.events:
@@ -55,13 +55,13 @@ async def search_events(request: Request, events: SiteEvents) -> Response:
         return RedirectResponse(f"/visitors/{text}", 303)
     accounts = []
     if text and not listing.events:
-        accounts = await office.scans.run(accounts_named, events, text, SUGGESTED_ACCOUNTS + 1)
+        accounts = await admin.scans.run(accounts_named, events, text, SUGGESTED_ACCOUNTS + 1)
     shown: dict[str, Any] = {"accounts": accounts[:SUGGESTED_ACCOUNTS], "has_more": len(accounts) > SUGGESTED_ACCOUNTS}
     return await page(request, "events", reading=reading, listing=listing, findings=FINDINGS, **shown)
 
 
 async def search_accounts(request: Request, events: SiteEvents) -> Response:
-    office, part = office_of(request), asked(request, _Part)
+    admin, part = admin_of(request), asked(request, _Part)
     text = part.q.strip()
 
     def pages(after: str = "") -> Iterator[list[dict[str, Any]]]:
@@ -69,10 +69,10 @@ async def search_accounts(request: Request, events: SiteEvents) -> Response:
             yield [each._asdict() for each in found]
             after = found[-1].name
 
-    await caught_up(office)
+    await caught_up(admin)
     if is_download(request):
         return await download(request, "accounts", pages(), fields("name", "last_seen_at"))
-    found = await office.scans.run(accounts_named, events, text, PAGE_ACCOUNTS + 1, part.after) if text else []
+    found = await admin.scans.run(accounts_named, events, text, PAGE_ACCOUNTS + 1, part.after) if text else []
     following = found[PAGE_ACCOUNTS - 1].name if len(found) > PAGE_ACCOUNTS else None
     return await page(request, "accounts", accounts=found[:PAGE_ACCOUNTS], following=following)
 

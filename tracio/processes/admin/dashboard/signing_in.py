@@ -9,16 +9,16 @@ from starlette.responses import RedirectResponse, Response
 from tracio._core.base.errors import Refusal
 from tracio._core.base.limits import MAX_BODY_BYTES
 from tracio.addresses.proxy_watch import shared_address
+from tracio.control.document import ApiKey, Site
+from tracio.control.sites import DEMO_SITE
+from tracio.events.query.scope import SiteEvents
 from tracio.processes.admin.api.v3 import v3_refusal
 from tracio.processes.admin.dashboard import sessions
 from tracio.processes.admin.dashboard.forms import local_path, read_form
 from tracio.processes.admin.dashboard.pages import is_https, render, wants_html
 from tracio.processes.admin.dashboard.people import SITE_COOKIE, end_session, person_of, vouched_name
 from tracio.processes.admin.guard import SiteHandler, WithoutKey
-from tracio.processes.admin.state import office_of
-from tracio.control.document import ApiKey, Site
-from tracio.control.sites import DEMO_SITE
-from tracio.events.query.scope import SiteEvents
+from tracio.processes.admin.state import admin_of
 
 MAX_FORM_BYTES = 8 << 20  # the largest cluster, of the longest names
 
@@ -27,20 +27,20 @@ def signed_in(view: SiteHandler) -> WithoutKey:
     """A session or a proxy's word stands in for the key. A form, which `state.form` then has, needs an analyst."""
 
     async def endpoint(request: Request) -> Response:
-        office, state = office_of(request), request.state
+        admin, state = admin_of(request), request.state
         if outdated := v3_refusal(request):
             raise outdated
         if (person := await person_of(request)) is None:
             return _ask_to_sign_in(request)
         state.person, state.site, state.author = person, person.site, person.name
-        state.shared_address = shared_address(office.board)
+        state.shared_address = shared_address(admin.shared)
         if request.method == "POST":
             if not person.may_act:
                 raise Refusal(403, "feature_not_enabled", "you may look at this site, but not change it")
             state.form = await read_form(request, MAX_FORM_BYTES)
             if not hmac.compare_digest(state.form.get("token", "").encode(), person.form_token.encode()):
                 raise Refusal(403, "forbidden", "this form is out of date or from another site; reload its page")
-        return await view(request, office.events(person.site))
+        return await view(request, admin.events(person.site))
 
     return WithoutKey(endpoint)
 
@@ -49,7 +49,7 @@ async def show_form(request: Request) -> Response:
     then = request.query_params.get("next")
     if "ticket" not in request.query_params:
         return _form(request, then)
-    if access := sessions.redeem(office_of(request).registry.vault.current(), request.query_params["ticket"]):
+    if access := sessions.redeem(admin_of(request).registry.vault.current(), request.query_params["ticket"]):
         return _open_session(request, *access, then)
     return _form(request, then, "This link has run out. The server prints a new one each time that it starts.")
 
@@ -57,7 +57,7 @@ async def show_form(request: Request) -> Response:
 async def sign_in(request: Request) -> Response:
     form = await read_form(request, MAX_BODY_BYTES)
     key = form.get("key", "").strip()
-    if access := office_of(request).access(key):
+    if access := admin_of(request).access(key):
         return _open_session(request, *access, form.get("next"))
     if not wants_html(request):
         raise Refusal(403, "secret_api_key_not_found", "no site has this secret key")
@@ -67,10 +67,10 @@ async def sign_in(request: Request) -> Response:
 
 
 async def sign_out(request: Request) -> Response:
-    office, cookie = office_of(request), request.cookies.get(sessions.COOKIE, "")
+    admin, cookie = admin_of(request), request.cookies.get(sessions.COOKIE, "")
     await read_form(request, MAX_BODY_BYTES)
-    if access := sessions.verify(office.registry.vault.current(), cookie):
-        await office.redis.run(end_session, office, access[0], cookie)
+    if access := sessions.verify(admin.registry.vault.current(), cookie):
+        await admin.redis.run(end_session, admin, access[0], cookie)
     response = RedirectResponse("/", 303)
     response.delete_cookie(sessions.COOKIE)
     return response
@@ -93,7 +93,7 @@ def _ask_to_sign_in(request: Request) -> Response:
 
 
 def _form(request: Request, then: str | None, problem: str = "") -> Response:
-    sites, name = office_of(request).registry.vault.current().sites, vouched_name(request)
+    sites, name = admin_of(request).registry.vault.current().sites, vouched_name(request)
     stranger = "" if any(name in site.people for site in sites) else name
     demo = DEMO_SITE if any(site.name == DEMO_SITE for site in sites) else ""
     values = {"then": local_path(then), "problem": problem, "stranger": stranger, "demo": demo}

@@ -8,8 +8,19 @@ from starlette.responses import Response
 
 from tracio._core.base.errors import Refusal
 from tracio._core.risk.table import FINDINGS
+from tracio.decisions.graph.cluster import MAX_NODES
+from tracio.decisions.graph.links import Node, links_of
+from tracio.decisions.graph.subjects import filters_of, tally
+from tracio.decisions.history import Search, find_decisions
+from tracio.decisions.lists.store import SiteLists
+from tracio.events.query.filters import Filters
+from tracio.events.query.lookup import read_events
+from tracio.events.query.risk_counts import code_of
+from tracio.events.query.scope import SiteEvents
+from tracio.events.query.search import find_events
+from tracio.events.shapes import Event
 from tracio.processes.admin.arrival import caught_up, stored_event
-from tracio.processes.admin.audit_log import find_deeds
+from tracio.processes.admin.audit_log import find_audit_entries
 from tracio.processes.admin.dashboard.changes import changes_in
 from tracio.processes.admin.dashboard.downloads import is_download
 from tracio.processes.admin.dashboard.forms import asked
@@ -17,31 +28,20 @@ from tracio.processes.admin.dashboard.host import address_credits
 from tracio.processes.admin.dashboard.listing import download_events, listing_of
 from tracio.processes.admin.dashboard.pages import page
 from tracio.processes.admin.inputs import VISITOR_ID, Account
-from tracio.processes.admin.state import Office, office_of
 from tracio.processes.admin.present import present, present_one
-from tracio.decisions.graph.cluster import MAX_NODES
-from tracio.decisions.graph.links import Node, links_of
-from tracio.decisions.graph.subjects import filters_of, tally
-from tracio.decisions.history import Search, find_decisions
-from tracio.events.query.filters import Filters
-from tracio.events.query.lookup import read_events
-from tracio.events.query.risk_counts import code_of
-from tracio.events.query.scope import SiteEvents
-from tracio.events.query.search import find_events
-from tracio.events.shapes import Event
-from tracio.decisions.lists.store import SiteLists
+from tracio.processes.admin.state import Admin, admin_of
 
-MAX_ROWS = 20  # of places, decisions and deeds
+MAX_ROWS = 20  # of places, decisions and audit entries
 MAX_TALLIED = 1_000
 
 _MESSAGES = {finding.code: finding.message for finding in FINDINGS}
 
 
 async def event(request: Request, events: SiteEvents) -> Response:
-    office = office_of(request)
-    stored = await stored_event(office, events, request.path_params["event_id"])
-    shown = await present_one(office, events, stored)
-    changes = changes_in([shown, *await _event_before(office, events, shown)])
+    admin = admin_of(request)
+    stored = await stored_event(admin, events, request.path_params["event_id"])
+    shown = await present_one(admin, events, stored)
+    changes = changes_in([shown, *await _event_before(admin, events, shown)])
     return await page(request, "event", event=shown, changes=changes, credits=address_credits(request))
 
 
@@ -56,23 +56,23 @@ async def account(request: Request, events: SiteEvents) -> Response:
 
 
 async def _subject(request: Request, events: SiteEvents, node: Node) -> Response:
-    office = office_of(request)
-    await caught_up(office)
+    admin = admin_of(request)
+    await caught_up(admin)
     if is_download(request):
         return await download_events(request, events, filters_of(node))
     listing, facts = await asyncio.gather(
-        listing_of(request, events, filters_of(node)), office.scans.run(_facts, office, events.anew(), node)
+        listing_of(request, events, filters_of(node)), admin.scans.run(_facts, admin, events.anew(), node)
     )
     if not (listing.events or facts["links"] or facts["decisions"] or facts["entries"]):
         raise Refusal(404, f"{node.kind}_not_found", f"this site has nothing of that {node.kind}")
     if node.kind == "visitor":
-        earlier = await _event_before(office, events, listing.events[-1]) if listing.older else []
+        earlier = await _event_before(admin, events, listing.events[-1]) if listing.older else []
         facts["changes"] = changes_in([*listing.events, *earlier])
     shown = {"node": node, "listing": listing, "most": MAX_ROWS, "most_links": MAX_NODES, **facts}
     return await page(request, node.kind, credits=address_credits(request), **shown)
 
 
-def _facts(office: Office, events: SiteEvents, node: Node) -> dict[str, Any]:
+def _facts(admin: Admin, events: SiteEvents, node: Node) -> dict[str, Any]:
     search = Search(visitor_ids=[node.name]) if node.kind == "visitor" else Search(linked_id=node.name)
     findings = [(code_of(int(each.about[0])), each) for each in tally(events, node, "finding", MAX_TALLIED)]
     related = [each.about[0].split(":") for each in tally(events, node, "relation", MAX_TALLIED)]
@@ -83,12 +83,12 @@ def _facts(office: Office, events: SiteEvents, node: Node) -> dict[str, Any]:
         "findings": [(code, _MESSAGES.get(code, ""), each) for code, each in findings],
         "related": [each for each in related if each[0] not in erased],
         "decisions": [row.presented(events) for row in find_decisions(events, search, MAX_ROWS + 1)],
-        "entries": SiteLists(office.registry, events.site.id).holding([node]),
-        "deeds": find_deeds(events, node.name, MAX_ROWS + 1),
+        "entries": SiteLists(admin.registry, events.site.id).holding([node]),
+        "audit_entries": find_audit_entries(events, node.name, MAX_ROWS + 1),
     }
 
 
-async def _event_before(office: Office, events: SiteEvents, later: Event) -> list[Event]:
+async def _event_before(admin: Admin, events: SiteEvents, later: Event) -> list[Event]:
     """The visitor's previous one, if the later one has changes to explain."""
 
     def run() -> list[Event]:
@@ -96,4 +96,4 @@ async def _event_before(office: Office, events: SiteEvents, later: Event) -> lis
         keys = find_events(events, filters, 1, after=events.parse(later.event_id))
         return present(events, read_events(events, keys), with_velocity=False)
 
-    return await office.scans.run(run) if later.tracio.changed else []
+    return await admin.scans.run(run) if later.tracio.changed else []

@@ -6,13 +6,13 @@ it meanwhile. So an interrupted run is finished by the next, and hosts may run a
 
 import time
 
-from tracio.stores.clickhouse.schema.catalog import Catalog, Connection, DatabaseError
 from tracio.base.formats import Format
+from tracio.base.sql import quoted, template
+from tracio.stores.clickhouse.schema.catalog import Catalog, Connection, DatabaseError
 from tracio.stores.clickhouse.schema.migrations import MIGRATIONS
 from tracio.stores.clickhouse.schema.operations import AddColumn, Create, Deduplicate, Distribute, Operation, Stamp
 from tracio.stores.clickhouse.schema.tables import TABLES
 from tracio.stores.clickhouse.schema.topology import Topology
-from tracio.base.sql import quoted, template
 
 RIVAL_WAIT_S = 0.2  # for another host's statement, which made ours fail, to show
 BY_HAND = "`tracio migrate --dry-run` prints the SQL to run by hand"

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from tracio.base.sql import Sql, template
 from tracio.stores.clickhouse.schema.catalog import Catalog
 from tracio.stores.clickhouse.schema.tables import Holds, tables_of
 from tracio.stores.clickhouse.schema.topology import Topology
-from tracio.base.sql import Sql, template
 
 DEDUPLICATION_WINDOW = 1000  # inserts whose tokens a table remembers
 

@@ -27,9 +27,9 @@ DECISION_ROWS = RowFormat(
         ("inputs", "String"),  # JSON, as the rules got it
     )
 )
-DEED_ROWS = RowFormat(
+AUDIT_ROWS = RowFormat(
     (
-        *ROW_FORMAT.columns[:4],  # as the spool needs; the visitor is blank, and the suffix tells deeds apart
+        *ROW_FORMAT.columns[:4],  # as the spool needs; the visitor is blank, and the suffix tells entries apart
         ("author", "String"),
         ("deed", "String"),
         ("kind", "String"),
@@ -38,7 +38,7 @@ DEED_ROWS = RowFormat(
         ("note", "String"),
     )
 )
-ROWS_BY_TABLE = {"events": ROW_FORMAT, "decisions": DECISION_ROWS, "audit_log": DEED_ROWS}
+ROWS_BY_TABLE = {"events": ROW_FORMAT, "decisions": DECISION_ROWS, "audit_log": AUDIT_ROWS}
 
 
 @lru_cache(maxsize=16)

@@ -9,7 +9,7 @@ AUDIT_LOG_DAYS = 400
 class Holds(Enum):
     EVENTS = auto()  # rows with `site`, `visitor_id` and `timestamp`: erased with the visitor, and expired
     COUNTS = auto()  # rows with `site` and nothing of any visitor: kept until the site is removed
-    DEEDS = auto()  # rows with `site` and `timestamp`: an erasure only blanks their subject
+    AUDIT_ENTRIES = auto()  # rows with `site` and `timestamp`: an erasure only blanks their subject
     BOOKKEEPING = auto()
 
 
@@ -28,7 +28,7 @@ TABLES = (
     Table("events_hourly", Holds.COUNTS, is_deduplicated=True),
     Table("events_daily", Holds.COUNTS, is_deduplicated=True),
     Table("risk_hourly", Holds.COUNTS, is_deduplicated=True),
-    Table("audit_log", Holds.DEEDS, is_deduplicated=True),
+    Table("audit_log", Holds.AUDIT_ENTRIES, is_deduplicated=True),
     Table("schema_format", Holds.BOOKKEEPING),
     Table("schema_migrations", Holds.BOOKKEEPING),
 )

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote
 
+from tracio.base.sql import Sql, literal, quoted, template
 from tracio.stores.clickhouse.schema.catalog import ACCESS_DENIED, Catalog, Connection, DatabaseError, Unsupported
 from tracio.stores.clickhouse.schema.tables import Holds, tables_of
-from tracio.base.sql import Sql, literal, quoted, template
 
 NO_CLUSTER = "off"  # as the setting clickhouse_cluster
 _LOCAL = "_local"
@@ -36,7 +36,7 @@ class Topology:
 
     def is_split(self, table: str) -> bool:
         """Its name is then that of a Distributed table, over a local one on each shard."""
-        return self.is_sharded and table in tables_of(Holds.EVENTS, Holds.COUNTS, Holds.DEEDS)
+        return self.is_sharded and table in tables_of(Holds.EVENTS, Holds.COUNTS, Holds.AUDIT_ENTRIES)
 
     def local(self, table: str) -> str:
         return table + _LOCAL if self.is_split(table) else table
