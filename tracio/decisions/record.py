@@ -10,6 +10,7 @@ import msgspec
 from tracio.decisions.policy import Ruling
 from tracio.decisions.shapes import Answer
 from tracio.events.ingest.queue import RowQueue
+from tracio.events.query.scope import SiteEvents
 from tracio.events.query.stored import Key, Stored
 from tracio.events.shapes import Decision, Outcome
 from tracio.stores.clickhouse.schema.spooled import DECISION_ROWS
@@ -54,12 +55,14 @@ class Recorder(RowQueue):
         )
         self._remember((site_id, key, answer.first_use), (decided_us, summary, confirmed))
 
-    def show_on(self, site_id: int, event: Stored) -> bool:
+    def show_on(self, events: SiteEvents, event: Stored) -> bool:
         """Adds what this host has decided of the event, and ClickHouse may not have yet. Returns whether it had any."""
         has_any = False
         for field, is_first_use in (("decision", True), ("refusal", False)):
-            if found := self._unwritten.get((site_id, event.key, is_first_use)):
+            if found := self._unwritten.get((events.site.id, event.key, is_first_use)):
                 decided_us, summary, confirmed = found
+                if events.was_erased(msgspec.json.decode(summary).get("linked_id"), decided_us // 1000):
+                    continue
                 event.updates[field] = summary.decode()
                 if confirmed and (event.version < decided_us or "linked_id" not in event.updates):
                     event.updates["linked_id"] = confirmed

@@ -16,6 +16,8 @@ PATIENCE_S = 15  # until a mutation that has not finished is reported
 UNGUARDED_RETRY_S = 3_600  # until it is sent again, in case it was killed, if the server will not refuse a second one
 
 SERVER_IS_AWAY, UNFINISHED, TOO_MANY_MUTATIONS = 159, 341, 692
+# With no code, the reply was lost or late, as when the server answers only once a long mutation is done.
+_MAY_BE_RUNNING = (None, TOO_MANY_MUTATIONS, SERVER_IS_AWAY)
 _GUARD = "number_of_mutations_to_throw"
 _ALONE_AND_AWAITED: Limits = {_GUARD: 1, "mutations_sync": 1}
 CHECK: Limits = {
@@ -90,9 +92,8 @@ class Mutations:
         except DatabaseError as error:
             if error.code == UNFINISHED:
                 self._failures[table] = str(error)
-            elif error.code not in (TOO_MANY_MUTATIONS, SERVER_IS_AWAY):  # that server runs it when it is back
-                if error.code is not None:  # the server refused it
-                    del self._watches[table]
+            elif error.code not in _MAY_BE_RUNNING:
+                del self._watches[table]
                 raise
 
     def _is_mutating(self, table: str) -> bool:

@@ -50,6 +50,11 @@ def erase_pair(client: Client, site_id: int, visitor_id: str, account: bytes) ->
     client.zrem(key_of_hash(KeyKind.DEVICES, site_id, int.from_bytes(account)), visitor_id)
 
 
+def paired_visitors(nodes: Nodes, control: Control, site_id: int, account: bytes) -> set[str]:
+    key = key_of_hash(KeyKind.DEVICES, site_id, int.from_bytes(account))
+    return {each.decode() for client in _owners(nodes, control, site_id)(key) for each in client.zrange(key, 0, -1)}
+
+
 def erase_recent(
     nodes: Nodes, control: Control, site_id: int, account: bytes, events: Mapping[str, Iterable[tuple[int, int]]]
 ) -> None:

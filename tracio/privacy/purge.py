@@ -16,6 +16,7 @@ from tracio.base.sql import template
 from tracio.control.document import Control
 from tracio.control.nodes import FAILURES
 from tracio.control.registry import Registry
+from tracio.decisions.lists.store import SiteLists
 from tracio.events.ingest.scrub import BLANK_SITE
 from tracio.events.ingest.writer import Writer
 from tracio.events.retention import Pace
@@ -151,6 +152,7 @@ class Purger(threading.Thread):
     def _purge_accounts(self, erasures: list[AccountErasure]) -> None:
         for site_id, accounts in by_site(erasures).items():
             AccountPurge(self._database, self._mutations, site_id, accounts).run()
+            SiteLists(self._registry, site_id).remove_mentions(accounts)
 
     def _purge_sites(self, erasures: list[Erasure]) -> None:
         for table in tables_of(Holds.EVENTS, Holds.COUNTS, Holds.AUDIT_ENTRIES):

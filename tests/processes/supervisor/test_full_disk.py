@@ -1,15 +1,18 @@
 """A server on a small real disk."""
 
+import os
 import shutil
+import signal
 
 import pytest
 from redis import ResponseError
 
 from tests.harness import devices
-from tests.harness.disks import Filler, small_disk
+from tests.harness.disks import Filler, files_with, small_disk
 from tests.harness.processes import eventually, free_port
 from tests.harness.server import Tracio, run_tracio
 from tests.harness.traffic import enrol
+from tests.processes.admin.backend import Backend
 
 pytestmark = pytest.mark.mounts
 
@@ -74,6 +77,23 @@ def test_another_program_fills_the_disk(start, disk, inodes):
     event_id = browsers[0].visit().event_id
     assert eventually(lambda: server.event(site, event_id), tolerate=Exception)["event_id"] == event_id
     assert doctor(server).returncode == 0
+
+
+def test_an_account_is_erased_on_a_full_disk_with_its_events_that_still_wait(start, disk):
+    backend = Backend(server := start(server_on(disk)))
+    stored, kept = backend.pair(1, "ann"), backend.pair(2, "bob")
+    backend.event(kept)
+    admin = server.freeze_child("admin")
+    waiting, other = backend.visit(3, linked_id="ann"), backend.visit(4, linked_id="cy")
+    eventually(lambda: files_with(server.data_dir / "spool", other.visitor_id))
+    with Filler(disk):
+        os.kill(admin, signal.SIGCONT)
+        eventually(lambda: "events wait in the spool" in server.log)
+        backend.call("/v4/accounts", "DELETE", linked_id="ann")
+        assert [backend.refusal(f"/v4/events/{each.event_id}").status for each in (stored, waiting)] == [404, 404]
+        assert backend.call("/v4/visitors", "DELETE", linked_id="cy")["visitor_ids"] == [other.visitor_id]
+    eventually(lambda: "purged erased accounts" in server.log, 60)
+    assert backend.found() == [kept.event_id]
 
 
 @pytest.mark.parametrize("ending", ["room", "restart"])

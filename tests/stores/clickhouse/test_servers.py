@@ -47,6 +47,14 @@ def test_an_insert_whose_reply_was_lost_reads_once(start, tmp_path, clickhouse):
     assert backend.event(result)["velocity"]["ip_events"]["1_hour"] == 1
 
 
+def test_a_mutation_whose_reply_was_lost_is_no_failure(start, clickhouse):
+    name, relay = f"t{uuid.uuid4().hex}", start(Relay(clickhouse.port))
+    (database := connect(clickhouse.url(name, relay.port))).insert(ROW_FORMAT, ROW, "token")
+    relay.cut_after(b"DELETE")
+    mutations.Mutations(database, threading.Event()).purge("events", site_ids=[1])
+    assert (relay.cuts, stored(clickhouse, name, "1")[0]) == (1, 0)
+
+
 def test_a_server_that_is_too_old_is_refused_at_a_start_later_and_by_the_doctor(clickhouse, monkeypatch):
     monkeypatch.setattr(catalog, "OLDEST_VERSION", (99, 8))
     settings, remedy = Settings(clickhouse=clickhouse.url("too_old")), "upgrade to version 99.8 or later"

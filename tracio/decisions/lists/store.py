@@ -8,10 +8,11 @@ from tracio.base.clock import now_ms
 from tracio.base.disk import Disk
 from tracio.base.errors import OperatorError
 from tracio.control.registry import Registry
-from tracio.decisions.lists.entries import ID, LISTS, Draft, ListEntry, id_of, start_of
+from tracio.decisions.lists.entries import ID, LISTS, Draft, ListEntry, facts_of, id_of, start_of
 from tracio.decisions.lists.kinds import KINDS, ValueKind, canonical
 from tracio.decisions.lists.values import InvalidEntry, ListName
-from tracio.stores.journal.entries import Entry, Kind
+from tracio.stores.journal.accounts import ErasedAccounts
+from tracio.stores.journal.entries import Entry, Kind, encode
 from tracio.stores.journal.store import REST_S, Journal
 from tracio.stores.journal.stream import announce
 
@@ -71,6 +72,14 @@ class SiteLists:
         """For an erasure. Block entries stay, or a ban could be lifted by asking to be erased."""
         self.remove(id_of(self._site_id, "trust", kind, value) for value in values)
 
+    def remove_mentions(self, accounts: ErasedAccounts) -> None:
+        """Takes erased accounts' names out of the notes. Every host makes the same new versions."""
+        after = ""
+        while entries := self._journal.scan(Kind.LIST, self._site_id, "", after, ENTRIES_PER_WRITE):
+            self._journal.merge(filter(None, (_without_mentions(entry, accounts) for entry in entries)))
+            after = entries[-1].key
+            time.sleep(REST_S)
+
     def find(
         self,
         list_name: ListName | None = None,
@@ -120,3 +129,11 @@ class SiteLists:
             and (disk := Disk(self._journal.directory)).free_bytes < needed + disk.floor_bytes
         ):
             raise NoRoom(f"this needs {needed + disk.floor_bytes >> 20:,} MB free in {self._journal.directory}")
+
+
+def _without_mentions(entry: Entry, accounts: ErasedAccounts) -> Entry | None:
+    facts = facts_of(entry.value)
+    if not facts.note or (cut := accounts.cut_from_text(facts.note.encode(), entry.at)) is None:
+        return None
+    facts.note = cut.applied(facts.note.encode()).decode(errors="replace")
+    return entry._replace(value=encode(facts), at=entry.at + 1)

@@ -1,10 +1,11 @@
 """What an erasure needs to know of some accounts, in the same few queries however many they are."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from tracio.events.query.scope import SCAN, SiteEvents
+from tracio.events.query.stored import Trace
 from tracio.stores.journal.accounts import AccountErasure, Mark, alias_of, hashed, spellings_of
 
 MAX_JOURNALED_EVENTS = 100_000  # of one request; beyond them, reads look for the accounts' events in ClickHouse
@@ -23,8 +24,15 @@ def visitors_of(events: SiteEvents, linked_ids: Sequence[str], each: int) -> dic
     return found
 
 
-def find_accounts(events: SiteEvents, digests: Mapping[str, bytes], until_ms: int, visitors_each: int) -> list[Account]:
-    """`digests` has each linked ID's name in Redis."""
+def find_accounts(
+    events: SiteEvents,
+    digests: Mapping[str, bytes],
+    until_ms: int,
+    visitors_each: int,
+    unwritten: Iterable[Trace],
+    is_whole: bool,
+) -> list[Account]:
+    """`digests` has each linked ID's name in Redis. Unless ClickHouse `is_whole`, more events may yet arrive there."""
     linked_ids = list(digests)
     names = [*linked_ids, *map(alias_of, digests.values())]
     hashes = dict(zip(names, (row["hash"] for row in events.query("name_hash", SCAN, names=names)), strict=True))
@@ -32,6 +40,8 @@ def find_accounts(events: SiteEvents, digests: Mapping[str, bytes], until_ms: in
     rows_by_hash = defaultdict(list)
     for row in rows:
         rows_by_hash[row["name_hash"]].append(row)
+    for trace in unwritten:
+        rows_by_hash[hashes[trace.linked_id]].append(trace.key._asdict())
     accounts = []
     for linked_id, visitor_ids in visitors_of(events, linked_ids, visitors_each).items():
         by_visitor: dict[str, list[Mark]] = {each: [] for each in visitor_ids}
@@ -43,7 +53,7 @@ def find_accounts(events: SiteEvents, digests: Mapping[str, bytes], until_ms: in
             digest=digests[linked_id],
             erased_at=until_ms,
             events=tuple(mark for marks in by_visitor.values() for mark in marks),
-            has_more=len(rows) == MAX_JOURNALED_EVENTS,
+            has_more=not is_whole or len(rows) == MAX_JOURNALED_EVENTS,
             alias_hash=hashes[alias_of(digests[linked_id])],
             exact=hashed(linked_id.encode()),
             spellings=spellings_of(linked_id),

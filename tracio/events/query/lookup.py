@@ -19,7 +19,11 @@ def read_events(events: SiteEvents, keys: Sequence[Key], unwritten: Iterable[Sto
     """Those of `keys` that exist, in ClickHouse or among the `unwritten`, in their order."""
     if not keys:
         return []
-    found = {event.key: msgspec.structs.replace(event, updates={}) for event in unwritten}
+    found = {
+        event.key: msgspec.structs.replace(event, updates={})
+        for event in unwritten
+        if not events.erased_accounts.own(event.key[1:], event.claimed_linked_id)
+    }
     if written := [key for key in keys if key not in found]:
         rows, updates = together(lambda: _rows_near(events, written, "events"), lambda: updates_of(events, keys))
         found |= {event.key: event for event in msgspec.convert(rows, list[Stored])}

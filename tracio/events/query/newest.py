@@ -4,7 +4,7 @@ The hosts are asked for what they have not written before ClickHouse is, so no e
 costs much the same for one event as for dozens, which is why requests share them.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import msgspec
 
@@ -55,6 +55,11 @@ class Newest:
         if traces is None:
             return [None] * len(page)
         return velocities(events, page, quickly=quickly, unwritten=traces)
+
+    def unwritten_of(self, site_id: int, linked_ids: Iterable[str]) -> set[Trace] | None:
+        """The events of these accounts that this host still holds; None if it cannot tell."""
+        found = find(self._unwritten, site_id, Wanted(subjects={"linked_id": set(linked_ids)}, until_ms=now_ms()))
+        return found.traces if found else None
 
     def hurry_others(self, site: Site, awaited: Key) -> None:
         if self._others and _may_be_elsewhere(awaited):

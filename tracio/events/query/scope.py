@@ -68,6 +68,13 @@ class SiteEvents:
         since = self._erasures.accounts_since(self.site.id, key.timestamp) if is_young else ()
         return any(key[1:] in each.events for each in since)
 
+    def was_erased(self, linked_id: str | None, since_ms: int) -> bool:
+        """Whether or not its purge has finished."""
+        if not linked_id:
+            return False
+        accounts = ErasedAccounts(self._erasures.accounts_since(self.site.id, since_ms))
+        return accounts.erasure_of(linked_id.encode(), since_ms) is not None
+
     def erased(self, visitor_ids: Collection[str]) -> set[str]:
         return self._erasures.among(self.site.id, visitor_ids)
 

@@ -18,7 +18,7 @@ from tracio.decisions.lists.store import SiteLists
 from tracio.decisions.refill import SHARED_LAG_MS
 from tracio.events.query.accounts import Account, find_accounts, visitors_of
 from tracio.events.query.scope import SCAN, SiteEvents
-from tracio.privacy.profiles import erase_pairs, erase_profile, erase_recent
+from tracio.privacy.profiles import erase_pairs, erase_profile, erase_recent, paired_visitors
 from tracio.processes.admin.arrival import written
 from tracio.processes.admin.inputs import bad
 from tracio.processes.admin.shapes import Footprint
@@ -38,12 +38,13 @@ HOSTS_WAIT_S = 3  # a host that takes longer has probably died, and reads the jo
 HOSTS_POLL_S = 0.03
 
 
-async def require_all_written(admin: Admin) -> None:
-    """It waits longer than a read would, since a busy store is no reason to refuse a person's request."""
+async def are_all_written(admin: Admin) -> bool:
+    """It waits longer than a read would. An erasure goes on either way, so that it works on a full disk."""
     until_ms, deadline = now_ms(), time.monotonic() + WRITER_WAIT_S
-    while not await written(admin, until_ms):
-        if admin.writer.is_failing or time.monotonic() > deadline:
-            raise unavailable("events still wait for the store, so the answer would be incomplete")
+    while not admin.writer.is_failing and time.monotonic() < deadline:
+        if await written(admin, until_ms):
+            return True
+    return False
 
 
 async def others_follow(admin: Admin, positions: dict[str, int]) -> None:
@@ -57,12 +58,34 @@ async def others_follow(admin: Admin, positions: dict[str, int]) -> None:
 
 async def visitors_with(admin: Admin, events: SiteEvents, linked_ids: list[str]) -> list[str]:
     """All that have an event, a decision or a pair with one of them."""
-    found = await admin.scans.run(visitors_of, events, linked_ids, MAX_VISITORS_PER_ERASURE + 1) if linked_ids else {}
+    if not linked_ids:
+        return []
+    waiting = {} if await are_all_written(admin) else await admin.redis.run(_waiting, admin, events, linked_ids)
+    stored = await admin.scans.run(visitors_of, events, linked_ids, MAX_VISITORS_PER_ERASURE + 1)
+    found = {linked_id: {*own, *waiting.get(linked_id, ())} for linked_id, own in stored.items()}
     if any(len(own) > MAX_VISITORS_PER_ERASURE for own in found.values()):
         raise bad(
             "linked_id", f"has over {MAX_VISITORS_PER_ERASURE} visitors, so it is no one person's; erase each by ID"
         )
     return sorted({visitor_id for own in found.values() for visitor_id in own})
+
+
+def _waiting(admin: Admin, events: SiteEvents, linked_ids: list[str]) -> dict[str, set[str]]:
+    """Each account's visitors that ClickHouse may lack: by its events in the spool, and its pairs in Redis."""
+    nodes, control = admin.registry.nodes, admin.registry.vault.current()
+    traces = admin.newest.unwritten_of(events.site.id, linked_ids)
+    if traces is None:
+        raise unavailable("too many events still wait for the store to find this account's visitors")
+    try:
+        found = {
+            name: paired_visitors(nodes, control, events.site.id, account_digest(events.site, name))
+            for name in linked_ids
+        }
+    except FAILURES:
+        raise unavailable("no store that is up to date can tell this account's visitors") from None
+    for trace in traces:
+        found[trace.linked_id].add(trace.visitor_id)
+    return found
 
 
 def footprint_of(admin: Admin, events: SiteEvents, visitor_ids: list[str], linked_ids: list[str]) -> Footprint:
@@ -99,9 +122,12 @@ async def erase_accounts(admin: Admin, events: SiteEvents, linked_ids: list[str]
         return
     until_ms = now_ms()
     await asyncio.sleep(SHARED_LAG_MS / 1000 * admin.database.is_shared)
-    await require_all_written(admin)
+    is_whole = await are_all_written(admin)
+    unwritten = () if is_whole else await admin.redis.run(admin.newest.unwritten_of, events.site.id, linked_ids)
     digests = {each: account_digest(events.site, each) for each in linked_ids}
-    found = await admin.scans.run(find_accounts, events.anew(), digests, until_ms, MAX_VISITORS_PER_ERASURE)
+    found = await admin.scans.run(
+        find_accounts, events.anew(), digests, until_ms, MAX_VISITORS_PER_ERASURE, unwritten or (), is_whole
+    )
     positions = await admin.redis.run(_record_accounts, admin, events.site.id, linked_ids, found)
     admin.lists.refresh()
     with suppress(*FAILURES):  # the purger removes the pairs, and the rest expires within a day

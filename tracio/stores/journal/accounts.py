@@ -92,6 +92,10 @@ class ErasedAccounts:
     def events_between(self, start_ms: int, end_ms: int) -> list[Mark]:
         return self._events[bisect_left(self._events, (start_ms,)) : bisect_left(self._events, (end_ms + 1,))]
 
+    def own(self, event: Mark, linked_id: str) -> bool:
+        """For an event that has not reached ClickHouse, and so has only the linked ID that its browser sent."""
+        return event in self.events_between(event[0], event[0]) or bool(self.erasure_of(linked_id.encode(), event[0]))
+
     def erasure_of(self, name: bytes, stored_ms: int) -> AccountErasure | None:
         erasure = self._exact.get(hashed(name))
         return erasure if erasure and stored_ms <= erasure.erased_at else None

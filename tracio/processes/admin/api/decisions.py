@@ -79,7 +79,7 @@ def decision(
             if refusal.status == 404:  # though its ID is genuine
                 raise unavailable("neither Redis nor ClickHouse has this event") from None
             raise
-        admin.decisions.recorder.show_on(events.site.id, event)
+        admin.decisions.recorder.show_on(events, event)
         return event
 
     return admin.decisions.decide(events, event_id, question, idempotency_key, load)

@@ -36,7 +36,7 @@ async def update_event(request: Request, events: SiteEvents) -> Response:
     parameters(request, NoParameters)
     fields = updated_fields(await body_of(request))
     event = await written_event(admin, events, request.path_params["event_id"])
-    if admin.decisions.recorder.show_on(events.site.id, event) and "linked_id" in fields:
+    if admin.decisions.recorder.show_on(events, event) and "linked_id" in fields:
         await written(admin, now_ms())  # a decision's linked ID can be retracted only once it is stored
     await admin.lookups.run(update, events, event, fields)
     record(request, "update event", [("visitor", event.visitor_id)], f"set {', '.join(fields)}")

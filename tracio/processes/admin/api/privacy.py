@@ -11,10 +11,10 @@ from tracio.processes.admin.api.events import json_response
 from tracio.processes.admin.arrival import caught_up
 from tracio.processes.admin.audit_log import ERASE
 from tracio.processes.admin.erasing import (
+    are_all_written,
     erase_accounts,
     erase_visitors,
     footprint_of,
-    require_all_written,
     try_erase_profile,
     visitors_with,
 )
@@ -45,7 +45,6 @@ async def delete_visitor(request: Request, events: SiteEvents) -> Response:
 
 async def delete_visitors(request: Request, events: SiteEvents) -> Response:
     admin, asked = admin_of(request), parameters(request, Account)
-    await require_all_written(admin)
     visitor_ids = await visitors_with(admin, events, [asked.linked_id])
     if asked.dry_run:
         return json_response(await admin.scans.run(footprint_of, admin, events, visitor_ids, [asked.linked_id]))
@@ -57,7 +56,7 @@ async def delete_visitors(request: Request, events: SiteEvents) -> Response:
 
 async def delete_account(request: Request, events: SiteEvents) -> Response:
     admin, asked = admin_of(request), parameters(request, Account)
-    await require_all_written(admin)
+    await are_all_written(admin)
     footprint = await admin.scans.run(footprint_of, admin, events, [], [asked.linked_id])
     if not asked.dry_run:
         await erase_accounts(admin, events, [asked.linked_id])
@@ -70,7 +69,8 @@ async def export(request: Request, events: SiteEvents) -> Response:
     named = [(kind, name) for kind, name in (("visitor", subject.visitor_id), ("account", subject.linked_id)) if name]
     if not named:
         raise bad("visitor_id or linked_id", "is required")
-    await require_all_written(admin)
+    if not await are_all_written(admin):
+        raise unavailable("events still wait for the store, so the export would be incomplete")
     filters = Filters(visitor_id=subject.visitor_id, linked_id=subject.linked_id)
     response = await streamed(admin, export_pages(events, filters, subject.attempted), JSON_LINES)
     record(request, "export events", named)

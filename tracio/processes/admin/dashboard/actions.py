@@ -21,10 +21,10 @@ from tracio.processes.admin.audit_log import ERASE
 from tracio.processes.admin.dashboard.forms import local_path, note_of, unpacked
 from tracio.processes.admin.dashboard.pages import page
 from tracio.processes.admin.erasing import (
+    are_all_written,
     erase_accounts,
     erase_visitors,
     footprint_of,
-    require_all_written,
     visitors_with,
 )
 from tracio.processes.admin.inputs import bad
@@ -57,7 +57,6 @@ async def act(request: Request, events: SiteEvents) -> Response:
         case "split":
             await split(request, events, form["event_id"], note)
         case _:
-            await require_all_written(admin)
             await erase_visitors(admin, events.site.id, names_of(nodes, "visitor"))
             record(request, ERASE, nodes, note)
             await erase_accounts(admin, events, names_of(nodes, "account"))
@@ -96,7 +95,6 @@ async def _preview(request: Request, events: SiteEvents, action: str, nodes: lis
     admin, form = admin_of(request), request.state.form
     lists, shown = SiteLists(admin.registry, events.site.id), dict[str, Any](bystanders=[])
     if action == "erase_with_devices":
-        await require_all_written(admin)
         devices = await visitors_with(admin, events, names_of(nodes, "account"))
         nodes = _checked([*nodes, *(Node("visitor", each) for each in devices)])
         action = "erase"
@@ -109,7 +107,7 @@ async def _preview(request: Request, events: SiteEvents, action: str, nodes: lis
         case "split":
             shown["event"] = await written_event(admin, events, form["event_id"])
         case _:
-            await require_all_written(admin)
+            await are_all_written(admin)
             visitor_ids, accounts = names_of(nodes, "visitor"), names_of(nodes, "account")
             shown["footprint"] = going = await admin.scans.run(footprint_of, admin, events, visitor_ids, accounts)
             shown["bystanders"] = sorted(set(going.linked_ids) - set(accounts))
