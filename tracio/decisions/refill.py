@@ -200,7 +200,7 @@ class Refiller:
             if time.monotonic() > deadline + START_WAIT_S * writer.is_starting:
                 raise OperatorError("decisions still wait for ClickHouse")
             await asyncio.sleep(BATCH_MS / 2000)
-            writer.hurry()
+            writer.wake()
 
     async def _copy(self, site: Site, since_ms: int) -> None:
         after = ""

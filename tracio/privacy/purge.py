@@ -2,16 +2,16 @@
 
 import logging
 import sqlite3
-import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import NamedTuple, TypeVar
 
 from tracio.base.clock import DAY_MS, now_ms
 from tracio.base.errors import OperatorError
 from tracio.base.logs import Throttle
+from tracio.base.periodic import Periodic
 from tracio.base.sql import template
 from tracio.control.document import Control
 from tracio.control.nodes import FAILURES
@@ -36,7 +36,7 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 SETTLE_MS = 2_000  # by then the workers of this host have stopped using the ID, and flushed what they had
-POLL_S = 0.5
+MIN_REST_S = 0.5
 REDIS_PATIENCE_S = 2.0  # for a batch in which a node fails; each try could take a timeout
 # A mutation rewrites whole parts, so the purger rests for a multiple of its work and lets erasures gather.
 REST_PER_WORK = 5
@@ -49,20 +49,19 @@ class _Expiry(NamedTuple):
     oldest_ms: int  # of the rows that stay
 
 
-class Purger(threading.Thread):
+class Purger(Periodic):
     """Every host purges what its own writer may have inserted. One that comes second finds nothing left to do.
 
     Each store has a backlog for each kind of erasure, so that none waits for another that fails.
     """
 
     def __init__(self, registry: Registry, database: Database, erasures: ErasureLog, writer: Writer) -> None:
-        super().__init__(name="purger", daemon=True)
+        super().__init__("purger", self._round)
         self._registry = registry
         self._database = database
         self._erasures = erasures
         self._writer = writer
-        self._stopping = threading.Event()
-        self._mutations = Mutations(database, self._stopping)
+        self._mutations = Mutations(database, self.stopping)
         self._pace = Pace(registry.settings.directory, self._last_busy_ms)
         self._complaints = Throttle()
         self._profiles = Backlog[Erasure](self._in_redis(self._purge_profile))
@@ -72,21 +71,13 @@ class Purger(threading.Thread):
         self._pairs = Backlog[AccountErasure](self._in_redis(self._purge_pairs))
         self._expired = Backlog[_Expiry](self._in_clickhouse(self._purge_expired))
 
-    def stop(self, timeout_s: float) -> None:
-        self._stopping.set()
-        self.join(timeout_s)
-
-    def run(self) -> None:
-        rest_s = 0.0
-        while not self._stopping.wait(rest_s):
-            started = time.monotonic()
-            try:
-                for job in (self._finish_accounts, self._finish_visitors_and_sites, self._apply_retention):
-                    with self._complaining():
-                        job()
-            except Stopping:
-                return
-            rest_s = min(max(REST_PER_WORK * (time.monotonic() - started), POLL_S), MAX_REST_S)
+    def _round(self) -> float:
+        started = time.monotonic()
+        with suppress(Stopping):
+            for job in (self._finish_accounts, self._finish_visitors_and_sites, self._apply_retention):
+                with self._complaining():
+                    job()
+        return min(max(REST_PER_WORK * (time.monotonic() - started), MIN_REST_S), MAX_REST_S)
 
     def _finish_visitors_and_sites(self) -> None:
         pending, written_ms = self._erasures.unpurged(), self._writer.written_until_ms - SETTLE_MS

@@ -2,7 +2,6 @@
 
 import logging
 import shutil
-import threading
 from collections import deque
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from tracio._core.events.rows import RowFormat
 from tracio.base.clock import now_ms
 from tracio.base.disk import Disk
 from tracio.base.logs import Throttle
+from tracio.base.periodic import Periodic
 from tracio.base.shared_memory import InboxCells, SharedMemory
 from tracio.control.document import Control, Site
 from tracio.control.vault import Vault
@@ -89,14 +89,13 @@ class Inbox:
             self.drop(batch.size, str(error))
 
 
-class DecisionRelay(threading.Thread):
+class DecisionRelay(Periodic):
     """Takes decisions from the admin process's event loop to the inbox."""
 
     def __init__(self, vault: Vault, shared: SharedMemory) -> None:
-        super().__init__(name="decision relay", daemon=True)
+        super().__init__("decision relay", self._flush, BATCH_MS / 1000, last_round=True)
         self._inbox = Inbox(vault, shared, shared.admin_inbox, decisions=True)
         self._rows: deque[bytes] = deque()
-        self._stopping = threading.Event()
 
     def hear(self, site: Site, visitor_id: str, answer: bytes) -> None:
         if not any(each.decisions for each in site.webhooks):
@@ -105,15 +104,6 @@ class DecisionRelay(threading.Thread):
             self._rows.append(DECISION_FORMAT.pack(site.id, visitor_id, now_ms(), answer))
         else:
             self._inbox.drop(1, "the disk is too slow")
-
-    def run(self) -> None:
-        while not self._stopping.wait(BATCH_MS / 1000):
-            self._flush()
-        self._flush()
-
-    def stop(self, timeout_s: float) -> None:
-        self._stopping.set()
-        self.join(timeout_s)
 
     def _flush(self) -> None:
         while count := min(len(self._rows), BATCH_EVENTS):

@@ -1,7 +1,6 @@
 """A worker's flush thread: cuts batches and writes them to the spool, so that no disk is on the response path."""
 
 import logging
-import threading
 import time
 from collections.abc import Callable, Sequence
 from itertools import starmap
@@ -11,6 +10,7 @@ from tracio._core.base.limits import BATCH_MS
 from tracio._core.events.batcher import Batcher
 from tracio.base.disk import Disk
 from tracio.base.logs import Throttle
+from tracio.base.periodic import Periodic
 from tracio.base.shared_memory import SharedMemory, WorkerCells
 from tracio.events.ingest.batch import Batch, encode
 from tracio.events.ingest.spool import Spool
@@ -25,7 +25,7 @@ class Source(Protocol):
         """The fields of each waiting `Batch`, and how many rows were dropped since the last call."""
 
 
-class Flusher(threading.Thread):
+class Flusher(Periodic):
     def __init__(
         self,
         spool: Spool,
@@ -36,35 +36,21 @@ class Flusher(threading.Thread):
         source: Source | None = None,
     ) -> None:
         """`offer` is shown every batch, even one that the spool has no room for. `source` replaces `batcher`."""
-        super().__init__(name="flush", daemon=True)
+        super().__init__("flush", self._flush, BATCH_MS / 1000, last_round=True)
         self._spool = spool
         self._disk = Disk(spool.path)
         self._limit_bytes = limit_bytes
         self._shared = shared
         self._cells = cells
         self._offer = offer
-        self._wake = threading.Event()
-        self._is_stopping = False
+        self._cut_at = time.monotonic() + BATCH_MS / 1000
         self._complaints = Throttle()
-        self.batcher = Batcher(self._wake.set)
+        self.batcher = Batcher(self.wake)
         self._source = source or self.batcher
 
-    def run(self) -> None:
-        cut_at = time.monotonic() + BATCH_MS / 1000
-        while not self._is_stopping:
-            self._wake.wait(cut_at - time.monotonic())
-            self._wake.clear()
-            self._flush(unfinished=time.monotonic() >= cut_at)
-            cut_at = time.monotonic() + BATCH_MS / 1000
-        self._flush(unfinished=True)
-
-    def stop(self, timeout_s: float) -> None:
-        self._is_stopping = True
-        self._wake.set()
-        self.join(timeout_s)
-
-    def _flush(self, unfinished: bool) -> None:
-        batches, overflowed = self._source.take(unfinished)
+    def _flush(self) -> None:
+        """When a full batch has woken it, the unfinished one stays."""
+        batches, overflowed = self._source.take(self.stopping.is_set() or time.monotonic() >= self._cut_at)
         if overflowed:
             self._drop(overflowed, "the disk is too slow")
         for batch in starmap(Batch, batches):
@@ -80,6 +66,7 @@ class Flusher(threading.Thread):
             except OSError as error:
                 self._drop(batch.size, str(error))
             self._offer(batch)
+        self._cut_at = time.monotonic() + BATCH_MS / 1000
 
     def _drop(self, count: int, reason: str) -> None:
         self._cells.events_dropped += count

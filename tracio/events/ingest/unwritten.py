@@ -13,6 +13,7 @@ from tracio._core.events.index import RowIndex
 from tracio._core.events.mirror import Mirror
 from tracio._core.events.row import ROW_FORMAT
 from tracio.base.errors import OperatorError
+from tracio.base.periodic import Periodic
 from tracio.base.shared_memory import SharedMemory
 from tracio.events.ingest.batch import DamagedBatch
 from tracio.events.ingest.spool import SUFFIX, Spool
@@ -38,25 +39,26 @@ class Unwritten:
         self._lock = threading.Lock()
         self._pieces: dict[Mirror, list[tuple[int, RowIndex]]] = {}  # each with the position where it ends
         self._files: dict[str, RowIndex] = {}
-        self._wanted_until = 0.0  # zero while no thread follows
+        self._follower: Periodic | None = None
+        self._wanted_until = 0.0
 
     def snapshot(self) -> list[RowIndex] | None:
         """A row may be in it twice. None if a flush thread or the writer is far behind, or a file cannot be read."""
         with self._lock:
-            if not self._wanted_until:
-                threading.Thread(target=self._follow, name="unwritten", daemon=True).start()
+            if self._follower is None:
+                self._follower = Periodic("unwritten", self._follow, FOLLOW_S)
+                self._follower.start()
             self._wanted_until = time.monotonic() + IDLE_S
             return self._catch_up()
 
     def _follow(self) -> None:
         """Keeps up between reads, so that the next has little to index, and lets go of what has been written."""
-        while True:
-            time.sleep(FOLLOW_S)
-            with self._lock:
-                if time.monotonic() > self._wanted_until:
-                    self._pieces, self._files, self._wanted_until = {}, {}, 0.0
-                    return
+        with self._lock:
+            if time.monotonic() <= self._wanted_until:
                 self._catch_up()
+            elif self._follower:
+                self._follower.stop()
+                self._pieces, self._files, self._follower = {}, {}, None
 
     def _catch_up(self) -> list[RowIndex] | None:
         try:

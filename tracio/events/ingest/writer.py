@@ -1,12 +1,13 @@
 """The writer: spool files to ClickHouse, each event once."""
 
+import asyncio
 import errno
 import logging
 import secrets
-import threading
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from concurrent.futures import Future
 
 import msgspec
 
@@ -15,6 +16,7 @@ from tracio.base.disk import Disk
 from tracio.base.errors import OperatorError
 from tracio.base.files import write_atomically
 from tracio.base.logs import Throttle
+from tracio.base.periodic import Periodic
 from tracio.base.shared_memory import SharedMemory
 from tracio.events.ingest.batch import Batch, DamagedBatch, decode, encode, is_cut
 from tracio.events.ingest.pause import writing
@@ -30,7 +32,7 @@ log = logging.getLogger(__name__)
 MAX_INSERT_BYTES = 48 << 20
 MAX_INSERT_FILES = 2000
 NO_SUCH_COLUMN = 16  # ClickHouse's error code
-POLL_S = 0.02
+MIN_REST_S = 0.02
 RETRY_S = 1.0
 START_WAIT_S = 15.0  # whoever waits for the writer allows it this much more while it starts
 # An insert has a fixed cost, so the writer rests for a multiple of the last one's time and lets batches gather.
@@ -41,18 +43,20 @@ MAX_SHARED_REST_S = 0.8  # a reader on another host cannot, and waits for two se
 _VISITOR_ID = slice(4, 24)  # of every row
 
 
-class Writer(threading.Thread):
-    """One insert at a time. Its files and its token are on disk first, so that a retry resends exactly the same."""
+class Writer(Periodic):
+    """One insert at a time. Its files and its token are on disk first, so that a retry resends exactly the same.
+
+    At a stop it writes what is left, if ClickHouse takes it in time. The rest waits in the spool for the next start.
+    """
 
     def __init__(self, spool: Spool, database: Database, shared: SharedMemory) -> None:
-        super().__init__(name="writer", daemon=True)
+        super().__init__("writer", self._round, last_round=True)
         self._spool = spool
         self._database = database
         self._shared = shared
         self._plan_path = spool.path / PLAN
         self._disk = Disk(spool.path)
-        self._wake = threading.Event()
-        self._stopping = threading.Event()
+        self._round_end = _shared_future()
         self._complaints = Throttle()
         self._is_failing = False
         self._scrubber = Scrubber(spool)
@@ -67,36 +71,32 @@ class Writer(threading.Thread):
     def is_failing(self) -> bool:
         return self._is_failing
 
-    def hurry(self) -> None:
-        """Someone is waiting for an event: cut the rest short."""
-        self._wake.set()
+    async def next_round(self, timeout_s: float) -> None:
+        """Wakes the writer, and waits at most that long until it has ended a round, well or badly."""
+        round_end = asyncio.wrap_future(self._round_end)
+        self.wake()
+        await asyncio.wait([round_end], timeout=timeout_s)
 
-    def stop(self, timeout_s: float) -> None:
-        """Writes what is left, if ClickHouse takes it in time. Anything else waits in the spool for the next start."""
-        self._stopping.set()
-        self._wake.set()
-        self.join(timeout_s)
-
-    def run(self) -> None:
-        while True:
-            is_last_round = self._stopping.is_set()
-            started = time.monotonic()
+    def _round(self) -> float:
+        has_backlog = True
+        while has_backlog:
+            is_last, started = self.stopping.is_set(), time.monotonic()
             try:
                 with writing(self._spool.path.parent):
-                    backlog = self.write_some()
+                    has_backlog = self.write_some()
             except (DatabaseError, OperatorError, OSError) as error:
                 self._report(error)
-                if is_last_round:
-                    return
-                self._stopping.wait(RETRY_S)
-                continue
-            if backlog:
-                continue
-            if is_last_round:
-                return
-            longest_s = MAX_SHARED_REST_S if self._database.is_shared else MAX_REST_S
-            self._wake.wait(min(max(REST_PER_WORK * (time.monotonic() - started), POLL_S), longest_s))
-            self._wake.clear()
+                self._end_round()
+                if not is_last:
+                    self.stopping.wait(RETRY_S)  # no reader may cut this rest short
+                return 0.0
+            self._end_round()
+        longest_s = MAX_SHARED_REST_S if self._database.is_shared else MAX_REST_S
+        return min(max(REST_PER_WORK * (time.monotonic() - started), MIN_REST_S), longest_s)
+
+    def _end_round(self) -> None:
+        ended, self._round_end = self._round_end, _shared_future()
+        ended.set_result(None)
 
     def write_some(self) -> bool:
         """One insert. Returns whether more was already waiting."""
@@ -218,6 +218,13 @@ class Writer(threading.Thread):
         if self._complaints.is_due():
             facts = {"reason": str(error), "remedy": "`tracio doctor` says how to mend it"}
             log.error("cannot write to ClickHouse; events wait in the spool", extra=facts)
+
+
+def _shared_future() -> Future[None]:
+    """One that no waiter can cancel for the others."""
+    future = Future[None]()
+    future.set_running_or_notify_cancel()
+    return future
 
 
 def _by_row_format(batches: Iterable[Batch]) -> Iterator[Batch]:

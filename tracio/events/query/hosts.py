@@ -1,14 +1,13 @@
 """Asks the other hosts for the events that they have not written yet, and answers them.
 
 Questions and answers are published on one Redis node, which stores neither and says how many hosts heard. They are
-encrypted under a key of the site's. A host that does not listen, such as one of release 0.1.0, is not waited for.
+encrypted under a key of the site's. A host that does not listen is not waited for.
 """
 
 import logging
 import os
 import queue
 import secrets
-import threading
 import time
 from collections.abc import Callable
 from hashlib import blake2b
@@ -20,6 +19,7 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from tracio.base.errors import OperatorError
 from tracio.base.logs import Throttle
+from tracio.base.periodic import Periodic
 from tracio.control.document import PRIVATE_URL, Site
 from tracio.control.nodes import FAILURES, Client, Nodes
 from tracio.control.registry import Registry
@@ -53,9 +53,9 @@ class OtherHosts:
         self._channel = f"tracio:reads:{self._vault.current().deployment}"  # all of a server's databases share channels
         self._node: Client | None = None  # while this host listens there
         self._open: dict[str, queue.SimpleQueue[bytes | None]] = {}  # by question; None is this host's own echo
-        self._stopping = threading.Event()
         self._complaints = Throttle(REMIND_S)
-        threading.Thread(target=self._run, name="hosts", daemon=True).start()
+        self._listener = Periodic("hosts", self._round)
+        self._listener.start()
 
     def ask(self, site: Site, wanted: Wanted) -> list[Found] | None:
         """None unless every host that listens has answered."""
@@ -80,7 +80,7 @@ class OtherHosts:
         return None if None in found else found
 
     def close(self) -> None:
-        self._stopping.set()
+        self._listener.stop(0)
 
     def _place(self) -> tuple[str, bool] | None:
         """The first node by name, and whether it leads into a cluster. None where no other host can reach it."""
@@ -88,17 +88,15 @@ class OtherHosts:
         url = layout.shared[min(layout.shared)] if layout.shared else PRIVATE_URL
         return None if url == PRIVATE_URL else (url, layout.is_cluster)
 
-    def _run(self) -> None:
-        rest_s = 0.0
-        while not self._stopping.wait(rest_s):
-            rest_s = LISTEN_S
-            try:
-                if place := self._place():
-                    self._listen(place)
-                    rest_s = 0.0
-            except (*FAILURES, OperatorError) as error:
-                self._complain(str(error))
-                rest_s = RETRY_S
+    def _round(self) -> float:
+        try:
+            if not (place := self._place()):
+                return LISTEN_S
+            self._listen(place)
+        except (*FAILURES, OperatorError) as error:
+            self._complain(str(error))
+            return RETRY_S
+        return 0.0
 
     def _listen(self, place: tuple[str, bool]) -> None:
         """Until the ring changes, or a while after a question failed, since this connection may be the cause."""
@@ -112,7 +110,7 @@ class OtherHosts:
                 subscription.subscribe(self._channel, f"{self._channel}:{self._name}")
                 subscription.get_message(timeout=LISTEN_S)  # raises a refusal
                 self._node = node
-                while not self._stopping.is_set() and self._place() == place:
+                while not self._listener.stopping.is_set() and self._place() == place:
                     if (heard := subscription.get_message(timeout=LISTEN_S)) and heard["type"] == "message":
                         self._hear(node, heard["data"])
                     if self._node is None and time.monotonic() - (failed_at := failed_at or time.monotonic()) > RETRY_S:

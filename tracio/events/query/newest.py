@@ -94,7 +94,7 @@ class Newest:
     def _find_here(self, site_id: int, wanted: Wanted) -> Found | None:
         found = find(self._unwritten, site_id, wanted)
         if found is None or len(found.traces) > MANY_TRACES or (wanted.is_awaited and found.events):
-            self._writer.hurry()
+            self._writer.wake()
         return found
 
     def _may_be_here(self, key: Key) -> bool:

@@ -19,8 +19,7 @@ from tracio.processes.admin.thread_pools import caller
 ARRIVAL_WAIT_S = 2.0
 IN_TRANSIT_MS = 5_000  # an event this young may be in one table and not yet in the next
 SEARCH_LAG_MS = 1_000  # a search may miss events this young
-WRITER_POLL_S = 0.005
-STORE_POLL_S = 0.05
+STORE_POLL_S = 0.05  # another host gives no signal when it has written the event
 
 
 async def written(admin: Admin, timestamp: int, deadline: float | None = None) -> bool:
@@ -30,9 +29,10 @@ async def written(admin: Admin, timestamp: int, deadline: float | None = None) -
     while admin.writer.written_until_ms < spooled_ms:
         if time.monotonic() > deadline:
             return False
-        if now_ms() >= spooled_ms:
-            admin.writer.hurry()
-        await asyncio.sleep(max((spooled_ms - now_ms()) / 1000, WRITER_POLL_S))
+        if (early_ms := spooled_ms - now_ms()) > 0:
+            await asyncio.sleep(early_ms / 1000)
+        else:
+            await admin.writer.next_round(deadline - time.monotonic())
     return True
 
 
@@ -91,9 +91,8 @@ async def velocity_of(admin: Admin, events: SiteEvents, event: Stored) -> Counts
 
 
 async def _deadline(admin: Admin) -> float:
-    limit = time.monotonic() + START_WAIT_S
-    while admin.writer.is_starting and time.monotonic() < limit:
-        await asyncio.sleep(STORE_POLL_S)
+    if admin.writer.is_starting:
+        await admin.writer.next_round(START_WAIT_S)
     return time.monotonic() + ARRIVAL_WAIT_S
 
 
@@ -137,5 +136,5 @@ async def _arrived(admin: Admin, events: SiteEvents, key: Key) -> Stored:
             raise _not_found()
         if is_last_try:
             raise unavailable("the event has not reached the store yet")
-        admin.writer.hurry()
+        admin.writer.wake()
         await asyncio.sleep(STORE_POLL_S)

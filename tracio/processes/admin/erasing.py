@@ -161,7 +161,7 @@ def _recording(admin: Admin) -> Iterator[None]:
         raise unavailable(
             "the erasure could not be recorded, as this host's disk is full or failing; send it again"
         ) from None
-    admin.writer.hurry()
+    admin.writer.wake()
 
 
 def _record(admin: Admin, site_id: int, visitor_ids: list[str]) -> dict[str, int]:

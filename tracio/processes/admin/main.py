@@ -6,11 +6,11 @@ import logging
 import signal
 import socket
 import sys
-import threading
 import time
 
 import uvicorn
 
+from tracio.base.periodic import Periodic
 from tracio.control.registry import Registry
 from tracio.events.ingest.spool import Spool
 from tracio.events.ingest.writer import Writer
@@ -37,7 +37,7 @@ STOP_PEERS_S = 0.5
 
 
 class _Server(uvicorn.Server):
-    def __init__(self, config: uvicorn.Config, admin: Admin, threads: list[threading.Thread]) -> None:
+    def __init__(self, config: uvicorn.Config, admin: Admin, threads: list[Periodic]) -> None:
         super().__init__(config)
         self._admin = admin
         self._threads = threads

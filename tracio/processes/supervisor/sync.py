@@ -3,12 +3,12 @@
 import logging
 import secrets
 import socket
-import threading
 import time
 
 from tracio.addresses.proxy_watch import AddressWatch
 from tracio.base.errors import OperatorError
 from tracio.base.logs import Throttle
+from tracio.base.periodic import Periodic
 from tracio.base.shared_memory import SharedMemory
 from tracio.control.nodes import Client, remember_members
 from tracio.control.registry import KEY, Registry, publish
@@ -23,27 +23,24 @@ log = logging.getLogger(__name__)
 INTERVAL_S = 0.5
 
 
-class Sync(threading.Thread):
+class Sync(Periodic):
     def __init__(self, registry: Registry, shared: SharedMemory) -> None:
-        super().__init__(name="sync", daemon=True)
+        super().__init__("sync", self._round, INTERVAL_S)
         self._registry = registry
         self._shared = shared
         self._has_served = (registry.settings.directory / "spool").exists()
         self._exchange = Exchange(Journal.open(registry.settings.directory), registry.vault.current().journal_key)
         self._host = f"{socket.gethostname()}-{secrets.token_hex(4)}"
-        self._stopping = threading.Event()
         self._complaints = Throttle()
         self._had_lapsed = False
         self._addresses = AddressWatch(shared, registry.settings.directory)
 
-    def run(self) -> None:
-        while not self._stopping.wait(INTERVAL_S):
-            self.sync()
-            self._addresses.look()
+    def _round(self) -> None:
+        self.sync()
+        self._addresses.look()
 
-    def stop(self) -> None:
-        self._stopping.set()
-        self.join()
+    def stop(self, timeout_s: float | None = None) -> None:
+        super().stop(timeout_s)
         control = self._registry.vault.current()
         self._registry.nodes.on_each(
             control.nodes, control.layout.is_cluster, lambda client: leases.release(client, self._host)
@@ -80,12 +77,12 @@ class Sync(threading.Thread):
 
         emptied: list[Client] = []
 
-        def trade(client: Client) -> bytes | None:
+        def exchange_with(client: Client) -> bytes | None:
             leases.renew(client, self._host, in_use, position := self._exchange.position(client))
             header = client.getrange(KEY, 0, HEADER_BYTES - 1)
             if is_outdated(header):  # it was out of reach during the upgrade, or is the private one
                 m0004_redis.migrate(client, self._registry.vault)
-                return trade(client)
+                return exchange_with(client)
             if header < own:
                 publish(client, self._registry.vault.seal(control))
                 if not header:
@@ -97,7 +94,7 @@ class Sync(threading.Thread):
                 remember_members(self._registry.settings.directory, client)
             return client.get(KEY) if header > own else None
 
-        copies, failures = self._registry.nodes.on_each(control.nodes, control.layout.is_cluster, trade)
+        copies, failures = self._registry.nodes.on_each(control.nodes, control.layout.is_cluster, exchange_with)
         if emptied and self._has_served and not control.move:
             log.warning("a Redis node has lost its data; tokens restore their visitors", extra={"nodes": len(emptied)})
         self._has_served |= bool(copies)

@@ -8,13 +8,13 @@ import logging
 import re
 import secrets
 import socket
-import threading
 import time
 from collections.abc import Mapping
 from typing import NamedTuple, Self
 
 from tracio.base.errors import OperatorError
 from tracio.base.logs import Throttle
+from tracio.base.periodic import Periodic
 from tracio.base.sql import template
 from tracio.control.document import PRIVATE_URL
 from tracio.control.nodes import Client
@@ -39,7 +39,6 @@ class _Note(NamedTuple):
 
     @classmethod
     def parse(cls, text: bytes) -> Self:
-        """A later release may add words."""
         found = re.match(rb"(\w+) (\d{1,18})", text)
         return cls(found[1], int(found[2])) if found else cls(b"", 0)
 
@@ -54,31 +53,25 @@ def hosts_apart(registry: Registry) -> list[str]:
     return sorted(live) if _differ(live) else []
 
 
-class PeerWatch(threading.Thread):
+class PeerWatch(Periodic):
     def __init__(self, registry: Registry, database: Database) -> None:
-        super().__init__(name="peers", daemon=True)
+        super().__init__("peers", self._round, BEAT_S)
         self._registry = registry
         self._database = database
         self._name = f"{socket.gethostname()}-{secrets.token_hex(4)}"
         self._store = ""
         self._beats = 0
         self._notes: dict[str, _Note] = {}
-        self._stopping = threading.Event()
         self._reminders = Throttle(REMIND_S)
         self._complaints = Throttle(REMIND_S)
         self._at_last_sweep: dict[str, _Note] = {}
 
-    def stop(self, timeout_s: float) -> None:
-        self._stopping.set()
-        self.join(timeout_s)
-
-    def run(self) -> None:
-        while not self._stopping.wait(BEAT_S):
-            try:
-                self._beat()
-            except (DatabaseError, OperatorError, OSError) as error:
-                if self._complaints.is_due():
-                    log.info("cannot compare this host's ClickHouse with the others' yet", extra={"reason": str(error)})
+    def _round(self) -> None:
+        try:
+            self._beat()
+        except (DatabaseError, OperatorError, OSError) as error:
+            if self._complaints.is_due():
+                log.info("cannot compare this host's ClickHouse with the others' yet", extra={"reason": str(error)})
 
     def _beat(self) -> None:
         control = self._registry.vault.current()
