@@ -13,7 +13,6 @@ from tracio.cli import main
 from tracio.control import webhooks
 from tracio.control.registry import Registry
 from tracio.control.settings import Settings
-from tracio.decisions.rules.stored import text_of
 
 SHIPPED = (Path(__file__).parents[2] / "deploy/sites.toml").read_text()
 RULE = '[[rule]]\nid = "all"\nwhen = "true"\nthen = "review"\n'
@@ -55,12 +54,12 @@ def test_what_is_left_out_stays_and_what_is_given_replaces(apply, control, tmp_p
         "webhook to hooks.example.com changed",
     ]
     site = control().site("shop")
-    assert (len(site.origins), text_of(site), len(control().sites)) == (2, RULE, 2)
+    assert (len(site.origins), site.rules, len(control().sites)) == (2, RULE, 2)
     assert site.webhooks == [webhooks.Webhook(hook.id, hook.url, hook.secret)]
 
     apply('[[site]]\nname = "shop"\nwebhook = []\nrules_file = ""\npeople = {}\npoints = { tor_exit = 3 }')
     site = control().site("shop")
-    assert (site.webhooks, text_of(site), site.people, site.points) == ([], "", {}, {"tor_exit": 3})
+    assert (site.webhooks, site.rules, site.people, site.points) == ([], "", {}, {"tor_exit": 3})
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,7 @@ def seed(arguments: argparse.Namespace) -> None:
     from tracio.base.directory_lock import running_server
     from tracio.control import sites
     from tracio.control.document import ApiKey, Control, Site
-    from tracio.decisions.rules.stored import store, text_of
+    from tracio.decisions.rules.stored import store
     from tracio.demo.seed import FIRST_OF_RING, Shop, before_rules, under_rules
     from tracio.processes.admin.dashboard.sessions import ticket_for
     from tracio.processes.supervisor.ports import local_url
@@ -45,7 +45,7 @@ def seed(arguments: argparse.Namespace) -> None:
             shop = Shop(public, site.public_key, backend)
             for visit in before_rules():
                 shop.receive(visit)
-            if not text_of(site):
+            if not site.rules:
                 starter = (files("tracio.decisions.rules") / "starter.toml").read_text()
                 registry.edit(lambda control: store(control, site.name, starter))
             for visit in under_rules():

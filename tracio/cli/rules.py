@@ -70,9 +70,8 @@ def _print_report(report: "Report", rules: "RuleSet") -> None:
 
 def show(arguments: argparse.Namespace) -> None:
     """Print a site's rules, as they were set."""
-    from tracio.decisions.rules.stored import text_of
 
-    if text := text_of(registry_of(arguments, read_only=True).latest().site(arguments.site)):
+    if text := registry_of(arguments, read_only=True).latest().site(arguments.site).rules:
         print(text, end="")
     else:
         notify(f"{arguments.site} has no rules; `tracio rules starter` prints some to begin with")

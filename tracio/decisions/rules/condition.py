@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from difflib import get_close_matches
 from functools import cache
 from math import prod
@@ -11,12 +11,14 @@ from typing import Any
 from cel_expr_python import cel
 
 from tracio.base.errors import OperatorError
-from tracio.decisions.rules.tree import Node, rewritten, tree_of
+from tracio.decisions.rules import patterns
+from tracio.decisions.rules.tree import Expr, rewritten, tree_of
 
 MAX_CONDITION_LENGTH = 4_096
 MAX_CONDITION_STEPS = 20_000
 ITEMS_PER_LOOP = 16  # taken for a list whose length the text does not show
-PATTERN_STEPS = 200  # a regular expression is compiled at each use
+PATTERN_STEPS = 200
+MAX_PATTERNS_SIZE = 1_000_000  # RE2's instructions, of a condition or a file; `\pL` takes 1,200 for each repeat
 
 # The library returns an error as its text. The last two are a field and an index of null.
 _ABSENT = (
@@ -25,7 +27,7 @@ _ABSENT = (
     "INVALID_ARGUMENT: Applying SELECT to non-message type",
     "INVALID_ARGUMENT: Invalid container type: 'null_type'",
 )
-_HABITS = {"and": "&&", "or": "||", "not": "!", "=": "=="}
+_CEL_OPERATORS = {"and": "&&", "or": "||", "not": "!", "=": "=="}
 
 
 class InvalidCondition(OperatorError):
@@ -48,8 +50,7 @@ class Condition:
         self._expression = _compiled(text, variables)
         self.tree = tree_of(self._expression)
         self.steps = _steps(self.tree, ITEMS_PER_LOOP)
-        if is_new:
-            _require_valid_patterns(self.tree)
+        self.patterns = _patterns_of(self.tree, is_new)
         if is_new and self.steps > MAX_CONDITION_STEPS:
             raise InvalidCondition(
                 f"the condition could take {self.steps:,} steps, and the limit is {MAX_CONDITION_STEPS:,}; "
@@ -57,8 +58,10 @@ class Condition:
             )
         # Null is to have no fields, so that `account == null`, `has(account.id)` and `"id" in account` all work.
         asked = [node.children[-1] for node in self.tree.walk() if node.kind == "has" or node.is_call("@in")]
-        if asked := [node for node in asked if node.kind == "variable" and node.name.lstrip(".") in nullable]:
-            self._expression = _compiled(rewritten(text, asked, r"(\g<0> == null ? {} : \g<0>)"), variables)
+        asked = [node for node in asked if node.kind == "variable" and node.name.lstrip(".") in nullable]
+        source = rewritten(patterns.with_calls_renamed(text, self.tree), asked, r"(\g<0> == null ? {} : \g<0>)")
+        if source != text:
+            self._expression = _compiled(source, variables)
 
     def matches(self, values: Mapping[str, Any]) -> bool:
         """`values` is plain JSON data. Needing one that is absent is no match; all else raises ConditionFailed."""
@@ -77,12 +80,12 @@ class Condition:
             raise ConditionFailed(f"its result has the type {result.type().name().lower()}, and is not true or false")
         if value.startswith(_ABSENT):
             return False
-        raise ConditionFailed(_plain(value))
+        raise ConditionFailed(_plain(value).replace(f"{patterns.NAME}(", "matches("))
 
 
 @cache
 def environment_of(variables: frozenset[str]) -> cel.Env:
-    return cel.NewEnv(variables=dict.fromkeys(variables, cel.Type.DYN))
+    return cel.NewEnv(variables=dict.fromkeys(variables, cel.Type.DYN), functions=[patterns.FUNCTION])
 
 
 def _compiled(text: str, variables: Collection[str]) -> cel.Expression:
@@ -103,15 +106,27 @@ def require_boolean(expression: cel.Expression) -> None:
         )
 
 
-def _require_valid_patterns(tree: Node) -> None:
-    for node in tree.walk():
-        if node.is_call("matches") and (pattern := node.children[1]).kind == "text":
-            trial = _compiled("''.matches(pattern)", ["pattern"]).eval(data={"pattern": pattern.name})
-            if isinstance(error := trial.value(), str):
-                raise InvalidCondition(_plain(error))
+def _patterns_of(tree: Expr, is_new: bool) -> set[patterns.Pattern]:
+    found = set()
+    try:
+        for pattern in patterns.written_patterns(tree, is_new=is_new):
+            found.add(pattern)
+            if is_new:
+                require_small_patterns(found)
+    except patterns.InvalidPattern as error:
+        raise InvalidCondition(str(error)) from None
+    return found
 
 
-def _steps(node: Node, longest: int) -> int:
+def require_small_patterns(found: Iterable[patterns.Pattern]) -> None:
+    if sum(each.size for each in found) > MAX_PATTERNS_SIZE:
+        raise InvalidCondition(
+            f"the regular expressions compile to over {MAX_PATTERNS_SIZE:,} instructions in all; "
+            r"write `\pL+` for `\pL{1,255}`, and test the length with size()"
+        )
+
+
+def _steps(node: Expr, longest: int) -> int:
     """A node is a step, for each turn of the loops around it. `longest` bounds a list that only has a name."""
     if node.kind != "loop":
         return (PATTERN_STEPS if node.is_call("matches") else 1) + sum(_steps(each, longest) for each in node.children)
@@ -132,8 +147,8 @@ def _explained(error: str, text: str, variables: Collection[str]) -> str:
         hint = f"did you mean `{close[0]}`?" if close else f"the variables are {', '.join(sorted(variables))}"
         return f"`{unknown[1]}` is an unknown variable or function; {hint}"
     if "Syntax error" in error:
-        if habit := re.search(r"\b(and|or|not)\b|(?<![=!<>])=(?!=)", re.sub("'.*?'|\".*?\"", "", text)):
-            return f"{_plain(error)}; CEL has `{_HABITS[habit[0]]}` for `{habit[0]}`"
+        if foreign := re.search(r"\b(and|or|not)\b|(?<![=!<>])=(?!=)", re.sub("'.*?'|\".*?\"", "", text)):
+            return f"{_plain(error)}; CEL has `{_CEL_OPERATORS[foreign[0]]}` for `{foreign[0]}`"
         if odd := re.search("[\xa0\u200b\u2018-\u201e]", text):
             return f"{_plain(error)}; it has a {unicodedata.name(odd[0]).lower()}, so type it again"
     return _plain(error)

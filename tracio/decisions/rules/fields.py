@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 from msgspec import inspect
 
 from tracio.decisions.rules.condition import Condition, InvalidCondition
-from tracio.decisions.rules.tree import Node
+from tracio.decisions.rules.tree import Expr
 
 # An object's fields, a list's one kind of item, or a plain value's type. `object` may hold anything.
 Shape: TypeAlias = "dict[str, Shape] | list[Shape] | type"
@@ -51,7 +51,7 @@ def flattened(fields: dict[str, Shape], prefix: str = "") -> Iterator[tuple[str,
             yield from flattened(shape, f"{prefix}{name}.")
 
 
-def paths(node: Node, bound: Mapping[str, Path] = {}) -> Iterator[Path]:
+def paths(node: Expr, bound: Mapping[str, Path] = {}) -> Iterator[Path]:
     """All that the result depends on. A loop's variable stands for an item of its range, or for nothing."""
     if path := _path(node, bound):
         yield path
@@ -64,16 +64,16 @@ def paths(node: Node, bound: Mapping[str, Path] = {}) -> Iterator[Path]:
             yield from paths(child, bound)
 
 
-def _path(node: Node, bound: Mapping[str, Path]) -> Path:
+def _path(node: Expr, bound: Mapping[str, Path]) -> Path:
     steps: Path
     match node:
-        case Node("variable", name):
+        case Expr("variable", name):
             return bound.get(name, (name.removeprefix("."),))
-        case Node("field" | "has", name, (parent,)) | Node("call", "_[_]", (parent, Node("text", name))):
+        case Expr("field" | "has", name, (parent,)) | Expr("call", "_[_]", (parent, Expr("text", name))):
             steps = (name,)
-        case Node("call", "_[_]", (parent, Node("constant"))):
+        case Expr("call", "_[_]", (parent, Expr("constant"))):
             steps = (Step.ITEM,)
-        case Node("call", "@in", (Node("text", name), parent)):
+        case Expr("call", "@in", (Expr("text", name), parent)):
             steps = (Step.MEMBER, name)
         case _:
             return ()

@@ -4,6 +4,7 @@ A result depends only on the fields that the condition names, and most decisions
 such as "signup" and 1. Looking those up takes a tenth of the time that CEL does.
 """
 
+import time
 from collections.abc import Mapping, Sequence
 from itertools import takewhile
 from operator import itemgetter
@@ -16,6 +17,7 @@ from tracio.decisions.rules.fields import Path, paths
 from tracio.decisions.rules.inputs import INPUTS
 
 MAX_REMEMBERED = 128  # results of one condition; it then starts afresh
+OUT_OF_TIME = "the rules before it took all the time that a decision has"
 
 _ENVIRONMENT = environment_of(frozenset(INPUTS))
 _encode = msgspec.json.Encoder().encode
@@ -30,14 +32,19 @@ class Conditions:
             for condition, fields in zip(conditions, named, strict=True)
         ]
 
-    def results(self, inputs: Mapping[str, Any]) -> list[bool | str]:
+    def results(self, inputs: Mapping[str, Any], budget_s: float | None = None) -> list[bool | str]:
         """Whether each holds, or else why it failed."""
-        values: list[object] = [_value_at(inputs, field) for field in self._fields]
+        values: list[object] = _values_at(inputs, self._fields)
         values.append(None)  # every key has it, so that none is empty
-        results, activation = [], None
+        results, activation, deadline = list[bool | str](), None, 0.0
         for condition, key_in, remembered in self._conditions:
             if (result := remembered.get(key := key_in(values))) is None:
-                activation = activation or _ENVIRONMENT.Activation(inputs)
+                if activation is None:
+                    activation = _ENVIRONMENT.Activation(inputs)
+                    deadline = 0.0 if budget_s is None else time.thread_time() + budget_s
+                elif deadline and time.thread_time() > deadline:
+                    results.append(OUT_OF_TIME)
+                    continue
                 try:
                     result = condition.holds_in(activation)
                 except ConditionFailed as error:
@@ -55,13 +62,20 @@ def _fields_in(condition: Condition) -> set[Path]:
     return {tuple(takewhile(lambda step: isinstance(step, str), path)) for path in named}
 
 
-def _value_at(value: Any, field: Path) -> object:
-    """As JSON, in which 1 and true differ. If the field is absent: where its path ends, and in what."""
-    for depth, name in enumerate(field):
+def _values_at(inputs: Mapping[str, Any], fields: list[Path]) -> list[object]:
+    """Each as JSON, in which 1 and true differ. For an absent one: where its path ends, and in what."""
+    values: list[object] = []
+    for field in fields:
+        value: Any = inputs
+        depth = 0
         try:
-            value = value[name]
+            for name in field:
+                value = value[name]
+                depth += 1
         except KeyError:
-            return depth
+            values.append(depth)
         except TypeError:
-            return depth, _encode(value)
-    return _encode(value)
+            values.append((depth, _encode(value)))
+        else:
+            values.append(_encode(value))
+    return values

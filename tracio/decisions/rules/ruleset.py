@@ -10,7 +10,7 @@ from msgspec import Meta
 
 from tracio.base.errors import OperatorError
 from tracio.base.user_files import read_text, read_toml, with_plain_line_ends
-from tracio.decisions.rules.condition import Condition, InvalidCondition
+from tracio.decisions.rules.condition import Condition, InvalidCondition, require_small_patterns
 from tracio.decisions.rules.inputs import condition_of
 from tracio.decisions.rules.memory import Conditions
 
@@ -51,7 +51,7 @@ class RuleSet:
 
     @classmethod
     def parse(cls, text: str, *, is_new: bool = True) -> Self:
-        """A text that is not new was accepted before, perhaps by a later release that knows more keys and fields."""
+        """A text that is not new was accepted before, perhaps by an earlier release that checked less."""
         compiled: dict[str, tuple[Rule, Condition]] = {}
         for number, table in enumerate(_tables(text, is_new), 1):
             name = f"rule {table['id']!r:.{MAX_ID_LENGTH + 2}}" if table.get("id") else f"rule number {number}"
@@ -60,16 +60,17 @@ class RuleSet:
                 if rule.id in compiled:
                     raise InvalidRules("an earlier rule has the same id")
                 compiled[rule.id] = rule, condition_of(rule.when, is_new=is_new)
-                if is_new and sum(condition.steps for _, condition in compiled.values()) > MAX_RULES_STEPS:
-                    raise InvalidRules(f"with it, the rules could take over {MAX_RULES_STEPS:,} steps; use fewer loops")
+                if is_new:
+                    _require_little_work([condition for _, condition in compiled.values()])
             except (InvalidRules, InvalidCondition) as error:
                 raise InvalidRules(f"{name}: {error}") from None
         return cls(list(compiled.values()))
 
-    def evaluate(self, inputs: Mapping[str, Any], *, trusted: bool = False) -> Outcome:
+    def evaluate(self, inputs: Mapping[str, Any], *, trusted: bool = False, budget_s: float | None = None) -> Outcome:
+        """Once CEL has used `budget_s` of CPU time, the rules that still need it fail. None is interrupted."""
         outcome = Outcome([], [], [])
         rules, conditions = self._always if trusted else self._all
-        results = conditions.results({"account": None, **inputs})
+        results = conditions.results({"account": None, **inputs}, budget_s)
         for rule, result in compress(zip(rules, results, strict=True), results):
             if isinstance(result, str):
                 outcome.failed.append(msgspec.structs.replace(rule, message=result[:MAX_MESSAGE_LENGTH]))
@@ -85,6 +86,12 @@ def read_rules(path: str) -> tuple[str, RuleSet]:
         return text, RuleSet.parse(text)
     except InvalidRules as error:
         raise InvalidRules(f"{path}: {error}") from None
+
+
+def _require_little_work(conditions: Sequence[Condition]) -> None:
+    if sum(each.steps for each in conditions) > MAX_RULES_STEPS:
+        raise InvalidRules(f"with it, the rules could take over {MAX_RULES_STEPS:,} steps; use fewer loops")
+    require_small_patterns({pattern for each in conditions for pattern in each.patterns})
 
 
 def _tables(text: str, is_new: bool) -> list[dict[str, Any]]:

@@ -8,13 +8,9 @@ MAX_ALL_RULES_LENGTH = 4_000_000  # of all sites: every edit encrypts and spread
 _compiled: dict[int, tuple[str, RuleSet]] = {}  # by site ID
 
 
-def text_of(site: Site) -> str:
-    return site.rules
-
-
 def rules_of(site: Site) -> RuleSet:
     """Compiled only when the text has changed."""
-    text, known = text_of(site), _compiled.get(site.id)
+    text, known = site.rules, _compiled.get(site.id)
     if known is None or known[0] != text:
         known = _compiled[site.id] = text, RuleSet.parse(text, is_new=False)
     return known[1]

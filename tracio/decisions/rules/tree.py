@@ -12,13 +12,13 @@ from typing import Any, Literal, NamedTuple
 from cel_expr_python import cel
 
 
-class Node(NamedTuple):
+class Expr(NamedTuple):
     kind: Literal["text", "constant", "variable", "field", "has", "call", "collection", "loop"]
     name: str = ""  # of the variable, field, function or loop variable; or the text itself
-    children: tuple["Node", ...] = ()  # a loop has its range and its body
-    position: int = 0  # of a variable, in characters
+    children: tuple["Expr", ...] = ()  # a loop has its range and its body
+    position: int = 0  # of a variable, or of a call's opening parenthesis, in characters
 
-    def walk(self) -> Iterator["Node"]:
+    def walk(self) -> Iterator["Expr"]:
         yield self
         for child in self.children:
             yield from child.walk()
@@ -27,38 +27,39 @@ class Node(NamedTuple):
         return self.kind == "call" and self.name == function
 
 
-def tree_of(expression: cel.Expression) -> Node:
+def tree_of(expression: cel.Expression) -> Expr:
     checked = _message(_message(expression.serialize())[2][0])
     positions = {entry[1][0]: entry[2][0] for entry in map(_message, _message(checked[5][0])[4])}
 
-    def node(data: bytes) -> Node:
+    def node(data: bytes) -> Expr:
         expr = _message(data)
         number = max(expr)  # of its kind, as its ID is 2
         body = _message(expr[number][0])
+        position = positions.get(expr[2][0], 0)
         match number:
             case 3:
-                return Node("text", body[6][0].decode()) if body[6] else Node("constant")
+                return Expr("text", body[6][0].decode()) if body[6] else Expr("constant")
             case 4:
-                return Node("variable", body[1][0].decode(), position=positions.get(expr[2][0], 0))
+                return Expr("variable", body[1][0].decode(), position=position)
             case 5:
-                return Node("has" if body[3] else "field", body[2][0].decode(), nodes(body[1]))
+                return Expr("has" if body[3] else "field", body[2][0].decode(), nodes(body[1]))
             case 6:
-                return Node("call", body[2][0].decode(), nodes(body[1] + body[3]))
+                return Expr("call", body[2][0].decode(), nodes(body[1] + body[3]), position)
             case 7:
-                return Node("collection", "", nodes(body[1]))
+                return Expr("collection", "", nodes(body[1]))
             case 8:
                 entries = map(_message, body[2])
-                return Node("collection", "", nodes(part for entry in entries for part in entry[3] + entry[4]))
+                return Expr("collection", "", nodes(part for entry in entries for part in entry[3] + entry[4]))
             case _:
-                return Node("loop", body[1][0].decode(), nodes(body[2] + body[6]))
+                return Expr("loop", body[1][0].decode(), nodes(body[2] + body[6]))
 
-    def nodes(parts: Iterable[bytes]) -> tuple[Node, ...]:
+    def nodes(parts: Iterable[bytes]) -> tuple[Expr, ...]:
         return tuple(map(node, parts))
 
     return node(checked[4][0])
 
 
-def rewritten(text: str, variables: Iterable[Node], template: str) -> str:
+def rewritten(text: str, variables: Iterable[Expr], template: str) -> str:
     """The text with each of these variables put into the template, where `\\g<0>` stands for it."""
     for position in sorted({each.position for each in variables}, reverse=True):
         text = text[:position] + re.sub(r"^\.?\s*\w+", template, text[position:])

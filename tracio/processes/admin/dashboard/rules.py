@@ -13,7 +13,7 @@ from tracio.control.document import Control
 from tracio.decisions.backtest import backtest
 from tracio.decisions.history import Search, find_decisions
 from tracio.decisions.rules.ruleset import InvalidRules, RuleSet
-from tracio.decisions.rules.stored import store, text_of
+from tracio.decisions.rules.stored import store
 from tracio.events.query import reports
 from tracio.events.query.scope import SiteEvents
 from tracio.processes.admin.arrival import caught_up
@@ -27,7 +27,7 @@ TRIED_DECISIONS = 2_000  # the latest; `tracio rules test` takes them all
 
 
 async def show(request: Request, events: SiteEvents) -> Response:
-    text = text_of(events.site)
+    text = events.site.rules
     draft = (
         (files("tracio.decisions.rules") / "starter.toml").read_text() if "starter" in request.query_params else text
     )
@@ -40,7 +40,7 @@ async def edit(request: Request, events: SiteEvents) -> Response:
     text, base = form.get("text", "").replace("\r\n", "\n"), form.get("base", "")
 
     def save(control: Control) -> None:
-        if _digest(text_of(control.site(site.name))) != base:
+        if _digest(control.site(site.name).rules) != base:
             raise InvalidRules("someone has changed the rules meanwhile; copy your text, and reload the page")
         store(control, site.name, text)
 
@@ -67,7 +67,7 @@ async def _page(
     admin, period = admin_of(request), period_of(request)
     await caught_up(admin)
     counts = await admin.scans.run(reports.rule_counts, events, period.start_ms)
-    rules = (await admin.scans.run(RuleSet.parse, text_of(events.site), is_new=False)).rules
+    rules = (await admin.scans.run(RuleSet.parse, events.site.rules, is_new=False)).rules
     shown = {"rules": rules, "counts": counts, "text": text, "base": base, "problem": "", "trial": None} | outcome
     return await page(request, "rules", status, periods=PERIODS, period=period, **shown)
 
