@@ -13,20 +13,20 @@ from typing import Any
 
 from tracio.identity.accuracy import labelled
 from tracio.identity.replay import replay
-from tracio.identity.visits import Visit, read_visits
+from tracio.identity.visits import VisitRecord, read_visits
 from tracio.identity.weights import load_weights
 
 COPIES = 2_000
 COPY_AFTER_MS = 3_600_000
 
 
-def answers_to(visits: list[Visit]) -> list[dict[str, Any]]:
+def answers_to(visits: list[VisitRecord]) -> list[dict[str, Any]]:
     answers: list[dict[str, Any]] = []
     replay(visits, lambda _, answer, __: answers.append(json.loads(answer)), load_weights())
     return answers
 
 
-def report_relations(visits: list[Visit]) -> None:
+def report_relations(visits: list[VisitRecord]) -> None:
     """Every `same_machine` and `copied_token` here is false."""
     users: dict[str, set[str | None]] = defaultdict(set)  # of each ID
     devices: dict[tuple[str, str | None], set[str | None]] = defaultdict(set)
@@ -45,7 +45,7 @@ def report_relations(visits: list[Visit]) -> None:
         print(f"{mark:32} {group or '':10} {len(found):6} devices")
 
 
-def with_copied_tokens(visits: list[Visit], *, is_same_address: bool) -> Iterator[Visit]:
+def with_copied_tokens(visits: list[VisitRecord], *, is_same_address: bool) -> Iterator[VisitRecord]:
     """A computer's first visit, and then its token on another with the same user agent."""
     alike = defaultdict(list)
     for visit in {visit.device: visit for visit in visits if visit.group == "desktop"}.values():

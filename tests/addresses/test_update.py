@@ -180,7 +180,7 @@ def test_the_doctor_says_how_to_get_data_and_fails_on_damage(host, monkeypatch):
     assert done.returncode == 1
     assert f"error    address data: {host.path('tor')} is damaged" in done.stdout
     assert "warning  address data: there is no data for location, asn, vpn," in done.stdout
-    assert "to mend: run `tracio ipdata update`" in done.stdout
+    assert "to fix: run `tracio ipdata update`" in done.stdout
 
 
 def test_a_terminal_sees_progress_and_the_old_data_stays_whole_until_the_end(host, publisher):

@@ -74,5 +74,5 @@ class Decider(Backend):
         for _ in range(4):
             Backend(self.server).visit()
 
-    def enlist(self, name, kind, value):
+    def add_to_list(self, name, kind, value):
         return self.call("/v4/lists", "POST", {"list": name, "kind": kind, "value": value})

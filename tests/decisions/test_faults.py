@@ -30,7 +30,7 @@ def test_two_hosts_decide_as_one_through_outages(start, tmp_path, new_redis):
     assert not any("degraded" in answer for answer in answers)
     visit = backend.visit()
     assert sum(at_once(lambda host: backend.decide(visit, host=host)["first_use"], [one, two] * 10)) == 1
-    backend.enlist("block", "account", "foe")
+    backend.add_to_list("block", "account", "foe")
     eventually(lambda: outcome(backend.decide(backend.visit(), host=two, linked_id="foe", confirm=False))[0] == "block")
 
     lost = backend.visit()

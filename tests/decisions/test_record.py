@@ -93,8 +93,8 @@ def test_pairs_outlive_an_emptied_redis_as_backends_last_left_them(start, tmp_pa
 
 def test_rules_are_tried_on_recorded_decisions_with_or_without_a_server(start, tmp_path):
     backend = Decider(server := start(Tracio(tmp_path / "data", workers=1)))
-    backend.enlist("trust", "account", "friend")
-    backend.enlist("block", "account", "foe")
+    backend.add_to_list("trust", "account", "friend")
+    backend.add_to_list("block", "account", "foe")
     answers = [backend.sign_up(0, account) for account in ("ann", "bob", "cy", "friend", "foe")]
     path = tmp_path / "rules.toml"
     path.write_text(ONE_TRIAL + rule("all", "true", shadow=True, always=True) + rule("none", "false"))

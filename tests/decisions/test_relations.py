@@ -81,7 +81,7 @@ def test_another_browser_counts_and_its_ban_gives_a_review_but_a_copied_token_do
     firefox, thief = Storage(backend, FIREFOX), copy.copy(chrome)
     chrome.decide("ann")
     assert firefox.decide("bob")["visitor"] == {"id": firefox.first.visitor_id, "accounts": 1, "related_accounts": 2}
-    backend.enlist("block", "visitor", chrome.first.visitor_id)
+    backend.add_to_list("block", "visitor", chrome.first.visitor_id)
     assert outcome(firefox.decide()) == ("review", "related_blocked")
     assert outcome(chrome.decide()) == ("block", "blocked_visitor")
     thief.signals = devices.android()
@@ -95,7 +95,7 @@ def test_a_twin_that_leaves_takes_its_pairs_and_sheds_no_ban(backend):
     for storage, account in ((second, "bob"), (second, "both"), (first, "ann"), (first, "both")):
         storage.decide(account)
     assert second.visit().visitor_id == first.first.visitor_id
-    backend.enlist("block", "visitor", first.first.visitor_id)
+    backend.add_to_list("block", "visitor", first.first.visitor_id)
     answer = second.decide("bob")
     assert answer["visitor"]["id"] != first.first.visitor_id
     assert outcome(answer) == ("review", "related_blocked")
@@ -109,7 +109,7 @@ def test_a_split_on_request_gives_a_clean_id_and_the_storages_pairs(backend):
     first, second = Storage(backend), Storage(backend)
     second.decide("bob"), second.decide("undone"), first.decide("ann")
     backend.call("/v4/pairs", "DELETE", visitor_id=first.first.visitor_id, linked_id="undone")
-    backend.enlist("block", "visitor", first.first.visitor_id)
+    backend.add_to_list("block", "visitor", first.first.visitor_id)
     new_id = split(backend, second.first)
     assert split(backend, second.first) == new_id != first.first.visitor_id == first.visit().visitor_id
     moved = second.visit()

@@ -130,13 +130,13 @@ def test_lists_come_before_rules_and_trust_spares_all_but_some(backend):
     answer = backend.decide(backend.visit(), action="pay")
     assert (outcome(answer), codes(answer, "shadow")) == (("block", "hard", "soft"), ["watched"])
     assert codes(answer, "failed") == ["broken"] and backend.server.metrics()["tracio_rule_failures_total"]
-    backend.enlist("trust", "account", "ann")
+    backend.add_to_list("trust", "account", "ann")
     assert outcome(backend.sign_up(0, "ann")) == ("allow", "trusted_account")
     assert outcome(backend.decide(backend.visit(linked_id="ann"))) == ("review", "soft")
     assert outcome(backend.decide(backend.visit(), linked_id="ann", action="pay")) == ("block", "hard")
-    backend.enlist("block", "address", "198.51.100.0/24")
+    backend.add_to_list("block", "address", "198.51.100.0/24")
     assert outcome(backend.sign_up(0, "ann", "198.51.100.7")) == ("block", "blocked_address")
-    entry = backend.enlist("block", "visitor", backend.visit().visitor_id)
+    entry = backend.add_to_list("block", "visitor", backend.visit().visitor_id)
     assert outcome(backend.sign_up(0, "ann")) == ("block", "blocked_visitor")
     backend.call(f"/v4/lists/{entry['id']}", "DELETE")
     assert outcome(backend.sign_up(0, "ann")) == ("allow", "trusted_account")
@@ -146,8 +146,8 @@ def test_a_guess_neither_bans_nor_trusts(backend):
     backend.set_rules(rule("soft", "action == 'pay'", "review"))
     backend.set("--sure-confidence", "1")
     banned, trusted = backend.visit(0), backend.visit(1)
-    backend.enlist("block", "visitor", banned.visitor_id)
-    backend.enlist("trust", "visitor", trusted.visitor_id)
+    backend.add_to_list("block", "visitor", banned.visitor_id)
+    backend.add_to_list("trust", "visitor", trusted.visitor_id)
     guesses = [backend.cleared(device, timezone="Asia/Tokyo", canvas="0" * 32) for device in (0, 1)]
     assert [(each.visitor_id, each.confidence < 1) for each in guesses] == [
         (banned.visitor_id, True),
@@ -163,14 +163,14 @@ def test_a_visitor_with_twins_is_only_reviewed(backend, server):
     twins = [(server.client(backend.site), {"X-Forwarded-For": f"192.0.2.{number}"}) for number in (1, 2)]
     visits = [browser.identify(devices.laptop(0), headers=headers) for browser, headers in twins * 3]
     assert len({visit.visitor_id for visit in visits[:-1]}) == 1
-    backend.enlist("block", "visitor", visits[0].visitor_id)
+    backend.add_to_list("block", "visitor", visits[0].visitor_id)
     assert outcome(backend.decide(visits[-2])) == ("review", "blocked_visitor")
     assert outcome(backend.decide(visits[-1])) == ("review", "related_blocked")
 
 
 def test_lists_match_the_whole_address_which_a_truncating_site_keeps_nowhere(backend, server):
     backend.set("--truncate-addresses")
-    backend.enlist("block", "address", "203.0.113.77")
+    backend.add_to_list("block", "address", "203.0.113.77")
     assert outcome(backend.sign_up(0, "ann", "203.0.113.78")) == ("allow",)
     first, *later = [backend.visit(1, "203.0.113.77") for _ in range(70)]
     redis = server.private_redis()

@@ -9,7 +9,7 @@ from tests.harness.server import Tracio
 from tests.privacy.test_visitors import copy_event, stored
 from tests.processes.admin.backend import Backend
 from tracio.base.clock import DAY_MS, HOUR_MS
-from tracio.events.retention import CONFIRMATION_FILE, STATE_FILE, Pace
+from tracio.events.retention import CONFIRMATION_FILE, STATE_FILE, RetentionClock
 
 START_MS, YEAR_MS = 20_000 * DAY_MS, 365 * DAY_MS
 
@@ -22,7 +22,7 @@ class Host:
         self.restart()
 
     def restart(self):
-        self.pace = Pace(self.directory, lambda clock_ms: clock_ms)
+        self.pace = RetentionClock(self.directory, lambda clock_ms: clock_ms)
         return self.run(0)
 
     def run(self, hours):

@@ -14,13 +14,13 @@ from tests.identity.test_resolver import DAY_MS, ELSEWHERE, HOME, IPHONE, LAPTOP
 from tracio._core.identity.tallies import CELLS, Tallies
 from tracio.identity.estimate import estimate
 from tracio.identity.replay import audit, replay
-from tracio.identity.visits import Visit
+from tracio.identity.visits import VisitRecord
 from tracio.identity.weights import load_weights
 
 
 def recording(visits, step_ms=DAY_MS):
     return [
-        Visit(line, 1_790_000_000_000 + line * step_ms, ip, storage, json.dumps(signals).encode(), None, None)
+        VisitRecord(line, 1_790_000_000_000 + line * step_ms, ip, storage, json.dumps(signals).encode(), None, None)
         for line, (signals, ip, storage) in enumerate(visits, start=1)
     ]
 

@@ -9,7 +9,7 @@ from tests.harness import devices
 from tests.harness.releases import release_folder
 from tests.identity.test_resolver import ANDROID, ELSEWHERE, HOME, IPHONE, LAPTOP, MAC_SAFARI, OTHER_GPU, ids, run
 from tracio.identity.fit import fit
-from tracio.identity.visits import Visit
+from tracio.identity.visits import VisitRecord
 from tracio.identity.weights import load_weights
 
 OF_THE_MODEL = {
@@ -39,7 +39,7 @@ def test_signals_that_follow_from_the_model_add_nothing(signals, address):
 def test_a_signal_that_the_fit_never_saw_adds_nothing():
     draw = random.Random(1)
     visits = [
-        Visit(
+        VisitRecord(
             at,
             1_790_000_000_000 + 3_600_000 * at,
             devices.address(number // 2),

@@ -7,7 +7,7 @@ import pytest
 
 from tests.harness import devices
 from tracio.identity.replay import replay
-from tracio.identity.visits import Visit
+from tracio.identity.visits import VisitRecord
 from tracio.identity.weights import load_weights
 
 HOME, ELSEWHERE = "100.64.1.10", "100.99.7.20"
@@ -51,7 +51,7 @@ def run(*visits, step_ms=DAY_MS, threshold=None, idle_days=90):
     weights, answers = load_weights(), []
     weights.threshold = threshold or weights.threshold
     recorded = [
-        Visit(line, 1_790_000_000_000 + line * step_ms, ip, storage, json.dumps(signals).encode(), None, None)
+        VisitRecord(line, 1_790_000_000_000 + line * step_ms, ip, storage, json.dumps(signals).encode(), None, None)
         for line, (signals, ip, storage) in enumerate(visits, start=1)
     ]
     replay(recorded, lambda _, answer, __: answers.append(json.loads(answer)), weights, idle_days)

@@ -22,7 +22,7 @@ def use_every_feature(backend, analyst):
     backend.decide(corrected := backend.visit(1, linked_id=ANN), linked_id="bob")
     backend.decide(corrected, linked_id=ANN)  # refused, as used
     backend.patch(backend.visit(2), linked_id=ANN)
-    backend.enlist("trust", "account", ANN)
+    backend.add_to_list("trust", "account", ANN)
     entry = {"list": "block", "kind": "visitor", "value": backend.visit(3).visitor_id, "note": f"used by {ANN}"}
     backend.call("/v4/lists", "POST", entry)
     eventually(lambda: held.event_id in analyst.get("/reviews").text)

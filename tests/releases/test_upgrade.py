@@ -125,7 +125,7 @@ def test_shared_stores_are_converted_once_its_hosts_have_stopped_and_they_stay_o
 def test_the_names_that_it_left_in_redis_go_and_what_they_served_stays(start, tmp_path):
     name = "ann-in-clear"
     backend = Decider(server := start(released(tmp_path / "data", version="0.2.0")), server.add_site())
-    entry = backend.enlist("trust", "account", name)
+    entry = backend.add_to_list("trust", "account", name)
     waiting, decided = backend.visit(linked_id=name), backend.visit()
     answer = backend.decide(decided, key="k", linked_id=name)
     server.stop()

@@ -32,7 +32,7 @@ def test_with_no_data_the_fields_are_absent_and_the_doctor_says_how_to_get_it(se
     assert "distinct_country" not in event["velocity"]
     assert (event["bot"], event["suspect_score"]) == ("not_detected", 0)
     assert shop.found(vpn="false") == shop.found(tor_node="false") == []
-    assert "to mend: run `tracio ipdata update`" in server.cli("doctor")
+    assert "to fix: run `tracio ipdata update`" in server.cli("doctor")
 
 
 def test_a_list_is_added_replaced_and_removed_and_damage_leaves_it_in_use(host, tmp_path):

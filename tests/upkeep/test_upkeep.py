@@ -144,7 +144,7 @@ def test_the_doctor_says_how_to_mend_each_finding(new_redis, tmp_path):
     done = run_tracio("doctor", "--data-dir", tmp_path, *nodes, *flags)
     assert done.returncode == 1
     for remedy in ("chmod go=", "appendonly yes", "noeviction", "start it", "check the URL", "lower spool_limit_mb"):
-        assert any(line.lstrip().startswith("to mend") and remedy in line for line in done.stdout.splitlines())
+        assert any(line.lstrip().startswith("to fix") and remedy in line for line in done.stdout.splitlines())
     assert "hunter2" not in done.stdout
 
 

@@ -14,7 +14,7 @@ import msgspec
 from tracio._core.risk.mmdb import Mmdb
 from tracio.addresses import store
 from tracio.addresses.keys import AgentKey, read_directory
-from tracio.addresses.kinds import ASN, LOCATION, Kind
+from tracio.addresses.kinds import ASN, LOCATION, DataKind
 from tracio.addresses.lists import Entries
 from tracio.addresses.store import Label
 from tracio.base.clock import now_ms
@@ -40,7 +40,7 @@ class Input(NamedTuple):
 
 def take_in(
     directory: Path,
-    kind: Kind,
+    kind: DataKind,
     inputs: list[Input],
     notify: Callable[[str], None],
     *,
@@ -92,7 +92,7 @@ def _unpack(stream: "io.BufferedReader[Any]", target: Path, limit: int) -> None:
             raise ValueError(f"the gzip file is cut short or damaged: {error}") from None
 
 
-def _check_form(path: Path, kind: Kind) -> None:
+def _check_form(path: Path, kind: DataKind) -> None:
     """Names the usual mix-ups."""
     with path.open("rb") as file:
         head = file.read(512)
@@ -110,7 +110,7 @@ def _check_form(path: Path, kind: Kind) -> None:
         raise ValueError("it is not an MMDB file, or it is cut short")
 
 
-def _compiled(path: Path, kind: Kind, label: Label) -> Label:
+def _compiled(path: Path, kind: DataKind, label: Label) -> Label:
     """Puts the compiled form in the MMDB file's place."""
     try:
         mmdb = Mmdb(path)

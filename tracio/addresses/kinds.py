@@ -13,29 +13,29 @@ _TOR_RELAYS = "https://onionoo.torproject.org/details?flag=Exit&running=true&fie
 _SPELLINGS = {"datacentre": "datacenter", "data-centre": "datacenter", "data-center": "datacenter"}
 
 
-class Kind(NamedTuple):
+class DataKind(NamedTuple):
     name: str
     form: Literal["mmdb", "ranges", "keys"]
     fresh_days: int  # after these the doctor calls it stale
     sources: tuple[str, ...] = ()
 
 
-LOCATION = Kind("location", "mmdb", 90, (_DB_IP % "city",))
-ASN = Kind("asn", "mmdb", 90, (_DB_IP % "asn",))
-SIGNED_AGENTS = Kind("signed-agents", "keys", 30)
+LOCATION = DataKind("location", "mmdb", 90, (_DB_IP % "city",))
+ASN = DataKind("asn", "mmdb", 90, (_DB_IP % "asn",))
+SIGNED_AGENTS = DataKind("signed-agents", "keys", 30)
 KINDS = {
     kind.name: kind
     for kind in (
         LOCATION,
         ASN,
-        Kind("tor", "ranges", 7, (_TOR_EXITS, _TOR_RELAYS)),
-        Kind("vpn", "ranges", 30, (_X4B % ("vpn", 4), _X4B % ("vpn", 6))),
-        Kind("relay", "ranges", 30, ("https://mask-api.icloud.com/egress-ip-ranges.csv",)),
-        Kind("datacenter", "ranges", 90, (_X4B % ("datacenter", 4), _X4B % ("datacenter", 6))),
-        Kind("googlebot", "ranges", 30, (_GOOGLE,)),
-        Kind("bingbot", "ranges", 30, ("https://www.bing.com/toolbox/bingbot.json",)),
-        Kind("applebot", "ranges", 30, ("https://search.developer.apple.com/applebot.json",)),
-        Kind("duckduckbot", "ranges", 30, ("https://duckduckgo.com/duckduckbot.json",)),
+        DataKind("tor", "ranges", 7, (_TOR_EXITS, _TOR_RELAYS)),
+        DataKind("vpn", "ranges", 30, (_X4B % ("vpn", 4), _X4B % ("vpn", 6))),
+        DataKind("relay", "ranges", 30, ("https://mask-api.icloud.com/egress-ip-ranges.csv",)),
+        DataKind("datacenter", "ranges", 90, (_X4B % ("datacenter", 4), _X4B % ("datacenter", 6))),
+        DataKind("googlebot", "ranges", 30, (_GOOGLE,)),
+        DataKind("bingbot", "ranges", 30, ("https://www.bing.com/toolbox/bingbot.json",)),
+        DataKind("applebot", "ranges", 30, ("https://search.developer.apple.com/applebot.json",)),
+        DataKind("duckduckbot", "ranges", 30, ("https://duckduckgo.com/duckduckbot.json",)),
         SIGNED_AGENTS,
     )
 }
@@ -48,7 +48,7 @@ CRAWLERS = {
 }
 
 
-def kind_named(typed: str) -> Kind:
+def kind_named(typed: str) -> DataKind:
     name = typed.strip().lower().replace("_", "-")
     if kind := KINDS.get(_SPELLINGS.get(name, name)):
         return kind

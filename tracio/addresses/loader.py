@@ -16,7 +16,7 @@ from tracio._core.risk.networks import Networks
 from tracio._core.risk.ranges import Ranges
 from tracio.addresses import store
 from tracio.addresses.keys import AgentKey
-from tracio.addresses.kinds import CRAWLERS, KINDS, LOCATION, SIGNED_AGENTS, Kind
+from tracio.addresses.kinds import CRAWLERS, KINDS, LOCATION, SIGNED_AGENTS, DataKind
 from tracio.addresses.signatures import SignedAgents
 from tracio.addresses.zones import load_zones
 from tracio.base.errors import OperatorError
@@ -40,8 +40,8 @@ class Loader:
     def __init__(self, directory: Path, public_urls: Iterable[str], use: Use) -> None:
         self._directory, self._public_urls, self._use = directory, tuple(public_urls), use
         self._paths = {kind: store.path_of(directory, kind) for kind in KINDS.values()}
-        self._versions: dict[Kind, tuple[int, int] | None] = dict.fromkeys(self._paths)
-        self._loaded: dict[Kind, _Loaded] = {}
+        self._versions: dict[DataKind, tuple[int, int] | None] = dict.fromkeys(self._paths)
+        self._loaded: dict[DataKind, _Loaded] = {}
         self._complaints = Throttle()
 
     async def follow(self) -> None:
@@ -59,7 +59,7 @@ class Loader:
                 if self._complaints.is_due():
                     log.error(f"cannot read the {kind.name} data, and will try again", extra={"reason": repr(error)})
 
-    async def _renew(self, kind: Kind, version: tuple[int, int] | None) -> None:
+    async def _renew(self, kind: DataKind, version: tuple[int, int] | None) -> None:
         """In a thread, since checking a large file takes a good part of a second."""
         old = self._loaded.get(kind)
         try:
@@ -79,7 +79,7 @@ class Loader:
         if old and kind.form == "mmdb":
             await asyncio.to_thread(old.content.close)
 
-    def _load(self, kind: Kind) -> _Loaded:
+    def _load(self, kind: DataKind) -> _Loaded:
         content: object
         with store.opened(self._directory, kind) as stored:
             if kind.form == "mmdb":

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from tracio.addresses.kinds import KINDS, SIGNED_AGENTS, Kind, kind_named
+from tracio.addresses.kinds import KINDS, SIGNED_AGENTS, DataKind, kind_named
 from tracio.addresses.store import Label
 from tracio.base.errors import OperatorError
 from tracio.control.settings import Settings
@@ -37,9 +37,9 @@ def credit_of(label: Label) -> Credit | None:
     return next((credit for mark, credit in _CREDITS.items() if mark in marks), None)
 
 
-def sources_of(settings: Settings) -> dict[Kind, tuple[str, ...]]:
+def sources_of(settings: Settings) -> dict[DataKind, tuple[str, ...]]:
     """A kind that the settings name has only the sources that they give it."""
-    given: dict[Kind, tuple[str, ...]] = {}
+    given: dict[DataKind, tuple[str, ...]] = {}
     for pair in settings.ipdata_source:
         name, _, url = (part.strip() for part in pair.partition("="))
         if not url or "/" in name:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from tracio.addresses import store
-from tracio.addresses.kinds import ASN, KINDS, SIGNED_AGENTS, Kind
+from tracio.addresses.kinds import ASN, KINDS, SIGNED_AGENTS, DataKind
 from tracio.addresses.sources import Credit, credit_of, sources_of
 from tracio.addresses.store import Label
 from tracio.base.clock import DAY_MS, now_ms
@@ -14,8 +14,8 @@ from tracio.base.errors import OperatorError
 from tracio.control.settings import Settings
 
 
-class State(NamedTuple):
-    kind: Kind
+class DataStatus(NamedTuple):
+    kind: DataKind
     label: Label | None = None
     damage: str = ""
 
@@ -30,27 +30,27 @@ class State(NamedTuple):
         return "stale" if self.age_days > self.kind.fresh_days else "ok"
 
 
-class Trouble(NamedTuple):
+class DataProblem(NamedTuple):
     is_fault: bool
     text: str
     remedy: str
 
 
-def state_of(directory: Path, kind: Kind) -> State:
+def state_of(directory: Path, kind: DataKind) -> DataStatus:
     try:
         with store.opened(directory, kind) as stored:
-            return State(kind, stored.label)
+            return DataStatus(kind, stored.label)
     except FileNotFoundError:
-        return State(kind)
+        return DataStatus(kind)
     except (OperatorError, OSError) as error:
-        return State(kind, damage=str(error))
+        return DataStatus(kind, damage=str(error))
 
 
-def states_of(directory: Path) -> dict[Kind, State]:
+def states_of(directory: Path) -> dict[DataKind, DataStatus]:
     return {kind: state_of(directory, kind) for kind in KINDS.values()}
 
 
-def credits_of(directory: Path, kinds: tuple[Kind, ...] = (*KINDS.values(),)) -> list[Credit]:
+def credits_of(directory: Path, kinds: tuple[DataKind, ...] = (*KINDS.values(),)) -> list[Credit]:
     """To show wherever the data is shown. It reads only the labels, so a page may call it each time."""
     found = []
     for kind in kinds:
@@ -59,21 +59,21 @@ def credits_of(directory: Path, kinds: tuple[Kind, ...] = (*KINDS.values(),)) ->
     return list(dict.fromkeys(filter(None, found)))
 
 
-def troubles(settings: Settings, states: dict[Kind, State]) -> Iterator[Trouble]:
+def troubles(settings: Settings, states: dict[DataKind, DataStatus]) -> Iterator[DataProblem]:
     sources = sources_of(settings)
     for kind, state in states.items():
         is_fetched = sources[kind] and (state.label is None or state.label.is_fetched)
         renew = f"`tracio ipdata update {kind.name}`" if is_fetched else f"`tracio ipdata add {kind.name} FILE`"
         if state.damage:
-            yield Trouble(True, state.damage, f"run {renew}")
+            yield DataProblem(True, state.damage, f"run {renew}")
         elif state.word == "stale":
-            yield Trouble(False, f"the {kind.name} data is {state.age_days} days old", f"run {renew}")
+            yield DataProblem(False, f"the {kind.name} data is {state.age_days} days old", f"run {renew}")
         if state.label and state.label.asns and not states[ASN].label:
             text = f"the {kind.name} list has AS numbers, which match nothing without {ASN.name} data"
-            yield Trouble(False, text, "run `tracio ipdata update asn`, or `tracio ipdata add asn FILE`")
+            yield DataProblem(False, text, "run `tracio ipdata update asn`, or `tracio ipdata add asn FILE`")
     if states[SIGNED_AGENTS].label and not settings.public_url:
         text = "no signed agent can be verified, since tracio does not know the address that they sign"
-        yield Trouble(False, text, "set public_url, as in https://id.example.com")
+        yield DataProblem(False, text, "set public_url, as in https://id.example.com")
     if missing := [kind.name for kind, state in states.items() if state.word == "missing" and sources[kind]]:
         text = f"there is no data for {', '.join(missing)}, so events lack what it would show"
-        yield Trouble(False, text, "run `tracio ipdata update`, or `tracio ipdata add KIND FILE`")
+        yield DataProblem(False, text, "run `tracio ipdata update`, or `tracio ipdata add KIND FILE`")

@@ -14,7 +14,7 @@ from typing import IO, NamedTuple
 
 import msgspec
 
-from tracio.addresses.kinds import Kind
+from tracio.addresses.kinds import DataKind
 from tracio.base.errors import OperatorError
 from tracio.base.files import locked
 from tracio.base.formats import Format
@@ -36,12 +36,12 @@ class Label(msgspec.Struct, frozen=True, kw_only=True):
     title: str = ""  # an MMDB file's own name for its type
     built_at: int = 0  # by the publisher, if the file says when
 
-    def count(self, kind: Kind) -> str:
+    def count(self, kind: DataKind) -> str:
         one, many = _ENTRY_NAMES[kind.form]
         return f"{self.entries:,} {one if self.entries == 1 else many}"
 
 
-class Stored(NamedTuple):
+class DataFile(NamedTuple):
     file: IO[bytes]
     label: Label
     size: int  # of the data
@@ -50,12 +50,12 @@ class Stored(NamedTuple):
         return os.pread(self.file.fileno(), self.size, 0)
 
 
-def path_of(directory: Path, kind: Kind) -> Path:
+def path_of(directory: Path, kind: DataKind) -> Path:
     return directory / FOLDER / f"{kind.name}.data"
 
 
 @contextmanager
-def opened(directory: Path, kind: Kind, *, check_data: bool = True) -> Iterator[Stored]:
+def opened(directory: Path, kind: DataKind, *, check_data: bool = True) -> Iterator[DataFile]:
     """Raises FileNotFoundError if there is no such data, and OperatorError if it is damaged."""
     path = path_of(directory, kind)
     with path.open("rb") as file:
@@ -68,13 +68,13 @@ def opened(directory: Path, kind: Kind, *, check_data: bool = True) -> Iterator[
             raise OperatorError(f"{path} is damaged: its checksum is wrong")
         size = file.seek(end - label_size)
         try:
-            yield Stored(file, msgspec.json.decode(file.read(label_size), type=Label), size)
+            yield DataFile(file, msgspec.json.decode(file.read(label_size), type=Label), size)
         except (ValueError, msgspec.DecodeError) as error:
             raise OperatorError(f"{path} is damaged: {error}") from None
 
 
 @contextmanager
-def draft(directory: Path, kind: Kind) -> Iterator[Path]:
+def draft(directory: Path, kind: DataKind) -> Iterator[Path]:
     """Where a kind's next file is put together, by one command at a time. The next clears what a killed one left."""
     directory.mkdir(mode=0o700, parents=True, exist_ok=True)
     (directory / FOLDER).mkdir(mode=0o700, exist_ok=True)

@@ -8,14 +8,16 @@ from urllib.parse import urlsplit
 
 from tracio.addresses.download import NotFound, download
 from tracio.addresses.intake import Input, Refused, take_in
-from tracio.addresses.kinds import Kind
+from tracio.addresses.kinds import DataKind
 from tracio.addresses.status import state_of
 from tracio.control.urls import redact
 
 MONTH = "{month}"
 
 
-def update(directory: Path, kind: Kind, urls: tuple[str, ...], notify: Callable[[str], None], *, force: bool) -> str:
+def update(
+    directory: Path, kind: DataKind, urls: tuple[str, ...], notify: Callable[[str], None], *, force: bool
+) -> str:
     """Says what it did. Raises OperatorError, and then nothing has changed."""
     old = None if force else state_of(directory, kind).label
     if old and not old.is_fetched:

@@ -1,4 +1,4 @@
-"""Errors that an operator can mend."""
+"""Errors that an operator can fix."""
 
 
 class OperatorError(Exception):

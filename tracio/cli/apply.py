@@ -22,10 +22,10 @@ def apply(arguments: argparse.Namespace) -> None:
     from tracio.cli.site_file.file import read_sites
 
     declared = read_sites(Path(arguments.file))
-    control = copy.deepcopy(registry_of(arguments, read_only=True, may_found=True).latest())
+    control = copy.deepcopy(registry_of(arguments, read_only=True, may_create=True).latest())
     made = [each._replace(secret="") for each in changes.apply(control, declared)]
     if made and not arguments.dry_run:
-        made = registry_of(arguments, may_found=True).edit(lambda control: changes.apply(control, declared))
+        made = registry_of(arguments, may_create=True).edit(lambda control: changes.apply(control, declared))
         for name in dict.fromkeys(each.site for each in made):
             record(arguments, name, "apply a file", [("change", each.text) for each in made if each.site == name])
     if unlisted := sorted({site.name for site in control.sites} - {each.name for each in declared}):

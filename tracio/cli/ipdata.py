@@ -10,7 +10,7 @@ from tracio.base.errors import OperatorError
 from tracio.cli.options import Commands, add_command, add_group, notify, settings_of
 
 if TYPE_CHECKING:
-    from tracio.addresses.status import State
+    from tracio.addresses.status import DataStatus
 
 SETTINGS = ("data_dir", "ipdata_source", "public_url")
 
@@ -109,7 +109,7 @@ def remove(arguments: argparse.Namespace) -> None:
     print(f"Removed the {kind.name} data.")
 
 
-def _described(state: "State") -> dict[str, Any]:
+def _described(state: "DataStatus") -> dict[str, Any]:
     from tracio.addresses.sources import credit_of
 
     described: dict[str, Any] = {"state": state.word, "error": state.damage or None}

@@ -22,7 +22,7 @@ def rotate(arguments: argparse.Namespace) -> None:
     """Make new keys for key agreement and tokens. Old tokens and cached agents keep working."""
     from tracio.stores.redis.leases import await_hosts
 
-    registry, key = registry_of(arguments, may_found=True), ServerKey.generate()
+    registry, key = registry_of(arguments, may_create=True), ServerKey.generate()
 
     def introduce(control: Control) -> None:
         # A key is needed until the last token that it sealed has expired, which is counted from its successor's birth.

@@ -12,7 +12,7 @@ from tracio.cli.options import Commands, settings_of
 from tracio.cli.replay import add_recording_command, open_recording, probability, weights_of
 
 if TYPE_CHECKING:
-    from tracio.identity.visits import Visit
+    from tracio.identity.visits import VisitRecord
 
 
 def register(commands: Commands) -> None:
@@ -27,7 +27,7 @@ def register(commands: Commands) -> None:
     fitting.add_argument("--source", metavar="TEXT", help="a note on the data, kept with the weights")
 
 
-def _read(arguments: argparse.Namespace) -> Iterator["Visit"]:
+def _read(arguments: argparse.Namespace) -> Iterator["VisitRecord"]:
     from tracio.identity.accuracy import labelled
     from tracio.identity.visits import read_visits
 
@@ -48,7 +48,7 @@ def score(arguments: argparse.Namespace) -> None:
         return
     card = Scorecard()
 
-    def count(visit: "Visit", answer: bytes, _: object) -> None:
+    def count(visit: "VisitRecord", answer: bytes, _: object) -> None:
         result = json.loads(answer)
         counts = not arguments.holdout or is_held_out(visit.device, arguments.holdout)
         card.add(visit, result["visitor_id"], result["confidence"], counts=counts)

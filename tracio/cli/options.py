@@ -55,14 +55,14 @@ def notify(text: str) -> None:
     print(f"tracio: {text}", file=sys.stderr, flush=True)
 
 
-def registry_of(arguments: argparse.Namespace, *, read_only: bool = False, may_found: bool = False) -> "Registry":
+def registry_of(arguments: argparse.Namespace, *, read_only: bool = False, may_create: bool = False) -> "Registry":
     """A command that can only change what exists leaves an unused data directory as it is."""
     from tracio.control.registry import Registry
     from tracio.control.vault import holds_deployment
     from tracio.migrations.upgrade import upgrade
 
     given = settings_of(arguments)
-    if not (may_found or given.redis or given.redis_cluster or holds_deployment(given.directory)):
+    if not (may_create or given.redis or given.redis_cluster or holds_deployment(given.directory)):
         notify(f"{given.directory} holds no deployment yet; is that the right --data-dir?")
         read_only = True
     if not read_only:

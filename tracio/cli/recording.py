@@ -15,7 +15,7 @@ def login_name() -> str:
 
 
 def record(
-    arguments: argparse.Namespace, site_name: str, deed: str, subjects: list[tuple[str, str]], note: str = ""
+    arguments: argparse.Namespace, site_name: str, action: str, subjects: list[tuple[str, str]], note: str = ""
 ) -> None:
     """It waits in this host's spool until the server runs."""
     from tracio.events.ingest.spool import Spool
@@ -24,7 +24,7 @@ def record(
 
     registry = registry_of(arguments, read_only=True)
     log = AuditLog(ErasureLog(registry.settings.directory))
-    log.add(registry.vault.current().site(site_name), f"{login_name()}, by command", deed, subjects, note)
+    log.add(registry.vault.current().site(site_name), f"{login_name()}, by command", action, subjects, note)
     try:
         for batch in log.take(unfinished=True)[0]:
             Spool(registry.settings.directory).add(batch)

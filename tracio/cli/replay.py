@@ -66,7 +66,7 @@ def open_recording(name: str) -> Iterator[IO[bytes]]:
 
 
 def replay(arguments: argparse.Namespace) -> None:
-    """Identify recorded visits on a scratch store, and print one result for each."""
+    """Identify recorded visits on a temporary store, and print one result for each."""
     from tracio.identity.replay import replay
     from tracio.identity.visits import read_visits
 

@@ -79,7 +79,7 @@ def _add_settings(parser: argparse.ArgumentParser) -> None:
 
 def add(arguments: argparse.Namespace) -> None:
     """Add a site and print its keys."""
-    site, secret_key = registry_of(arguments, may_found=True).edit(
+    site, secret_key = registry_of(arguments, may_create=True).edit(
         lambda control: sites.add_site(control, arguments.name, arguments.origin)
     )
     if arguments.json:

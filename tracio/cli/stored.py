@@ -19,12 +19,12 @@ def read_rows(settings: Settings, site: Site, days: float | None, tag: str | Non
     from tqdm import tqdm
 
     from tracio.base.directory_lock import running_server
-    from tracio.processes.admin.command_client import Wanted, ask_server, read_directly
+    from tracio.processes.admin.command_client import RowsRequest, ask_server, read_directly
     from tracio.stores.clickhouse.schema.catalog import DatabaseError
 
     if days is not None and not days > 0:
         raise OperatorError("--days is a number above 0")
-    wanted = Wanted(site.id, int(max(now_ms() - days * DAY_MS, 0)) if days else 0, tag)
+    wanted = RowsRequest(site.id, int(max(now_ms() - days * DAY_MS, 0)) if days else 0, tag)
     is_running = running_server(settings.directory)
     rows = ask_server(settings.directory, wanted) if is_running else read_directly(settings, site, wanted)
     try:

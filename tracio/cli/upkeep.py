@@ -28,7 +28,7 @@ def register(commands: Commands) -> None:
 
 
 def doctor(arguments: argparse.Namespace) -> int:
-    """Check the installation, and say how to mend each finding. Exits with 1 on an error."""
+    """Check the installation, and say how to fix each finding. Exits with 1 on an error."""
     from tracio.upkeep.doctor import examine
 
     _clean_up_on_signals()
@@ -36,7 +36,7 @@ def doctor(arguments: argparse.Namespace) -> int:
     for finding in examine(settings_of(arguments)):
         print(f"{finding.level:8} {finding.subject}: {finding.text}", flush=True)
         if finding.remedy:
-            print(f"{'':8} to mend: {finding.remedy}")
+            print(f"{'':8} to fix: {finding.remedy}")
         has_errors |= finding.level == "error"
     return has_errors
 

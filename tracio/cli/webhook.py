@@ -51,7 +51,7 @@ def list_webhooks(arguments: argparse.Namespace) -> None:
     """Show webhooks, and how each fares on this host."""
     import sqlite3
 
-    from tracio.webhooks.queue import Tally, read_tallies
+    from tracio.webhooks.queue import DeliveryCounts, read_tallies
 
     registry = registry_of(arguments, read_only=True)
     control = registry.latest()
@@ -62,7 +62,7 @@ def list_webhooks(arguments: argparse.Namespace) -> None:
         tallies = {}
     found = [
         {"id": each.id, "site": site.name, "url": each.url, "when": each.when or None, "decisions": each.decisions}
-        | tallies.get(each.id, Tally())._asdict()
+        | tallies.get(each.id, DeliveryCounts())._asdict()
         for site in (control.sites if arguments.site is None else [control.site(arguments.site)])
         for each in site.webhooks
     ]

@@ -16,7 +16,7 @@ from tracio.base.disk import Disk
 from tracio.base.errors import OperatorError
 from tracio.base.files import locked, version_of, write_atomically
 from tracio.base.formats import Format
-from tracio.base.scratch import RESTORED, clear_leftovers
+from tracio.base.temp_folders import RESTORED, clear_leftovers
 from tracio.control.document import Control
 from tracio.control.settings import Settings
 from tracio.migrations import m0001_control
@@ -139,7 +139,7 @@ class Vault:
         except FileNotFoundError:
             raise Unreadable(f"the control document {self.path} is missing") from None
 
-    def mend(self) -> None:
+    def repair(self) -> None:
         """For a running server: puts back from memory what has been deleted or damaged under it."""
         control = self.current()
         if self._has_own_secret and not (self._own_secret.exists() and self._read_secret(self._own_secret)):

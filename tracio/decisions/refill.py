@@ -96,7 +96,7 @@ class Refiller:
             names.add(progress.markers.get(node) or _marker(site_keys, 0))
         return [round.read("GET", name) for name in names]
 
-    async def mend(self, site_keys: SiteKeys) -> bool:
+    async def repair(self, site_keys: SiteKeys) -> bool:
         """After a marker was not whole. Returns whether the pairs now are."""
         progress = self._progress[site_keys.site.id]
         if progress.refill is None:

@@ -129,7 +129,7 @@ class DecisionRequest:
         replies = await self._count_pairs(round)
         self._verdicts = replies[verdicts]
         if not are_whole(site_keys, [replies[marker] for marker in markers]):
-            self._is_degraded = not await self._refiller.mend(site_keys)
+            self._is_degraded = not await self._refiller.repair(site_keys)
             await self._count_pairs(site_keys.round())
         if replies[relations]:
             await self._read_relatives(Relatives(site_keys, self._key.visitor_id, replies[relations]))
@@ -143,7 +143,7 @@ class DecisionRequest:
                 await self._count_pairs(site_keys.round())
         self._refiller.read_markers(site_keys, round := site_keys.round(), relatives.keys)
         if not are_whole(site_keys, await round) and not self._is_degraded:
-            self._is_degraded = not await self._refiller.mend(site_keys)
+            self._is_degraded = not await self._refiller.repair(site_keys)
         self._relatives_accounts = await relatives.count_accounts(self._pair.account)
 
     async def _count_pairs(self, round: Round) -> list[Any]:

@@ -63,7 +63,7 @@ class DecisionService:
         self._journal.follow()
         self._connections = Connections(self._registry.settings.directory, self._registry.vault, self._shared)
         self.refiller = Refiller(self._connections, self._registry.vault, self._record, self._journal.erased.has)
-        return asyncio.create_task(self._keep_up())
+        return asyncio.create_task(self._maintain())
 
     async def decide(
         self, events: SiteEvents, event_id: str, question: Question, idempotency_key: str | None, load: Load
@@ -120,7 +120,7 @@ class DecisionService:
         pair.remove(round := site_keys.round(), END_OF_TIME_MS)
         await round
 
-    async def _keep_up(self) -> None:
+    async def _maintain(self) -> None:
         async with asyncio.TaskGroup() as group:
             group.create_task(self._connections.keep_open())
             group.create_task(self.refiller.keep_whole())

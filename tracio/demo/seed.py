@@ -18,39 +18,41 @@ FIRST_OF_RING = "trial-0@example.com"
 _RING, _BOTS, _KIOSK = range(1_000, 1_005), range(1_100, 1_103), 1_200  # their devices' numbers
 
 
-class Visit(NamedTuple):
+class DemoVisit(NamedTuple):
     device: int
     account: str
     action: str | None  # without one there is no decision, and the browser only claims the account
     clears_storage: bool = False
 
 
-def before_rules() -> Iterator[Visit]:
+def before_rules() -> Iterator[DemoVisit]:
     """Everyone is let in, so the rings become confirmed pairs."""
     for number in range(CUSTOMERS):
-        yield Visit(number, _customer(number), "signup")
+        yield DemoVisit(number, _customer(number), "signup")
         if number % 5 == 2:
-            yield Visit(CUSTOMERS + 5 * number + 1, _customer(number), "login")  # a phone
+            yield DemoVisit(CUSTOMERS + 5 * number + 1, _customer(number), "login")  # a phone
     for number in range(FAMILIES):
-        yield Visit(5 * number + 3, f"family-{number}@example.com", "signup")
+        yield DemoVisit(5 * number + 3, f"family-{number}@example.com", "signup")
     for number in range(KIOSK_USERS):
-        yield Visit(_KIOSK, _customer(number), "login")
+        yield DemoVisit(_KIOSK, _customer(number), "login")
     for number in range(4 * len(_RING)):
         account = f"trial-{number}@example.com"
-        yield Visit(_RING[number // 4], account, "signup", clears_storage=number % 2 == 1)
+        yield DemoVisit(_RING[number // 4], account, "signup", clears_storage=number % 2 == 1)
         if number % 4 == 0:  # this account ties two of the devices together
-            yield Visit(_RING[number // 4 - 1], account, "login")
+            yield DemoVisit(_RING[number // 4 - 1], account, "login")
     for number in range(3 * len(_BOTS)):
-        yield Visit(_BOTS[number % len(_BOTS)], f"bot-{number // 2}@example.com", "signup")
-    yield Visit(_RING[0], _customer(77), None)
+        yield DemoVisit(_BOTS[number % len(_BOTS)], f"bot-{number // 2}@example.com", "signup")
+    yield DemoVisit(_RING[0], _customer(77), None)
 
 
-def under_rules() -> Iterator[Visit]:
+def under_rules() -> Iterator[DemoVisit]:
     dice = random.Random(0)
     for number in dice.choices(range(CUSTOMERS), k=2 * CUSTOMERS):
-        yield Visit(number, _customer(number), dice.choice(["login", None, None]), clears_storage=dice.random() < 0.1)
+        yield DemoVisit(
+            number, _customer(number), dice.choice(["login", None, None]), clears_storage=dice.random() < 0.1
+        )
     for number, device in enumerate([*_RING, *_BOTS, 8]):
-        yield Visit(device, f"late-{number}@example.com", "signup")
+        yield DemoVisit(device, f"late-{number}@example.com", "signup")
 
 
 class Shop:
@@ -59,7 +61,7 @@ class Shop:
         self._url, self._public_key, self._backend = url, public_key, backend
         self._browsers: dict[int, Client] = {}
 
-    def receive(self, visit: Visit) -> None:
+    def receive(self, visit: DemoVisit) -> None:
         """Each device connects from a loopback address of its own, so the server needs to trust no proxy."""
         if visit.device not in self._browsers:
             address = f"127.{1 + visit.device // 250}.{visit.device % 250}.1"

@@ -12,7 +12,7 @@ MAX_EXAMPLES = 5
 MAX_EXAMPLE_IDS = 5
 
 
-class Pair(msgspec.Struct, array_like=True):
+class IdPair(msgspec.Struct, array_like=True):
     visitor_id: str
     other_id: str
     events: int
@@ -37,14 +37,14 @@ class Comparison(msgspec.Struct):
     largest_merges: list[Example]
 
 
-def all_pairs(events: SiteEvents, tag: str, start_ms: int) -> Iterator[list[Pair]]:
+def all_pairs(events: SiteEvents, tag: str, start_ms: int) -> Iterator[list[IdPair]]:
     """A page for each character that a visitor ID can start with."""
     for first in string.digits + string.ascii_letters:
         if rows := events.query("tagged", SCAN, tag=tag, start=start_ms, first=first, next=chr(ord(first) + 1)):
-            yield [Pair(**row) for row in rows]
+            yield [IdPair(**row) for row in rows]
 
 
-def compare(pairs: Iterable[Pair]) -> Comparison:
+def compare(pairs: Iterable[IdPair]) -> Comparison:
     by_visitor: dict[str, dict[str, int]] = defaultdict(dict)
     by_other: dict[str, dict[str, int]] = defaultdict(dict)
     for pair in pairs:

@@ -31,7 +31,7 @@ class _State(msgspec.Struct):
     doubted_ms: int = 0  # for how long the server has run with a clock that is far from `counted_ms`
 
 
-class Pace:
+class RetentionClock:
     def __init__(self, directory: Path, last_known_ms: Callable[[int], int]) -> None:
         """Where nothing has been counted yet, `last_known_ms` takes the clock's time and gives one to count from."""
         self._path = directory / STATE_FILE

@@ -8,7 +8,7 @@ from typing import IO, NamedTuple
 
 from tracio.base.errors import OperatorError
 from tracio.identity.truth import read_truth
-from tracio.identity.visits import Visit
+from tracio.identity.visits import VisitRecord
 
 ALL = "all"
 
@@ -23,7 +23,7 @@ class Figures(NamedTuple):
     calibration: float  # the mean gap between a match's confidence and the precision at that confidence
 
 
-def labelled(visits: Iterable[Visit], truth: IO[bytes] | None) -> Iterator[Visit]:
+def labelled(visits: Iterable[VisitRecord], truth: IO[bytes] | None) -> Iterator[VisitRecord]:
     """Each visit with its device: from its own `device` field, or else from the same row of a CSV file."""
     if truth is not None:
         visits = _join(visits, truth)
@@ -33,7 +33,7 @@ def labelled(visits: Iterable[Visit], truth: IO[bytes] | None) -> Iterator[Visit
         yield visit
 
 
-def _join(visits: Iterable[Visit], truth: IO[bytes]) -> Iterator[Visit]:
+def _join(visits: Iterable[VisitRecord], truth: IO[bytes]) -> Iterator[VisitRecord]:
     for visit, row in zip_longest(visits, read_truth(truth)):
         if visit is None:
             raise OperatorError(f"the truth file has more rows than there are visits, from its line {row.line} on")
@@ -47,7 +47,7 @@ def is_held_out(device: str | None, share: float) -> bool:
     return zlib.crc32(str(device).encode()) / 2**32 < share
 
 
-def on_fresh_addresses(visits: Iterable[Visit]) -> Iterator[Visit]:
+def on_fresh_addresses(visits: Iterable[VisitRecord]) -> Iterator[VisitRecord]:
     """As if everyone who emptied their storage also switched on a VPN: each such visit has a network of its own."""
     storages = set()
     for number, visit in enumerate(visits):
@@ -64,7 +64,7 @@ class Scorecard:
         self._tallies: defaultdict[str, Counter[str]] = defaultdict(Counter)
         self._gaps: defaultdict[str, defaultdict[int, float]] = defaultdict(lambda: defaultdict(float))
 
-    def add(self, visit: Visit, visitor_id: str, confidence: float, *, counts: bool = True) -> None:
+    def add(self, visit: VisitRecord, visitor_id: str, confidence: float, *, counts: bool = True) -> None:
         was_matched, is_return = visitor_id in self.owners, visit.device in self._devices
         is_right = self.owners.setdefault(visitor_id, visit.device) == visit.device
         self._devices.add(visit.device)

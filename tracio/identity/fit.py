@@ -19,7 +19,7 @@ from tracio.base.errors import OperatorError
 from tracio.identity.accuracy import is_held_out
 from tracio.identity.priors import prior_of
 from tracio.identity.replay import replay
-from tracio.identity.visits import Visit
+from tracio.identity.visits import VisitRecord
 from tracio.identity.weights import Weights
 
 ROUNDS = 3
@@ -51,7 +51,7 @@ class _Examples:
         self._devices.clear()
         self.strangers.clear()
 
-    def observe(self, visit: Visit, answer: bytes, recorded: RecordedVisit) -> None:
+    def observe(self, visit: VisitRecord, answer: bytes, recorded: RecordedVisit) -> None:
         evidence = recorded.evidence()
         if evidence is not None and not is_held_out(visit.device, self._holdout):
             device_class, counts, candidates = evidence
@@ -132,7 +132,7 @@ def _usual_counts(examples: _Examples, start: Weights) -> dict[str, dict[str, fl
     return usual
 
 
-def fit(read: Callable[[], Iterable[Visit]], start: Weights, source: str, holdout: float = 0.0) -> Weights:
+def fit(read: Callable[[], Iterable[VisitRecord]], start: Weights, source: str, holdout: float = 0.0) -> Weights:
     """`read` gives the labelled visits, afresh on each call."""
     weights = start
     examples = _Examples(holdout)

@@ -22,7 +22,7 @@ _LATEST_MS = 2**47
 _INVISIBLE = re.compile("[\0\x1a\u200b\u200e\u200f\u2060\ufeff]")
 
 
-class Visit(NamedTuple):
+class VisitRecord(NamedTuple):
     line: int
     time_ms: int
     ip: str
@@ -61,7 +61,7 @@ def label(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).split())
 
 
-def read_visits(raw: IO[bytes]) -> Iterator[Visit]:
+def read_visits(raw: IO[bytes]) -> Iterator[VisitRecord]:
     number = 0
     try:
         text = _open_text(raw)
@@ -83,7 +83,7 @@ def read_visits(raw: IO[bytes]) -> Iterator[Visit]:
         raise OperatorError(f"line {number}: {str(error).replace('$.', '')}") from None
 
 
-def _parse(number: int, line: str) -> Visit:
+def _parse(number: int, line: str) -> VisitRecord:
     if line.startswith("["):
         raise ValueError("the file must have one object on each line, not a JSON array; `jq -c '.[]'` converts it")
     encoded = line.encode()
@@ -104,7 +104,7 @@ def _parse(number: int, line: str) -> Visit:
     storage, device, group = (
         None if name is None else label(str(name)) or None for name in (found.storage, found.device, found.group)
     )
-    return Visit(number, _time_ms(found.time), found.ip.strip(), storage, signals, device, group)
+    return VisitRecord(number, _time_ms(found.time), found.ip.strip(), storage, signals, device, group)
 
 
 def _refuse_constant(name: str) -> NoReturn:

@@ -6,7 +6,7 @@ from functools import partial
 from tracio.base.directory_lock import running_server
 from tracio.base.errors import OperatorError
 from tracio.base.files import locked
-from tracio.base.scratch import clear_leftovers
+from tracio.base.temp_folders import clear_leftovers
 from tracio.control.registry import KEY, Registry
 from tracio.control.settings import Settings
 from tracio.control.vault import HEADER_BYTES, Vault, is_outdated

@@ -47,7 +47,7 @@ class Mutations:
     def __init__(self, database: Database, stopping: threading.Event) -> None:
         self._database = database
         self._stopping = stopping
-        self._is_blind = False
+        self._cannot_read_mutations = False
         self._watches: dict[str, _Watch] = {}
         self._failures: dict[str, str] = {}
 
@@ -71,7 +71,7 @@ class Mutations:
         self._database.prepare()
         if self._database.is_behind():
             raise DatabaseError("no replica within reach is up to date")
-        while rows := self._query("doomed", CHECK, table=table, is_hashed=False, **ids, **others):
+        while rows := self._query("matching_parts", CHECK, table=table, is_hashed=False, **ids, **others):
             if not self._is_mutating(table):
                 hashes = {name: self.hashed(by_site) for name, by_site in ids.items()}
                 self._start(table, [row["part"] for row in rows], column=column, value=value, **hashes, **others)
@@ -85,10 +85,16 @@ class Mutations:
         """ClickHouse keeps a mutation's text long after it is done, so that must not hold the IDs themselves."""
         return {site: [row["hash"] for row in self._query("hashes", ids=each)] for site, each in ids.items()}
 
-    def _start(self, table: str, parts: list[str], **doomed: Any) -> None:
+    def _start(self, table: str, parts: list[str], **selection: Any) -> None:
         self._watches[table] = _Watch(parts, time.monotonic())  # first, as the reply may be lost
         try:
-            self._query("purge", _ALONE_AND_AWAITED if self._is_blind else None, table=table, is_hashed=True, **doomed)
+            self._query(
+                "purge",
+                _ALONE_AND_AWAITED if self._cannot_read_mutations else None,
+                table=table,
+                is_hashed=True,
+                **selection,
+            )
         except DatabaseError as error:
             if error.code == UNFINISHED:
                 self._failures[table] = str(error)
@@ -97,13 +103,13 @@ class Mutations:
                 raise
 
     def _is_mutating(self, table: str) -> bool:
-        if not self._is_blind:
+        if not self._cannot_read_mutations:
             try:
                 mutations = self._query("mutations", table=table)
             except DatabaseError as error:
                 if error.code != ACCESS_DENIED or self._database.topology.is_sharded:
                     raise
-                self._is_blind = True
+                self._cannot_read_mutations = True
             else:
                 if failing := [each for each in mutations if each["failure"]]:
                     self._give_up(table, failing)
@@ -141,4 +147,4 @@ class Mutations:
 
 
 def _failing(table: str, reason: str) -> DatabaseError:
-    return DatabaseError(f"a mutation of {table} keeps failing; mend the cause, or use KILL MUTATION: {reason}")
+    return DatabaseError(f"a mutation of {table} keeps failing; fix the cause, or use KILL MUTATION: {reason}")

@@ -19,7 +19,7 @@ from tracio.control.registry import Registry
 from tracio.decisions.lists.store import SiteLists
 from tracio.events.ingest.scrub import BLANK_SITE
 from tracio.events.ingest.writer import Writer
-from tracio.events.retention import Pace
+from tracio.events.retention import RetentionClock
 from tracio.privacy.accounts import AccountPurge
 from tracio.privacy.backlog import Backlog
 from tracio.privacy.mutations import Mutations, Stopping
@@ -62,7 +62,7 @@ class Purger(Periodic):
         self._erasures = erasures
         self._writer = writer
         self._mutations = Mutations(database, self.stopping)
-        self._pace = Pace(registry.settings.directory, self._last_busy_ms)
+        self._retention_clock = RetentionClock(registry.settings.directory, self._last_busy_ms)
         self._complaints = Throttle()
         self._profiles = Backlog[Erasure](self._in_redis(self._purge_profile))
         self._visitors = Backlog[Erasure](self._in_clickhouse(self._purge_visitors))
@@ -98,7 +98,7 @@ class Purger(Periodic):
 
     def _apply_retention(self) -> None:
         """Whole days, so that there is work once a day, and when a site's retention changes."""
-        today = self._pace.advance(now_ms(), time.monotonic_ns() // 10**6) // DAY_MS
+        today = self._retention_clock.advance(now_ms(), time.monotonic_ns() // 10**6) // DAY_MS
         kept_days = {BLANK_SITE: 0} | {site.id: site.retention_days for site in self._registry.vault.current().sites}
         self._expired.work(
             _Expiry(table, site_id, max(today - (AUDIT_LOG_DAYS if table == "audit_log" else days), 0) * DAY_MS)

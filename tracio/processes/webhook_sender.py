@@ -102,7 +102,7 @@ class WebhookSender:
             await asyncio.sleep(SWEEP_S)
 
     async def _work(self) -> None:
-        await self._queue.patiently(self._queue.open)
+        await self._queue.retrying(self._queue.open)
         try:
             async with asyncio.TaskGroup() as group:
                 group.create_task(self._sweep())
@@ -115,7 +115,7 @@ class WebhookSender:
 
     async def _sweep(self) -> None:
         while True:
-            is_behind = await self._queue.patiently(self._erasures.sweep)
+            is_behind = await self._queue.retrying(self._erasures.sweep)
             await asyncio.sleep(0 if is_behind else SWEEP_S)
 
     async def _follow(self) -> None:
@@ -126,7 +126,7 @@ class WebhookSender:
         wanted = {webhook.id: (site, webhook) for site in control.sites for webhook in site.webhooks}
         for webhook_id in self._subscribers.keys() - wanted.keys():
             self._subscribers.pop(webhook_id).task.cancel()
-        await self._queue.patiently(self._queue.keep_only, wanted)
+        await self._queue.retrying(self._queue.keep_only, wanted)
         self._audiences = {}
         for site, webhook in wanted.values():
             if webhook.id not in self._subscribers:
@@ -169,12 +169,12 @@ class WebhookSender:
                     errors[each].append(str(error)[:MAX_ERROR_LENGTH])
             await asyncio.sleep(0)  # sending keeps pace
         for each, found in messages.items():
-            await self._queue.patiently(self._enqueue, each, found)
+            await self._queue.retrying(self._enqueue, each, found)
         for each, reasons in errors.items():
-            await self._queue.patiently(self._queue.count_filter_failures, each.webhook.id, reasons)
+            await self._queue.retrying(self._queue.count_filter_failures, each.webhook.id, reasons)
 
     def _enqueue(self, subscriber: Subscriber, messages: list[Message]) -> None:
-        kept = self._erasures.spared(subscriber.site, messages)
+        kept = self._erasures.without_erased(subscriber.site, messages)
         dropped = self._queue.add(subscriber.webhook.id, kept, inbox.spare_bytes(self._disk, self._shared))
         if dropped and self._complaints.is_due():
             facts = {"webhook": subscriber.webhook.id, "deliveries": dropped}

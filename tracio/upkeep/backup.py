@@ -17,7 +17,7 @@ from tracio import __version__
 from tracio.addresses.store import FOLDER as ADDRESS_DATA
 from tracio.base.errors import OperatorError
 from tracio.base.formats import Format
-from tracio.base.scratch import PARTIAL_LINK, PARTIAL_SUFFIX, clear_leftovers, scratch
+from tracio.base.temp_folders import PARTIAL_LINK, PARTIAL_SUFFIX, clear_leftovers, temp_folder
 from tracio.control.vault import holds_deployment
 from tracio.events.ingest.pause import writer_paused
 from tracio.events.retention import STATE_FILE as RETENTION_FILE
@@ -32,11 +32,11 @@ def back_up(directory: Path, archive: Path) -> None:
     if not holds_deployment(directory):
         raise OperatorError(f"{directory} is not a tracio data directory; give the right --data-dir")
     if not (directory / "control").exists():
-        raise OperatorError(f"{directory} has lost its control document; `tracio doctor` says how to mend that")
+        raise OperatorError(f"{directory} has lost its control document; `tracio doctor` says how to fix that")
     if archive.exists():
         raise OperatorError(f"{archive} exists; a backup never overwrites another")
     clear_leftovers(directory)
-    with scratch(directory, "backup") as snapshot:
+    with temp_folder(directory, "backup") as snapshot:
         with writer_paused(directory):
             for store in ("spool", "rejected", ADDRESS_DATA):
                 link_files(directory / store, snapshot / store)
@@ -98,4 +98,4 @@ def _copy_small_files(directory: Path, snapshot: Path) -> None:
             with closing(sqlite3.connect(path)) as live, closing(sqlite3.connect(snapshot / path.name)) as copy:
                 live.backup(copy)
         except sqlite3.Error as error:
-            raise OperatorError(f"cannot copy {path}: {error}; `tracio doctor` says how to mend that") from None
+            raise OperatorError(f"cannot copy {path}: {error}; `tracio doctor` says how to fix that") from None

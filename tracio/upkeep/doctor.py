@@ -1,4 +1,4 @@
-"""Checks of an installation. Each finding says how to mend it, and no check changes anything."""
+"""Checks of an installation. Each finding says how to fix it, and no check changes anything."""
 
 import re
 import resource
@@ -28,7 +28,7 @@ from tracio.stores.redis.status import ring_nodes
 from tracio.upkeep.check_clickhouse import check_clickhouse
 from tracio.upkeep.check_files import check_disk, check_files
 from tracio.upkeep.check_journal import findings as journal_findings
-from tracio.upkeep.finding import Finding
+from tracio.upkeep.diagnosis import Diagnosis
 
 OLDEST_REDIS = (6, 2)  # ring changes use ZADD's GT and LT
 REDIS_NEEDS = {  # by the field of INFO that tells
@@ -40,123 +40,125 @@ REDIS_NEEDS = {  # by the field of INFO that tells
 FILE_LIMIT = MAX_CONNECTIONS + 1024
 
 
-def examine(settings: Settings) -> Iterator[Finding]:
+def examine(settings: Settings) -> Iterator[Diagnosis]:
     for subject, check in _CHECKS.items():
-        findings: list[Finding] = []
+        findings: list[Diagnosis] = []
         try:
             findings.extend(check(settings))  # those before an error stay
         except (OperatorError, OSError) as error:
-            findings.append(Finding("error", subject, str(error)))
-        yield from findings or [Finding("ok", subject, "nothing to mend")]
+            findings.append(Diagnosis("error", subject, str(error)))
+        yield from findings or [Diagnosis("ok", subject, "nothing to fix")]
 
 
-def _settings(settings: Settings) -> Iterator[Finding]:
+def _settings(settings: Settings) -> Iterator[Diagnosis]:
     load_weights(settings.weights)
     if not is_loopback(settings.admin_host):
         text = "the admin port is reachable from other hosts, without TLS, and /metrics has no login"
-        yield Finding("warning", "settings", text, "keep it on a private network, or behind an HTTPS proxy")
+        yield Diagnosis("warning", "settings", text, "keep it on a private network, or behind an HTTPS proxy")
     if is_loopback(settings.host) and not settings.trusted_proxy:
         text = "no proxy is trusted, so behind one all visitors would share its address"
-        yield Finding("warning", "settings", text, "set trusted_proxy to the proxy's address, such as 127.0.0.1")
+        yield Diagnosis("warning", "settings", text, "set trusted_proxy to the proxy's address, such as 127.0.0.1")
     if any(network.endswith("/0") for network in settings.trusted_networks):
-        yield Finding("warning", "settings", "any client can forge its address", "narrow trusted_proxy to your proxies")
+        yield Diagnosis(
+            "warning", "settings", "any client can forge its address", "narrow trusted_proxy to your proxies"
+        )
 
 
-def _keys(settings: Settings) -> Iterator[Finding]:
+def _keys(settings: Settings) -> Iterator[Diagnosis]:
     directory = settings.directory
     paths = [directory, directory / "secret", directory / "control", *map(Path, filter(None, [settings.secret_file]))]
     for path in paths:
         if path.exists() and path.stat().st_mode & 0o077:
-            yield Finding("error", "keys", f"other users can reach {path}", f"chmod go= {path}")
+            yield Diagnosis("error", "keys", f"other users can reach {path}", f"chmod go= {path}")
     if not holds_deployment(directory):
-        yield Finding("ok", "keys", f"{directory} holds no deployment yet; `tracio serve` will make or join one")
+        yield Diagnosis("ok", "keys", f"{directory} holds no deployment yet; `tracio serve` will make or join one")
     registry = Registry(settings, read_only=True)
     if damage := registry.recover():
-        yield Finding("warning", "keys", damage, "start the server, which writes the file again")
+        yield Diagnosis("warning", "keys", damage, "start the server, which writes the file again")
     registry.latest()
 
 
-def _redis(settings: Settings) -> Iterator[Finding]:
+def _redis(settings: Settings) -> Iterator[Diagnosis]:
     registry = Registry(settings, read_only=True)
     registry.recover()
     urls = ring_nodes(registry)[0] or registry.given_nodes or {"local": PRIVATE_URL}
     if PRIVATE_URL in urls.values() and not running_server(settings.directory):
-        yield Finding("ok", "redis", f"tracio serve will run {find_redis_server()}")
+        yield Diagnosis("ok", "redis", f"tracio serve will run {find_redis_server()}")
         urls = {name: url for name, url in urls.items() if url != PRIVATE_URL}
     infos, failures = registry.nodes.on_each(urls, False, lambda client: client.ping() and describe(client))
     for name, error in failures.items():
         remedy = f"start it, or check the address and password of {redact(urls[name])}"
-        yield Finding("error", f"redis {name}", str(error), remedy)
+        yield Diagnosis("error", f"redis {name}", str(error), remedy)
     for name, info in infos.items():
         subject = f"redis {name}"
         if urls[name] == PRIVATE_URL and not info["aof_enabled"]:
             text = "for lack of room on the disk, changes to profiles are only in memory"
-            yield Finding("error", subject, text, "free some space before a restart or a backup")
+            yield Diagnosis("error", subject, text, "free some space before a restart or a backup")
             continue
-        yield from list(_redis_node(subject, info)) or [Finding("ok", subject, f"version {info['redis_version']}")]
+        yield from list(_redis_node(subject, info)) or [Diagnosis("ok", subject, f"version {info['redis_version']}")]
 
 
-def _redis_node(subject: str, info: dict[str, Any]) -> Iterator[Finding]:
+def _redis_node(subject: str, info: dict[str, Any]) -> Iterator[Diagnosis]:
     version, policy = str(info.get("redis_version", "")), info.get("maxmemory_policy", "noeviction")
     if version and tuple(map(int, re.findall(r"\d+", version)[:2])) < OLDEST_REDIS:
-        yield Finding("error", subject, f"version {version} is too old", "upgrade to 6.2 or later")
+        yield Diagnosis("error", subject, f"version {version} is too old", "upgrade to 6.2 or later")
     if info.get("role", "master") != "master":
-        yield Finding("error", subject, "it is a read-only replica", "give tracio the primary's address")
+        yield Diagnosis("error", subject, "it is a read-only replica", "give tracio the primary's address")
     if not info.get("aof_enabled", True):
-        yield Finding("warning", subject, "a restart would lose recent profiles", "set `appendonly yes`")
+        yield Diagnosis("warning", subject, "a restart would lose recent profiles", "set `appendonly yes`")
     if policy != "noeviction":
         text = f"under {policy}, profiles can vanish unnoticed"
-        yield Finding("warning", subject, text, "set `maxmemory-policy noeviction`")
+        yield Diagnosis("warning", subject, text, "set `maxmemory-policy noeviction`")
     if not {"used_memory", "maxmemory"} <= info.keys():
-        yield Finding("warning", subject, f"it {UNGUARDED}", UNGUARDED_REMEDY)
+        yield Diagnosis("warning", subject, f"it {UNGUARDED}", UNGUARDED_REMEDY)
     elif not info["maxmemory"]:
-        yield Finding("warning", subject, "a flood of invented devices could exhaust its host", "set `maxmemory`")
+        yield Diagnosis("warning", subject, "a flood of invented devices could exhaust its host", "set `maxmemory`")
     elif is_nearly_full(info):
-        yield Finding("error", subject, "it is too full for new visitors", "raise `maxmemory`, or `tracio ring add`")
+        yield Diagnosis("error", subject, "it is too full for new visitors", "raise `maxmemory`, or `tracio ring add`")
     if unknown := [need for field, need in REDIS_NEEDS.items() if field not in info]:
-        yield Finding("warning", subject, "it hides some settings", f"check with its provider: {', '.join(unknown)}")
+        yield Diagnosis("warning", subject, "it hides some settings", f"check with its provider: {', '.join(unknown)}")
 
 
-def _journal(settings: Settings) -> Iterator[Finding]:
+def _journal(settings: Settings) -> Iterator[Diagnosis]:
     found = journal_findings(settings.directory)
     for is_fault, text in found:
-        yield Finding("error" if is_fault else "ok", "journal", text)
+        yield Diagnosis("error" if is_fault else "ok", "journal", text)
     if found and not any(each.is_fault for each in found):
         yield from _erasures(settings)
 
 
-def _erasures(settings: Settings) -> Iterator[Finding]:
+def _erasures(settings: Settings) -> Iterator[Diagnosis]:
     with suppress(JournalUnavailable):  # its format is an earlier one
         if trouble := waiting_in(Journal(settings.directory)).trouble:
             if running_server(settings.directory):
                 remedy = "a large store takes minutes; if one fails, `cannot purge` in the server's log says why"
-                yield Finding("error", "erasures", trouble, remedy)
+                yield Diagnosis("error", "erasures", trouble, remedy)
             else:
-                yield Finding("warning", "erasures", trouble, "start the server, which finishes them")
+                yield Diagnosis("warning", "erasures", trouble, "start the server, which finishes them")
 
 
-def _hosts(settings: Settings) -> Iterator[Finding]:
+def _hosts(settings: Settings) -> Iterator[Diagnosis]:
     registry = Registry(settings, read_only=True)
     registry.recover()
     if hosts := peers.hosts_apart(registry):
-        yield Finding("warning", "hosts", f"{peers.CAUSE}: {', '.join(hosts)}", peers.REMEDY)
+        yield Diagnosis("warning", "hosts", f"{peers.CAUSE}: {', '.join(hosts)}", peers.REMEDY)
 
 
-def _addresses(settings: Settings) -> Iterator[Finding]:
+def _addresses(settings: Settings) -> Iterator[Diagnosis]:
     if text := proxy_watch.noted(settings.directory):
-        yield Finding("warning", "addresses", text, proxy_watch.REMEDY)
+        yield Diagnosis("warning", "addresses", text, proxy_watch.REMEDY)
 
 
-def _address_data(settings: Settings) -> Iterator[Finding]:
+def _address_data(settings: Settings) -> Iterator[Diagnosis]:
     for is_fault, text, remedy in troubles(settings, states_of(settings.directory)):
-        yield Finding("error" if is_fault else "warning", "address data", text, remedy)
+        yield Diagnosis("error" if is_fault else "warning", "address data", text, remedy)
 
 
-def _file_limit(_: Settings) -> Iterator[Finding]:
+def _file_limit(_: Settings) -> Iterator[Diagnosis]:
     limit = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     if 0 <= limit < FILE_LIMIT:
         remedy = f"raise it to {FILE_LIMIT} with LimitNOFILE or `ulimit -Hn`"
-        yield Finding("warning", "file limit", f"a worker can hold only {limit} connections", remedy)
+        yield Diagnosis("warning", "file limit", f"a worker can hold only {limit} connections", remedy)
 
 
 _CHECKS = {

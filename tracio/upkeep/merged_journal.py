@@ -62,10 +62,10 @@ class MergedJournal:
     def move_to(self, directory: Path) -> None:
         """An ID that only an index remembers stays refused."""
         journal = self._journal
-        if remnants := self._hashes.difference(journal.index.salvage()):
-            journal.record("keep_remnants", outliving_tokens(now_ms()), array("Q", remnants).tobytes())
+        if salvaged := self._hashes.difference(journal.index.salvage()):
+            journal.record("keep_salvaged", outliving_tokens(now_ms()), array("Q", salvaged).tobytes())
             journal.index.path.unlink()
-            journal.mend_index()
+            journal.repair_index()
         for name in (FILE, index.FILE):
             (journal.directory / name).replace(directory / name)
 

@@ -17,7 +17,7 @@ from pathlib import Path, PurePosixPath
 from tracio.base.directory_lock import lock_directory, running_server
 from tracio.base.errors import OperatorError
 from tracio.base.formats import Format
-from tracio.base.scratch import RESTORED, clear_leftovers, move_up, scratch
+from tracio.base.temp_folders import RESTORED, clear_leftovers, move_up, temp_folder
 from tracio.control.settings import Settings
 from tracio.control.vault import holds_deployment
 from tracio.upkeep.backup import MANIFEST
@@ -59,7 +59,7 @@ def _fill(archive: Path, directory: Path) -> list[str]:
 
 def _replace(archive: Path, settings: Settings, lock: int) -> list[str]:
     directory = settings.directory
-    with _unpacked(archive, directory) as (folder, taken_at), scratch(directory, "restore") as work:
+    with _unpacked(archive, directory) as (folder, taken_at), temp_folder(directory, "restore") as work:
         carry_over = CarryOver(settings, folder, work, int(taken_at) * 1000, lock)
         carry_over.run()
     lines = [f"Restored {directory} to the backup of {_shown(taken_at)}.", *carry_over.notes]
@@ -81,7 +81,7 @@ def _shown(time_s: float) -> str:
 @contextmanager
 def _unpacked(archive: Path, directory: Path) -> Iterator[tuple[Path, float]]:
     """The backup's files and its time. Unless an error comes first, they then take their place in the directory."""
-    with scratch(directory, "restore") as folder:
+    with temp_folder(directory, "restore") as folder:
         try:
             with gzip.open(archive) as stream, tarfile.open(fileobj=stream, mode="r|") as tar:
                 taken_at = _unpack(tar, folder)

@@ -62,7 +62,7 @@ class Erasures:
         self._queue = queue
         self._unswept: list[Entry] = []
 
-    def spared(self, site: Site, messages: Sequence[Message]) -> list[Message]:
+    def without_erased(self, site: Site, messages: Sequence[Message]) -> list[Message]:
         """Of those that are about to be queued."""
         visitors = self._journal.get(Kind.ERASURE, site.id, {each.visitor_id for each in messages})
         accounts = _Accounts(site, self._log.accounts_since(site.id, min(each.at for each in messages)))

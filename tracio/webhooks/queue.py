@@ -48,7 +48,7 @@ class Delivery(NamedTuple):
     message: Message
 
 
-class Tally(NamedTuple):
+class DeliveryCounts(NamedTuple):
     waiting: int = 0
     waiting_bytes: int = 0
     delivered: int = 0
@@ -73,7 +73,7 @@ class Queue:
     def close(self) -> None:
         self._db.close()
 
-    async def patiently(self, work: Callable[P, T], *arguments: P.args, **options: P.kwargs) -> T:
+    async def retrying(self, work: Callable[P, T], *arguments: P.args, **options: P.kwargs) -> T:
         """Waits out a full disk or a busy journal. A damaged queue is deleted, for a restart to make anew."""
         while True:
             try:
@@ -150,10 +150,10 @@ class Queue:
         return not self._db.execute(_SQL["any_delivery"]).fetchall()
 
 
-def read_tallies(directory: Path) -> dict[str, Tally]:
+def read_tallies(directory: Path) -> dict[str, DeliveryCounts]:
     """By webhook, for any process. Raises sqlite3.Error."""
     path = (folder_of(directory) / FILE).absolute()
     if not path.exists():
         return {}
     with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", LOCK_WAIT_S, uri=True)) as db:
-        return {webhook_id: Tally(*tally) for webhook_id, *tally in db.execute(_SQL["tallies"])}
+        return {webhook_id: DeliveryCounts(*tally) for webhook_id, *tally in db.execute(_SQL["tallies"])}

@@ -34,7 +34,7 @@ class Sender:
         async with new_session() as session, asyncio.TaskGroup() as attempts:
             while True:
                 self.wake.clear()
-                for delivery in await self._queue.patiently(self._next):
+                for delivery in await self._queue.retrying(self._next):
                     self._in_flight.add(delivery.number)
                     attempts.create_task(self._attempt(session, delivery))
                 with suppress(TimeoutError):
@@ -53,7 +53,7 @@ class Sender:
 
     async def _attempt(self, session: aiohttp.ClientSession, delivery: Delivery) -> None:
         error = await post(session, self._webhook, delivery.message.id, delivery.message.body)
-        await self._queue.patiently(self._queue.settle, self._webhook.id, delivery, error)
+        await self._queue.retrying(self._queue.settle, self._webhook.id, delivery, error)
         self._failures = self._failures + 1 if error else 0
         if error:
             self._complain("a webhook fails, and its deliveries will be tried again", reason=error)

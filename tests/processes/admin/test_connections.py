@@ -1,7 +1,7 @@
 import pytest
 
 from tests.processes.admin.backend import HOSTILE
-from tracio.decisions.graph.cluster import MAX_PARTNERS
+from tracio.decisions.graph.subgraph import MAX_PARTNERS
 
 
 def around(backend, **query):

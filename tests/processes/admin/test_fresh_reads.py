@@ -14,7 +14,7 @@ from tests.harness.stores import ClusterNode, Redis, form_cluster
 from tests.processes.admin.backend import HOSTILE, Backend, ids
 from tracio import ApiError
 from tracio.events.ingest.pause import writer_paused
-from tracio.events.query.wanted import MAX_SIFTED_ROWS
+from tracio.events.query.wanted import MAX_MATCHING_ROWS
 
 
 def read(backend, result, server=None):
@@ -125,10 +125,10 @@ def test_an_unwritten_event_is_neither_shown_nor_counted_once_erased_or_for_anot
 def test_beyond_what_can_be_sifted_a_read_waits_and_is_still_right(server):
     backend = Backend(server)
     with paused(server):
-        for _ in range(MAX_SIFTED_ROWS + 1):
+        for _ in range(MAX_MATCHING_ROWS + 1):
             result = backend.visit()
         assert backend.refusal(f"/v4/events/{result.event_id}").status == 503
-    assert counts(eventually(lambda: read(backend, result), tolerate=ApiError))["events"] == MAX_SIFTED_ROWS + 1
+    assert counts(eventually(lambda: read(backend, result), tolerate=ApiError))["events"] == MAX_MATCHING_ROWS + 1
 
 
 def test_what_a_killed_worker_lost_is_no_longer_shown_or_counted(start, tmp_path):

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from tracio.base.errors import OperatorError
 from tracio.control.nodes import read_members
-from tracio.processes.supervisor.aof import AppendOnlyFiles, Tear
+from tracio.processes.supervisor.aof import AppendOnlyFiles, TornEnd
 
 SET = pack_command(("SET", "a", "b"))
 TRANSACTION = pack_command(("MULTI",)) + SET * 2 + pack_command(("EXEC",))
@@ -23,7 +23,7 @@ def test_a_write_torn_at_any_byte_is_a_tear_only_at_the_end(tmp_path, last):
     for size in range(1, len(last) - 1):
         for zeros in (b"", bytes(100)):
             path.write_bytes(SET + last[:size] + zeros)
-            assert files.check() == Tear(path, len(SET))
+            assert files.check() == TornEnd(path, len(SET))
         path.write_bytes(SET + last[:size] + bytes(100) + last)
         with pytest.raises(OperatorError, match=f"damaged at byte {len(SET)}"):
             files.check()

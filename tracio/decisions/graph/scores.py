@@ -11,22 +11,22 @@ from tracio.events.query.scope import WIDE_SCAN, SiteEvents
 RECENT_DAYS = 7
 
 
-class Standing(NamedTuple):
+class RecentRisk(NamedTuple):
     scores: dict[str, int]  # each visitor's highest, if above zero
     related: dict[str, tuple[str, str]]  # other visitors that may be one of these machines: which, and why
     stops: dict[Node, Counter[str]]  # its reviews and blocks
 
 
-def standing_of(events: SiteEvents, nodes: Collection[Node]) -> Standing:
-    standing, start = Standing({}, {}, defaultdict(Counter)), now_ms() - RECENT_DAYS * DAY_MS
+def recent_risk_of(events: SiteEvents, nodes: Collection[Node]) -> RecentRisk:
+    risk, start = RecentRisk({}, {}, defaultdict(Counter)), now_ms() - RECENT_DAYS * DAY_MS
     visitor_ids, accounts = names_of(nodes, "visitor"), names_of(nodes, "account")
     if visitor_ids:
         rows = events.query("connections/scores", WIDE_SCAN, visitor_ids=visitor_ids, start=start)
-        standing.scores.update((row["visitor_id"], row["score"]) for row in rows if row["score"])
+        risk.scores.update((row["visitor_id"], row["score"]) for row in rows if row["score"])
         named = {item[:20]: (row["visitor_id"], item[21:]) for row in rows for item in row["relations"]}
         outside = named.keys() - set(visitor_ids) - events.erased(named)
-        standing.related.update((each, named[each]) for each in sorted(outside) if named[each][1] != "candidate")
+        risk.related.update((each, named[each]) for each in sorted(outside) if named[each][1] != "candidate")
     for row in events.query("connections/stops", WIDE_SCAN, visitor_ids=visitor_ids, accounts=accounts, start=start):
         for node in (Node("visitor", row["visitor_id"]), Node("account", row["account"])):
-            standing.stops[node][row["outcome"]] += row["total"]
-    return standing
+            risk.stops[node][row["outcome"]] += row["total"]
+    return risk

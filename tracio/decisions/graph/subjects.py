@@ -7,7 +7,7 @@ from tracio.events.query.filters import END_OF_TIME_MS, Filters
 from tracio.events.query.scope import SCAN, SiteEvents
 
 
-class Tally(NamedTuple):
+class Occurrences(NamedTuple):
     about: list[str]  # a city, a country and a network; a finding's position; or an item of `related`
     total: int
     first_seen_at: int
@@ -23,10 +23,10 @@ def filters_of(node: Node) -> Filters:
     return Filters(visitor_id=node.name) if node.kind == "visitor" else Filters(linked_id=node.name)
 
 
-def tally(events: SiteEvents, node: Node, by: Literal["place", "finding", "relation"], limit: int) -> list[Tally]:
+def tally(events: SiteEvents, node: Node, by: Literal["place", "finding", "relation"], limit: int) -> list[Occurrences]:
     """The commonest first."""
     everything = {"filters": filters_of(node), "start": 0, "end": END_OF_TIME_MS}
-    return [Tally(**row) for row in events.query("connections/tally", SCAN, **everything, by=by, limit=limit)]
+    return [Occurrences(**row) for row in events.query("connections/tally", SCAN, **everything, by=by, limit=limit)]
 
 
 def accounts_named(events: SiteEvents, part: str, limit: int, after: str = "") -> list[Named]:

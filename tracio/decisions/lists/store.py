@@ -38,7 +38,7 @@ class SiteLists:
     def add_some(self, drafts: Iterable[Draft]) -> list[ListEntry]:
         """All or none, in one write."""
         changes = [draft.checked().stored(self._site_id) for draft in drafts]
-        self._require_room(changes)
+        self._require_space(changes)
         return [ListEntry.of(entry) for entry in self._write(changes)]
 
     def get(self, ids: Iterable[str]) -> list[ListEntry]:
@@ -52,7 +52,7 @@ class SiteLists:
     def add_all(self, drafts: Iterable[Draft], progress: Callable[[int, int], None] = lambda *_: None) -> int:
         """The drafts are checked ones, and all are read before any is stored. Returns how many differ."""
         changes = sorted({change[0]: change for change in (each.stored(self._site_id) for each in drafts)}.values())
-        self._require_room(changes)
+        self._require_space(changes)
         for start in range(0, len(changes), ENTRIES_PER_WRITE):
             if start:
                 time.sleep(REST_S)
@@ -117,7 +117,7 @@ class SiteLists:
             announce(self._registry, entries)
         return entries
 
-    def _require_room(self, changes: list[tuple[str, bytes, int]]) -> None:
+    def _require_space(self, changes: list[tuple[str, bytes, int]]) -> None:
         asked = {"kind": Kind.LIST, "now": now_ms()}
         if self._journal.row("count_kept", asked)[0] + len(changes) > MAX_ENTRIES:  # quick, but counts deleted ones
             new = len(changes) - len(self._journal.get(Kind.LIST, self._site_id, (key for key, *_ in changes)))

@@ -9,8 +9,8 @@ from pathlib import Path
 from tracio.base.errors import OperatorError
 from tracio.base.files import settled_version_of, write_atomically
 from tracio.events.ingest.batch import Batch, DamagedBatch, decode, encode, is_cut
+from tracio.events.ingest.erased_names import is_owned, without_names
 from tracio.events.ingest.spool import Spool
-from tracio.events.ingest.unnaming import is_owned, unnamed
 from tracio.stores.journal.accounts import ErasedAccounts
 from tracio.stores.journal.erasures import ErasureLog
 from tracio.stores.journal.rows import FILE
@@ -30,7 +30,7 @@ class Scrubber:
         self._log = ErasureLog(spool.path.parent)
         self._log_path = spool.path.parent / FILE
         self._version: object = None
-        self._doomed: OrderedDict[bytes, float] = OrderedDict()  # how a row starts, and until when to look for it
+        self._erased: OrderedDict[bytes, float] = OrderedDict()  # how a row starts, and until when to look for it
         self._accounts: dict[int, ErasedAccounts] = {}  # by site
         self._clean: set[str] = set()
         self._is_sweep_due = False
@@ -38,12 +38,12 @@ class Scrubber:
     def scrub(self, names: Collection[str], planned: Collection[str]) -> int:
         """Returns the number of events taken out. `planned` are the files of an insert that may have succeeded."""
         self._follow_log()
-        if not self._doomed and not self._accounts:
+        if not self._erased and not self._accounts:
             return 0
         taken = sum(self._scrub(self._spool.path / name, name in planned) for name in names if name not in self._clean)
         self._clean = set(names)
-        while len(self._doomed) > MAX_REMEMBERED or next(iter(self._doomed.values()), math.inf) < time.monotonic():
-            self._doomed.popitem(last=False)
+        while len(self._erased) > MAX_REMEMBERED or next(iter(self._erased.values()), math.inf) < time.monotonic():
+            self._erased.popitem(last=False)
         return taken
 
     def _follow_log(self) -> None:
@@ -52,13 +52,13 @@ class Scrubber:
         if version == self._version:
             return
         marks = [each.site_id.to_bytes(4, "little") + each.visitor_id.encode() for each in self._log.unpurged()]
-        self._is_sweep_due |= any(mark not in self._doomed for mark in marks)
+        self._is_sweep_due |= any(mark not in self._erased for mark in marks)
         accounts = self._log.unpurged_accounts_by_site()
         self._is_sweep_due |= bool(accounts) and accounts is not self._accounts
         self._accounts = accounts
         for mark in marks:
-            self._doomed[mark] = time.monotonic() + REMEMBER_S
-            self._doomed.move_to_end(mark)
+            self._erased[mark] = time.monotonic() + REMEMBER_S
+            self._erased.move_to_end(mark)
         if self._is_sweep_due:
             self._clean = set()
             for path in self._spool.rejected.glob("*.batch"):
@@ -73,19 +73,19 @@ class Scrubber:
         except (DamagedBatch, OperatorError):
             return 0  # the writer reports it
         rows, blank = batch.split(), batch.row_format.blank_row()
-        doomed = {row for row in rows if row[_VISITOR] in self._doomed or row[_SITE] in self._doomed}
+        erased = {row for row in rows if row[_VISITOR] in self._erased or row[_SITE] in self._erased}
         changed = {}
         for row in rows if self._accounts else ():
             accounts = self._accounts.get(int.from_bytes(row[_SITE], "little"))
             if accounts and int.from_bytes(row[_TIME], "little") <= accounts.latest_ms:
                 if path.parent == self._spool.rejected and is_owned(accounts, batch.row_format, row):
-                    doomed.add(row)  # no purge will reach it
-                changed[row] = unnamed(accounts, batch.row_format, row)
-        changed |= {row: _blanked(row, blank) for row in doomed}
-        kept = [changed.get(row, row) for row in rows if is_planned or row not in doomed]
+                    erased.add(row)  # no purge will reach it
+                changed[row] = without_names(accounts, batch.row_format, row)
+        changed |= {row: _blanked(row, blank) for row in erased}
+        kept = [changed.get(row, row) for row in rows if is_planned or row not in erased]
         if kept != rows:
             write_atomically(path, encode(Batch.of(kept, batch.row_format)), durable=False)
-        return len(doomed)
+        return len(erased)
 
     def _scrub_rejected(self, path: Path, marks: Iterable[bytes]) -> None:
         """A damaged file cannot be taken apart, so one that names an erased visitor or account goes whole."""

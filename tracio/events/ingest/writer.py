@@ -216,7 +216,7 @@ class Writer(Periodic):
         self._shared.host.insert_failures += 1
         self._database.recheck()
         if self._complaints.is_due():
-            facts = {"reason": str(error), "remedy": "`tracio doctor` says how to mend it"}
+            facts = {"reason": str(error), "remedy": "`tracio doctor` says how to fix it"}
             log.error("cannot write to ClickHouse; events wait in the spool", extra=facts)
 
 

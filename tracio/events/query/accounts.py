@@ -11,7 +11,7 @@ from tracio.stores.journal.accounts import AccountErasure, Mark, alias_of, hashe
 MAX_JOURNALED_EVENTS = 100_000  # of one request; beyond them, reads look for the accounts' events in ClickHouse
 
 
-class Account(NamedTuple):
+class FoundAccount(NamedTuple):
     erasure: AccountErasure
     events_by_visitor: dict[str, list[Mark]]
 
@@ -31,7 +31,7 @@ def find_accounts(
     visitors_each: int,
     unwritten: Iterable[Trace],
     is_whole: bool,
-) -> list[Account]:
+) -> list[FoundAccount]:
     """`digests` has each linked ID's name in Redis. Unless ClickHouse `is_whole`, more events may yet arrive there."""
     linked_ids = list(digests)
     names = [*linked_ids, *map(alias_of, digests.values())]
@@ -58,5 +58,5 @@ def find_accounts(
             exact=hashed(linked_id.encode()),
             spellings=spellings_of(linked_id),
         )
-        accounts.append(Account(erasure, by_visitor))
+        accounts.append(FoundAccount(erasure, by_visitor))
     return accounts

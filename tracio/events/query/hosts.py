@@ -23,7 +23,7 @@ from tracio.base.periodic import Periodic
 from tracio.control.document import PRIVATE_URL, Site
 from tracio.control.nodes import FAILURES, Client, Nodes
 from tracio.control.registry import Registry
-from tracio.events.query.wanted import Found, Wanted
+from tracio.events.query.wanted import Found, UnwrittenQuery
 
 log = logging.getLogger(__name__)
 
@@ -45,7 +45,7 @@ class _Message(msgspec.Struct):
 class OtherHosts:
     """Any thread may ask. A thread of its own listens."""
 
-    def __init__(self, registry: Registry, find_here: Callable[[int, Wanted], Found | None]) -> None:
+    def __init__(self, registry: Registry, find_here: Callable[[int, UnwrittenQuery], Found | None]) -> None:
         self._vault = registry.vault
         self._nodes = Nodes(registry.settings.directory, ANSWER_WAIT_S)
         self._find_here = find_here
@@ -57,7 +57,7 @@ class OtherHosts:
         self._listener = Periodic("hosts", self._round)
         self._listener.start()
 
-    def ask(self, site: Site, wanted: Wanted) -> list[Found] | None:
+    def ask(self, site: Site, wanted: UnwrittenQuery) -> list[Found] | None:
         """None unless every host that listens has answered."""
         if self._place() is None:
             return []
@@ -133,7 +133,9 @@ class OtherHosts:
 
     def _answer(self, message: _Message) -> bytes:
         for site in self._vault.current().sites:
-            if site.id == message.site_id and (wanted := _unseal(site, message.question, message.sealed, Wanted)):
+            if site.id == message.site_id and (
+                wanted := _unseal(site, message.question, message.sealed, UnwrittenQuery)
+            ):
                 found = self._find_here(site.id, wanted)
                 return b"" if found is None else _seal(site, message.question, found)
         return b""
@@ -145,11 +147,11 @@ class OtherHosts:
 
 
 def _cipher(site: Site, kind: type) -> AESGCM:
-    purpose = b"questions between hosts" if kind is Wanted else b"answers between hosts"
+    purpose = b"questions between hosts" if kind is UnwrittenQuery else b"answers between hosts"
     return AESGCM(blake2b(purpose, key=site.hash_key, digest_size=32).digest())
 
 
-def _seal(site: Site, question: str, content: Wanted | Found) -> bytes:
+def _seal(site: Site, question: str, content: UnwrittenQuery | Found) -> bytes:
     nonce = os.urandom(NONCE_BYTES)
     return nonce + _cipher(site, type(content)).encrypt(nonce, msgspec.msgpack.encode(content), question.encode())
 

@@ -21,7 +21,7 @@ from tracio.events.query.lookup import read_events
 from tracio.events.query.scope import SiteEvents
 from tracio.events.query.stored import Key, Stored, Trace
 from tracio.events.query.velocity import Counts, velocities
-from tracio.events.query.wanted import Found, Wanted, find
+from tracio.events.query.wanted import Found, UnwrittenQuery, find
 from tracio.stores.clickhouse.database import Database
 
 FLUSH_MS = BATCH_MS + 25  # by then every worker has spooled what it had
@@ -58,12 +58,14 @@ class Newest:
 
     def unwritten_of(self, site_id: int, linked_ids: Iterable[str]) -> set[Trace] | None:
         """The events of these accounts that this host still holds; None if it cannot tell."""
-        found = find(self._unwritten, site_id, Wanted(subjects={"linked_id": set(linked_ids)}, until_ms=now_ms()))
+        found = find(
+            self._unwritten, site_id, UnwrittenQuery(subjects={"linked_id": set(linked_ids)}, until_ms=now_ms())
+        )
         return found.traces if found else None
 
-    def hurry_others(self, site: Site, awaited: Key) -> None:
+    def wake_other_writers(self, site: Site, awaited: Key) -> None:
         if self._others and _may_be_elsewhere(awaited):
-            self._others.ask(site, Wanted([awaited], is_awaited=True))
+            self._others.ask(site, UnwrittenQuery([awaited], is_awaited=True))
 
     def close(self) -> None:
         if self._others:
@@ -71,14 +73,14 @@ class Newest:
 
     def _find_events(self, events: SiteEvents, keys: list[Key]) -> list[Stored]:
         here = [key for key in keys if self._may_be_here(key)]
-        found = (self._find_here(events.site.id, Wanted(here)) if here else None) or Found()
+        found = (self._find_here(events.site.id, UnwrittenQuery(here)) if here else None) or Found()
         missing = {key for key in keys if _may_be_elsewhere(key)} - {event.key for event in found.events}
-        answers = self._others.ask(events.site, Wanted(list(missing))) if self._others and missing else None
+        answers = self._others.ask(events.site, UnwrittenQuery(list(missing))) if self._others and missing else None
         return [event for each in (found, *(answers or ())) for event in each.events]
 
     def _find_traces(self, events: SiteEvents, page: list[Stored]) -> set[Trace] | None:
         subjects = {column: {getattr(event, column) for event in page} - {""} for column in INDEXED}
-        wanted = Wanted(subjects=subjects, until_ms=max(event.timestamp for event in page))
+        wanted = UnwrittenQuery(subjects=subjects, until_ms=max(event.timestamp for event in page))
         traces = {_relinked(event) for event in page if "linked_id" in event.updates}
         if any(self._may_be_here(event.key) for event in page):
             if (found := self._find_here(events.site.id, wanted)) is None:
@@ -91,7 +93,7 @@ class Newest:
         erased = events.erased({trace.visitor_id for trace in traces})
         return {trace for trace in traces if trace.timestamp >= events.oldest_ms and trace.visitor_id not in erased}
 
-    def _find_here(self, site_id: int, wanted: Wanted) -> Found | None:
+    def _find_here(self, site_id: int, wanted: UnwrittenQuery) -> Found | None:
         found = find(self._unwritten, site_id, wanted)
         if found is None or len(found.traces) > MANY_TRACES or (wanted.is_awaited and found.events):
             self._writer.wake()

@@ -9,7 +9,7 @@ from tracio.events.query.stored import Stored
 
 
 def update(events: SiteEvents, event: Stored, fields: Mapping[str, str]) -> None:
-    """Safe to repeat, so a failure halfway is mended by a retry."""
+    """Safe to repeat, so a failure halfway is fixed by a retry."""
     version = max(time.time_ns() // 1000, event.version + 1)  # later than the last, whatever that host's clock said
     events.query("add_updates", None, key=event.key, fields=fields, version=version)
     if "linked_id" in fields:

@@ -12,12 +12,12 @@ from tracio._core.events.rows import RowFormat
 from tracio.events.ingest.unwritten import Unwritten
 from tracio.events.query.stored import Key, Stored, Trace, with_text
 
-MAX_SIFTED_ROWS = 2_000  # a subject with more is counted sooner by waiting for the writer
+MAX_MATCHING_ROWS = 2_000  # a subject with more is counted sooner by waiting for the writer
 
 _TRACED = frozenset(("site", *Trace.__struct_fields__))
 
 
-class Wanted(msgspec.Struct):
+class UnwrittenQuery(msgspec.Struct):
     keys: list[Key] = []  # these events, whole
     subjects: dict[str, set[str]] = {}  # by column: a trace of each event that has one of these values
     until_ms: int = 0  # and is no later than this
@@ -29,13 +29,13 @@ class Found(msgspec.Struct):
     traces: set[Trace] = set()
 
 
-def find(unwritten: Unwritten, site_id: int, wanted: Wanted) -> Found | None:
+def find(unwritten: Unwritten, site_id: int, wanted: UnwrittenQuery) -> Found | None:
     """On this host. None if it cannot tell."""
     if (indexes := unwritten.snapshot()) is None:
         return None
     subjects = {"visitor_id": {key.visitor_id for key in wanted.keys}} if wanted.keys else wanted.subjects
-    rows = dict(_sifted(indexes, subjects))
-    if len(rows) > MAX_SIFTED_ROWS:
+    rows = dict(_matching_rows(indexes, subjects))
+    if len(rows) > MAX_MATCHING_ROWS:
         return None
     found, keys = Found(), set(wanted.keys)
     for row, row_format in rows.items():
@@ -50,7 +50,7 @@ def find(unwritten: Unwritten, site_id: int, wanted: Wanted) -> Found | None:
     return found
 
 
-def _sifted(indexes: list[RowIndex], subjects: dict[str, set[str]]) -> Iterator[tuple[bytes, RowFormat]]:
+def _matching_rows(indexes: list[RowIndex], subjects: dict[str, set[str]]) -> Iterator[tuple[bytes, RowFormat]]:
     for column, values in subjects.items():
         bloom_filter = BloomFilter(column, values)
         for index in indexes:

@@ -1,4 +1,4 @@
-{# Ours are known by how parts/doomed.sql begins. #}
+{# Ours are known by how parts/matching.sql begins. #}
 SELECT mutation_id, latest_fail_reason AS failure, match(command, 'WHERE [(]*0 OR ') AS is_ours
 {% if topology.is_sharded %}
 FROM cluster({{ topology.cluster }}, system, mutations) WHERE database = {{ topology.database }}

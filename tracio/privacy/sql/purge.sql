@@ -7,4 +7,4 @@ UPDATE related = arrayFilter(item -> cityHash64(substring(item, 1, 20)) NOT IN {
 {% else %}
 DELETE
 {% endif %}
-WHERE {%+ include "parts/doomed.sql" %}
+WHERE {%+ include "parts/matching.sql" %}

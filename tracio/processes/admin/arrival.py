@@ -121,7 +121,7 @@ async def _arrived(admin: Admin, events: SiteEvents, key: Key) -> Stored:
         for event in read_events(events, [key]):
             if is_last_try or now_ms() - key.timestamp > IN_TRANSIT_MS or is_indexed(events, event):
                 return event
-        admin.newest.hurry_others(events.site, key)
+        admin.newest.wake_other_writers(events.site, key)
         return None
 
     deadline = await _deadline(admin)

@@ -29,7 +29,7 @@ class AuditEntry(msgspec.Struct):
     time: int
     suffix: int
     author: str
-    deed: str
+    deed: str  # the action, under the name of its column
     note: str
     kinds: list[str]
     subjects: list[str]  # empty where erased
@@ -45,10 +45,10 @@ class AuditLog(RowQueue):
         super().__init__(AUDIT_ROWS)
         self._erasures = erasures
 
-    def add(self, site: Site, author: str, deed: str, subjects: Subjects = (), note: str = "") -> None:
-        """Of what is or was erased it keeps only a keyed hash, which confirms the deed to someone who has the name."""
-        start, subjects = (site.id, _NO_VISITOR, now_ms(), secrets.randbits(32), author, deed), list(subjects)
-        erased = set(subjects) if deed == ERASE else self._erased_among(site, subjects)
+    def add(self, site: Site, author: str, action: str, subjects: Subjects = (), note: str = "") -> None:
+        """Of what is or was erased it keeps only a keyed hash, which confirms the entry to someone who has the name."""
+        start, subjects = (site.id, _NO_VISITOR, now_ms(), secrets.randbits(32), author, action), list(subjects)
+        erased = set(subjects) if action == ERASE else self._erased_among(site, subjects)
         for kind, value in subjects or [("", "")]:
             self.put(
                 AUDIT_ROWS.pack(*start, kind, "" if (kind, value) in erased else value, _digest(site, value), note)
@@ -72,9 +72,9 @@ def find_audit_entries(events: SiteEvents, subject: str, limit: int, before: Pla
     rows = events.query("audit_log", SCAN, digest=digest, start=start, before=before, limit=limit)
     audit_entries = msgspec.convert(rows, list[AuditEntry])
     if accounts := events.erased_accounts:
-        for deed in audit_entries:
-            deed.note = without(note := deed.note.encode(), accounts.cut_from_text(note, deed.time)).decode()
-            deed.subjects = ["" if accounts.erasure_of(each.encode(), deed.time) else each for each in deed.subjects]
+        for entry in audit_entries:
+            entry.note = without(note := entry.note.encode(), accounts.cut_from_text(note, entry.time)).decode()
+            entry.subjects = ["" if accounts.erasure_of(each.encode(), entry.time) else each for each in entry.subjects]
     return audit_entries
 
 

@@ -21,7 +21,7 @@ from tracio.stores.journal.erasures import ErasureLog
 REPLY_TIMEOUT_S = 60.0
 
 
-class Wanted(msgspec.Struct):
+class RowsRequest(msgspec.Struct):
     """A site's decisions, or with `tag` the IDs that its events have there."""
 
     site_id: int
@@ -40,9 +40,9 @@ def command_socket(directory: Path) -> Path:
     return beside.with_name("rules.sock" if beside.parent == directory else f"{beside.name}.rules")
 
 
-def ask_server(directory: Path, wanted: Wanted) -> Iterator[Any]:
+def ask_server(directory: Path, wanted: RowsRequest) -> Iterator[Any]:
     """The server sends a line for each page: a list, which is empty at the end, or else the text of an error."""
-    decode = msgspec.json.Decoder((list[history.Row] if wanted.tag is None else list[comparison.Pair]) | str).decode
+    decode = msgspec.json.Decoder((list[history.Row] if wanted.tag is None else list[comparison.IdPair]) | str).decode
     try:
         with socket.socket(socket.AF_UNIX) as connection, connection.makefile("rb") as lines:
             connection.settimeout(REPLY_TIMEOUT_S)
@@ -56,7 +56,7 @@ def ask_server(directory: Path, wanted: Wanted) -> Iterator[Any]:
         raise OperatorError(f"the running server did not send all its records: {error}; try again") from None
 
 
-def read_directly(settings: Settings, site: Site, wanted: Wanted) -> Iterator[Any]:
+def read_directly(settings: Settings, site: Site, wanted: RowsRequest) -> Iterator[Any]:
     with closing(open_database(settings)) as database:
         for page in wanted.pages(SiteEvents(database, ErasureLog(settings.directory), site)):
             yield from page

@@ -10,7 +10,7 @@ from tracio._core.base.limits import REQUEST_TIMEOUT_S
 from tracio.base.clock import now_ms
 from tracio.base.errors import OperatorError
 from tracio.processes.admin.arrival import written
-from tracio.processes.admin.command_client import Wanted, command_socket
+from tracio.processes.admin.command_client import RowsRequest, command_socket
 from tracio.processes.admin.state import Admin
 from tracio.stores.clickhouse.schema.catalog import DatabaseError
 
@@ -20,7 +20,7 @@ RETRY_S = 1.0
 async def serve_commands(admin: Admin) -> None:
     async def serve(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         with closing(writer), suppress(OSError, ValueError, msgspec.DecodeError):
-            wanted = msgspec.json.decode(await asyncio.wait_for(reader.readline(), REQUEST_TIMEOUT_S), type=Wanted)
+            wanted = msgspec.json.decode(await asyncio.wait_for(reader.readline(), REQUEST_TIMEOUT_S), type=RowsRequest)
             try:
                 await _send(admin, wanted, writer)
             except (Refusal, DatabaseError, OperatorError) as error:
@@ -35,7 +35,7 @@ async def serve_commands(admin: Admin) -> None:
         await asyncio.sleep(RETRY_S)
 
 
-async def _send(admin: Admin, wanted: Wanted, writer: asyncio.StreamWriter) -> None:
+async def _send(admin: Admin, wanted: RowsRequest, writer: asyncio.StreamWriter) -> None:
     sites = {site.id: site for site in admin.registry.vault.current().sites}
     if wanted.site_id not in sites:
         raise OperatorError("it does not know this site yet")

@@ -16,7 +16,7 @@ from tracio.decisions.graph.links import links_of
 from tracio.decisions.keys import account_digest
 from tracio.decisions.lists.store import SiteLists
 from tracio.decisions.refill import SHARED_LAG_MS
-from tracio.events.query.accounts import Account, find_accounts, visitors_of
+from tracio.events.query.accounts import FoundAccount, find_accounts, visitors_of
 from tracio.events.query.scope import SCAN, SiteEvents
 from tracio.privacy.profiles import erase_pairs, erase_profile, erase_recent, paired_visitors
 from tracio.processes.admin.arrival import written
@@ -136,7 +136,7 @@ async def erase_accounts(admin: Admin, events: SiteEvents, linked_ids: list[str]
     await others_follow(admin, positions)
 
 
-def _record_accounts(admin: Admin, site_id: int, linked_ids: list[str], found: list[Account]) -> dict[str, int]:
+def _record_accounts(admin: Admin, site_id: int, linked_ids: list[str], found: list[FoundAccount]) -> dict[str, int]:
     with _recording(admin):
         entries = admin.erasures.add_accounts(erasure for erasure, _ in found)
     positions = announce(admin.registry, entries)
@@ -144,7 +144,7 @@ def _record_accounts(admin: Admin, site_id: int, linked_ids: list[str], found: l
     return positions
 
 
-def _erase_from_redis(admin: Admin, found: list[Account]) -> None:
+def _erase_from_redis(admin: Admin, found: list[FoundAccount]) -> None:
     nodes, control = admin.registry.nodes, admin.registry.vault.current()
     for erasure, by_visitor in found:
         erase_pairs(nodes, control, erasure.site_id, erasure.digest, erasure.erased_at)

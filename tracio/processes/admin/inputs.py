@@ -49,21 +49,21 @@ class EventOptions(msgspec.Struct):
     ) = None
 
 
-class Account(msgspec.Struct):
+class AccountQuery(msgspec.Struct):
     linked_id: LinkedId
     dry_run: Annotated[bool, Meta(description="say what would go, and change nothing")] = False
 
 
-class Subject(msgspec.Struct):
+class SubjectQuery(msgspec.Struct):
     visitor_id: VisitorId | None = None
     linked_id: LinkedId | None = None
 
 
-class Export(Subject):
+class Export(SubjectQuery):
     attempted: Annotated[bool, Meta(description="also the account's failed attempts on other devices")] = False
 
 
-class Search(RiskSearch):
+class EventQuery(RiskSearch):
     visitor_id: VisitorId | None = None
     linked_id: LinkedId | None = None
     high_recall_id: VisitorId | None = None

@@ -76,6 +76,6 @@ def admin_of(request: Request) -> Admin:
     return admin
 
 
-def record(request: Request, deed: str, subjects: Subjects = (), note: str = "") -> None:
+def record(request: Request, action: str, subjects: Subjects = (), note: str = "") -> None:
     """In the audit log, under the name of whoever sent the request."""
-    admin_of(request).audit_log.add(request.state.site, request.state.author, deed, subjects, note)
+    admin_of(request).audit_log.add(request.state.site, request.state.author, action, subjects, note)

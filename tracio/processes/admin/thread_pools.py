@@ -138,8 +138,8 @@ class ThreadPool:
     def _advance(self, changed: _Queue) -> None:
         while self._idle and (ready := [q for q in self._queues.values() if q.running < self._share and q.next]):
             self._start(min(ready, key=attrgetter("running", "last_start")))
-        room = self._room(changed)
-        while len(changed.waiting) > room and changed.waiting[-1].rank != _RESUMED:
+        limit = self._waiting_limit(changed)
+        while len(changed.waiting) > limit and changed.waiting[-1].rank != _RESUMED:
             _withdraw(changed, changed.waiting[-1])
 
     def _start(self, queue: _Queue) -> None:
@@ -171,7 +171,7 @@ class ThreadPool:
         for job in batch:
             job.started.set()
 
-    def _room(self, queue: _Queue) -> float:
+    def _waiting_limit(self, queue: _Queue) -> float:
         """How much of the site's work may wait, at the rate at which its last was done."""
         most = self._max_per_site - queue.running
         if len(queue.durations) < MIN_TIMED_JOBS:

@@ -28,7 +28,7 @@ _fallocate = ctypes.CDLL(None).fallocate
 _fallocate.argtypes = [ctypes.c_int, ctypes.c_int, ctypes.c_int64, ctypes.c_int64]
 
 
-class Tear(NamedTuple):
+class TornEnd(NamedTuple):
     """The end of the last file, from `offset` on, where a crash left half a command or zeros."""
 
     path: Path
@@ -52,7 +52,7 @@ class AppendOnlyFiles:
             raise self.refusal(f"{self._manifest} is damaged")
         return [self._manifest.parent / entry[1].decode() for entry in entries if entry[2] != b"h"]
 
-    def check(self, *, only_last: bool = False) -> Tear | None:
+    def check(self, *, only_last: bool = False) -> TornEnd | None:
         """Raises for any damage but a tear. Changes nothing."""
         paths = self.paths()
         for path in paths:
@@ -68,7 +68,7 @@ class AppendOnlyFiles:
                 if path != paths[-1] or _has_later_writes(path, offset):
                     fix = f"`redis-check-aof --fix {path}` gives up all that follows; or " if path == paths[-1] else ""
                     raise self.refusal(f"{path} is damaged at byte {offset}", fix)
-                return Tear(path, offset)
+                return TornEnd(path, offset)
         return None
 
     def repair(self) -> None:

@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 def bootstrap(registry: Registry) -> Control:
     control, given = registry.latest(), registry.given_nodes
     if not control.nodes:
-        _found_ring(registry)
+        _create_ring(registry)
     elif given and given != control.layout.shared:
         _reconcile(registry, control, given)
     control = registry.latest()
@@ -25,7 +25,7 @@ def bootstrap(registry: Registry) -> Control:
     return control
 
 
-def _found_ring(registry: Registry) -> None:
+def _create_ring(registry: Registry) -> None:
     given, is_cluster = registry.given_nodes, bool(registry.settings.redis_cluster)
     if not given:
         find_redis_server()

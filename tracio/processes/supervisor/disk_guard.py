@@ -43,7 +43,7 @@ class DiskGuard:
         self._cells = shared.host
         self._cells.disk_floor_bytes = self._disk.floor_bytes
         self._redis: Client | None = None
-        self._room = _Space.AMPLE
+        self._space = _Space.AMPLE
         self._look_at = self._recover_at = self._rewrite_at = 0.0
 
     def include_redis(self) -> None:
@@ -56,7 +56,7 @@ class DiskGuard:
         self._disk.make_room(keep_slices=SLICES // 2)
         if self._redis:
             try:
-                self._tend(self._redis)
+                self._manage_files(self._redis)
             except (*FAILURES, OperatorError) as error:  # it is restarting, or is swapping its files
                 log.debug("cannot look after the private Redis's files just now", extra={"reason": str(error)})
         self._disk.take_reserve()
@@ -83,7 +83,7 @@ class DiskGuard:
             reason = str(error)
         log.error("changes to profiles since the disk filled are lost; tokens restore them", extra={"reason": reason})
 
-    def _tend(self, redis: Client) -> None:
+    def _manage_files(self, redis: Client) -> None:
         disk, info = self._disk, redis.info()
         if info["loading"]:
             return
@@ -123,18 +123,18 @@ class DiskGuard:
         """A change for the worse at once, and one for the better when it has lasted."""
         floor_bytes = self._cells.disk_floor_bytes
         self._cells.disk_free_bytes = free_bytes
-        room = (
+        space = (
             _Space.NONE
             if free_bytes < self._disk.full_bytes
             else _Space.LOW
             if free_bytes < floor_bytes
             else _Space.AMPLE
         )
-        if room.value >= self._room.value:
+        if space.value >= self._space.value:
             self._recover_at = time.monotonic() + RECOVERY_S
-        if room.value > self._room.value or time.monotonic() >= self._recover_at:
-            self._room = room
-            log.log(*room.value, extra={"free_bytes": free_bytes, "floor_bytes": floor_bytes})
+        if space.value > self._space.value or time.monotonic() >= self._recover_at:
+            self._space = space
+            log.log(*space.value, extra={"free_bytes": free_bytes, "floor_bytes": floor_bytes})
 
 
 def rewrite_bytes(info: Info) -> int:

@@ -16,8 +16,8 @@ from tracio.base import fatal, logs
 from tracio.base.directory_lock import lock_directory
 from tracio.base.disk import Disk
 from tracio.base.errors import OperatorError
-from tracio.base.scratch import clear_leftovers
 from tracio.base.shared_memory import SharedMemory
+from tracio.base.temp_folders import clear_leftovers
 from tracio.control.document import PRIVATE_URL
 from tracio.control.nodes import private_socket
 from tracio.control.registry import Registry
@@ -99,7 +99,7 @@ class Supervisor:
             self._disk_guard.watch()
             if time.monotonic() >= self._tidy_at:
                 self._tidy_at = time.monotonic() + TIDY_S
-                self._registry.vault.mend()
+                self._registry.vault.repair()
                 clear_leftovers(self._settings.directory)
                 self._start_webhook_sender_if_needed()
         except (OperatorError, OSError) as error:

@@ -17,7 +17,7 @@ from clickhouse_driver.writer import write_binary_str
 from tracio._core.events.rows import RowFormat
 
 
-class Client(clickhouse_driver.Client):  # type: ignore[misc]
+class PackedRowsClient(clickhouse_driver.Client):  # type: ignore[misc]
     def send_data(self, sample_block: Any, data: list[tuple[RowFormat, bytes]], **_: Any) -> None:
         """`execute` calls this with the data of an INSERT: here, batches of packed events."""
         for row_format, rows in data:

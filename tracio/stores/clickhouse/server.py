@@ -15,7 +15,7 @@ from tracio._core.events.rows import RowFormat
 from tracio.base.sql import quoted, template
 from tracio.stores.clickhouse import replicas
 from tracio.stores.clickhouse.database import MAX_QUERY_BYTES, Database, Limits, insert_into
-from tracio.stores.clickhouse.native import Client
+from tracio.stores.clickhouse.native import PackedRowsClient
 from tracio.stores.clickhouse.schema.catalog import Catalog, DatabaseError, require_version
 from tracio.stores.clickhouse.schema.migrate import BY_HAND, create_database, plan
 from tracio.stores.clickhouse.schema.topology import Topology, find_topology
@@ -30,7 +30,7 @@ FORBIDDEN_SETTING = 452
 
 
 @contextmanager
-def _translated(client: Client) -> Iterator[None]:
+def _translated(client: PackedRowsClient) -> Iterator[None]:
     try:
         yield
     except errors.ServerException as error:
@@ -53,7 +53,7 @@ class ServerDatabase(Database):
             self._options |= {"connect_timeout": timeout_s, "send_receive_timeout": timeout_s}
         self._timeout_s = timeout_s
         self._name: str = options.get("database", "default")
-        self._clients: list[Client] = []
+        self._clients: list[PackedRowsClient] = []
 
     def create_database(self) -> None:
         """Only if it is missing, as a user who may not create databases can still use one."""
@@ -167,9 +167,9 @@ class ServerDatabase(Database):
                     extra={"setting": named[1], "wanted": allowed[named[1]]},
                 )
 
-    def _client(self) -> Client:
+    def _client(self) -> PackedRowsClient:
         if not hasattr(self._local, "client"):
-            self._local.client = Client(self._host, **self._options)
+            self._local.client = PackedRowsClient(self._host, **self._options)
             self._clients.append(self._local.client)
-        client: Client = self._local.client
+        client: PackedRowsClient = self._local.client
         return client

@@ -1,1 +1,1 @@
-"""Small facts that every host must learn, kept on each host and traded through Redis."""
+"""Small facts that every host must learn, kept on each host and exchanged through Redis."""

@@ -1,4 +1,4 @@
-"""What the journal does on each of the host's syncs: a little upkeep, then a trade with each Redis node."""
+"""What the journal does on each of the host's syncs: a little upkeep, then an exchange with each Redis node."""
 
 import logging
 import threading
@@ -19,7 +19,7 @@ WAIT_S = 1.0
 VERIFIED_PER_SYNC = 100
 SWEEP_S = 60.0
 MAX_SWEEP_MS = HOUR_MS  # so that a clock that jumps ahead by years does not take every entry with it
-MEND_REST_S = 5.0
+REPAIR_RETRY_S = 5.0
 
 
 class Exchange:
@@ -31,13 +31,13 @@ class Exchange:
         self._replicas: dict[Client, tuple[str, Replica]] = {}
         self._upkeep = threading.Lock()
         self._verified_seq = 0
-        self._sweep_after = self._mend_after = 0.0
+        self._sweep_after = self._repair_after = 0.0
         self._complaints, self._progress = Throttle(), Throttle()
 
     def __call__(self, client: Client) -> None:
-        """A fault of this host's disk is logged and not raised, as losing its lease too would mend nothing."""
+        """A fault of this host's disk is logged and not raised, as losing its lease too would fix nothing."""
         deadline = time.monotonic() + BUDGET_S
-        for part in (self._keep_up, lambda: self._trade(client, deadline)):
+        for part in (self._maintain, lambda: self._exchange_with(client, deadline)):
             try:
                 part()
             except JournalUnavailable as error:
@@ -48,7 +48,7 @@ class Exchange:
         """How much of the node's stream is in this host's journal."""
         return position(self._replicas[client][1].cursor[0]) if client in self._replicas else 0
 
-    def _trade(self, client: Client, deadline: float) -> None:
+    def _exchange_with(self, client: Client, deadline: float) -> None:
         state = self._journal.state()
         if not self._replica(client, state).exchange(deadline):
             self._journal.record("set_behind", now_ms())
@@ -67,15 +67,15 @@ class Exchange:
             self._replicas[client] = name, replica
         return replica
 
-    def _keep_up(self) -> None:
+    def _maintain(self) -> None:
         if not self._upkeep.acquire(blocking=False):
             return
         try:
             state = self._journal.state()
-            if not self._journal.index.is_untouched(state) and time.monotonic() >= self._mend_after:
-                self._mend_after = time.monotonic() + MEND_REST_S  # stays only if it fails
-                self._journal.mend_index()
-                self._mend_after = 0
+            if not self._journal.index.is_untouched(state) and time.monotonic() >= self._repair_after:
+                self._repair_after = time.monotonic() + REPAIR_RETRY_S  # stays only if it fails
+                self._journal.repair_index()
+                self._repair_after = 0
             self._verified_seq = self._journal.verify(self._verified_seq, VERIFIED_PER_SYNC)
             if time.monotonic() >= self._sweep_after:
                 self._sweep_after = time.monotonic() + SWEEP_S

@@ -85,7 +85,7 @@ class Follower:
             with connect(self._directory, ASK_WAIT_S) as db:
                 hashed = fast_hash(visitor_id.encode(), site_id).to_bytes(8, sys.byteorder)
                 is_entry = any(row for kind in INDEXED for row in select(db, "get", kind, site_id, visitor_id))
-                return is_entry or any(db.execute(SQL["is_remnant"], [hashed]))
+                return is_entry or any(db.execute(SQL["is_salvaged"], [hashed]))
         except _FAULTS as error:
             if self._complaints.is_due():
                 log.error("cannot read the journal or its index, so visits get 503", extra={"reason": str(error)})

@@ -62,7 +62,7 @@ class Index:
         elif not (self.is_untouched(state) and self._amend_in_place(db, state, hashes, is_adding)):
             self.rebuild(db)
 
-    def mend(self, db: sqlite3.Connection) -> None:
+    def repair(self, db: sqlite3.Connection) -> None:
         state = state_of(db)
         if self.verified(state) is None:
             self.rebuild(db)
@@ -72,8 +72,8 @@ class Index:
     def rebuild(self, db: sqlite3.Connection) -> None:
         is_repair = state_of(db).index_serial
         hashes = _hashes(entry for kind in INDEXED for _, entry in select(db, "of_kind", kind))
-        for (remnants,) in db.execute(SQL["remnants"]):
-            hashes.frombytes(remnants)
+        for (salvaged,) in db.execute(SQL["remnants"]):
+            hashes.frombytes(salvaged)
         self._write(db, hashes)
         if is_repair:
             log.warning("rebuilt the index of erased IDs, which was missing, damaged or stale", extra={"file": FILE})

@@ -54,9 +54,9 @@ def is_used(directory: Path) -> bool:
 
 
 def replace(directory: Path, cause: Exception) -> None:
-    remnants = index.Index(directory).salvage()
+    salvaged = index.Index(directory).salvage()
     with new_file(directory, is_rebuilding=True) as db:
-        db.execute(SQL["keep_remnants"], (erasure(0, "", now_ms()).kept_until, remnants.tobytes()))
+        db.execute(SQL["keep_salvaged"], (erasure(0, "", now_ms()).kept_until, salvaged.tobytes()))
         if (directory / FILE).exists():
             (directory / SET_ASIDE).unlink(missing_ok=True)
             os.link(directory / FILE, directory / SET_ASIDE)
@@ -64,7 +64,7 @@ def replace(directory: Path, cause: Exception) -> None:
     log.error(
         f"{FILE} is damaged or missing, and will be rebuilt from Redis; whatever Redis and the other hosts lack is "
         "lost, so repeat recent erasures if Redis was emptied or down",
-        extra={"reason": str(cause), "set_aside_as": SET_ASIDE, "ids_kept_from_the_index": len(remnants)},
+        extra={"reason": str(cause), "set_aside_as": SET_ASIDE, "ids_kept_from_the_index": len(salvaged)},
     )
 
 

@@ -41,7 +41,7 @@ class Journal:
         with suppress(JournalUnavailable):  # the sync tries again, and workers can do without an index
             state = journal.state()
             if journal.index.verified(state) is None:
-                journal.mend_index()
+                journal.repair_index()
         return journal
 
     def put(self, kind: int, site_id: int, key: str, value: bytes, expires_at: int = NEVER) -> Entry:
@@ -113,9 +113,9 @@ class Journal:
         with self._writing() as db:
             db.execute(SQL[name], values)
 
-    def mend_index(self) -> None:
+    def repair_index(self) -> None:
         with self._writing() as db:
-            self.index.mend(db)
+            self.index.repair(db)
 
     def forget(self, horizon: int, limit: int) -> int:
         """Drops entries that were kept until `horizon`, and returns how many."""
@@ -123,7 +123,7 @@ class Journal:
             ended = dict(select(db, "ended", horizon, limit))
             db.executemany(SQL["forget"], zip(ended))
             db.executemany(SQL["add_to_count"], [(entry.kind, -1) for entry in ended.values()])
-            db.execute(SQL["forget_remnants"], (horizon,))
+            db.execute(SQL["forget_salvaged"], (horizon,))
             db.execute(SQL["set_horizon"], (horizon,))
             self.index.amend(db, ended.values(), is_adding=False)
         return len(ended)
@@ -177,7 +177,7 @@ class Journal:
                 opening.prepare(self.directory, (inode, error))
                 with connect(self.directory, self._wait_s) as db, db:
                     db.execute("BEGIN IMMEDIATE")
-                    self.index.mend(db)
+                    self.index.repair(db)
                 raise JournalUnavailable(f"{FILE} was damaged, and is being rebuilt from Redis") from error
 
     @contextmanager

@@ -10,7 +10,7 @@ from tracio._core.redis.stores import ClusterStore
 from tracio.base.fatal import start_critical
 from tracio.control.nodes import known_members, read_members
 from tracio.control.urls import at_address
-from tracio.stores.redis.connections import Node
+from tracio.stores.redis.connections import RedisNode
 
 REFRESH_S = 0.5
 
@@ -21,12 +21,12 @@ def _address(host: bytes | None, port: int) -> str:
 
 
 class Cluster:
-    def __init__(self, url: str, directory: Path, open_node: Callable[[str], Node]) -> None:
+    def __init__(self, url: str, directory: Path, open_node: Callable[[str], RedisNode]) -> None:
         self._url = url
         self._directory = directory
         self._open_node = open_node
         self._seed = open_node(url)
-        self._members: dict[str, Node] = {}  # replicas too, so that a promoted one is already connected
+        self._members: dict[str, RedisNode] = {}  # replicas too, so that a promoted one is already connected
         for address in known_members(directory):
             self._member(address)
         self._tasks: set[asyncio.Future[object]] = set()
@@ -34,7 +34,7 @@ class Cluster:
         self._refresher = start_critical(self._keep_fresh())
 
     @property
-    def nodes(self) -> list[Node]:
+    def nodes(self) -> list[RedisNode]:
         return [self._seed, *self._members.values()]
 
     def stop(self) -> None:
@@ -67,7 +67,7 @@ class Cluster:
             await asyncio.sleep(REFRESH_S)
             await self.refresh()
 
-    def _member(self, address: str) -> Node:
+    def _member(self, address: str) -> RedisNode:
         if address not in self._members:
             self._members[address] = self._open_node(at_address(self._url, address))
         return self._members[address]

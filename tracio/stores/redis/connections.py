@@ -27,7 +27,7 @@ UNGUARDED = "hides its memory's use or limit, so new visitors are not refused be
 UNGUARDED_REMEDY = "allow INFO and CONFIG GET, or set an alarm on its memory"
 
 
-class Node:
+class RedisNode:
     """One Redis server and the connection to it. Reconnects until it is closed."""
 
     def __init__(self, url: str, outbox: Outbox, meters: Meters) -> None:
@@ -113,9 +113,9 @@ class Node:
         if not isinstance(written, ConnectionError):
             self._report_writes("" if is_writable else str(written))
         if isinstance(memory, bytes) or _is_forbidden(memory):
-            await self._check_room(memory if isinstance(memory, bytes) else b"")
+            await self._check_memory(memory if isinstance(memory, bytes) else b"")
 
-    async def _check_room(self, info: bytes) -> None:
+    async def _check_memory(self, info: bytes) -> None:
         """A managed Redis may leave either size out of INFO, and may refuse CONFIG."""
         sizes = dict(re.findall(rb"^(used_memory|maxmemory):(\d+)", info, re.MULTILINE))
         if b"maxmemory" not in sizes and not self._hides_memory:

@@ -1,4 +1,4 @@
-"""A Redis server of our own, on a Unix socket: the private store of `serve`, and the scratch store of `replay`."""
+"""A Redis server of our own, on a Unix socket: the private store of `serve`, and the temporary store of `replay`."""
 
 import ctypes
 import os

@@ -11,7 +11,7 @@ from tracio._core.redis.stores import RingStore
 from tracio.control.document import Control
 from tracio.control.nodes import real_url
 from tracio.stores.redis.cluster import Cluster
-from tracio.stores.redis.connections import Node
+from tracio.stores.redis.connections import RedisNode
 
 SHARED = 0  # no site has this ID
 
@@ -21,12 +21,12 @@ class SiteStores:
         self._directory = directory
         self._outbox = outbox
         self._meters = meters
-        self._nodes: dict[str, Node] = {}  # by URL
+        self._nodes: dict[str, RedisNode] = {}  # by URL
         self._cluster: Cluster | None = None
         self._stores: dict[int, RingStore] = {}
 
     @property
-    def nodes(self) -> list[Node]:
+    def nodes(self) -> list[RedisNode]:
         return self._cluster.nodes if self._cluster else list(self._nodes.values())
 
     def reaches(self, control: Control) -> bool:
@@ -69,8 +69,8 @@ class SiteStores:
             self._cluster.stop()
         await asyncio.gather(*(node.close() for node in self.nodes))
 
-    def _open_node(self, url: str) -> Node:
-        return Node(real_url(url, self._directory), self._outbox, self._meters)
+    def _open_node(self, url: str) -> RedisNode:
+        return RedisNode(real_url(url, self._directory), self._outbox, self._meters)
 
     def _connections(self, ring: dict[str, str]) -> dict[str, RedisConnection]:
         return {name: self._nodes[url].connection for name, url in ring.items()}

@@ -1,4 +1,4 @@
-"""The route that gives the cluster around a visitor or an account."""
+"""The route that gives the subgraph around a visitor or an account."""
 
 from typing import Annotated, Literal
 
@@ -6,17 +6,17 @@ from msgspec import Meta
 from starlette.requests import Request
 from starlette.responses import Response
 
-from tracio.decisions.graph.cluster import MAX_DEPTH, cluster_around
 from tracio.decisions.graph.links import Node, names_of
+from tracio.decisions.graph.subgraph import MAX_DEPTH, subgraph_around
 from tracio.events.query.scope import SiteEvents
 from tracio.events.shapes import Shape
 from tracio.processes.admin.api.events import json_response
 from tracio.processes.admin.arrival import caught_up
-from tracio.processes.admin.inputs import Subject, bad, parameters
+from tracio.processes.admin.inputs import SubjectQuery, bad, parameters
 from tracio.processes.admin.state import admin_of
 
 
-class Around(Subject):
+class Around(SubjectQuery):
     depth: Annotated[int, Meta(ge=1, le=MAX_DEPTH, description="steps from visitor to account or back")] = 2
     claimed: Annotated[bool, Meta(description="also follow the linked IDs that browsers gave")] = False
 
@@ -43,7 +43,7 @@ async def connections(request: Request, events: SiteEvents) -> Response:
     admin, asked = admin_of(request), parameters(request, Around)
     start = asked.start()
     await caught_up(admin)
-    cluster = await admin.scans.run(cluster_around, events, start, asked.depth, claimed=asked.claimed)
-    links = [Connection(link.visitor_id, link.linked_id, link.source) for link in cluster.links.values()]
-    visitors, accounts = names_of(cluster.steps, "visitor"), names_of(cluster.steps, "account")
-    return json_response(Connections(visitors, accounts, links, cluster.is_truncated))
+    subgraph = await admin.scans.run(subgraph_around, events, start, asked.depth, claimed=asked.claimed)
+    links = [Connection(link.visitor_id, link.linked_id, link.source) for link in subgraph.links.values()]
+    visitors, accounts = names_of(subgraph.steps, "visitor"), names_of(subgraph.steps, "account")
+    return json_response(Connections(visitors, accounts, links, subgraph.is_truncated))

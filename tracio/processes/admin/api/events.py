@@ -10,7 +10,15 @@ from tracio.events.query.scope import SiteEvents
 from tracio.events.query.search import find_events
 from tracio.events.query.updates import update
 from tracio.processes.admin.arrival import searchable, stored_event, written, written_event
-from tracio.processes.admin.inputs import EventOptions, NoParameters, Search, bad, body_of, parameters, updated_fields
+from tracio.processes.admin.inputs import (
+    EventOptions,
+    EventQuery,
+    NoParameters,
+    bad,
+    body_of,
+    parameters,
+    updated_fields,
+)
 from tracio.processes.admin.present import present, present_one
 from tracio.processes.admin.shapes import EventSearch
 from tracio.processes.admin.state import admin_of, record
@@ -46,7 +54,7 @@ async def update_event(request: Request, events: SiteEvents) -> Response:
 
 
 async def search_events(request: Request, events: SiteEvents) -> Response:
-    admin, search = admin_of(request), parameters(request, Search)
+    admin, search = admin_of(request), parameters(request, EventQuery)
     filters, after = search.filters(events.site), None
     if search.pagination_key and (after := events.parse(search.pagination_key)) is None:
         raise bad("pagination_key", "is not one that this site was given")

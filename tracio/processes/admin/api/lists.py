@@ -51,11 +51,11 @@ async def add_entry(request: Request, events: SiteEvents) -> Response:
         raise bad("the body", f"is invalid: {str(error).replace('$.', ''):.300}") from None
     author = new.author or request.state.author
     draft = Draft(new.list, new.kind, str(new.value), new.note or "", author, new.expires_at, new.exact)
-    (entry,) = await enlist(request, events, [draft])
+    (entry,) = await add_to_list(request, events, [draft])
     return json_response(entry, 201)
 
 
-async def enlist(request: Request, events: SiteEvents, drafts: list[Draft]) -> list[ListEntry]:
+async def add_to_list(request: Request, events: SiteEvents, drafts: list[Draft]) -> list[ListEntry]:
     """They are for one list, and have one note."""
     admin = admin_of(request)
     try:
@@ -69,7 +69,7 @@ async def enlist(request: Request, events: SiteEvents, drafts: list[Draft]) -> l
     return entries
 
 
-async def unlist(request: Request, events: SiteEvents, ids: list[str], note: str = "") -> None:
+async def remove_from_list(request: Request, events: SiteEvents, ids: list[str], note: str = "") -> None:
     admin = admin_of(request)
     lists = SiteLists(admin.registry, events.site.id)
     if not (entries := await admin.redis.run(lists.get, ids)):
@@ -95,5 +95,5 @@ async def search_entries(request: Request, events: SiteEvents) -> Response:
 
 async def delete_entry(request: Request, events: SiteEvents) -> Response:
     parameters(request, NoParameters)
-    await unlist(request, events, [request.path_params["id"]])
+    await remove_from_list(request, events, [request.path_params["id"]])
     return Response()

@@ -13,7 +13,7 @@ from tracio.processes.admin.api.connections import Around, Connections
 from tracio.processes.admin.api.decisions import DecisionPage, DecisionSearch, PairName
 from tracio.processes.admin.api.lists import ListPage, ListSearch, NewListEntry
 from tracio.processes.admin.api.splits import NewVisitor
-from tracio.processes.admin.inputs import Account, EventOptions, EventUpdate, Export, NoParameters, Search
+from tracio.processes.admin.inputs import AccountQuery, EventOptions, EventQuery, EventUpdate, Export, NoParameters
 from tracio.processes.admin.shapes import Erased, ErrorResponse, EventSearch, Footprint
 
 _REFERENCE = "#/components/schemas/{name}"
@@ -34,10 +34,10 @@ class _Operation(NamedTuple):
 _OPERATIONS = (
     _Operation("get", "/v4/events/{event_id}", "getEvent", "Get an event", EventOptions, Event),
     _Operation("patch", "/v4/events/{event_id}", "updateEvent", "Update an event", body=EventUpdate),
-    _Operation("get", "/v4/events", "searchEvents", "Search events", Search, EventSearch),
+    _Operation("get", "/v4/events", "searchEvents", "Search events", EventQuery, EventSearch),
     _Operation("delete", "/v4/visitors/{visitor_id}", "deleteVisitorData", "Erase a visitor"),
-    _Operation("delete", "/v4/visitors", "deleteLinkedVisitors", "Erase a linked ID's visitors", Account, Erased),
-    _Operation("delete", "/v4/accounts", "deleteAccount", "Erase a linked ID alone", Account, Footprint),
+    _Operation("delete", "/v4/visitors", "deleteLinkedVisitors", "Erase a linked ID's visitors", AccountQuery, Erased),
+    _Operation("delete", "/v4/accounts", "deleteAccount", "Erase a linked ID alone", AccountQuery, Footprint),
     _Operation("get", "/v4/connections", "getConnections", "Get a cluster", Around, Connections),
     _Operation(
         "get", "/v4/export", "exportEvents", "Export events, one a line", Export, Event, None, "application/x-ndjson"

@@ -19,7 +19,7 @@ from tracio.processes.admin.erasing import (
     visitors_with,
 )
 from tracio.processes.admin.export import JSON_LINES, export_pages, streamed
-from tracio.processes.admin.inputs import VISITOR_ID, Account, Export, NoParameters, bad, parameters
+from tracio.processes.admin.inputs import VISITOR_ID, AccountQuery, Export, NoParameters, bad, parameters
 from tracio.processes.admin.shapes import Erased
 from tracio.processes.admin.state import admin_of, record
 
@@ -44,7 +44,7 @@ async def delete_visitor(request: Request, events: SiteEvents) -> Response:
 
 
 async def delete_visitors(request: Request, events: SiteEvents) -> Response:
-    admin, asked = admin_of(request), parameters(request, Account)
+    admin, asked = admin_of(request), parameters(request, AccountQuery)
     visitor_ids = await visitors_with(admin, events, [asked.linked_id])
     if asked.dry_run:
         return json_response(await admin.scans.run(footprint_of, admin, events, visitor_ids, [asked.linked_id]))
@@ -55,7 +55,7 @@ async def delete_visitors(request: Request, events: SiteEvents) -> Response:
 
 
 async def delete_account(request: Request, events: SiteEvents) -> Response:
-    admin, asked = admin_of(request), parameters(request, Account)
+    admin, asked = admin_of(request), parameters(request, AccountQuery)
     await are_all_written(admin)
     footprint = await admin.scans.run(footprint_of, admin, events, [], [asked.linked_id])
     if not asked.dry_run:

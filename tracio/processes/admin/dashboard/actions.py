@@ -14,7 +14,7 @@ from tracio.decisions.lists.kinds import canonical
 from tracio.decisions.lists.store import SiteLists
 from tracio.decisions.lists.values import InvalidEntry
 from tracio.events.query.scope import SiteEvents
-from tracio.processes.admin.api.lists import enlist, unlist
+from tracio.processes.admin.api.lists import add_to_list, remove_from_list
 from tracio.processes.admin.api.splits import split
 from tracio.processes.admin.arrival import written_event
 from tracio.processes.admin.audit_log import ERASE
@@ -31,7 +31,7 @@ from tracio.processes.admin.inputs import bad
 from tracio.processes.admin.state import admin_of, record
 
 EXPIRY_DAYS = ("1", "7", "30", "90", "365")
-MAX_NAMED = {"account": 2_000, "visitor": 20_000}  # in one form: the largest cluster, with its accounts' devices
+MAX_NAMED = {"account": 2_000, "visitor": 20_000}  # in one form: the largest subgraph, with its accounts' devices
 
 _KINDS: tuple[NodeKind, ...] = ("visitor", "account")
 _ACTIONS = ("block", "trust", "unlist", "split", "erase", "erase_with_devices")
@@ -51,9 +51,9 @@ async def act(request: Request, events: SiteEvents) -> Response:
         case "block" | "trust":
             terms = note, request.state.author, expiry_of(form)
             drafts = [Draft(action, node.kind, node.name, *terms, is_exact=True) for node in nodes]  # none was typed
-            await enlist(request, events, drafts)
+            await add_to_list(request, events, drafts)
         case "unlist":
-            await unlist(request, events, form.getlist("entry"), note)
+            await remove_from_list(request, events, form.getlist("entry"), note)
         case "split":
             await split(request, events, form["event_id"], note)
         case _:

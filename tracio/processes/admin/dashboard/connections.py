@@ -1,4 +1,4 @@
-"""The pages that show who is tied to whom: one cluster, the site's rings, and the most shared devices and accounts."""
+"""The pages that show who is tied to whom: one subgraph, the site's rings, and the most shared devices and accounts."""
 
 import asyncio
 from collections import Counter
@@ -9,10 +9,10 @@ from msgspec import Meta
 from starlette.requests import Request
 from starlette.responses import Response
 
-from tracio.decisions.graph import rings as site_rings
-from tracio.decisions.graph.cluster import MAX_DEPTH, MAX_NODES, MAX_PARTNERS, Cluster, cluster_around
+from tracio.decisions.graph import groups
 from tracio.decisions.graph.links import MAX_LINKS
-from tracio.decisions.graph.scores import RECENT_DAYS, standing_of
+from tracio.decisions.graph.scores import RECENT_DAYS, recent_risk_of
+from tracio.decisions.graph.subgraph import MAX_DEPTH, MAX_NODES, MAX_PARTNERS, Subgraph, subgraph_around
 from tracio.decisions.lists.store import SiteLists
 from tracio.events.query import reports
 from tracio.events.query.scope import SiteEvents
@@ -36,7 +36,7 @@ class _View(Around):
 
 
 class _Ranking(msgspec.Struct):
-    order: site_rings.Order = "size"
+    order: groups.Order = "size"
     claimed: bool = False
 
 
@@ -44,33 +44,31 @@ async def connections(request: Request, events: SiteEvents) -> Response:
     admin, view = admin_of(request), asked(request, _View)
     start = view.start()
     await caught_up(admin)
-    cluster = await admin.scans.run(
-        cluster_around, events, start, view.depth, claimed=view.claimed, most=view.most, peeks=True
+    subgraph = await admin.scans.run(
+        subgraph_around, events, start, view.depth, claimed=view.claimed, most=view.most, looks_ahead=True
     )
     if is_download(request):
-        rows = [{name: getattr(link, name) for name in _LINK_FIELDS} for link in cluster.links.values()]
+        rows = [{name: getattr(link, name) for name in _LINK_FIELDS} for link in subgraph.links.values()]
         return await download(request, "connections", [rows], fields(*_LINK_FIELDS), [start])
-    standing, entries, drawn = await asyncio.gather(
-        admin.scans.run(standing_of, events, cluster.steps),
-        admin.scans.run(SiteLists(admin.registry, events.site.id).holding, cluster.steps),
-        admin.pages.run(_drawn, cluster),
+    risk, entries, drawn = await asyncio.gather(
+        admin.scans.run(recent_risk_of, events, subgraph.steps),
+        admin.scans.run(SiteLists(admin.registry, events.site.id).holding, subgraph.steps),
+        admin.pages.run(_drawn, subgraph),
     )
     listed = {(each.kind, each.value): each.list for each in reversed(entries)}  # a block comes first, and counts
     limits = {"most_nodes": MAX_NODES, "most_depth": MAX_DEPTH, "days": RECENT_DAYS}
-    return await page(
-        request, "connections", cluster=cluster, view=view, standing=standing, listed=listed, **drawn, **limits
-    )
+    return await page(request, "connections", subgraph=subgraph, view=view, risk=risk, listed=listed, **drawn, **limits)
 
 
 async def rings(request: Request, events: SiteEvents) -> Response:
     admin, ranking = admin_of(request), asked(request, _Ranking)
     await caught_up(admin)
-    found = await admin.scans.run(site_rings.find_rings, events, ranking.order, claimed=ranking.claimed)
+    found = await admin.scans.run(groups.find_groups, events, ranking.order, claimed=ranking.claimed)
     if is_download(request):
-        return await download(request, "rings", [found.ranked], fields(*site_rings.Ring.__struct_fields__))
-    leaders = [("visitor", ring.visitor_ids[0]) for ring in found.ranked]
+        return await download(request, "rings", [found.ranked], fields(*groups.AccountGroup.__struct_fields__))
+    leaders = [("visitor", group.visitor_ids[0]) for group in found.ranked]
     entries = await admin.scans.run(SiteLists(admin.registry, events.site.id).holding, leaders)
-    limits = {"ranked": site_rings.MAX_RANKED, "judged": site_rings.JUDGED_VISITORS, "links": MAX_LINKS}
+    limits = {"ranked": groups.MAX_RANKED, "judged": groups.JUDGED_VISITORS, "links": MAX_LINKS}
     limits |= {"partners": MAX_PARTNERS, "days": RECENT_DAYS}
     blocked = {each.value for each in entries if each.list == "block"}
     return await page(request, "rings", rings=found, ranking=ranking, limits=limits, blocked=blocked)
@@ -90,6 +88,6 @@ async def sharing(request: Request, events: SiteEvents) -> Response:
     return await page(request, "sharing", periods=SHARING_PERIODS, period=period, **shown)
 
 
-def _drawn(cluster: Cluster) -> dict[str, Any]:
-    partners = Counter(node for ends in cluster.links for node in ends)
-    return {"places": places_in(cluster), "certain": cluster.certain(), "partners": partners}
+def _drawn(subgraph: Subgraph) -> dict[str, Any]:
+    partners = Counter(node for ends in subgraph.links for node in ends)
+    return {"places": places_in(subgraph), "certain": subgraph.certain(), "partners": partners}

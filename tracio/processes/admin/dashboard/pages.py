@@ -21,7 +21,7 @@ HEADERS = {
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
-_FLEETING = ("before", "after", "done")
+_TRANSIENT = ("before", "after", "done")
 
 
 def _moment(time_ms: int, form: str = "%d %b %Y, %H:%M:%S") -> str:
@@ -71,7 +71,7 @@ async def page(request: Request, template: str, status: int = 200, **values: Any
 def render(request: Request, template: str, status: int = 200, **values: Any) -> HTMLResponse:
     def here(**changes: Any) -> str:
         """This page with other parameters, from its first row."""
-        kept = {name: value for name, value in request.query_params.items() if name not in _FLEETING} | changes
+        kept = {name: value for name, value in request.query_params.items() if name not in _TRANSIENT} | changes
         query = urlencode({name: value for name, value in kept.items() if value not in (None, "")})
         return f"{request.url.path}?{query}" if query else request.url.path
 

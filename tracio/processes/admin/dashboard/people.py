@@ -34,7 +34,7 @@ class Person(NamedTuple):
 
 
 async def person_of(request: Request) -> Person | None:
-    admin, name = admin_of(request), vouched_name(request)
+    admin, name = admin_of(request), name_from_proxy(request)
     control, cookie = admin.registry.vault.current(), request.cookies.get(sessions.COOKIE, "")
     if access := sessions.verify(control, cookie):
         site, key = access
@@ -46,7 +46,7 @@ async def person_of(request: Request) -> Person | None:
     return None
 
 
-def vouched_name(request: Request) -> str:
+def name_from_proxy(request: Request) -> str:
     """Empty unless a listed proxy gives one name. Of two headers, one would be the browser's own."""
     settings = admin_of(request).registry.settings
     if not settings.sign_in_header or request.client is None:

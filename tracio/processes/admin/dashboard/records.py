@@ -13,7 +13,7 @@ from tracio.decisions.lists.kinds import KINDS, ValueKind
 from tracio.decisions.lists.store import SiteLists
 from tracio.decisions.lists.values import ListName
 from tracio.events.query.scope import SiteEvents
-from tracio.processes.admin.api.lists import enlist
+from tracio.processes.admin.api.lists import add_to_list
 from tracio.processes.admin.arrival import caught_up
 from tracio.processes.admin.audit_log import Place, find_audit_entries
 from tracio.processes.admin.dashboard.actions import done, expiry_of
@@ -65,7 +65,7 @@ async def add_entry(request: Request, events: SiteEvents) -> Response:
     form = request.state.form
     new = checked(((name, form.get(name, "")) for name in _NewEntry.__struct_fields__), _NewEntry)
     draft = Draft(new.list, new.kind, new.value, note_of(form), request.state.author, expiry_of(form))
-    await enlist(request, events, [draft])
+    await add_to_list(request, events, [draft])
     return done(request, new.list)
 
 

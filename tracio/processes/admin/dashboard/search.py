@@ -19,7 +19,7 @@ from tracio.processes.admin.dashboard.downloads import download, fields, is_down
 from tracio.processes.admin.dashboard.forms import asked
 from tracio.processes.admin.dashboard.listing import download_events, listing_of
 from tracio.processes.admin.dashboard.pages import page
-from tracio.processes.admin.inputs import VISITOR_ID, LinkedId, Search, checked
+from tracio.processes.admin.inputs import VISITOR_ID, EventQuery, LinkedId, checked
 from tracio.processes.admin.state import admin_of
 
 PAGE_ACCOUNTS = 100
@@ -81,7 +81,7 @@ def _narrowing(request: Request, events: SiteEvents, score: int) -> Filters:
     given = {"start": "0"} | {name: text for name in _FILTERS if (text := request.query_params.get(name, "").strip())}
     if score:
         given["min_suspect_score"] = str(score - 1)
-    return checked(given.items(), Search).filters(events.site)
+    return checked(given.items(), EventQuery).filters(events.site)
 
 
 def _readings(request: Request, events: SiteEvents, typed: str, narrowing: Filters) -> dict[str, Filters]:

@@ -16,11 +16,11 @@ from tracio.processes.admin.api.v3 import v3_refusal
 from tracio.processes.admin.dashboard import sessions
 from tracio.processes.admin.dashboard.forms import local_path, read_form
 from tracio.processes.admin.dashboard.pages import is_https, render, wants_html
-from tracio.processes.admin.dashboard.people import SITE_COOKIE, end_session, person_of, vouched_name
+from tracio.processes.admin.dashboard.people import SITE_COOKIE, end_session, name_from_proxy, person_of
 from tracio.processes.admin.guard import SiteHandler, WithoutKey
 from tracio.processes.admin.state import admin_of
 
-MAX_FORM_BYTES = 8 << 20  # the largest cluster, of the longest names
+MAX_FORM_BYTES = 8 << 20  # the largest subgraph, of the longest names
 
 
 def signed_in(view: SiteHandler) -> WithoutKey:
@@ -93,7 +93,7 @@ def _ask_to_sign_in(request: Request) -> Response:
 
 
 def _form(request: Request, then: str | None, problem: str = "") -> Response:
-    sites, name = admin_of(request).registry.vault.current().sites, vouched_name(request)
+    sites, name = admin_of(request).registry.vault.current().sites, name_from_proxy(request)
     stranger = "" if any(name in site.people for site in sites) else name
     demo = DEMO_SITE if any(site.name == DEMO_SITE for site in sites) else ""
     values = {"then": local_path(then), "problem": problem, "stranger": stranger, "demo": demo}

@@ -8,8 +8,8 @@ from starlette.responses import Response
 
 from tracio._core.base.errors import Refusal
 from tracio._core.risk.table import FINDINGS
-from tracio.decisions.graph.cluster import MAX_NODES
 from tracio.decisions.graph.links import Node, links_of
+from tracio.decisions.graph.subgraph import MAX_NODES
 from tracio.decisions.graph.subjects import filters_of, tally
 from tracio.decisions.history import Search, find_decisions
 from tracio.decisions.lists.store import SiteLists
@@ -27,7 +27,7 @@ from tracio.processes.admin.dashboard.forms import asked
 from tracio.processes.admin.dashboard.host import address_credits
 from tracio.processes.admin.dashboard.listing import download_events, listing_of
 from tracio.processes.admin.dashboard.pages import page
-from tracio.processes.admin.inputs import VISITOR_ID, Account
+from tracio.processes.admin.inputs import VISITOR_ID, AccountQuery
 from tracio.processes.admin.present import present, present_one
 from tracio.processes.admin.state import Admin, admin_of
 
@@ -52,7 +52,7 @@ async def visitor(request: Request, events: SiteEvents) -> Response:
 
 
 async def account(request: Request, events: SiteEvents) -> Response:
-    return await _subject(request, events, Node("account", asked(request, Account).linked_id))
+    return await _subject(request, events, Node("account", asked(request, AccountQuery).linked_id))
 
 
 async def _subject(request: Request, events: SiteEvents, node: Node) -> Response:

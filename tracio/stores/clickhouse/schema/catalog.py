@@ -37,7 +37,7 @@ class Unsupported(DatabaseError):
         self.remedy = remedy
 
 
-class Connection(Protocol):
+class SqlRunner(Protocol):
     def run(self, sql: str) -> list[dict[str, Any]]:
         """Raises DatabaseError."""
 
@@ -45,7 +45,7 @@ class Connection(Protocol):
         """The same, for a statement of a migration."""
 
 
-def require_version(connection: Connection) -> None:
+def require_version(connection: SqlRunner) -> None:
     version = connection.run("SELECT version() AS version")[0]["version"]
     if tuple(map(int, version.split(".")[:2])) < OLDEST_VERSION:
         remedy = "upgrade to version {}.{} or later, which keeps tracio's tables".format(*OLDEST_VERSION)
@@ -55,7 +55,7 @@ def require_version(connection: Connection) -> None:
 class Catalog:
     """Each fact is read when first asked for and then kept, so take a new Catalog after a change."""
 
-    def __init__(self, connection: Connection, *, exists: bool = True) -> None:
+    def __init__(self, connection: SqlRunner, *, exists: bool = True) -> None:
         """If the database does not exist yet, the connection is to another on its server."""
         self._run = connection.run
         self._exists = exists

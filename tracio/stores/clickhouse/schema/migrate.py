@@ -8,7 +8,7 @@ import time
 
 from tracio.base.formats import Format
 from tracio.base.sql import quoted, template
-from tracio.stores.clickhouse.schema.catalog import Catalog, Connection, DatabaseError
+from tracio.stores.clickhouse.schema.catalog import Catalog, DatabaseError, SqlRunner
 from tracio.stores.clickhouse.schema.migrations import MIGRATIONS
 from tracio.stores.clickhouse.schema.operations import AddColumn, Create, Deduplicate, Distribute, Operation, Stamp
 from tracio.stores.clickhouse.schema.tables import TABLES
@@ -46,11 +46,11 @@ def plan(catalog: Catalog, topology: Topology) -> list[str]:
     return [operation.sql(topology) for operation in _pending(catalog, topology)]
 
 
-def migrate(connection: Connection, catalog: Catalog, topology: Topology) -> list[str]:
+def migrate(connection: SqlRunner, catalog: Catalog, topology: Topology) -> list[str]:
     """Returns the statements that it ran."""
     statements = []
     if (pending := _pending(catalog, topology)) and topology.on_cluster:
-        _call_the_roll(connection, topology)
+        _require_every_server(connection, topology)
     for operation in pending:
         if operation.is_done(Catalog(connection)):
             continue
@@ -64,7 +64,7 @@ def migrate(connection: Connection, catalog: Catalog, topology: Topology) -> lis
     return statements
 
 
-def _call_the_roll(connection: Connection, topology: Topology) -> None:
+def _require_every_server(connection: SqlRunner, topology: Topology) -> None:
     """A replica that missed both the making of a table and a change to it could not join that table later."""
     try:
         connection.run(create_database(topology.database, topology))

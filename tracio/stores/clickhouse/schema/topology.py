@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import quote
 
 from tracio.base.sql import Sql, literal, quoted, template
-from tracio.stores.clickhouse.schema.catalog import ACCESS_DENIED, Catalog, Connection, DatabaseError, Unsupported
+from tracio.stores.clickhouse.schema.catalog import ACCESS_DENIED, Catalog, DatabaseError, SqlRunner, Unsupported
 from tracio.stores.clickhouse.schema.tables import Holds, tables_of
 
 NO_CLUSTER = "off"  # as the setting clickhouse_cluster
@@ -66,7 +66,7 @@ class Topology:
 ONE_SERVER = Topology()
 
 
-def find_topology(connection: Connection, catalog: Catalog, database: str, wanted_cluster: str) -> Topology:
+def find_topology(connection: SqlRunner, catalog: Catalog, database: str, wanted_cluster: str) -> Topology:
     def select(name: str, **values: str) -> list[dict[str, Any]]:
         return connection.run(template(__package__, f"cluster/{name}").render(database=database, **values))
 

@@ -81,11 +81,11 @@ INSERT OR REPLACE INTO cursors VALUES (?, ?, ?);
 
 -- name: remnants
 SELECT hashes FROM remnants;
--- name: is_remnant
+-- name: is_salvaged
 SELECT 1 FROM remnants WHERE instr(hashes, ?);
--- name: keep_remnants
+-- name: keep_salvaged
 INSERT INTO remnants VALUES (?, ?);
--- name: forget_remnants
+-- name: forget_salvaged
 DELETE FROM remnants WHERE kept_until <= ?;
 
 -- name: adopt

@@ -22,7 +22,7 @@ def is_owned(accounts: ErasedAccounts, row_format: RowFormat, row: bytes) -> boo
     return any(accounts.erasure_of(values[column], _stored_ms(values)) for column in _OWNERS if column in values)
 
 
-def unnamed(accounts: ErasedAccounts, row_format: RowFormat, row: bytes) -> bytes:
+def without_names(accounts: ErasedAccounts, row_format: RowFormat, row: bytes) -> bytes:
     """A name becomes its alias, by which the purge deletes the row or blanks it once ClickHouse has it."""
     values = row_format.unpack(row)
     stored_ms, changes = _stored_ms(values), {}

@@ -1,4 +1,4 @@
-"""A site's rings: the groups of accounts that shared devices tie together."""
+"""The groups of accounts that shared devices tie together, which the dashboard calls rings."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable
@@ -8,19 +8,19 @@ from typing import Literal, NamedTuple
 import msgspec
 
 from tracio.base.clock import DAY_MS, now_ms
-from tracio.decisions.graph.cluster import MAX_NODES, MAX_PARTNERS, reachable
 from tracio.decisions.graph.links import MAX_LINKS, Link, Node, names_of, shared_links
-from tracio.decisions.graph.scores import RECENT_DAYS, standing_of
+from tracio.decisions.graph.scores import RECENT_DAYS, recent_risk_of
+from tracio.decisions.graph.subgraph import MAX_NODES, MAX_PARTNERS, reachable
 from tracio.events.query.scope import SiteEvents
 
 MAX_RANKED = 100  # by size, and as many by growth
-JUDGED_VISITORS = 5  # of each ring, the busiest
+JUDGED_VISITORS = 5  # of each group, the busiest
 NAMED_ACCOUNTS = 3
 
 Order = Literal["size", "growth", "risk"]
 
 
-class Ring(msgspec.Struct):
+class AccountGroup(msgspec.Struct):
     visitor_ids: list[str]  # the busiest
     some_accounts: list[str]
     accounts: int
@@ -33,34 +33,34 @@ class Ring(msgspec.Struct):
     blocks: int = 0
 
 
-class Rings(NamedTuple):
-    ranked: list[Ring]
+class RankedGroups(NamedTuple):
+    ranked: list[AccountGroup]
     total: int
     is_truncated: bool
 
 
-_ORDERS: dict[str, Callable[[Ring], tuple[int, ...]]] = {
+_ORDERS: dict[str, Callable[[AccountGroup], tuple[int, ...]]] = {
     "size": attrgetter("accounts", "shared_devices", "last_seen_at"),
     "growth": attrgetter("new_accounts", "accounts", "last_seen_at"),
-    "risk": lambda ring: (ring.score, ring.reviews + ring.blocks, ring.accounts),
+    "risk": lambda group: (group.score, group.reviews + group.blocks, group.accounts),
 }
 
 
-def find_rings(events: SiteEvents, order: Order, *, claimed: bool) -> Rings:
+def find_groups(events: SiteEvents, order: Order, *, claimed: bool) -> RankedGroups:
     links = shared_links(events, claimed=claimed, each=MAX_NODES)
-    rings = rings_in(links, now_ms() - RECENT_DAYS * DAY_MS)
-    tops = (sorted(rings, key=_ORDERS[by], reverse=True)[:MAX_RANKED] for by in ("size", "growth"))
-    ranked = list({id(ring): ring for top in tops for ring in top}.values())
-    standing = standing_of(events, [Node("visitor", each) for ring in ranked for each in ring.visitor_ids])
-    for ring in ranked:
-        stops = sum((standing.stops[Node("visitor", each)] for each in ring.visitor_ids), Counter[str]())
-        ring.score = max(standing.scores.get(each, 0) for each in ring.visitor_ids)
-        ring.reviews, ring.blocks = stops["review"], stops["block"]
-    return Rings(sorted(ranked, key=_ORDERS[order], reverse=True), len(rings), len(links) == MAX_LINKS)
+    groups = groups_in(links, now_ms() - RECENT_DAYS * DAY_MS)
+    tops = (sorted(groups, key=_ORDERS[by], reverse=True)[:MAX_RANKED] for by in ("size", "growth"))
+    ranked = list({id(group): group for top in tops for group in top}.values())
+    risk = recent_risk_of(events, [Node("visitor", each) for group in ranked for each in group.visitor_ids])
+    for group in ranked:
+        stops = sum((risk.stops[Node("visitor", each)] for each in group.visitor_ids), Counter[str]())
+        group.score = max(risk.scores.get(each, 0) for each in group.visitor_ids)
+        group.reviews, group.blocks = stops["review"], stops["block"]
+    return RankedGroups(sorted(ranked, key=_ORDERS[order], reverse=True), len(groups), len(links) == MAX_LINKS)
 
 
-def rings_in(links: list[Link], new_since_ms: int) -> list[Ring]:
-    """A hub ties nothing together: such a visitor is a ring of its own, and such an account is left out."""
+def groups_in(links: list[Link], new_since_ms: int) -> list[AccountGroup]:
+    """A hub ties nothing together: such a visitor is a group of its own, and such an account is left out."""
     by_visitor, devices = defaultdict(list), Counter(link.linked_id for link in links)
     for link in links:
         if devices[link.linked_id] <= MAX_PARTNERS:
@@ -71,18 +71,18 @@ def rings_in(links: list[Link], new_since_ms: int) -> list[Ring]:
     for visitor, account in (link.ends for link in followed if devices[link.linked_id] > 1):
         partners[visitor].append(account)
         partners[account].append(visitor)
-    rings = []
+    groups = []
     while shared:
         visitor_ids = names_of(reachable(Node("visitor", next(reversed(shared))), partners), "visitor")
-        rings.append(_ring_of([shared.pop(each) for each in visitor_ids], new_since_ms))
-    return rings
+        groups.append(_group_of([shared.pop(each) for each in visitor_ids], new_since_ms))
+    return groups
 
 
-def _ring_of(by_visitor: list[list[Link]], new_since_ms: int) -> Ring:
+def _group_of(by_visitor: list[list[Link]], new_since_ms: int) -> AccountGroup:
     by_visitor.sort(key=len, reverse=True)
     links = [link for own in by_visitor for link in own]
     accounts = dict.fromkeys(link.linked_id for link in links)
-    return Ring(
+    return AccountGroup(
         visitor_ids=[own[0].visitor_id for own in by_visitor[:JUDGED_VISITORS]],
         some_accounts=list(accounts)[:NAMED_ACCOUNTS],
         accounts=len(accounts),

@@ -32,7 +32,7 @@ class _Promise:
         self.outcome = (result,)
 
 
-class ScratchRedis:
+class TempRedis:
     """Plays the connection's event loop and transport with a blocking socket. A replay waits for one thing at a time,
     and an event loop's turns would cost it more than the resolver does."""
 
@@ -49,7 +49,7 @@ class ScratchRedis:
         while pending.outcome is None:
             self._outbox.flush()
             if not (data := self._receive(65536)):
-                raise OperatorError("the scratch redis-server ended; it may have run out of memory")
+                raise OperatorError("the temporary redis-server ended; it may have run out of memory")
             self.connection.data_received(data)
         return pending.outcome
 
@@ -64,7 +64,7 @@ class ScratchRedis:
 
 
 @contextmanager
-def scratch_redis() -> Iterator[ScratchRedis]:
+def temp_redis() -> Iterator[TempRedis]:
     with tempfile.TemporaryDirectory(prefix="tracio-") as directory, socket.socket(socket.AF_UNIX) as wire:
         path = private_socket(Path(directory))
         command = redis_command(Path(directory), path, persistent=False)
@@ -75,8 +75,8 @@ def scratch_redis() -> Iterator[ScratchRedis]:
                 deadline = time.monotonic() + START_TIMEOUT_S
                 while wire.connect_ex(str(path)):
                     if server.poll() is not None or time.monotonic() > deadline:
-                        raise OperatorError("the scratch redis-server did not start")
+                        raise OperatorError("the temporary redis-server did not start")
                     time.sleep(0.005)
-                yield ScratchRedis(wire)
+                yield TempRedis(wire)
             finally:
                 server.kill()

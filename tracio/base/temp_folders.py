@@ -24,7 +24,7 @@ PARTIAL_LINK, PARTIAL_SUFFIX = ".partial", ".tracio-partial"  # leads to an unfi
 
 
 @contextmanager
-def scratch(directory: Path, purpose: Purpose) -> Iterator[Path]:
+def temp_folder(directory: Path, purpose: Purpose) -> Iterator[Path]:
     with _opened(directory) as descriptor:
         fcntl.flock(descriptor, fcntl.LOCK_SH)
         folder = Path(tempfile.mkdtemp(dir=directory, prefix=f".{purpose}-"))

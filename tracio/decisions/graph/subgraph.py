@@ -1,4 +1,4 @@
-"""The cluster around a visitor or an account."""
+"""The visitors and accounts that links lead to from one of them, within a number of steps."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -12,7 +12,7 @@ MAX_PARTNERS = 50  # a visitor or account with more is a hub, such as a kiosk, a
 
 
 @dataclass
-class Cluster:
+class Subgraph:
     steps: dict[Node, int]  # from the start, in the order found
     parents: dict[Node, Node] = field(default_factory=dict)
     links: dict[tuple[Node, Node], Link] = field(default_factory=dict)
@@ -47,15 +47,15 @@ def reachable(start: Node, partners: dict[Node, list[Node]]) -> list[Node]:
     return found
 
 
-def cluster_around(
-    events: SiteEvents, start: Node, depth: int, *, claimed: bool, most: int = MAX_PARTNERS, peeks: bool = False
-) -> Cluster:
-    """One query for each step. With `peeks`, one more shows which of the last are hubs, and whether it goes on."""
-    cluster, edge = Cluster({start: 0}), [start]
-    for step in range(1, depth + peeks + 1):
+def subgraph_around(
+    events: SiteEvents, start: Node, depth: int, *, claimed: bool, most: int = MAX_PARTNERS, looks_ahead: bool = False
+) -> Subgraph:
+    """One query for each step. With `looks_ahead`, one more finds hubs among the last, and links beyond."""
+    subgraph, edge = Subgraph({start: 0}), [start]
+    for step in range(1, depth + looks_ahead + 1):
         names, each = [node.name for node in edge], MAX_NODES if step == 1 else most + 1
         links = links_of(events, edge[0].kind, names, claimed=claimed, each=each)
-        cluster.is_full |= len(links) == MAX_LINKS
+        subgraph.is_full |= len(links) == MAX_LINKS
         partners = defaultdict(list)
         for link in links:
             own, other = link.ends if edge[0].kind == "visitor" else link.ends[::-1]
@@ -63,18 +63,18 @@ def cluster_around(
         edge = []
         for own, theirs in partners.items():
             if len(theirs) > most:
-                cluster.hubs.add(own)
+                subgraph.hubs.add(own)
             for other, link in theirs:
-                if other not in cluster.steps and (own == start or own not in cluster.hubs):
+                if other not in subgraph.steps and (own == start or own not in subgraph.hubs):
                     if step > depth:
-                        cluster.goes_on = True
-                    elif len(cluster.steps) == MAX_NODES:
-                        cluster.is_full = True
+                        subgraph.goes_on = True
+                    elif len(subgraph.steps) == MAX_NODES:
+                        subgraph.is_full = True
                     else:
-                        cluster.steps[other], cluster.parents[other] = step, own
+                        subgraph.steps[other], subgraph.parents[other] = step, own
                         edge.append(other)
-                if other in cluster.steps:
-                    cluster.links[link.ends] = link
+                if other in subgraph.steps:
+                    subgraph.links[link.ends] = link
         if not edge:
             break
-    return cluster
+    return subgraph
