@@ -11,7 +11,7 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 # The tests start thousands of processes, each of which would compile the package anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-SOURCES := setup.py $(wildcard cext/*/*.pyx cext/*/*.pxd)
+SOURCES := setup.py cext/events/table.py $(filter-out %/result.pxd,$(wildcard cext/*/*.pyx cext/*/*.pxd))
 REDIS := $(if $(shell command -v valkey-server),,redis-server=redis-server)
 BROWSERS := chromium=chromium firefox-esr=firefox-esr webkit2gtk-driver=WebKitWebDriver xvfb=Xvfb xauth=xauth \
 	fonts-dejavu-core fonts-urw-base35 nodejs=node npm=npm
@@ -60,7 +60,7 @@ test-valkey: build .venv/.dev $(VALKEY)
 lint: build .venv/.dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
-	$(BIN)/cython-lint cext/*/*.pyx cext/*/*.pxd
+	$(BIN)/cython-lint $(filter %.pyx %.pxd,$(SOURCES))
 	$(BIN)/mypy
 
 # With VISITS=FILE, and TRUTH=CSV unless its lines name their device, this also scores that file.
@@ -121,7 +121,7 @@ lock: .venv/.made
 	$(LOCK) --constraint requirements.lock --output-file requirements-run.lock
 
 clean:
-	rm -rf .venv .tools build dist cext/*/*.so perf/out agent/node_modules
+	rm -rf .venv .tools build dist cext/*/*.so cext/events/result.pxd perf/out agent/node_modules
 
 .venv/.made:
 	@$(PYTHON) -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 15))' \

@@ -1,6 +1,8 @@
 """Builds cext/ as tracio._core. The symlink tracio/_core gives Cython and mypy the modules' real names."""
 
+import ast
 import os
+import re
 import tempfile
 from pathlib import Path
 
@@ -17,6 +19,7 @@ DIRECTIVES = {
     "cdivision": True,
     "wraparound": False,
 }
+FIELD = re.compile(r"(?P<name>\w+): (Annotated\[)?(?P<type>[A-Z]\w+)(.*\bname='(?P<column>\w+)')?")
 JOBS = os.cpu_count() or 1
 
 # No -march and no fused multiply-add: one build runs on every processor of its kind and scores alike on all.
@@ -43,6 +46,23 @@ class Build(build_ext):
         super().build_extensions()
 
 
+def declare_result(folder: Path) -> None:
+    """Gives Result a member for each field of an event. The table is read as text, since it imports msgspec."""
+    fields = []
+    for node in ast.walk(ast.parse((folder / "table.py").read_text())):
+        if isinstance(node, ast.AnnAssign) and (found := FIELD.match(ast.unparse(node))):
+            fields.append((found["column"] or found["name"], found["type"]))
+
+    def repeated(line: re.Match[str]) -> str:
+        return "".join(line[0].replace("FIELD_NAME", name).replace("FIELD_TYPE", c_type) for name, c_type in fields)
+
+    text = re.sub(r".*FIELD_NAME.*\n", repeated, (folder / "result_template.pxd").read_text())
+    target = folder / "result.pxd"
+    if not target.exists() or target.read_text() != text:  # or most modules would be compiled again
+        target.write_text(text)
+
+
+declare_result(Path("cext/events"))
 extensions = [
     Extension(
         ".".join(source.with_suffix("").parts),

@@ -24,6 +24,7 @@ from tracio._core.events.event_id import EventIds
 from tracio._core.identity.verdicts import read_verdict
 from tracio.control.registry import Registry
 from tracio.control.settings import Settings
+from tracio.events.query.stored import Stored
 
 PEAK_CONNECTIONS = 64
 PACED_CONNECTIONS, PACED_PAUSE_MS = 4, 10
@@ -55,10 +56,10 @@ class Backends:
             reads.lrange(key, 0, -1)
         lines = []
         for key, verdicts in zip(keys, reads.execute(), strict=True):
-            for _, fields in (read_verdict(self._ids, verdict) for verdict in verdicts):
-                if fields["timestamp"] < since_ms:
+            for row, _ in (read_verdict(Stored, self._ids, key[-20:].decode(), verdict) for verdict in verdicts):
+                if row.timestamp < since_ms:
                     break
-                event_id = self._ids.format(key[-20:].decode(), fields["timestamp"], fields["suffix"])
+                event_id = self._ids.format(*row.key)
                 lines.append(f"{event_id} account-{next(self._accounts)}\n")
         self._path.write_text("".join(lines))
         self._rig.settle()

@@ -16,7 +16,7 @@ from tests.harness.processes import Service, cpu_seconds, free_port, is_listenin
 from tests.harness.server import TRACIO, Tracio
 from tests.harness.stores import ClickHouse, query_embedded
 from tracio._core.base.meters import STAGES
-from tracio._core.events.result import MATCHES
+from tracio._core.events.table import MATCHES
 from tracio.addresses.intake import from_files, take_in
 from tracio.addresses.kinds import KINDS
 from tracio.control.registry import Registry

@@ -1,2 +1,1 @@
-MATCHES: tuple[str, ...]
 RELATION_REASONS: tuple[str, ...]

@@ -1,9 +1,8 @@
-"""The result record. result.pxd lists its fields, all of which start as zero or empty."""
+"""The result record. Its fields, most of which table.py lists, start as zero or empty."""
 
 cimport cython
 
-MATCHES = ("new", "token", "hardware", "software")  # the names of Match, from 1
-RELATION_REASONS = ("twin", "same_machine", "copied_token", "candidate")  # and of a relation's Reason
+RELATION_REASONS = ("twin", "same_machine", "copied_token", "candidate")  # the names of a relation's Reason
 
 
 @cython.final

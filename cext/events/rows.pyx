@@ -31,7 +31,8 @@ cdef Shape shape_of(str sql_type) except *:
     found = TYPE.fullmatch(sql_type.removeprefix("Array(").removesuffix(")") if is_array else sql_type)
     if found is None:
         raise ValueError(f"a row cannot hold the type {sql_type[:100]!r}")
-    return Shape(1 if found["enum"] else int(found["bits"] or 0) // 8 or int(found["bytes"] or 0), is_array)
+    cdef int width = 1 if found["enum"] else int(found["bits"] or 0) // 8 or int(found["bytes"] or 0)
+    return Shape(width, is_array, found[0].startswith("Int"))
 
 
 cdef bytes take_item(Cursor* cursor, int width):

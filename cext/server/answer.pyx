@@ -15,7 +15,7 @@ from http import HTTPStatus
 
 from ..base.errors import unavailable
 from ..base.meters import STAGES
-from ..events.result import MATCHES
+from ..events.table import MATCHES
 from ..risk.table import Flag
 
 cdef unsigned TAMPERING = Flag.TAMPERING

@@ -24,6 +24,7 @@ from tracio._core.identity.verdicts import find_verdict, read_verdict
 from tracio._core.signals.normalize import normalize
 from tracio._core.signals.url import mask_url
 from tracio.base.errors import OperatorError
+from tracio.events.query.stored import Stored
 
 with atheris.instrument_imports(include=["tracio.events.ingest.batch", "tracio.identity.visits"]):
     from tracio.events.ingest import batch
@@ -137,8 +138,8 @@ def files(data: bytes) -> None:
     if event := EVENT_IDS.parse(data.decode("latin-1")):
         assert EVENT_IDS.format(*event).encode() == data
     with contextlib.suppress(ValueError):
-        fields = read_verdict(EVENT_IDS, data)[1]
-        assert find_verdict([data], fields["timestamp"], fields["suffix"]) == data
+        row, _ = read_verdict(Stored, EVENT_IDS, "v" * 20, data)
+        assert find_verdict([data], row.timestamp, row.suffix) == data
     with contextlib.suppress(OperatorError):
         list(read_visits(io.BytesIO(data)))
 

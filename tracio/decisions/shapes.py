@@ -6,6 +6,7 @@ import msgspec
 from msgspec import Meta
 
 from tracio._core.base.limits import MAX_LINKED_ID_BYTES
+from tracio._core.events.table import ForRules
 from tracio.events.shapes import Finding, Identification, Outcome, Reason, Risk, Shape
 
 MAX_ACTION_LENGTH = 256
@@ -41,10 +42,7 @@ class Counts(TypedDict):
     recent_accounts: CountsByWindow
 
 
-class BriefReasons(Shape):
-    match: str
-    joined: str
-    degraded: bool
+class BriefReasons(ForRules, kw_only=True):
     risk: list[Finding] | None = None
     linked_id_source: str | None = None
 

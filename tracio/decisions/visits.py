@@ -7,6 +7,7 @@ from ipaddress import ip_address, ip_network
 import msgspec
 
 from tracio._core.events.event_id import EventIds
+from tracio._core.events.table import for_rules
 from tracio._core.identity.profile import twins_known_until
 from tracio._core.identity.verdicts import find_verdict, read_verdict
 from tracio._core.redis.rounds import Round
@@ -33,10 +34,10 @@ class Visit(msgspec.Struct, frozen=True):
         return BriefEvent(
             event_id=event_id,
             timestamp=row.timestamp,
-            replayed=bool(row.replayed),
+            replayed=row.replayed,
             ip_address=row.ip_address,
             identification=identification_of(row),
-            tracio=BriefReasons(row.match, row.joined, bool(row.degraded), findings_of(row)),
+            tracio=BriefReasons(**for_rules(row), risk=findings_of(row)),
             **risk_fields(row),
         )
 
@@ -55,8 +56,7 @@ async def find_visit(site_keys: SiteKeys, ids: EventIds, key: Key, verdicts: lis
             verdict = find_verdict(verdicts, key.timestamp, key.suffix)
     if verdict is None:
         return _from_row(site_keys, ids, await load(), verdicts)
-    address, fields = read_verdict(ids, verdict)
-    return Visit(Stored(key.visitor_id, **fields), address)
+    return Visit(*read_verdict(Stored, ids, key.visitor_id, verdict))
 
 
 async def is_guess(site_keys: SiteKeys, row: Stored) -> bool:
@@ -72,7 +72,7 @@ def _from_row(site_keys: SiteKeys, ids: EventIds, row: Stored, verdicts: list[by
     if not site_keys.site.truncate_addresses:
         return Visit(row, row.ip_address)
     stored = ip_network((row.ip_address, 48 if ":" in row.ip_address else 24), strict=False)
-    for address, _ in (read_verdict(ids, verdict) for verdict in reversed(verdicts)):
+    for _, address in (read_verdict(Stored, ids, row.visitor_id, verdict) for verdict in reversed(verdicts)):
         if ip_address(address) in stored:
             return Visit(row, address)
     return Visit(row, row.ip_address, is_address_whole=False)

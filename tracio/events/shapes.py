@@ -5,6 +5,8 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta
 
+from tracio._core.events.table import ForRules
+
 
 class Shape(msgspec.Struct, omit_defaults=True, kw_only=True):
     pass
@@ -150,12 +152,9 @@ class Relation(Shape):
     reason: Annotated[str, Meta(description="twin, same_machine, copied_token or candidate")]
 
 
-class Reasons(Shape):
+class Reasons(ForRules, kw_only=True):
     """Why the event got its visitor ID and its score, and whose word its fields are. Fingerprint has none of it."""
 
-    match: str
-    joined: Annotated[str, Meta(description="the match by which this browser's token first joined the visitor")]
-    degraded: bool
     crowd: bool
     agreed: list[str]
     changed: list[str]

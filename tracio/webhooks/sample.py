@@ -26,7 +26,7 @@ def send_sample(webhook: Webhook) -> str:
 
 
 def _sample(is_decision: bool) -> bytes:
-    row = Stored(VISITOR_ID, now_ms(), 0, "new", 1.0, joined="new", ip_address="192.0.2.1")
+    row = Stored(VISITOR_ID, now_ms(), 0, "192.0.2.1", match="new", joined="new", degraded=False, confidence=1.0)
     row.claimed_tags = '{"tracio_test":true}'
     event = event_of(EventIds(os.urandom(32)), row)
     visitor = {"id": VISITOR_ID, "accounts": 0, "related_accounts": 0}

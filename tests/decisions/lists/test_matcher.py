@@ -202,7 +202,7 @@ def test_a_new_kind_takes_one_row_of_the_table(host, monkeypatch):
     group_of.cache_clear()
     host.lists.add_all(read_drafts("City\nparis\n", Defaults("block"), print))
     assert host.matches() == []
-    event = Stored("v" * 20, timestamp=1, suffix=1, city_name="Paris")
+    event = Stored("v" * 20, 1, 1, match="new", joined="new", degraded=False, city_name="Paris")
     (reason,) = rule_on({}, host.matches(**values_of(Subject(event, "::1", None))), False, RuleSet()).reasons
     assert (reason.code, "holds this town" in reason.message) == ("blocked_city", True)
     group_of.cache_clear()

@@ -2,6 +2,8 @@
 
 from contextlib import suppress
 
+from msgspec.structs import replace
+
 from tracio._core.events.event_id import EventIds
 from tracio._core.identity.verdicts import read_verdict
 from tracio.decisions.policy import inputs_of
@@ -17,17 +19,17 @@ def full_verdict():
     ids = EventIds(bytes(32))
     for size in range(10_000):
         with suppress(ValueError):
-            return read_verdict(ids, b"\1" * size)[1]
+            return read_verdict(Stored, ids, "v" * 20, b"\1" * size)[0]
     raise AssertionError("no length makes a verdict")
 
 
 def test_a_verdict_with_everything_measured_fills_every_field_and_no_other():
-    fields = full_verdict() | {"measured": 2**32 - 1, "flags": 0}
+    row = replace(full_verdict(), measured=2**32 - 1, flags=0)
     windows = dict.fromkeys(("five_minutes", "one_hour", "one_day"), 1)
     counts = [{"decisions": windows, "recent_accounts": windows}] * 3
     given = {}
     for address in ("192.0.2.1", "2001:db8::1"):
-        event = Visit(Stored("v" * 20, **fields | {"ip_address": address}), address).brief("id")
+        event = Visit(replace(row, ip_address=address), address).brief("id")
         inputs = inputs_of(Question("ann", "login"), event, VisitorFacts("v" * 20, 1, 1), AccountFacts(True, 1), counts)
         given |= {name: type(value) for name, value in flattened(inputs)}
     assert given == {name: shape if isinstance(shape, type) else type(shape) for name, shape in flattened(INPUTS)}

@@ -5,10 +5,12 @@ from functools import cache
 
 from cel_expr_python import cel
 
+from tracio._core.events.table import InVerdict
 from tracio.decisions.rules.condition import Condition, InvalidCondition, require_boolean
 from tracio.decisions.rules.fields import Shape, fields_of, flattened, require_fields
 from tracio.decisions.rules.tree import rewritten
 from tracio.decisions.shapes import AccountFacts, BriefEvent, Counts, VisitorFacts
+from tracio.events.shapes import Geolocation
 
 # The checker refuses these, which run well: null, and a fraction beside a whole number. The first follows another.
 _NUMBER = "(u?int|double)"
@@ -17,7 +19,12 @@ _RUNS_WELL = re.compile(
 )
 
 _FILLED_AFTER_RULES = {"linked_id", "linked_id_source"}
-_ONLY_IN_CLICKHOUSE = {"asn_name", "country_name", "city_name", "timezone", "latitude", "longitude", "accuracy_radius"}
+_PLACE_COLUMNS = {"timezone": "place_timezone", "accuracy_radius": "accuracy_km"}  # where the names differ
+_ONLY_IN_CLICKHOUSE = {
+    name
+    for name in ("asn_name", *Geolocation.__struct_fields__)
+    if _PLACE_COLUMNS.get(name, name) not in InVerdict.__struct_fields__
+}
 
 INPUTS: dict[str, Shape] = {
     "action": str,

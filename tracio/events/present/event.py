@@ -3,6 +3,7 @@
 import msgspec
 
 from tracio._core.events.event_id import EventIds
+from tracio._core.events.table import for_rules
 from tracio.events.present.browser import browser_details
 from tracio.events.present.risk import findings_of, risk_fields
 from tracio.events.query.reasons import probe_answers, signal_names, term_weights
@@ -30,7 +31,7 @@ def event_of(ids: EventIds, row: Stored, counts: Counts | None = None) -> Event:
     return Event(
         event_id=ids.format(*row.key),
         timestamp=row.timestamp,
-        replayed=bool(row.replayed),
+        replayed=row.replayed,
         identification=identification_of(row),
         tags=msgspec.Raw(row.tags.translate(_ONE_LINE) or "{}"),
         ip_address=row.ip_address,
@@ -74,13 +75,11 @@ def _reasons(row: Stored) -> Reasons:
         return msgspec.json.decode(row.updates[field], type=Decision) if field in row.updates else None
 
     return Reasons(
-        match=row.match,
-        joined=row.joined,
-        degraded=bool(row.degraded),
-        crowd=bool(row.crowd),
+        **for_rules(row),
+        crowd=row.crowd,
         agreed=signal_names(row.agreed),
         changed=signal_names(row.changed),
-        weights=term_weights(bytes.fromhex(row.reasons_hex)),
+        weights=term_weights(row.reasons),
         signals={name: value for name in _STORED_SIGNALS if (value := getattr(row, name))},
         related=[Relation(*each.split(":", 1)) for each in row.related] if row.measured else None,  # 0.1.0 found none
         probes=probe_answers(row.probe_numbers, row.probe_values) or None,

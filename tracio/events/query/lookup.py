@@ -9,7 +9,7 @@ import msgspec
 from tracio.events.query.erased import unnamed_updates
 from tracio.events.query.filters import packed_address
 from tracio.events.query.scope import LOOKUP, SiteEvents
-from tracio.events.query.stored import Key, Stored, key_of
+from tracio.events.query.stored import COLUMNS, Key, Stored, key_of
 from tracio.events.query.together import together
 
 _by_version = itemgetter("version", "value")
@@ -26,7 +26,7 @@ def read_events(events: SiteEvents, keys: Sequence[Key], unwritten: Iterable[Sto
     }
     if written := [key for key in keys if key not in found]:
         rows, updates = together(lambda: _rows_near(events, written, "events"), lambda: updates_of(events, keys))
-        found |= {event.key: event for event in msgspec.convert(rows, list[Stored])}
+        found |= {event.key: event for event in msgspec.convert(rows, list[Stored], strict=False)}
     else:
         updates = updates_of(events, keys)
     for update in updates:
@@ -54,4 +54,4 @@ def is_indexed(events: SiteEvents, event: Stored) -> bool:
 def _rows_near(events: SiteEvents, keys: Collection[Key], template: str) -> list[dict[str, Any]]:
     """Two plain lists use the primary key. They may let in a few rows that were not asked for."""
     visitor_ids, timestamps = {key.visitor_id for key in keys}, {key.timestamp for key in keys}
-    return events.query(template, LOOKUP, visitor_ids=visitor_ids, timestamps=timestamps)
+    return events.query(template, LOOKUP, visitor_ids=visitor_ids, timestamps=timestamps, columns=COLUMNS)

@@ -7,6 +7,10 @@ import msgspec
 
 from tracio._core.events.row import ROW_FORMAT
 from tracio._core.events.rows import RowFormat
+from tracio._core.events.table import Row, columns_of
+
+COLUMNS = columns_of(Row)
+_BINARY = {column.name for column in COLUMNS if column.item_type is bytes}
 
 
 class Key(NamedTuple):
@@ -31,68 +35,16 @@ class Trace(msgspec.Struct, frozen=True):
         return Key(self.visitor_id, self.timestamp, self.suffix)
 
 
-class Stored(msgspec.Struct):
+class Stored(Row):
     """A row of `events`, and what backends have set on it since."""
 
-    visitor_id: str
-    timestamp: int
-    suffix: int
-    match: str = ""
-    confidence: float = 0.0
-    first_seen_at: int = 0
-    last_seen_at: int = 0
-    joined: str = ""
-    degraded: int = 0
-    replayed: int = 0
-    crowd: int = 0
-    agreed: int = 0
-    changed: int = 0
-    candidate_id: str = ""
-    candidate_confidence: float = 0.0
-    reasons_hex: str = ""
-    screen_width: int = 0
-    screen_height: int = 0
-    ip_address: str = ""
-    claimed_linked_id: str = msgspec.field(default="", name="linked_id")
-    claimed_tags: str = msgspec.field(default="", name="tags")
-    url: str = ""
-    user_agent: str = ""
-    os_version: str = ""
-    model: str = ""
-    gpu_renderer: str = ""
-    timezone: str = ""
-    probe_numbers: list[int] = []
-    probe_values: list[int] = []
-    measured: int = 0
-    flags: int = 0
-    suspect_score: int = 0
-    findings: list[int] = []
-    finding_points: list[int] = []
-    country_code: str = ""
-    country_name: str = ""
-    city_name: str = ""
-    place_timezone: str = ""
-    latitude: float = 0.0
-    longitude: float = 0.0
-    accuracy_km: int = 0
-    asn: int = 0
-    asn_name: str = ""
-    bot_name: str = ""
-    bot_provider: str = ""
-    bot_category: str = ""
-    bot_identity: str = ""
-    lineage: int = 0
-    related: list[str] = []  # each an ID, a colon and the reason
-    updates: dict[str, str] = {}
+    updates: dict[str, str] = msgspec.field(default_factory=dict)
     version: int = 0
 
     @classmethod
     def from_row(cls, row: bytes, row_format: RowFormat = ROW_FORMAT) -> Self:
         """One that is still packed, as in the spool."""
-        values = row_format.unpack(row)
-        values["reasons_hex"] = values.pop("reasons").hex()
-        values["related"] = [each.decode() for each in values.get("related", ())]
-        return msgspec.convert(with_text(values), cls)
+        return msgspec.convert(with_text(row_format.unpack(row)), cls, strict=False)
 
     @property
     def key(self) -> Key:
@@ -122,4 +74,10 @@ def key_of(row: dict[str, Any]) -> Key:
 
 def with_text(values: dict[str, Any]) -> dict[str, Any]:
     """An unpacked row, with its strings as a query gives them."""
-    return {name: each.decode(errors="replace") if isinstance(each, bytes) else each for name, each in values.items()}
+    return {name: each if name in _BINARY else _as_text(each) for name, each in values.items()}
+
+
+def _as_text(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(_as_text, value))
+    return value.decode(errors="replace") if isinstance(value, bytes) else value

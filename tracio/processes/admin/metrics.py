@@ -14,7 +14,7 @@ from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
 from tracio._core.base.meters import BOUNDS_S, STAGES
-from tracio._core.events.result import MATCHES
+from tracio._core.events.table import MATCHES
 from tracio._core.risk.table import POSITIONS
 from tracio.base.shared_memory import SharedMemory
 from tracio.control.document import Site

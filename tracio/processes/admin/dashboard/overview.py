@@ -7,7 +7,7 @@ from typing import Any
 from starlette.requests import Request
 from starlette.responses import Response
 
-from tracio._core.events.result import MATCHES
+from tracio._core.events.table import MATCHES
 from tracio.events.query import reports
 from tracio.events.query.risk_counts import risk_counts
 from tracio.events.query.scope import SiteEvents
