@@ -1,13 +1,11 @@
 """Checks a new file whole, and only then puts it in the old one's place."""
 
-import gzip
 import io
 import os
-import zlib
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -19,7 +17,8 @@ from tracio.addresses.lists import Entries
 from tracio.addresses.store import Label
 from tracio.base.clock import now_ms
 from tracio.base.errors import OperatorError
-from tracio.base.user_files import decoded, with_plain_line_ends
+from tracio.base.files import open_private
+from tracio.base.user_files import GZIP_ERRORS, decoded, unzipped, with_plain_line_ends
 
 MAX_BYTES = {"mmdb": 2 << 30, "ranges": 128 << 20, "keys": 1 << 20}  # of one input, once it is unpacked
 _MMDB_MARK = b"\xab\xcd\xefMaxMind.com"
@@ -76,19 +75,15 @@ def take_in(
     return label
 
 
-def _created(path: Path) -> IO[bytes]:
-    return open(path, "wb", opener=lambda name, flags: os.open(name, flags, 0o600))
-
-
 def _unpack(stream: "io.BufferedReader[Any]", target: Path, limit: int) -> None:
-    source = gzip.GzipFile(fileobj=stream) if stream.peek(2)[:2] == b"\x1f\x8b" else stream
-    with _created(target) as file:
+    source = unzipped(stream)
+    with open_private(target) as file:
         try:
             while chunk := source.read(store.CHUNK_BYTES):
                 if file.tell() + len(chunk) > limit:
                     raise ValueError(f"it is over the limit of {limit >> 20:,} MB")
                 file.write(chunk)
-        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+        except GZIP_ERRORS as error:
             raise ValueError(f"the gzip file is cut short or damaged: {error}") from None
 
 
@@ -115,7 +110,7 @@ def _compiled(path: Path, kind: DataKind, label: Label) -> Label:
     try:
         mmdb = Mmdb(path)
         path.unlink()  # the library has mapped it
-        with _created(path) as file:
+        with open_private(path) as file:
             mmdb.compile(file)
     except ValueError as error:
         raise ValueError(f"the MMDB file is damaged: {error}") from None

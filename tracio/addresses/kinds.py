@@ -1,9 +1,9 @@
 """The kinds of address data, and where `tracio ipdata update` finds each."""
 
-from difflib import get_close_matches
 from typing import Literal, NamedTuple
 
 from tracio.base.errors import OperatorError
+from tracio.base.user_files import suggestion
 
 _DB_IP = "https://download.db-ip.com/free/dbip-%s-lite-{month}.mmdb.gz"
 _X4B = "https://raw.githubusercontent.com/X4BNet/lists_vpn/main/output/%s/ipv%d.txt"
@@ -52,5 +52,5 @@ def kind_named(typed: str) -> DataKind:
     name = typed.strip().lower().replace("_", "-")
     if kind := KINDS.get(_SPELLINGS.get(name, name)):
         return kind
-    hint = "".join(f"; did you mean {close}?" for close in get_close_matches(name, KINDS, 1))
+    hint = suggestion(name, KINDS)
     raise OperatorError(f"{typed!r} is no kind of address data. The kinds are {', '.join(KINDS)}{hint}")

@@ -12,7 +12,7 @@ from typing import Any
 import msgspec
 
 from tracio._core.risk.ranges import compile_ranges
-from tracio.identity.visits import label
+from tracio.base.user_files import plain_spelling
 
 MAX_ENTRIES = 5_000_000
 MAX_TITLE_LINES = 5
@@ -111,7 +111,7 @@ class _Remarks:
 def _in_lines(text: str, remarks: _Remarks) -> Iterator[tuple[str, str]]:
     titles_left = MAX_TITLE_LINES
     for number, raw in enumerate(text.split("\n"), 1):
-        line, place = label(raw.partition("#")[0]), f"line {number}"
+        line, place = plain_spelling(raw.partition("#")[0]), f"line {number}"
         if detail := _TOR_DETAIL.match(line):
             line = line[detail.end() :]
         line = _INNER_SPACE.sub(r"\1\2\3", line)

@@ -21,7 +21,7 @@ from tracio.addresses.signatures import SignedAgents
 from tracio.addresses.zones import load_zones
 from tracio.base.errors import OperatorError
 from tracio.base.files import version_of
-from tracio.base.logs import Throttle
+from tracio.base.logs import ThrottledLog
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +42,7 @@ class Loader:
         self._paths = {kind: store.path_of(directory, kind) for kind in KINDS.values()}
         self._versions: dict[DataKind, tuple[int, int] | None] = dict.fromkeys(self._paths)
         self._loaded: dict[DataKind, _Loaded] = {}
-        self._complaints = Throttle()
+        self._throttled_log = ThrottledLog(log)
 
     async def follow(self) -> None:
         while True:
@@ -56,8 +56,9 @@ class Loader:
                     await self._renew(kind, version)
                     self._versions[kind] = version
             except (OSError, MemoryError) as error:
-                if self._complaints.is_due():
-                    log.error(f"cannot read the {kind.name} data, and will try again", extra={"reason": repr(error)})
+                self._throttled_log.error(
+                    f"cannot read the {kind.name} data, and will try again", extra={"reason": repr(error)}
+                )
 
     async def _renew(self, kind: DataKind, version: tuple[int, int] | None) -> None:
         """In a thread, since checking a large file takes a good part of a second."""

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from tracio.base.clock import HOUR_MS, now_ms
 from tracio.base.files import write_atomically
-from tracio.base.logs import Throttle
+from tracio.base.logs import ThrottledLog
 from tracio.base.shared_memory import SharedMemory
 
 log = logging.getLogger(__name__)
@@ -52,12 +52,12 @@ class AddressWatch:
         self._shared = shared
         self._note = directory / NOTE
         self._note.unlink(missing_ok=True)
-        self._complaints = Throttle(3600)
+        self._throttled_log = ThrottledLog(log, 3600)
 
     def look(self) -> None:
         found = shared_address(self._shared)
-        if found and self._complaints.is_due():
-            log.warning(f"most visits have one address; {REMEDY}", extra=found._asdict())
+        if found:
+            self._throttled_log.warning(f"most visits have one address; {REMEDY}", extra=found._asdict())
         with contextlib.suppress(OSError):  # on a full disk the log must do
             if not found:
                 self._note.unlink(missing_ok=True)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from tracio.base.errors import OperatorError
 from tracio.base.files import try_lock
+from tracio.base.procfs import stat_of
 
 ORPHAN_WAIT_S = 20.0
 
@@ -41,6 +42,6 @@ def running_server(directory: Path) -> int | None:
 
 def _is_running(pid: str) -> bool:
     try:
-        return Path(f"/proc/{int(pid)}/stat").read_text().rpartition(") ")[2][0] != "Z"
+        return stat_of(int(pid)).state != "Z"
     except (OSError, ValueError):
         return False

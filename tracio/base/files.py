@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO, Literal
 
 from tracio.base.errors import OperatorError
 
@@ -29,17 +30,29 @@ def write_atomically(path: Path, data: bytes, *, durable: bool = True) -> None:
         raise
 
 
+def open_private(path: Path, mode: Literal["wb", "xb"] = "wb") -> BinaryIO:
+    """A new file gets the mode 0600."""
+    return open(path, mode, opener=lambda name, flags: os.open(name, flags, 0o600))
+
+
+@contextmanager
+def opened_descriptor(path: Path, flags: int = os.O_RDONLY) -> Iterator[int]:
+    descriptor = os.open(path, flags, 0o600)
+    try:
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
 @contextmanager
 def locked(path: Path, timeout_s: float = 60.0) -> Iterator[None]:
-    descriptor, deadline = os.open(path, os.O_RDWR | os.O_CREAT, 0o600), time.monotonic() + timeout_s
-    try:
+    deadline = time.monotonic() + timeout_s
+    with opened_descriptor(path, os.O_RDWR | os.O_CREAT) as descriptor:
         while not try_lock(descriptor):
             if time.monotonic() > deadline:
                 raise OperatorError(f"another process has held {path} for {timeout_s:.0f} seconds; end or resume it")
             time.sleep(LOCK_POLL_S)
         yield
-    finally:
-        os.close(descriptor)
 
 
 def try_lock(descriptor: int) -> bool:

@@ -4,6 +4,7 @@ import json
 import logging
 import time
 from datetime import UTC, datetime
+from typing import Any
 
 _BUILT_IN = {*vars(logging.makeLogRecord({})), "message", "color_message"}
 
@@ -37,7 +38,7 @@ def configure(process: str, level: str) -> None:
 
 
 class Throttle:
-    """Lets a lasting fault be logged now and then, not on every attempt."""
+    """Is due at most once in each interval."""
 
     def __init__(self, interval_s: float = 30.0) -> None:
         self._interval_s = interval_s
@@ -48,3 +49,15 @@ class Throttle:
             return False
         self._next = time.monotonic() + self._interval_s
         return True
+
+
+class ThrottledLog(logging.LoggerAdapter[logging.Logger]):
+    """Logs a lasting fault now and then, not on every attempt."""
+
+    def __init__(self, logger: logging.Logger, interval_s: float = 30.0) -> None:
+        super().__init__(logger)
+        self._throttle = Throttle(interval_s)
+
+    def log(self, level: int, msg: object, *args: object, **kwargs: Any) -> None:
+        if self._throttle.is_due():
+            self.logger.log(level, msg, *args, **kwargs)

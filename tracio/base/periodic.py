@@ -1,7 +1,9 @@
-"""Work that a thread repeats."""
+"""Work that is repeated, and the rests between its rounds."""
 
+import asyncio
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 
 
 class Periodic(threading.Thread):
@@ -41,3 +43,11 @@ class Periodic(threading.Thread):
                 rest_s = self._work()
         if self._has_last_round:
             self._work()
+
+
+async def rest(seconds: float, wake: asyncio.Event) -> None:
+    """The same rest for a task: it ends early if `wake` is set, and clears that."""
+    with suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await wake.wait()
+    wake.clear()

@@ -5,7 +5,6 @@ A command locks the directory itself while it has one, and the kernel ends that 
 
 import fcntl
 import logging
-import os
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -14,7 +13,7 @@ from pathlib import Path
 from typing import Literal, get_args
 
 from tracio.base.errors import OperatorError
-from tracio.base.files import try_lock
+from tracio.base.files import opened_descriptor, try_lock
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +24,7 @@ PARTIAL_LINK, PARTIAL_SUFFIX = ".partial", ".tracio-partial"  # leads to an unfi
 
 @contextmanager
 def temp_folder(directory: Path, purpose: Purpose) -> Iterator[Path]:
-    with _opened(directory) as descriptor:
+    with opened_descriptor(directory) as descriptor:
         fcntl.flock(descriptor, fcntl.LOCK_SH)
         folder = Path(tempfile.mkdtemp(dir=directory, prefix=f".{purpose}-"))
         try:
@@ -36,7 +35,7 @@ def temp_folder(directory: Path, purpose: Purpose) -> Iterator[Path]:
 
 def leftovers(directory: Path) -> list[Path]:
     """The temporary folders of commands that have ended."""
-    with _opened(directory) as descriptor:
+    with opened_descriptor(directory) as descriptor:
         return _folders(directory) if try_lock(descriptor) else []
 
 
@@ -44,7 +43,7 @@ def clear_leftovers(directory: Path) -> None:
     """Refuses while a restore runs, so whoever goes on finds the directory whole or empty."""
     if not _folders(directory):
         return
-    with _opened(directory) as descriptor:
+    with opened_descriptor(directory) as descriptor:
         is_idle = try_lock(descriptor)
         for folder in _folders(directory):
             if not is_idle:
@@ -83,12 +82,3 @@ def _remove(folder: Path) -> None:
         link.readlink().unlink(missing_ok=True)
     if folder.exists():
         shutil.rmtree(folder)
-
-
-@contextmanager
-def _opened(directory: Path) -> Iterator[int]:
-    descriptor = os.open(directory, os.O_RDONLY | os.O_DIRECTORY)
-    try:
-        yield descriptor
-    finally:
-        os.close(descriptor)

@@ -1,16 +1,19 @@
 """The one reader of what people write: a file's text, TOML, dates and settings."""
 
+import gzip
+import io
 import logging
 import re
 import sys
 import tomllib
 import unicodedata
-from collections.abc import Collection
+import zlib
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from msgspec import inspect
 
@@ -25,6 +28,9 @@ _REMEDY = "save it as UTF-8, which spreadsheets call CSV UTF-8"
 _FENCED = re.compile(r"```\w*([\r\n].*[\r\n])```\s*", re.DOTALL)  # as copied from Markdown
 _SYNONYMS = {"warn": "warning"}
 _LOOKALIKE = re.compile("[\xa0\u2000-\u200f\u2013\u2014\u2018-\u201e\u202f\u3000\ufeff]")
+_INVISIBLE = re.compile("[\0\x1a\u200b\u200e\u200f\u2060\ufeff]")
+
+GZIP_ERRORS = (EOFError, gzip.BadGzipFile, zlib.error)
 
 
 def tidy(values: dict[str, Any], struct: type) -> dict[str, Any]:
@@ -53,8 +59,7 @@ def by_name(document: dict[str, Any], names: Collection[str], path: Path) -> dic
     for key, value in document.items():
         name = key.lower().replace("-", "_")
         if name not in names:
-            hint = "".join(f"; did you mean `{close}`?" for close in get_close_matches(name, names, 1))
-            raise OperatorError(f"bad setting: {path} has the unknown field `{key}`{hint}")
+            raise OperatorError(f"bad setting: {path} has the unknown field `{key}`{suggestion(name, names, '`')}")
         if name in values:
             raise OperatorError(f"bad setting: {name} is set twice in {path}")
         values[name] = value
@@ -71,6 +76,12 @@ def read_text(path: str, max_bytes: int) -> str:
     if len(data) > max_bytes:
         raise OperatorError(f"{path} is over the limit of {max_bytes:,} bytes")
     return decoded(data, path)
+
+
+def unzipped(raw: IO[bytes]) -> "io.BufferedReader[Any]":
+    """Plain or gzipped. Reading it may raise GZIP_ERRORS."""
+    stream: io.BufferedReader[Any] = raw if isinstance(raw, io.BufferedReader) else io.BufferedReader(raw)
+    return io.BufferedReader(gzip.GzipFile(fileobj=stream)) if stream.peek(2)[:2] == b"\x1f\x8b" else stream
 
 
 def decoded(data: bytes, name: str, *, is_strict: bool = True) -> str:
@@ -104,6 +115,16 @@ def _encoding_of(data: bytes) -> str:
 
 def with_plain_line_ends(text: str) -> str:
     return re.sub("\r\n?", "\n", text)
+
+
+def plain_spelling(text: str) -> str:
+    """One spelling for names that look the same."""
+    return " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).split())
+
+
+def suggestion(typed: str, names: Iterable[str], quote: str = "") -> str:
+    """To end a message about an unknown name; empty if none is close."""
+    return "".join(f"; did you mean {quote}{close}{quote}?" for close in get_close_matches(typed, names, 1))
 
 
 def read_toml(name: Path | str, text: str) -> dict[str, Any]:

@@ -1,7 +1,6 @@
 """`tracio demo`."""
 
 import argparse
-from importlib.resources import files
 
 from tracio.base.errors import OperatorError
 from tracio.cli.options import SHARED_STATE, Commands, add_command, add_group, registry_of
@@ -22,7 +21,7 @@ def seed(arguments: argparse.Namespace) -> None:
     from tracio.base.directory_lock import running_server
     from tracio.control import sites
     from tracio.control.document import ApiKey, Control, Site
-    from tracio.decisions.rules.stored import store
+    from tracio.decisions.rules.stored import starter_text, store
     from tracio.demo.seed import FIRST_OF_RING, Shop, before_rules, under_rules
     from tracio.processes.admin.dashboard.sessions import ticket_for
     from tracio.processes.supervisor.ports import local_url
@@ -46,8 +45,7 @@ def seed(arguments: argparse.Namespace) -> None:
             for visit in before_rules():
                 shop.receive(visit)
             if not site.rules:
-                starter = (files("tracio.decisions.rules") / "starter.toml").read_text()
-                registry.edit(lambda control: store(control, site.name, starter))
+                registry.edit(lambda control: store(control, site.name, starter_text()))
             for visit in under_rules():
                 shop.receive(visit)
     except (OSError, ApiError) as error:

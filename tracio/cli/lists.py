@@ -3,11 +3,12 @@
 import argparse
 import time
 from collections.abc import Iterator
-from datetime import UTC, datetime
+from itertools import chain
 from typing import TYPE_CHECKING
 
 import msgspec
 
+from tracio.base.clock import utc_text
 from tracio.base.errors import OperatorError
 from tracio.base.user_files import read_text
 from tracio.cli.options import Commands, Run, add_command, add_group, notify, registry_of
@@ -18,7 +19,6 @@ from tracio.decisions.lists.kinds import KINDS
 if TYPE_CHECKING:
     from tracio.decisions.lists.store import SiteLists
 
-PAGE = 5_000
 SERVER_FOLLOWS_S = 0.15  # until this host's server has read the journal
 
 
@@ -84,8 +84,8 @@ def show(arguments: argparse.Namespace) -> None:
         return
     entry = None
     for entry in entries:
-        until = f"until {_time(entry.expires_at)}" if entry.expires_at else "no expiry"
-        added = f"added {_time(entry.created_at)} by {entry.author}"
+        until = f"until {utc_text(entry.expires_at)}" if entry.expires_at else "no expiry"
+        added = f"added {utc_text(entry.created_at)} by {entry.author}"
         print(_printable(f"{entry.list}  {entry.kind:<7}  {entry.value:<20}  {until}  {added}  {entry.note}".rstrip()))
     if entry is None:
         notify("there are no such entries")
@@ -135,18 +135,11 @@ def _lists_of(arguments: argparse.Namespace, *, read_only: bool = False) -> "Sit
 
 
 def _entries(lists: "SiteLists", arguments: argparse.Namespace, value: str | None = None) -> Iterator[ListEntry]:
-    after = ""
-    while page := lists.find(arguments.list, arguments.kind, value, after=after, limit=PAGE):
-        yield from page
-        after = page[-1].id
+    return chain.from_iterable(lists.pages(arguments.list, arguments.kind, value))
 
 
 def _counted(count: int) -> str:
     return "1 entry" if count == 1 else f"{count:,} entries"
-
-
-def _time(ms: int) -> str:
-    return f"{datetime.fromtimestamp(ms // 1000, UTC):%Y-%m-%d %H:%M} UTC"
 
 
 def _printable(text: str) -> str:

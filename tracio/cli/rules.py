@@ -1,7 +1,6 @@
 """`tracio rules`."""
 
 import argparse
-from importlib.resources import files
 from typing import TYPE_CHECKING
 
 from tracio.cli.options import Commands, add_command, add_group, notify, registry_of
@@ -88,4 +87,6 @@ def clear(arguments: argparse.Namespace) -> None:
 
 def starter(_: argparse.Namespace) -> None:
     """Print commented rules against trial abuse, account takeover and bots."""
-    print((files("tracio.decisions.rules") / "starter.toml").read_text(), end="")
+    from tracio.decisions.rules.stored import starter_text
+
+    print(starter_text(), end="")

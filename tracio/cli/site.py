@@ -5,10 +5,9 @@ import base64
 import json
 import sys
 from collections.abc import Callable
-from datetime import UTC, datetime
 from typing import Any
 
-from tracio.base.clock import now_ms
+from tracio.base.clock import now_ms, utc_text
 from tracio.base.errors import OperatorError
 from tracio.cli import apply
 from tracio.cli.options import Commands, Run, add_command, add_group, registry_of
@@ -169,7 +168,7 @@ def seal_key(arguments: argparse.Namespace) -> None:
         return
     print(f"The seal key of {arguments.name}, shown only now: {key}")
     if new.starts_at > now_ms():
-        print(f"The old key seals until {_time(new.starts_at)}. Give your backends both before then.")
+        print(f"The old key seals until {utc_text(new.starts_at)}. Give your backends both before then.")
 
 
 def remove(arguments: argparse.Namespace) -> None:
@@ -235,7 +234,7 @@ def _as_text(site: Site) -> str:
         ("addresses", "truncated" if site.truncate_addresses else "whole"),
         ("URLs", "whole" if site.keep_urls else "masked"),
         ("cookie domain", site.cookie_domain or "none"),
-        *(("seal key", f"from {_time(key.starts_at)}") for key in seal_keys_of(site)),
+        *(("seal key", f"from {utc_text(key.starts_at)}") for key in seal_keys_of(site)),
         *((f"key {key.id}", _about(key)) for key in site.api_keys if key.is_live),
         *((role, person) for person, role in site.people.items()),
     ]
@@ -246,8 +245,4 @@ def _about(key: ApiKey) -> str:
     rights = "read-only" if key.read_only else "read and write"
     if key.expires_at is None:
         return rights
-    return f"{rights}, until {_time(key.expires_at)}"
-
-
-def _time(at: int) -> str:
-    return f"{datetime.fromtimestamp(at / 1000, UTC):%Y-%m-%d %H:%M} UTC"
+    return f"{rights}, until {utc_text(key.expires_at)}"

@@ -23,7 +23,7 @@ from redis.retry import Retry
 from tracio._core.base.limits import REDIS_FULL_PERCENT
 from tracio.base.errors import OperatorError
 from tracio.base.files import write_atomically
-from tracio.base.logs import Throttle
+from tracio.base.logs import ThrottledLog
 from tracio.control.document import PRIVATE_URL
 
 log = logging.getLogger(__name__)
@@ -38,7 +38,7 @@ _SETTINGS_IN_INFO: dict[str, tuple[str, Callable[[str], object]]] = {
     "maxmemory_policy": ("maxmemory-policy", str),
     "aof_enabled": ("appendonly", "yes".__eq__),
 }
-_complaints = Throttle()
+_throttled_log = ThrottledLog(log)
 FAILURES = (redis.RedisError, RedisClusterException, OSError)
 
 # redis-py types each command for its blocking and asyncio clients at once, which helps neither.
@@ -84,8 +84,7 @@ def remember_members(directory: Path, cluster: Client) -> None:
         if members and members != read_members(directory):
             write_atomically(directory / MEMBERS_FILE, "\n".join(members).encode())
     except OSError as error:
-        if _complaints.is_due():
-            log.warning("cannot record the cluster's members", extra={"reason": str(error)})
+        _throttled_log.warning("cannot record the cluster's members", extra={"reason": str(error)})
 
 
 def _members_of(cluster: Client) -> set[str]:

@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 from tracio._core.risk.table import MAX_POINTS, POSITIONS
 from tracio.base.clock import HOUR_MS, now_ms
 from tracio.base.errors import OperatorError
+from tracio.base.user_files import suggestion
 from tracio.control.document import ApiKey, Control, Site, random_id
 
 DEMO_SITE = "tracio-demo"
@@ -144,7 +145,7 @@ def read_points(typed: Iterable[str]) -> dict[str, int | None]:
     for each in (part for text in typed for part in text.split(",")):
         code, _, number = (part.strip() for part in each.lower().partition("="))
         if code not in POSITIONS:
-            hint = "".join(f"; did you mean {close}?" for close in get_close_matches(code, POSITIONS, 1))
+            hint = suggestion(code, POSITIONS)
             raise OperatorError(f"no finding has the code {code!r}{hint or '; docs/risk.md lists them'}")
         if number != "default" and not (re.fullmatch("[0-9]{1,4}", number) and int(number) <= MAX_POINTS):
             raise OperatorError(f"give {code}=N, with 0 to {MAX_POINTS} points, or {code}=default")

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import msgspec
 from cryptography.exceptions import InvalidTag
-from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from cryptography.hazmat.primitives.kdf.scrypt import Scrypt
 
+from tracio.base.cipher import NONCE_BYTES, Cipher
 from tracio.base.disk import Disk
 from tracio.base.errors import OperatorError
 from tracio.base.files import locked, version_of, write_atomically
@@ -57,13 +57,13 @@ def is_outdated(sealed: bytes) -> bool:
 
 
 @lru_cache(maxsize=4)
-def _cipher(secret: bytes) -> AESGCM:
+def _cipher(secret: bytes) -> Cipher:
     """Stretched, since an operator may have typed the secret."""
-    return AESGCM(Scrypt(b"tracio control document", 32, 2**13, 8, 1).derive(secret))
+    return Cipher(Scrypt(b"tracio control document", 32, 2**13, 8, 1).derive(secret))
 
 
 class Vault:
-    """Founds a deployment only where there has been none. One that is `read_only` keeps its changes in memory."""
+    """Creates a deployment only where there has been none. One that is `read_only` keeps its changes in memory."""
 
     def __init__(self, settings: Settings, *, read_only: bool = False) -> None:
         self.directory = settings.directory
@@ -86,12 +86,12 @@ class Vault:
             raise OperatorError(f"cannot use {error.filename}: {error.strerror}") from None
 
     def seal(self, control: Control) -> bytes:
-        header, nonce = header_of(control), os.urandom(12)
-        return header + nonce + _cipher(self._secret).encrypt(nonce, msgspec.json.encode(control), header)
+        header = header_of(control)
+        return header + _cipher(self._secret).seal(msgspec.json.encode(control), header)
 
     def open(self, sealed: bytes, place: str) -> Control:
-        header, nonce, body = sealed[:HEADER_BYTES], sealed[HEADER_BYTES:][:12], sealed[HEADER_BYTES + 12 :]
-        if not header.isdigit() or not body:
+        header, body = sealed[:HEADER_BYTES], sealed[HEADER_BYTES:]
+        if not header.isdigit() or len(body) <= NONCE_BYTES:
             raise Unreadable(f"the control document in {place} is damaged; restore it from a backup or another host")
         try:
             Format.CONTROL_DOCUMENT.require(int(header[:4]), place)
@@ -102,7 +102,7 @@ class Vault:
         # A host that made its own secret before it was given the shared one still reads what it wrote then.
         for secret in (self._secret, *([self._read_secret(self._own_secret)] if self._own_secret.exists() else [])):
             try:
-                document = _cipher(secret).decrypt(nonce, body, header)
+                document = _cipher(secret).open(body, header)
             except InvalidTag:
                 continue
             if is_outdated(sealed):

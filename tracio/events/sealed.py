@@ -1,20 +1,18 @@
 """Sealed results: an event that only the site's backend can read, in the format of Fingerprint's SDKs."""
 
 import base64
-import os
 import zlib
 from collections.abc import Callable
 
 import msgspec
-from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from tracio._core.events.event_id import EventIds
+from tracio.base.cipher import Cipher
 from tracio.base.clock import now_ms
 from tracio.control.document import Site
 from tracio.control.seal_keys import seal_keys_of
 
 HEADER = bytes.fromhex("9e85dced")
-NONCE_BYTES = 12
 
 
 class Sealer:
@@ -27,7 +25,7 @@ class Sealer:
 
         keys, ids = seal_keys_of(site), EventIds(site.hash_key)
         self._event_of: Callable[[bytes], object] = lambda row: event_of(ids, Stored.from_row(row))
-        self._old, self._new, self._switch_at = AESGCM(keys[0].key), AESGCM(keys[-1].key), keys[-1].starts_at
+        self._old, self._new, self._switch_at = Cipher(keys[0].key), Cipher(keys[-1].key), keys[-1].starts_at
 
     def __call__(self, row: bytes) -> bytes:
         """From an event's packed row to its sealed result, in base64."""
@@ -35,5 +33,5 @@ class Sealer:
         # The format demands deflate, but nothing is compressed: a browser could put guesses into its tags,
         # and tell from the length which of them the event repeats.
         deflated = zlib.compress(event, zlib.Z_NO_COMPRESSION, -zlib.MAX_WBITS)
-        cipher, nonce = self._new if now_ms() >= self._switch_at else self._old, os.urandom(NONCE_BYTES)
-        return base64.b64encode(HEADER + nonce + cipher.encrypt(nonce, deflated, None))
+        cipher = self._new if now_ms() >= self._switch_at else self._old
+        return base64.b64encode(HEADER + cipher.seal(deflated))

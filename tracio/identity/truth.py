@@ -1,18 +1,15 @@
 """The true device of each visit: a CSV file, as people and spreadsheets save it."""
 
 import csv
-import gzip
 import io
 import logging
 import re
-import zlib
 from collections.abc import Iterator
 from itertools import chain, islice
 from typing import IO, NamedTuple
 
 from tracio.base.errors import OperatorError
-from tracio.base.user_files import decoded
-from tracio.identity.visits import label, unzipped
+from tracio.base.user_files import GZIP_ERRORS, decoded, plain_spelling, unzipped
 
 log = logging.getLogger(__name__)
 
@@ -45,14 +42,14 @@ def read_truth(raw: IO[bytes]) -> Iterator[Truth]:
 def _lines(raw: IO[bytes]) -> Iterator[str]:
     try:
         data = unzipped(raw).read(MAX_FILE_BYTES + 1)
-    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+    except GZIP_ERRORS as error:
         raise OperatorError(f"the truth file is a damaged gzip file: {error}") from None
     if len(data) > MAX_FILE_BYTES:
         raise OperatorError(f"the truth file is over the limit of {MAX_FILE_BYTES:,} bytes")
     for number, line in enumerate(io.StringIO(decoded(data, "the truth file"), newline=None), 1):
         if len(line) >= csv.field_size_limit():
             raise _fault(number, f"it is over the limit of {csv.field_size_limit()} characters")
-        yield "\n" if line.startswith("```") or not label(line).strip(" ,;") else line
+        yield "\n" if line.startswith("```") or not plain_spelling(line).strip(" ,;") else line
 
 
 def _rows(lines: Iterator[str]) -> Iterator[tuple[int, str, str]]:
@@ -62,7 +59,7 @@ def _rows(lines: Iterator[str]) -> Iterator[tuple[int, str, str]]:
     line = header_line + 1
     try:
         for row in reader:
-            cells = list(map(label, row))
+            cells = list(map(plain_spelling, row))
             found = dict(zip(names, cells, strict=False))
             if row and row[-1].endswith(_END) and reader.line_num + header_line > line:
                 raise _fault(line, "a quotation mark is not closed")
@@ -79,14 +76,14 @@ def _find_header(top: list[str]) -> tuple[int, str, list[str]]:
     """Its line, delimiter and names: the first that names the most columns, since a title may name one."""
     declared = _DECLARED_DELIMITER.match(top[0]) if top else None
     readings = [
-        (number, delimiter, [label(cell).casefold() for cell in row])
+        (number, delimiter, [plain_spelling(cell).casefold() for cell in row])
         for number, line in enumerate(top, 1)
         for delimiter in (declared[1] if declared else "") + ",;\t|"
         for row in csv.reader([line], delimiter=delimiter, skipinitialspace=True)
     ]
     headers = [reading for reading in readings if "device" in reading[2]]
     if not headers:
-        first = label(next((line for line in top[bool(declared) :] if line.strip()), ""))
+        first = plain_spelling(next((line for line in top[bool(declared) :] if line.strip()), ""))
         found = f"has no `device` column in its header; it starts with {first[:60]!r}" if first else "is empty"
         raise OperatorError(f"the truth file {found}")
     line, delimiter, names = max(headers, key=lambda reading: "group" in reading[2])

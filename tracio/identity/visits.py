@@ -1,25 +1,21 @@
 """Recorded visits: JSON Lines, however they were saved."""
 
 import codecs
-import gzip
 import io
 import json
 import math
-import re
-import unicodedata
-import zlib
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from typing import IO, Any, NamedTuple, NoReturn
+from typing import IO, NamedTuple, NoReturn
 
 import msgspec
 
 from tracio.base.errors import OperatorError
+from tracio.base.user_files import GZIP_ERRORS, plain_spelling, unzipped
 
 MAX_LINE_BYTES = 1 << 20
 _SECONDS_BELOW = 10**11  # as seconds that is the year 5138, and as milliseconds 1973
 _LATEST_MS = 2**47
-_INVISIBLE = re.compile("[\0\x1a\u200b\u200e\u200f\u2060\ufeff]")
 
 
 class VisitRecord(NamedTuple):
@@ -44,21 +40,11 @@ class _Line(msgspec.Struct):
 _decoder = msgspec.json.Decoder(_Line)
 
 
-def unzipped(raw: IO[bytes]) -> "io.BufferedReader[Any]":
-    stream: io.BufferedReader[Any] = io.BufferedReader(raw)
-    return io.BufferedReader(gzip.GzipFile(fileobj=stream)) if stream.peek(2)[:2] == b"\x1f\x8b" else stream
-
-
 def _open_text(raw: IO[bytes]) -> io.TextIOWrapper:
     """A recording is too large to read whole. Programs write it, in UTF-8 or, through PowerShell, in UTF-16."""
     stream = unzipped(raw)
     is_wide = stream.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
     return io.TextIOWrapper(stream, "utf-16" if is_wide else "utf-8-sig", errors="surrogateescape")
-
-
-def label(text: str) -> str:
-    """One spelling for names that look the same."""
-    return " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).split())
 
 
 def read_visits(raw: IO[bytes]) -> Iterator[VisitRecord]:
@@ -77,7 +63,7 @@ def read_visits(raw: IO[bytes]) -> Iterator[VisitRecord]:
                 yield _parse(number, line)
     except UnicodeError:
         raise OperatorError(f"line {number}: it is not UTF-8; save the file as UTF-8") from None
-    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+    except GZIP_ERRORS as error:
         raise OperatorError(f"line {number}: the gzip file is damaged: {error}") from None
     except (ValueError, RecursionError, msgspec.DecodeError) as error:
         raise OperatorError(f"line {number}: {str(error).replace('$.', '')}") from None
@@ -102,7 +88,8 @@ def _parse(number: int, line: str) -> VisitRecord:
     if not signals.startswith(b"{"):
         raise ValueError("signals must be an object")
     storage, device, group = (
-        None if name is None else label(str(name)) or None for name in (found.storage, found.device, found.group)
+        None if name is None else plain_spelling(str(name)) or None
+        for name in (found.storage, found.device, found.group)
     )
     return VisitRecord(number, _time_ms(found.time), found.ip.strip(), storage, signals, device, group)
 

@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeVar
 
 from tracio.base.clock import DAY_MS, now_ms
 from tracio.base.errors import OperatorError
-from tracio.base.logs import Throttle
+from tracio.base.logs import ThrottledLog
 from tracio.base.periodic import Periodic
 from tracio.base.sql import template
 from tracio.control.document import Control
@@ -63,7 +63,7 @@ class Purger(Periodic):
         self._writer = writer
         self._mutations = Mutations(database, self.stopping)
         self._retention_clock = RetentionClock(registry.settings.directory, self._last_busy_ms)
-        self._complaints = Throttle()
+        self._throttled_log = ThrottledLog(log)
         self._profiles = Backlog[Erasure](self._in_redis(self._purge_profile))
         self._visitors = Backlog[Erasure](self._in_clickhouse(self._purge_visitors))
         self._sites = Backlog[Erasure](self._in_clickhouse(self._purge_sites))
@@ -75,7 +75,7 @@ class Purger(Periodic):
         started = time.monotonic()
         with suppress(Stopping):
             for job in (self._finish_accounts, self._finish_visitors_and_sites, self._apply_retention):
-                with self._complaining():
+                with self._reporting_failure():
                     job()
         return min(max(REST_PER_WORK * (time.monotonic() - started), MIN_REST_S), MAX_REST_S)
 
@@ -108,7 +108,7 @@ class Purger(Periodic):
 
     def _in_clickhouse(self, purge: Callable[[list[T]], None]) -> Callable[[list[T]], list[T]]:
         def attempt(batch: list[T]) -> list[T]:
-            with self._complaining():
+            with self._reporting_failure():
                 purge(batch)
                 return batch
             return []
@@ -123,7 +123,7 @@ class Purger(Periodic):
                     purge(control, each)
                     done.append(each)
                 except FAILURES as error:
-                    self._complain(error)
+                    self._report(error)
                     if time.monotonic() > deadline:
                         break
             return done if control.move is None else []  # a move may still copy what it read earlier
@@ -174,12 +174,11 @@ class Purger(Periodic):
         return int(row["last_day"]) * 1000 + DAY_MS if row["last_day"] else clock_ms
 
     @contextmanager
-    def _complaining(self) -> Iterator[None]:
+    def _reporting_failure(self) -> Iterator[None]:
         try:
             yield
         except (DatabaseError, OperatorError, OSError, sqlite3.Error) as error:
-            self._complain(error)
+            self._report(error)
 
-    def _complain(self, error: Exception) -> None:
-        if self._complaints.is_due():
-            log.error("cannot purge erased or expired data yet; will retry", extra={"reason": str(error)})
+    def _report(self, error: Exception) -> None:
+        self._throttled_log.error("cannot purge erased or expired data yet; will retry", extra={"reason": str(error)})

@@ -19,7 +19,7 @@ from tracio._core.events.rows import RowFormat
 from tracio.base.disk import Disk
 from tracio.base.errors import OperatorError
 from tracio.base.fatal import start_critical
-from tracio.base.logs import Throttle
+from tracio.base.logs import ThrottledLog
 from tracio.control.document import Control, Site, Webhook
 from tracio.control.vault import Vault
 from tracio.control.webhooks import MAX_WEBHOOKS
@@ -83,7 +83,7 @@ class WebhookSender:
         self._applied: Control | None = None
         self._subscribers: dict[str, Subscriber] = {}  # by webhook ID
         self._audiences: dict[tuple[int, bool], list[Subscriber]] = {}  # by site ID, and whether for decisions
-        self._complaints = Throttle()
+        self._throttled_log = ThrottledLog(log)
 
     async def serve(self) -> None:
         loop, stopping = asyncio.get_running_loop(), asyncio.Event()
@@ -176,9 +176,9 @@ class WebhookSender:
     def _enqueue(self, subscriber: Subscriber, messages: list[Message]) -> None:
         kept = self._erasures.without_erased(subscriber.site, messages)
         dropped = self._queue.add(subscriber.webhook.id, kept, inbox.spare_bytes(self._disk, self._shared))
-        if dropped and self._complaints.is_due():
+        if dropped:
             facts = {"webhook": subscriber.webhook.id, "deliveries": dropped}
-            log.error("dropping deliveries, as a webhook's backlog or the disk is full", extra=facts)
+            self._throttled_log.error("dropping deliveries, as a webhook's backlog or the disk is full", extra=facts)
         subscriber.sender.wake.set()
 
 

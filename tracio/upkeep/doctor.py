@@ -27,7 +27,7 @@ from tracio.stores.redis.server import find_redis_server
 from tracio.stores.redis.status import ring_nodes
 from tracio.upkeep.check_clickhouse import check_clickhouse
 from tracio.upkeep.check_files import check_disk, check_files
-from tracio.upkeep.check_journal import findings as journal_findings
+from tracio.upkeep.check_journal import check_journal
 from tracio.upkeep.diagnosis import Diagnosis
 
 OLDEST_REDIS = (6, 2)  # ring changes use ZADD's GT and LT
@@ -120,10 +120,9 @@ def _redis_node(subject: str, info: dict[str, Any]) -> Iterator[Diagnosis]:
 
 
 def _journal(settings: Settings) -> Iterator[Diagnosis]:
-    found = journal_findings(settings.directory)
-    for is_fault, text in found:
-        yield Diagnosis("error" if is_fault else "ok", "journal", text)
-    if found and not any(each.is_fault for each in found):
+    found = check_journal(settings.directory)
+    yield from found
+    if found and all(each.level == "ok" for each in found):
         yield from _erasures(settings)
 
 

@@ -8,7 +8,6 @@ import json
 import os
 import shutil
 import tarfile
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -16,8 +15,10 @@ from pathlib import Path, PurePosixPath
 
 from tracio.base.directory_lock import lock_directory, running_server
 from tracio.base.errors import OperatorError
+from tracio.base.files import open_private, opened_descriptor
 from tracio.base.formats import Format
 from tracio.base.temp_folders import RESTORED, clear_leftovers, move_up, temp_folder
+from tracio.base.user_files import GZIP_ERRORS
 from tracio.control.settings import Settings
 from tracio.control.vault import holds_deployment
 from tracio.upkeep.backup import MANIFEST
@@ -87,7 +88,7 @@ def _unpacked(archive: Path, directory: Path) -> Iterator[tuple[Path, float]]:
                 taken_at = _unpack(tar, folder)
                 while stream.read(1 << 20):  # gzip checks its CRC only at the end
                     pass
-        except (tarfile.TarError, gzip.BadGzipFile, EOFError, zlib.error, ValueError, KeyError) as error:
+        except (tarfile.TarError, *GZIP_ERRORS, ValueError, KeyError) as error:
             raise OperatorError(f"{archive} is not a whole tracio backup: {error}") from None
         yield folder, taken_at
         for path in folder.glob("*.lock"):
@@ -101,11 +102,8 @@ def _unpacked(archive: Path, directory: Path) -> Iterator[tuple[Path, float]]:
 def _sync(*paths: Path) -> None:
     """Or a power cut could leave neither the old data nor the new."""
     for path in paths:
-        descriptor = os.open(path, os.O_RDONLY)
-        try:
+        with opened_descriptor(path) as descriptor:
             os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
 
 
 def _unpack(tar: tarfile.TarFile, target: Path) -> float:
@@ -119,7 +117,7 @@ def _unpack(tar: tarfile.TarFile, target: Path) -> float:
         if contents and number == 0:
             Format.BACKUP.require(int(json.loads(contents.read(4096))["format"]))
         elif contents:
-            with open(path, "xb", opener=lambda file, flags: os.open(file, flags, 0o600)) as file:
+            with open_private(path, "xb") as file:
                 shutil.copyfileobj(contents, file)
         elif member.isdir():
             path.mkdir(mode=0o700)

@@ -10,7 +10,7 @@ from tracio._core.events.row import ROW_FORMAT
 from tracio._core.events.rows import RowFormat
 from tracio.base.clock import now_ms
 from tracio.base.disk import Disk
-from tracio.base.logs import Throttle
+from tracio.base.logs import ThrottledLog
 from tracio.base.periodic import Periodic
 from tracio.base.shared_memory import InboxCells, SharedMemory
 from tracio.control.document import Control, Site
@@ -57,7 +57,7 @@ class Inbox:
         self._cells = cells
         self._decisions = decisions
         self._known: tuple[Control | None, frozenset[bytes]] = None, frozenset()
-        self._complaints = Throttle()
+        self._throttled_log = ThrottledLog(log)
 
     def sites(self) -> frozenset[bytes]:
         """Those with a webhook of this kind, as their rows begin."""
@@ -74,8 +74,9 @@ class Inbox:
 
     def drop(self, count: int, reason: str) -> None:
         self._cells.dropped += count
-        if self._complaints.is_due():
-            log.error("dropping what webhooks should get", extra={"reason": reason, "dropped": self._cells.dropped})
+        self._throttled_log.error(
+            "dropping what webhooks should get", extra={"reason": reason, "dropped": self._cells.dropped}
+        )
 
     def _add(self, batch: Batch) -> None:
         try:

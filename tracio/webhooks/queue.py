@@ -12,7 +12,7 @@ from typing import NamedTuple, ParamSpec, TypeVar
 
 from tracio.base.clock import DAY_MS, now_ms
 from tracio.base.errors import OperatorError
-from tracio.base.logs import Throttle
+from tracio.base.logs import ThrottledLog
 from tracio.stores.journal.rows import is_damage, named_statements
 from tracio.stores.journal.store import JournalUnavailable
 from tracio.webhooks.inbox import folder_of
@@ -64,7 +64,7 @@ class Queue:
     def __init__(self, directory: Path) -> None:
         self._path = folder_of(directory) / FILE
         self._db: sqlite3.Connection
-        self._complaints = Throttle()
+        self._throttled_log = ThrottledLog(log)
 
     def open(self) -> None:
         self._db = sqlite3.connect(self._path, LOCK_WAIT_S)
@@ -83,8 +83,7 @@ class Queue:
                     for path in self._path.parent.glob(f"{FILE}*"):
                         path.unlink()
                     raise OperatorError(f"{self._path} was damaged, and its deliveries are lost: {error}") from None
-                if self._complaints.is_due():
-                    log.error("webhooks wait for this host's disk", extra={"reason": str(error)})
+                self._throttled_log.error("webhooks wait for this host's disk", extra={"reason": str(error)})
             await asyncio.sleep(STORAGE_RETRY_S)
 
     def keep_only(self, webhook_ids: Collection[str]) -> None:

@@ -2,11 +2,11 @@
 
 import asyncio
 import logging
-from contextlib import suppress
 
 import aiohttp
 
-from tracio.base.logs import Throttle
+from tracio.base.logs import ThrottledLog
+from tracio.base.periodic import rest
 from tracio.control.document import Webhook
 from tracio.webhooks.erasures import Erasures
 from tracio.webhooks.post import new_session, post
@@ -27,24 +27,21 @@ class Sender:
         self._erasures = erasures
         self._in_flight: set[int] = set()
         self._failures = 0
-        self._complaints = Throttle()
+        self._throttled_log = ThrottledLog(log)
         self.wake = asyncio.Event()
 
     async def run(self) -> None:
         async with new_session() as session, asyncio.TaskGroup() as attempts:
             while True:
-                self.wake.clear()
                 for delivery in await self._queue.retrying(self._next):
                     self._in_flight.add(delivery.number)
                     attempts.create_task(self._attempt(session, delivery))
-                with suppress(TimeoutError):
-                    async with asyncio.timeout(POLL_S):
-                        await self.wake.wait()
+                await rest(POLL_S, self.wake)
 
     def _next(self) -> list[Delivery]:
         """Asks the journal at the last moment, so that nothing leaves after its erasure was answered."""
         if expired := self._queue.expire(self._webhook.id):
-            self._complain("giving up on deliveries after a day", deliveries=expired)
+            self._warn("giving up on deliveries after a day", deliveries=expired)
         if self._erasures.sweep():
             self.wake.set()
             return []
@@ -56,12 +53,11 @@ class Sender:
         await self._queue.retrying(self._queue.settle, self._webhook.id, delivery, error)
         self._failures = self._failures + 1 if error else 0
         if error:
-            self._complain("a webhook fails, and its deliveries will be tried again", reason=error)
+            self._warn("a webhook fails, and its deliveries will be tried again", reason=error)
         if self._failures > DEAD_AFTER_FAILURES:
             await asyncio.sleep(DEAD_REST_S)
         self._in_flight.remove(delivery.number)
         self.wake.set()
 
-    def _complain(self, message: str, **facts: object) -> None:
-        if self._complaints.is_due():
-            log.warning(message, extra={"webhook": self._webhook.id, **facts})
+    def _warn(self, message: str, **facts: object) -> None:
+        self._throttled_log.warning(message, extra={"webhook": self._webhook.id, **facts})

@@ -14,7 +14,7 @@ from tracio import ApiError
 from tracio._core.base.errors import Refusal
 from tracio.stores.journal.erasures import ErasureLog
 from tracio.stores.journal.store import JournalUnavailable
-from tracio.upkeep.check_journal import findings
+from tracio.upkeep.check_journal import check_journal
 
 EVERYONE = erasures(400)
 GONE = EVERYONE[:200]
@@ -45,7 +45,7 @@ INDEX_HARMS = {**HARMS, "stale in place": lambda path, old: path.write_bytes(old
 
 
 def faults(host):
-    return [each.text for each in findings(host.directory) if each.is_fault]
+    return [each.text for each in check_journal(host.directory) if each.level == "error"]
 
 
 @pytest.mark.parametrize("harm", INDEX_HARMS)
@@ -58,7 +58,7 @@ def test_a_harmed_index_changes_no_answer_and_is_rebuilt(host, client, harm):
     INDEX_HARMS[harm](path, old)
     assert [each for each in EVERYONE if host.worker.erased.has(1, each.visitor_id)] == GONE
     assert host.refused(EVERYONE) == GONE
-    assert "erased.index" in findings(host.directory)[0].text
+    assert "erased.index" in check_journal(host.directory)[0].text
     host.exchange(client)
     assert len(host.journal.index.verified(host.journal.state())) == len(GONE)
     INDEX_HARMS[harm](path, old)
@@ -162,7 +162,7 @@ def test_a_server_keeps_a_visitor_erased_through_damage_to_either_file(start, tm
         gone._client._token = token
         assert gone.visit().visitor_id != gone.visitor_id
         assert kept.visit().visitor_id == kept.visitor_id
-        eventually(lambda: not any(each.is_fault for each in findings(server.data_dir)))
+        eventually(lambda: not any(each.level == "error" for each in check_journal(server.data_dir)))
         eventually(lambda: "erased.index\n" in Path(f"/proc/{worker}/maps").read_text())  # not "(deleted)"
     eventually(lambda: "rebuilt erased.sqlite from Redis" in server.log)
     assert eventually(lambda: server.event(site, event_id), tolerate=ApiError)["event_id"] == event_id

@@ -38,7 +38,7 @@ class Group(NamedTuple):
 
 @cache
 def group_of(digits: str) -> Group | None:
-    """None for one of a later release."""
+    """None if the digits name no list, kind and size."""
     try:
         size = int(digits[2:], 16)
         bits, prefix = (32, size) if size < _IPV6_SIZES else (128, size - _IPV6_SIZES)
@@ -74,7 +74,7 @@ def id_of(site_id: int, list_name: ListName, kind: ValueKind, value: str) -> str
 
 
 class Facts(msgspec.Struct, array_like=True):
-    """The journal entry's value. A later release may append fields."""
+    """The journal entry's value."""
 
     value: str
     note: str

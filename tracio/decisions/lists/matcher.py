@@ -135,7 +135,6 @@ def _candidates(site_id: int, groups: Iterable[str], values: Values) -> dict[str
 
 @lru_cache(maxsize=1024)
 def _known(groups: tuple[str, ...]) -> list[tuple[str, str, int, int]]:
-    """Without those of a later release."""
     return [(digits, group.kind, group.bits, group.prefix) for digits in groups if (group := group_of(digits))]
 
 

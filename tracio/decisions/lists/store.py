@@ -1,7 +1,7 @@
 """A site's lists as people edit and read them. Every call may wait for the disk, or raise JournalUnavailable."""
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from itertools import product
 
 from tracio.base.clock import now_ms
@@ -18,6 +18,7 @@ from tracio.stores.journal.stream import announce
 
 MAX_ENTRIES = 5_000_000  # of all sites
 ENTRIES_PER_WRITE = 5_000
+ENTRIES_PER_READ = 1_000
 DISK_BYTES_PER_ENTRY = 400  # besides twice its value: in the journal, its indexes, and a private Redis's file
 
 
@@ -99,6 +100,13 @@ class SiteLists:
             for start in (start_of(*each) for each in chosen):
                 found += self._journal.scan(Kind.LIST, self._site_id, start, after, limit - len(found))
         return [ListEntry.of(entry) for entry in found[:limit]]
+
+    def pages(self, list_name: ListName | None, kind: ValueKind | None, value: str | None) -> Iterator[list[ListEntry]]:
+        """All that `find` finds."""
+        after = ""
+        while page := self.find(list_name, kind, value, after=after, limit=ENTRIES_PER_READ):
+            yield page
+            after = page[-1].id
 
     def _ids(self, chosen: list[tuple[ListName, ValueKind]], value: str, *, is_kind_given: bool) -> list[str]:
         ids = []

@@ -1,11 +1,17 @@
 """A site's rules in the control document, where they stay as the operator wrote them."""
 
+from importlib.resources import files
+
 from tracio.control.document import Control, Site
 from tracio.decisions.rules.ruleset import InvalidRules, RuleSet
 
 MAX_ALL_RULES_LENGTH = 4_000_000  # of all sites: every edit encrypts and spreads the whole document
 
 _compiled: dict[int, tuple[str, RuleSet]] = {}  # by site ID
+
+
+def starter_text() -> str:
+    return (files(__package__) / "starter.toml").read_text()
 
 
 def rules_of(site: Site) -> RuleSet:

@@ -9,7 +9,7 @@ from typing import Any, Protocol
 from tracio._core.base.limits import BATCH_MS
 from tracio._core.events.batcher import Batcher
 from tracio.base.disk import Disk
-from tracio.base.logs import Throttle
+from tracio.base.logs import ThrottledLog
 from tracio.base.periodic import Periodic
 from tracio.base.shared_memory import SharedMemory, WorkerCells
 from tracio.events.ingest.batch import Batch, encode
@@ -44,7 +44,7 @@ class Flusher(Periodic):
         self._cells = cells
         self._offer = offer
         self._cut_at = time.monotonic() + BATCH_MS / 1000
-        self._complaints = Throttle()
+        self._throttled_log = ThrottledLog(log)
         self.batcher = Batcher(self.wake)
         self._source = source or self.batcher
 
@@ -70,5 +70,4 @@ class Flusher(Periodic):
 
     def _drop(self, count: int, reason: str) -> None:
         self._cells.events_dropped += count
-        if self._complaints.is_due():
-            log.error("dropping events", extra={"reason": reason, "dropped": self._cells.events_dropped})
+        self._throttled_log.error("dropping events", extra={"reason": reason, "dropped": self._cells.events_dropped})

@@ -15,7 +15,7 @@ from tracio.base.clock import now_ms
 from tracio.base.disk import Disk
 from tracio.base.errors import OperatorError
 from tracio.base.files import write_atomically
-from tracio.base.logs import Throttle
+from tracio.base.logs import ThrottledLog
 from tracio.base.periodic import Periodic
 from tracio.base.shared_memory import SharedMemory
 from tracio.events.ingest.batch import Batch, DamagedBatch, decode, encode, is_cut
@@ -57,7 +57,7 @@ class Writer(Periodic):
         self._plan_path = spool.path / PLAN
         self._disk = Disk(spool.path)
         self._round_end = _shared_future()
-        self._complaints = Throttle()
+        self._throttled_log = ThrottledLog(log)
         self._is_failing = False
         self._scrubber = Scrubber(spool)
         self.written_until_ms = 0  # ClickHouse has every batch that was spooled before this
@@ -215,9 +215,8 @@ class Writer(Periodic):
         self._is_failing = True
         self._shared.host.insert_failures += 1
         self._database.recheck()
-        if self._complaints.is_due():
-            facts = {"reason": str(error), "remedy": "`tracio doctor` says how to fix it"}
-            log.error("cannot write to ClickHouse; events wait in the spool", extra=facts)
+        facts = {"reason": str(error), "remedy": "`tracio doctor` says how to fix it"}
+        self._throttled_log.error("cannot write to ClickHouse; events wait in the spool", extra=facts)
 
 
 def _shared_future() -> Future[None]:

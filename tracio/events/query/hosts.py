@@ -5,7 +5,6 @@ encrypted under a key of the site's. A host that does not listen is not waited f
 """
 
 import logging
-import os
 import queue
 import secrets
 import time
@@ -15,10 +14,10 @@ from typing import Any
 
 import msgspec
 from cryptography.exceptions import InvalidTag
-from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
+from tracio.base.cipher import Cipher
 from tracio.base.errors import OperatorError
-from tracio.base.logs import Throttle
+from tracio.base.logs import ThrottledLog
 from tracio.base.periodic import Periodic
 from tracio.control.document import PRIVATE_URL, Site
 from tracio.control.nodes import FAILURES, Client, Nodes
@@ -31,7 +30,6 @@ ANSWER_WAIT_S = 0.3
 LISTEN_S = 0.5  # between looks at the ring
 RETRY_S = 2.0  # after a failure, reads wait for ClickHouse for this long
 REMIND_S = 600
-NONCE_BYTES = 12
 
 
 class _Message(msgspec.Struct):
@@ -53,7 +51,7 @@ class OtherHosts:
         self._channel = f"tracio:reads:{self._vault.current().deployment}"  # all of a server's databases share channels
         self._node: Client | None = None  # while this host listens there
         self._open: dict[str, queue.SimpleQueue[bytes | None]] = {}  # by question; None is this host's own echo
-        self._complaints = Throttle(REMIND_S)
+        self._throttled_log = ThrottledLog(log, REMIND_S)
         self._listener = Periodic("hosts", self._round)
         self._listener.start()
 
@@ -72,7 +70,7 @@ class OtherHosts:
             heard = [answers.get(timeout=max(deadline - time.monotonic(), 0)) for _ in range(max(listeners, 1))]
         except (*FAILURES, queue.Empty) as error:
             self._node = None
-            self._complain(str(error) or "a host did not answer in time")
+            self._report(str(error) or "a host did not answer in time")
             return None
         finally:
             del self._open[question]
@@ -94,7 +92,7 @@ class OtherHosts:
                 return LISTEN_S
             self._listen(place)
         except (*FAILURES, OperatorError) as error:
-            self._complain(str(error))
+            self._report(str(error))
             return RETRY_S
         return 0.0
 
@@ -122,7 +120,7 @@ class OtherHosts:
         try:
             message = msgspec.msgpack.decode(data, type=_Message)
         except (msgspec.DecodeError, UnicodeError, RecursionError):
-            self._complain("a message on the channel is not one of tracio's")
+            self._report("a message on the channel is not one of tracio's")
             return
         if message.asker == self._name:
             if answers := self._open.get(message.question):
@@ -140,26 +138,24 @@ class OtherHosts:
                 return b"" if found is None else _seal(site, message.question, found)
         return b""
 
-    def _complain(self, reason: str) -> None:
-        if self._complaints.is_due():
-            message = "cannot ask the other hosts for their newest events, so a read of one waits for ClickHouse"
-            log.warning(message, extra={"reason": reason, "channels": f"{self._channel}*"})
+    def _report(self, reason: str) -> None:
+        message = "cannot ask the other hosts for their newest events, so a read of one waits for ClickHouse"
+        self._throttled_log.warning(message, extra={"reason": reason, "channels": f"{self._channel}*"})
 
 
-def _cipher(site: Site, kind: type) -> AESGCM:
+def _cipher(site: Site, kind: type) -> Cipher:
     purpose = b"questions between hosts" if kind is UnwrittenQuery else b"answers between hosts"
-    return AESGCM(blake2b(purpose, key=site.hash_key, digest_size=32).digest())
+    return Cipher(blake2b(purpose, key=site.hash_key, digest_size=32).digest())
 
 
 def _seal(site: Site, question: str, content: UnwrittenQuery | Found) -> bytes:
-    nonce = os.urandom(NONCE_BYTES)
-    return nonce + _cipher(site, type(content)).encrypt(nonce, msgspec.msgpack.encode(content), question.encode())
+    return _cipher(site, type(content)).seal(msgspec.msgpack.encode(content), question.encode())
 
 
 def _unseal(site: Site, question: str, sealed: bytes, kind: type) -> Any:
     """None unless a host of this deployment sealed it."""
     try:
-        content = _cipher(site, kind).decrypt(sealed[:NONCE_BYTES], sealed[NONCE_BYTES:], question.encode())
+        content = _cipher(site, kind).open(sealed, question.encode())
         return msgspec.msgpack.decode(content, type=kind)
     except (InvalidTag, ValueError, msgspec.DecodeError):
         return None

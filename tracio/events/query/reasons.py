@@ -18,7 +18,4 @@ def term_weights(reasons: bytes) -> dict[str, float]:
 
 
 def probe_answers(numbers: list[int], values: list[int]) -> dict[str, bool]:
-    """A later release on another host may have stored probes that this one does not know."""
-    return {
-        PROBES[number].name: bool(value) for number, value in zip(numbers, values, strict=True) if number < len(PROBES)
-    }
+    return {PROBES[number].name: bool(value) for number, value in zip(numbers, values, strict=True)}

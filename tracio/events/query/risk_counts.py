@@ -14,16 +14,11 @@ class RiskCounts(NamedTuple):
     countries: Counter[str]
 
 
-def code_of(position: int) -> str:
-    """A later release on another host may have stored a finding that this one does not know."""
-    return FINDINGS[position].code if position < len(FINDINGS) else f"finding_{position}"
-
-
 def risk_counts(events: SiteEvents, start_s: int) -> RiskCounts:
     counts = RiskCounts(Counter(), Counter())
     for row in events.query("risk_counts", SCAN, first_period=start_s, every_event=_EVERY_EVENT):
         if row["country"]:
             counts.countries[row["country"]] = row["total"]
         elif (position := row["finding"]) != _EVERY_EVENT:
-            counts.findings[code_of(position)] = row["total"]
+            counts.findings[FINDINGS[position].code] = row["total"]
     return counts

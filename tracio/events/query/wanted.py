@@ -1,7 +1,4 @@
-"""A question about the events that ClickHouse may still lack, and one host's answer.
-
-Hosts of different releases exchange these, so they only gain fields, each with a default.
-"""
+"""A question about the events that ClickHouse may still lack, and one host's answer."""
 
 from collections.abc import Iterator
 

@@ -7,12 +7,12 @@ from starlette.requests import ClientDisconnect
 
 from tracio._core.base.errors import Refusal, unavailable
 from tracio.base.errors import OperatorError
-from tracio.base.logs import Throttle
+from tracio.base.logs import ThrottledLog
 from tracio.stores.clickhouse.schema.catalog import DatabaseError
 from tracio.stores.journal.store import JournalUnavailable
 
 log = logging.getLogger(__name__)
-_complaints = Throttle()
+_throttled_log = ThrottledLog(log)
 
 FORESEEN = (Refusal, HTTPException, ClientDisconnect, DatabaseError, OperatorError)
 
@@ -30,11 +30,9 @@ def refusal_for(error: Exception) -> Refusal:
         case DatabaseError() if error.is_over_limit:
             return Refusal(504, "failed", "the query passed its time or memory limit; narrow start and end")
         case JournalUnavailable():
-            if _complaints.is_due():
-                log.error("cannot read the journal", extra={"reason": str(error)})
+            _throttled_log.error("cannot read the journal", extra={"reason": str(error)})
             return unavailable("this host's journal is unavailable")
         case DatabaseError() | OperatorError():
-            if _complaints.is_due():
-                log.error("a query failed", extra={"reason": str(error)})
+            _throttled_log.error("a query failed", extra={"reason": str(error)})
             return unavailable("the event store is unavailable")
     return Refusal(500, "failed", "an internal error, which the server has logged")

@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from tracio.base.procfs import stat_of, threads_of
 from tracio.stores.redis.server import die_with_parent
 
 log = logging.getLogger(__name__)
@@ -42,21 +43,16 @@ class Silence:
 
     def measure(self) -> float:
         """Any thread counts as waiting, since it may hold a lock that the main one needs."""
-        now, process = time.monotonic(), Path(f"/proc/{self._pid}")
+        now = time.monotonic()
         passed_s = min(now - self._at, MAX_SAMPLE_S)
         with contextlib.suppress(OSError):  # a thread has just ended
-            cpu_s = sum(map(int, _stat(process)[11:13])) / os.sysconf("SC_CLK_TCK")
+            cpu_s = stat_of(self._pid).cpu_s
             used_s, self._cpu_s = cpu_s - self._cpu_s, cpu_s
-            if any(_stat(thread)[0] in "RD" for thread in (process / "task").iterdir()):
+            if any(stat_of(self._pid, thread).state in "RD" for thread in threads_of(self._pid)):
                 passed_s = min(passed_s, used_s)
         self._at = now
         self._seconds += passed_s
         return self._seconds
-
-
-def _stat(folder: Path) -> list[str]:
-    """The fields after the name: the state comes first, and the ticks in user and kernel mode are 11 and 12."""
-    return (folder / "stat").read_text(errors="replace").rpartition(") ")[2].split()
 
 
 class Child:

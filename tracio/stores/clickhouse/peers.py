@@ -13,7 +13,7 @@ from collections.abc import Mapping
 from typing import NamedTuple, Self
 
 from tracio.base.errors import OperatorError
-from tracio.base.logs import Throttle
+from tracio.base.logs import Throttle, ThrottledLog
 from tracio.base.periodic import Periodic
 from tracio.base.sql import template
 from tracio.control.document import PRIVATE_URL
@@ -63,15 +63,16 @@ class PeerWatch(Periodic):
         self._beats = 0
         self._notes: dict[str, _Note] = {}
         self._reminders = Throttle(REMIND_S)
-        self._complaints = Throttle(REMIND_S)
+        self._throttled_log = ThrottledLog(log, REMIND_S)
         self._at_last_sweep: dict[str, _Note] = {}
 
     def _round(self) -> None:
         try:
             self._beat()
         except (DatabaseError, OperatorError, OSError) as error:
-            if self._complaints.is_due():
-                log.info("cannot compare this host's ClickHouse with the others' yet", extra={"reason": str(error)})
+            self._throttled_log.info(
+                "cannot compare this host's ClickHouse with the others' yet", extra={"reason": str(error)}
+            )
 
     def _beat(self) -> None:
         control = self._registry.vault.current()

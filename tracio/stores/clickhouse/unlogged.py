@@ -11,7 +11,7 @@ from typing import Any
 UNLOGGED = {"log_queries": 0, "log_queries_cut_to_length": 1}
 
 _TABLE = "texts"
-_LITERAL = re.compile(r"'([^']*)'")  # tracio.sql escapes every quote inside one
+_LITERAL = re.compile(r"'([^']*)'")  # tracio.base.sql escapes every quote inside one
 _ESCAPE = re.compile(rb"\\x([0-9a-f]{2})")
 
 

@@ -32,7 +32,7 @@ INDEXED = (Kind.ERASURE, Kind.SPLIT)  # workers look their keys up on every visi
 
 
 class Entry(NamedTuple):
-    """One version of the fact that `kind`, `site_id` and `key` name. The fields are fixed; a kind grows its value."""
+    """One version of the fact that `kind`, `site_id` and `key` name."""
 
     kind: _Number
     site_id: _Number

@@ -5,7 +5,7 @@ import threading
 import time
 
 from tracio.base.clock import HOUR_MS, now_ms
-from tracio.base.logs import Throttle
+from tracio.base.logs import Throttle, ThrottledLog
 from tracio.control.nodes import Client
 from tracio.stores.journal.replica import ENTRIES_PER_STEP, Replica
 from tracio.stores.journal.rows import FILE, State
@@ -32,7 +32,8 @@ class Exchange:
         self._upkeep = threading.Lock()
         self._verified_seq = 0
         self._sweep_after = self._repair_after = 0.0
-        self._complaints, self._progress = Throttle(), Throttle()
+        self._throttled_log = ThrottledLog(log)
+        self._progress_throttle = Throttle()
 
     def __call__(self, client: Client) -> None:
         """A fault of this host's disk is logged and not raised, as losing its lease too would fix nothing."""
@@ -41,8 +42,9 @@ class Exchange:
             try:
                 part()
             except JournalUnavailable as error:
-                if self._complaints.is_due():
-                    log.error("cannot keep the journal up to date; will retry", extra={"reason": str(error)})
+                self._throttled_log.error(
+                    "cannot keep the journal up to date; will retry", extra={"reason": str(error)}
+                )
 
     def position(self, client: Client) -> int:
         """How much of the node's stream is in this host's journal."""
@@ -52,7 +54,7 @@ class Exchange:
         state = self._journal.state()
         if not self._replica(client, state).exchange(deadline):
             self._journal.record("set_behind", now_ms())
-            if self._progress.is_due():
+            if self._progress_throttle.is_due():
                 log.info("catching up with the journal in Redis", extra={"entries": self._journal.row("count")[0]})
         elif state.is_rebuilding:
             self._journal.record("set_rebuilt")

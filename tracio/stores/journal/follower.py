@@ -14,7 +14,7 @@ from tracio._core.base.digest import fast_hash
 from tracio._core.base.errors import unavailable
 from tracio._core.identity.erased import ErasedVisitors
 from tracio.base.clock import now_ms
-from tracio.base.logs import Throttle
+from tracio.base.logs import Throttle, ThrottledLog
 from tracio.stores.journal import index
 from tracio.stores.journal.entries import INDEXED
 from tracio.stores.journal.rows import SQL, State, connect, select, state_of
@@ -37,7 +37,8 @@ class Follower:
         self._file: object = None  # the inode and size that are mapped
         self._stamp: str | None = None
         self._salt = self._serial = self._doubts = 0
-        self._complaints, self._reports = Throttle(), Throttle(5)
+        self._throttled_log = ThrottledLog(log)
+        self._damage_reports = Throttle(5)
 
     async def catch_up(self) -> None:
         """A host that lacks erasures would give erased visitors their IDs back, so it does not yet serve."""
@@ -52,7 +53,7 @@ class Follower:
     def follow(self, wait_s: float = 0) -> None:
         """Additions show in the mapped table at once. This follows a new file, and learns which serial is due."""
         with suppress(OSError, ValueError):  # missing or empty, until the next sync
-            if self._doubts >= MAX_DOUBTS and self._reports.is_due():
+            if self._doubts >= MAX_DOUBTS and self._damage_reports.is_due():
                 self._file = self._stamp = None
                 os.utime(self._path)  # the next sync then checks every byte
             self._doubts = 0
@@ -87,6 +88,7 @@ class Follower:
                 is_entry = any(row for kind in INDEXED for row in select(db, "get", kind, site_id, visitor_id))
                 return is_entry or any(db.execute(SQL["is_salvaged"], [hashed]))
         except _FAULTS as error:
-            if self._complaints.is_due():
-                log.error("cannot read the journal or its index, so visits get 503", extra={"reason": str(error)})
+            self._throttled_log.error(
+                "cannot read the journal or its index, so visits get 503", extra={"reason": str(error)}
+            )
             raise unavailable("this host cannot tell whether the visitor was erased") from None

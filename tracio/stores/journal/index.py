@@ -14,7 +14,7 @@ from pathlib import Path
 
 from tracio._core.base.digest import fast_hash
 from tracio._core.identity import erased
-from tracio.base.files import write_atomically
+from tracio.base.files import opened_descriptor, write_atomically
 from tracio.stores.journal.entries import INDEXED, Entry
 from tracio.stores.journal.rows import SQL, State, select, state_of
 
@@ -92,12 +92,9 @@ class Index:
         state = state_of(db)
         serial = _next_serial(state)
         table, used, digest = erased.build(hashes, state.salt, MIN_BUCKETS + int(len(hashes) / BUILT_LOAD), serial)
-        old = os.open(self.path, os.O_WRONLY | os.O_CREAT, 0o600)
-        try:
+        with opened_descriptor(self.path, os.O_WRONLY | os.O_CREAT) as old:
             write_atomically(self.path, bytes(table), durable=False)
             os.write(old, bytes(erased.BUCKET_BYTES))  # a worker that still maps the old file now asks the journal
-        finally:
-            os.close(old)
         self._record(db, serial, used, digest)
 
     def _record(self, db: sqlite3.Connection, serial: int, used: int, digest: int) -> None:

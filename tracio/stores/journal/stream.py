@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import msgspec
 from cryptography.exceptions import InvalidTag
-from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
+from tracio.base.cipher import Cipher
 from tracio.base.clock import now_ms
 from tracio.control.nodes import Client
 from tracio.control.registry import Registry
@@ -26,7 +26,6 @@ PAGE_BYTES = 64_000
 READ_BYTES, READ_PAGES = 500_000, 2_000
 ANYWHERE = "*"
 _ENTRY_BYTES = 40  # besides its key and value
-_NONCE_BYTES = 12
 _APPEND = (files(__package__) / "append.lua").read_text()
 _READ = (files(__package__) / "read.lua").read_text()
 _SURVEY = (files(__package__) / "survey.lua").read_text()
@@ -47,7 +46,7 @@ class Survey(NamedTuple):
 class Stream:
     def __init__(self, client: Client, key: bytes) -> None:
         self._client = client
-        self._cipher = AESGCM(key)
+        self._cipher = Cipher(key)
 
     def survey(self, page_id: str = "") -> Survey:
         return survey(self._client, page_id)
@@ -58,8 +57,7 @@ class Stream:
 
     def append(self, page: list[Entry], after: str) -> str | None:
         """The new page's ID; None if `after` is no longer the last."""
-        nonce = secrets.token_bytes(_NONCE_BYTES)
-        sealed = nonce + self._cipher.encrypt(nonce, encode(page), None)
+        sealed = self._cipher.seal(encode(page))
         page_id = self._client.eval(_APPEND, 1, KEY, after, max(len(page), 1), secrets.randbits(63), now_ms(), sealed)
         return page_id.decode() if page_id else None
 
@@ -78,7 +76,7 @@ class Stream:
         entries = []
         for page in sealed:
             try:
-                entries += decode(self._cipher.decrypt(page[:_NONCE_BYTES], page[_NONCE_BYTES:], None))
+                entries += decode(self._cipher.open(page))
             except (InvalidTag, ValueError, msgspec.DecodeError) as error:
                 log.error("skipped a page of the journal in Redis that is not readable", extra={"reason": repr(error)})
         return entries

@@ -1,7 +1,6 @@
 """Keeps Redis connections open, logged in and watched."""
 
 import asyncio
-import contextlib
 import logging
 import re
 import ssl
@@ -14,6 +13,7 @@ from tracio._core.base.meters import Meters
 from tracio._core.base.outbox import Outbox
 from tracio._core.redis.connection import RedisConnection
 from tracio.base.fatal import start_critical
+from tracio.base.periodic import rest
 from tracio.control.nodes import is_nearly_full
 from tracio.control.urls import redact
 
@@ -96,10 +96,7 @@ class RedisNode:
         while self.connection.is_up:
             if self._refusal in ("READONLY", "MASTERDOWN") and time.monotonic() > connected + REPLICA_PATIENCE_S:
                 return
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(HEALTH_CHECK_S):
-                    await self._check_soon.wait()
-            self._check_soon.clear()
+            await rest(HEALTH_CHECK_S, self._check_soon)
             await self._check_health()
         raise ConnectionError("the connection was lost, or a reply was overdue")
 

@@ -7,6 +7,7 @@ from tracio._core.base.errors import Refusal, unavailable
 from tracio.events.query.filters import Filters
 from tracio.events.query.scope import SiteEvents
 from tracio.events.query.search import find_events
+from tracio.privacy.export import export_pages
 from tracio.processes.admin.api.events import json_response
 from tracio.processes.admin.arrival import caught_up
 from tracio.processes.admin.audit_log import ERASE
@@ -18,10 +19,10 @@ from tracio.processes.admin.erasing import (
     try_erase_profile,
     visitors_with,
 )
-from tracio.processes.admin.export import JSON_LINES, export_pages, streamed
 from tracio.processes.admin.inputs import VISITOR_ID, AccountQuery, Export, NoParameters, bad, parameters
 from tracio.processes.admin.shapes import Erased
 from tracio.processes.admin.state import admin_of, record
+from tracio.processes.admin.streaming import JSON_LINES, streamed
 
 
 async def delete_visitor(request: Request, events: SiteEvents) -> Response:

@@ -12,9 +12,9 @@ from starlette.responses import Response
 
 from tracio.decisions.lists.formulas import guarded
 from tracio.processes.admin.audit_log import Subjects
-from tracio.processes.admin.export import JSON_LINES, streamed
 from tracio.processes.admin.inputs import bad, well_formed
 from tracio.processes.admin.state import admin_of, record
+from tracio.processes.admin.streaming import JSON_LINES, streamed
 
 Columns = dict[str, Callable[[Any], Any]]
 

@@ -10,9 +10,9 @@ from tracio.events.query.lookup import read_events
 from tracio.events.query.scope import SiteEvents
 from tracio.events.query.search import find_events
 from tracio.events.shapes import Event
+from tracio.privacy.export import EXPORT_PAGE, event_pages, subject_pages
 from tracio.processes.admin.dashboard.downloads import Columns, download, fields
 from tracio.processes.admin.dashboard.forms import asked
-from tracio.processes.admin.export import EXPORT_PAGE, event_pages, subject_pages
 from tracio.processes.admin.inputs import Export, bad
 from tracio.processes.admin.present import present
 from tracio.processes.admin.state import admin_of

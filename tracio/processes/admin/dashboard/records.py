@@ -25,7 +25,6 @@ from tracio.processes.admin.state import admin_of
 from tracio.stores.clickhouse.schema.tables import AUDIT_LOG_DAYS
 
 PAGE_ROWS = 50
-EXPORTED_ROWS = 1_000  # at a time
 
 
 class _Entries(msgspec.Struct):
@@ -48,14 +47,10 @@ class _AuditSearch(msgspec.Struct):
 async def lists(request: Request, events: SiteEvents) -> Response:
     admin, wanted = admin_of(request), asked(request, _Entries)
     store = SiteLists(admin.registry, events.site.id)
-
-    def pages(after: str = "") -> Iterator[list[ListEntry]]:
-        while found := store.find(wanted.list, None, wanted.value, after=after, limit=EXPORTED_ROWS):
-            yield found
-            after = found[-1].id
-
     if is_download(request):
-        return await download(request, "lists", pages(), fields(*ListEntry.__struct_fields__))
+        return await download(
+            request, "lists", store.pages(wanted.list, None, wanted.value), fields(*ListEntry.__struct_fields__)
+        )
     found = await admin.scans.run(store.find, wanted.list, None, wanted.value, after=wanted.after, limit=PAGE_ROWS + 1)
     following = found[PAGE_ROWS - 1].id if len(found) > PAGE_ROWS else None
     return await page(request, "lists", entries=found[:PAGE_ROWS], following=following, kinds=KINDS)

@@ -1,7 +1,6 @@
 """The rules' page: what each has matched, and an editor that tries a change before it can be saved."""
 
 import hashlib
-from importlib.resources import files
 from typing import Any
 
 from starlette.requests import Request
@@ -13,7 +12,7 @@ from tracio.control.document import Control
 from tracio.decisions.backtest import backtest
 from tracio.decisions.history import Search, find_decisions
 from tracio.decisions.rules.ruleset import InvalidRules, RuleSet
-from tracio.decisions.rules.stored import store
+from tracio.decisions.rules.stored import starter_text, store
 from tracio.events.query import reports
 from tracio.events.query.scope import SiteEvents
 from tracio.processes.admin.arrival import caught_up
@@ -28,9 +27,7 @@ TRIED_DECISIONS = 2_000  # the latest; `tracio rules test` takes them all
 
 async def show(request: Request, events: SiteEvents) -> Response:
     text = events.site.rules
-    draft = (
-        (files("tracio.decisions.rules") / "starter.toml").read_text() if "starter" in request.query_params else text
-    )
+    draft = starter_text() if "starter" in request.query_params else text
     return await _page(request, events, draft, _digest(text))
 
 

@@ -15,7 +15,6 @@ from tracio.decisions.history import Search, find_decisions
 from tracio.decisions.lists.store import SiteLists
 from tracio.events.query.filters import Filters
 from tracio.events.query.lookup import read_events
-from tracio.events.query.risk_counts import code_of
 from tracio.events.query.scope import SiteEvents
 from tracio.events.query.search import find_events
 from tracio.events.shapes import Event
@@ -33,8 +32,6 @@ from tracio.processes.admin.state import Admin, admin_of
 
 MAX_ROWS = 20  # of places, decisions and audit entries
 MAX_TALLIED = 1_000
-
-_MESSAGES = {finding.code: finding.message for finding in FINDINGS}
 
 
 async def event(request: Request, events: SiteEvents) -> Response:
@@ -74,13 +71,13 @@ async def _subject(request: Request, events: SiteEvents, node: Node) -> Response
 
 def _facts(admin: Admin, events: SiteEvents, node: Node) -> dict[str, Any]:
     search = Search(visitor_ids=[node.name]) if node.kind == "visitor" else Search(linked_id=node.name)
-    findings = [(code_of(int(each.about[0])), each) for each in tally(events, node, "finding", MAX_TALLIED)]
+    findings = [(FINDINGS[int(each.about[0])], each) for each in tally(events, node, "finding", MAX_TALLIED)]
     related = [each.about[0].split(":") for each in tally(events, node, "relation", MAX_TALLIED)]
     erased = events.erased([visitor_id for visitor_id, _ in related])
     return {
         "links": links_of(events, node.kind, [node.name], claimed=True, each=MAX_NODES),
         "places": tally(events, node, "place", MAX_ROWS + 1),
-        "findings": [(code, _MESSAGES.get(code, ""), each) for code, each in findings],
+        "findings": [(finding.code, finding.message, each) for finding, each in findings],
         "related": [each for each in related if each[0] not in erased],
         "decisions": [row.presented(events) for row in find_decisions(events, search, MAX_ROWS + 1)],
         "entries": SiteLists(admin.registry, events.site.id).holding([node]),

@@ -1,38 +1,20 @@
 """All that is stored of a visitor or a linked ID, as JSON Lines: each event, with its decisions."""
 
 from collections import defaultdict
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import Callable, Iterator
 
 import msgspec
-from starlette.responses import StreamingResponse
 
 from tracio.decisions.graph.links import links_of
 from tracio.decisions.history import Search, all_decisions, events_naming
+from tracio.events.present.event import event_of
 from tracio.events.query.filters import Filters
 from tracio.events.query.lookup import read_events
 from tracio.events.query.scope import SiteEvents
 from tracio.events.query.search import find_events
 from tracio.events.query.stored import Key, Stored
-from tracio.processes.admin.present import present
-from tracio.processes.admin.state import Admin
 
 EXPORT_PAGE = 500
-JSON_LINES = "application/x-ndjson"
-
-
-async def streamed(admin: Admin, chunks: Iterator[bytes], media_type: str) -> StreamingResponse:
-    """The chunks may block."""
-
-    async def next_chunk() -> bytes | None:
-        return await admin.scans.run(lambda: next(chunks, None))
-
-    async def body(chunk: bytes | None) -> AsyncIterator[bytes]:
-        while chunk is not None:
-            yield chunk
-            chunk = await next_chunk()
-
-    first = await next_chunk()  # before the status is sent, so that an outage is a 503
-    return StreamingResponse(body(first), headers={"Cache-Control": "no-store"}, media_type=media_type)
 
 
 def export_pages(events: SiteEvents, filters: Filters, attempted: bool) -> Iterator[bytes]:
@@ -80,7 +62,7 @@ def _lines(events: SiteEvents, page: list[Stored]) -> bytes:
         for rows in all_decisions(events, search):
             for decision in (row.presented(events) for row in rows):
                 decisions[decision.event_id].append(decision)
-    whole = present(events, page, with_velocity=False)
+    whole = [event_of(events.ids, row) for row in page]
     for event in whole:
         event.tracio.decisions = decisions[event.event_id][::-1] or None
     return msgspec.json.Encoder().encode_lines(whole)
