@@ -20,7 +20,7 @@ from tracio._core.base.meters import CELLS, Meters
 from tracio._core.risk.addresses import AddressData
 from tracio._core.risk.bots import KnownBots
 from tracio._core.risk.findings import Scorer
-from tracio.addresses.intake import from_files, take_in
+from tracio.addresses.intake import from_files, import_data
 from tracio.addresses.kinds import KINDS
 from tracio.addresses.loader import Loader
 from tracio.signals import PROBES
@@ -38,7 +38,7 @@ def compiled_loop() -> Any:
 
 def load(directory: Path, scale: float) -> tuple[AddressData, KnownBots]:
     for kind, path in ipdata.simulate(OUT / "ipdata", scale).items():
-        take_in(directory, KINDS[kind], from_files([path]), print)
+        import_data(directory, KINDS[kind], from_files([path]), print)
     loaded: list[tuple[AddressData, KnownBots]] = []
     asyncio.run(Loader(directory, (), lambda *judges: loaded.append(judges)).catch_up())
     return loaded[-1]

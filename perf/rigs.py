@@ -17,7 +17,7 @@ from tests.harness.server import TRACIO, Tracio
 from tests.harness.stores import ClickHouse, query_embedded
 from tracio._core.base.meters import STAGES
 from tracio._core.events.table import MATCHES
-from tracio.addresses.intake import from_files, take_in
+from tracio.addresses.intake import from_files, import_data
 from tracio.addresses.kinds import KINDS
 from tracio.control.registry import Registry
 from tracio.control.settings import Settings
@@ -123,7 +123,7 @@ class TracioRig(Rig):
         directory = self.server.data_dir
         Registry(Settings(data_dir=str(directory))).edit(lambda control: store(control, self.site.name, TWENTY_RULES))
         for kind, path in ipdata.simulate(OUT / "ipdata", ADDRESS_DATA_SCALE).items():
-            take_in(directory, KINDS[kind], from_files([path]), print)
+            import_data(directory, KINDS[kind], from_files([path]), print)
         self.server.restart()  # so that every worker has the data before the first visit
         visit = self.server.client(self.site).identify(devices.laptop(), headers=devices.behind(1))
         if "geolocation" not in self.server.event(self.site, visit.event_id)["ip_info"]["v4"]:

@@ -13,7 +13,7 @@ from tests.harness.processes import eventually
 from tests.harness.server import Site
 from tests.processes.admin.backend import HOSTILE, Backend
 from tracio import ApiError
-from tracio.addresses.intake import from_files, take_in
+from tracio.addresses.intake import from_files, import_data
 from tracio.addresses.kinds import KINDS
 from tracio.control.registry import Registry
 from tracio.control.settings import Settings
@@ -83,7 +83,7 @@ def write_files(folder):
 
 def install(data_dir, files):
     for kind, path in files.items():
-        take_in(data_dir, KINDS[kind], from_files([path]), print)
+        import_data(data_dir, KINDS[kind], from_files([path]), print)
 
 
 class Shop(Backend):

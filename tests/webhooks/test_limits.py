@@ -11,7 +11,7 @@ from tracio.control.settings import Settings
 from tracio.control.sites import add_site
 from tracio.control.webhooks import add_webhook
 from tracio.webhooks import inbox, queue
-from tracio.webhooks.queue import Message, Queue, read_tallies
+from tracio.webhooks.queue import Message, Queue, read_delivery_counts
 
 PLENTY = 1 << 40
 
@@ -33,7 +33,7 @@ def test_a_full_backlog_counts_what_it_drops_and_leaves_room_for_other_webhooks(
     monkeypatch.setattr(queue, "MAX_BACKLOG_BYTES", 1000)
     assert [deliveries.add("a", messages(7), PLENTY) for _ in range(3)] == [0, 4, 7]
     assert deliveries.add("b", messages(7), spare_bytes=500) == 2
-    tallies = read_tallies(tmp_path)
+    tallies = read_delivery_counts(tmp_path)
     assert [(each.waiting, each.waiting_bytes, each.dropped) for each in (tallies["a"], tallies["b"])] == [
         (10, 1000, 11),
         (5, 500, 2),
@@ -51,7 +51,7 @@ def test_a_delivery_is_tried_at_growing_intervals_for_a_day(deliveries, tmp_path
         now += 2000
     assert tried_at[:11] == [0, 2, 6, 14, 30, 62, 126, 254, 510, 1022, 1622]
     assert DAY_MS - queue.MAX_RETRY_MS <= tried_at[-1] * 1000 <= DAY_MS
-    tally = read_tallies(tmp_path)["a"]
+    tally = read_delivery_counts(tmp_path)["a"]
     assert (tally.waiting, tally.expired, tally.failed_attempts) == (0, 1, len(tried_at))
 
 

@@ -37,7 +37,7 @@ class Input(NamedTuple):
     open: Callable[[], AbstractContextManager["io.BufferedReader[Any]"]]
 
 
-def take_in(
+def import_data(
     directory: Path,
     kind: DataKind,
     inputs: list[Input],
@@ -88,7 +88,7 @@ def _unpack(stream: "io.BufferedReader[Any]", target: Path, limit: int) -> None:
 
 
 def _check_form(path: Path, kind: DataKind) -> None:
-    """Names the usual mix-ups."""
+    """Refuses a file of the wrong type, and says what it is."""
     with path.open("rb") as file:
         head = file.read(512)
         file.seek(max(path.stat().st_size - _MMDB_TAIL_BYTES, 0))

@@ -43,7 +43,7 @@ def shared_address(shared: SharedMemory) -> SharedAddress | None:
 
 
 def noted(directory: Path) -> str:
-    """What a server last found here; empty if all was well."""
+    """The warning that a server last left in this directory; empty if there is none."""
     return (directory / NOTE).read_text(errors="replace") if (directory / NOTE).exists() else ""
 
 

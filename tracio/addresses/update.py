@@ -7,7 +7,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from tracio.addresses.download import NotFound, download
-from tracio.addresses.intake import Input, Refused, take_in
+from tracio.addresses.intake import Input, Refused, import_data
 from tracio.addresses.kinds import DataKind
 from tracio.addresses.status import state_of
 from tracio.control.urls import redact
@@ -28,7 +28,7 @@ def update(
         if old and all(MONTH in url for url in urls) and old.sources == list(map(redact, dated)):
             return "up to date"
         inputs = [Input(redact(url), urlsplit(url).hostname or "", partial(download, url, kind.name)) for url in dated]
-        return f"fetched {take_in(directory, kind, inputs, notify, is_fetched=True).count(kind)}"
+        return f"fetched {import_data(directory, kind, inputs, notify, is_fetched=True).count(kind)}"
 
     today = datetime.now(UTC)
     try:

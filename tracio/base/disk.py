@@ -1,4 +1,4 @@
-"""Room on the data directory's disk: how much there is, how much is kept free, and a reserve for when none is."""
+"""Space on the data directory's disk: how much is free, how much must stay free, and a reserve for a full disk."""
 
 import contextlib
 import os
@@ -35,14 +35,14 @@ class Disk:
         return self.free_bytes < self.full_bytes
 
     def make_room(self, wanted_bytes: int = 0, *, keep_slices: int = 0) -> None:
-        """Releases the reserve until `wanted_bytes` and the working room are free, or no more can be released."""
+        """Releases the reserve until `wanted_bytes` and `working_bytes` are free, or no more can be released."""
         for path in reversed(self._slices[keep_slices:]):
             if self.free_bytes >= wanted_bytes + self.working_bytes:
                 return
             path.unlink(missing_ok=True)
 
     def take_reserve(self) -> None:
-        """As much of it as there is room for. Another program may take that room first."""
+        """Allocates as much of the reserve as fits. Another program may take the space first."""
         for path in self._slices:
             if path.exists() or self.free_bytes < self.floor_bytes // 2:
                 continue
@@ -57,7 +57,7 @@ class Disk:
 
 
 def _least(status: os.statvfs_result, blocks: int, inodes: int) -> int:
-    """Some file systems make inodes as they go, and report none."""
+    """Bytes by blocks or by inodes, whichever is less. A file system with no limit on inodes reports none."""
     return min(blocks * status.f_frsize, inodes * BYTES_PER_INODE) if status.f_files else blocks * status.f_frsize
 
 

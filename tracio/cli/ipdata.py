@@ -36,14 +36,14 @@ def register(commands: Commands) -> None:
 
 def add(arguments: argparse.Namespace) -> None:
     """Check a file, and use it in place of that kind's data."""
-    from tracio.addresses.intake import Refused, from_files, take_in
+    from tracio.addresses.intake import Refused, from_files, import_data
     from tracio.addresses.kinds import ASN, SIGNED_AGENTS
     from tracio.addresses.status import state_of
 
     settings, kind = settings_of(arguments), kind_named(arguments.kind)
     directory, inputs = settings.directory, from_files(arguments.files)
     try:
-        label = take_in(directory, kind, inputs, notify, skip_bad_lines=arguments.skip_bad_lines)
+        label = import_data(directory, kind, inputs, notify, skip_bad_lines=arguments.skip_bad_lines)
     except Refused as error:
         raise OperatorError(f"{error}. Nothing has changed.") from None
     print(f"The {kind.name} data now has {label.count(kind)}.")

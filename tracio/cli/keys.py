@@ -28,7 +28,9 @@ def rotate(arguments: argparse.Namespace) -> None:
         # A key is needed until the last token that it sealed has expired, which is counted from its successor's birth.
         oldest_ms = now_ms() - TOKEN_LIFETIME_DAYS * DAY_MS
         *earlier, current = control.keys
-        needed = [old for old, heir in zip(earlier, control.keys[1:], strict=True) if heir.created_at > oldest_ms]
+        needed = [
+            old for old, successor in zip(earlier, control.keys[1:], strict=True) if successor.created_at > oldest_ms
+        ]
         if len(needed) >= MAX_KEYS and not arguments.revoke:
             raise OperatorError(f"{MAX_KEYS} old keys are still in use; rotate less often, or use --revoke")
         control.keys = [*needed, key, current]

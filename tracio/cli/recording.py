@@ -17,7 +17,7 @@ def login_name() -> str:
 def record(
     arguments: argparse.Namespace, site_name: str, action: str, subjects: list[tuple[str, str]], note: str = ""
 ) -> None:
-    """It waits in this host's spool until the server runs."""
+    """Adds an entry to the audit log. It waits in this host's spool until the server runs."""
     from tracio.events.ingest.spool import Spool
     from tracio.processes.admin.audit_log import AuditLog
     from tracio.stores.journal.erasures import ErasureLog

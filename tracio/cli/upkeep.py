@@ -78,7 +78,7 @@ def restore(arguments: argparse.Namespace) -> None:
 
 
 def _clean_up_on_signals() -> None:
-    """These then unwind the stack as Ctrl-C does, unless they are ignored, as under nohup."""
+    """Makes SIGTERM and SIGHUP unwind the stack as Ctrl-C does, unless they are ignored, as under nohup."""
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) == signal.SIG_DFL:
             signal.signal(number, lambda received, _: sys.exit(128 + received))

@@ -51,12 +51,12 @@ def list_webhooks(arguments: argparse.Namespace) -> None:
     """Show webhooks, and how each fares on this host."""
     import sqlite3
 
-    from tracio.webhooks.queue import DeliveryCounts, read_tallies
+    from tracio.webhooks.queue import DeliveryCounts, read_delivery_counts
 
     registry = registry_of(arguments, read_only=True)
     control = registry.latest()
     try:
-        tallies = read_tallies(registry.settings.directory)
+        tallies = read_delivery_counts(registry.settings.directory)
     except sqlite3.Error as error:
         notify(f"the counts are missing, as this host's queue cannot be read: {error}")
         tallies = {}

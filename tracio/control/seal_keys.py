@@ -8,7 +8,7 @@ from tracio.control.sites import overlap_end
 
 
 def seal_keys_of(site: Site) -> list[SealKey]:
-    """None, the one in use, or that one and its successor."""
+    """The key in use, if any, and then a key that is yet to start."""
     keys = site.seal_keys
     return keys[-1:] if keys and keys[-1].starts_at <= now_ms() else keys
 

@@ -58,7 +58,7 @@ def is_outdated(sealed: bytes) -> bool:
 
 @lru_cache(maxsize=4)
 def _cipher(secret: bytes) -> Cipher:
-    """Stretched, since an operator may have typed the secret."""
+    """The key comes from scrypt, since an operator may have typed a weak secret."""
     return Cipher(Scrypt(b"tracio control document", 32, 2**13, 8, 1).derive(secret))
 
 
@@ -181,7 +181,7 @@ class Vault:
             write_atomically(path, sealed)
 
     def reseal(self) -> None:
-        """Under the secret of this start, if that may be new."""
+        """Encrypts this host's copy again if it was given a secret in place of its own."""
         if not self._has_own_secret and self._own_secret.exists():
             self.write_again()
 

@@ -27,7 +27,7 @@ class Backlog(Generic[T]):
         self.done: set[T] = set()
 
     def work(self, pending: Iterable[T], seen_before_ms: float = math.inf) -> None:
-        """One batch of each sort at most, of those that an earlier call was shown before that time."""
+        """Purges a batch of new erasures that were first seen before that time, and retries a batch of failed ones."""
         now = now_ms()
         self._seen_ms = {each: self._seen_ms.get(each, now) for each in pending}
         self._failed = [each for each in self._failed if each in self._seen_ms]

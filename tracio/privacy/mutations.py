@@ -39,7 +39,7 @@ class _Watch(NamedTuple):
 
 
 class Mutations:
-    """system.mutations tells how they fare, but `GRANT ALL ON db.*` does not cover it.
+    """system.mutations shows their progress, but `GRANT ALL ON db.*` does not cover it.
 
     Without it, a mutation is done when the parts that it must rewrite are gone, and its statement reports a failure.
     """

@@ -42,7 +42,7 @@ MAX_ERROR_LENGTH = 300
 
 
 class Subscriber:
-    """A webhook at work."""
+    """A webhook, with its compiled filter and its running sender."""
 
     def __init__(self, site: Site, webhook: Webhook, queue: Queue, erasures: Erasures) -> None:
         self.site = site
@@ -167,7 +167,7 @@ class WebhookSender:
                         messages[each].append(Message(delivery_id, site_id, item.visitor_id, item.body, item.at))
                 except ConditionFailed as error:
                     errors[each].append(str(error)[:MAX_ERROR_LENGTH])
-            await asyncio.sleep(0)  # sending keeps pace
+            await asyncio.sleep(0)  # lets the senders run
         for each, found in messages.items():
             await self._queue.retrying(self._enqueue, each, found)
         for each, reasons in errors.items():

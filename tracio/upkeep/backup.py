@@ -54,7 +54,7 @@ def back_up(directory: Path, archive: Path) -> None:
 
 @contextmanager
 def _named_when_whole(archive: Path, snapshot: Path) -> Iterator[BinaryIO]:
-    """A file with no name goes with its process. Where there are none, a partial one goes with the snapshot."""
+    """An unfinished archive must not stay: it has no name, or else one that is deleted with the snapshot."""
     try:
         descriptor = os.open(archive.parent, os.O_TMPFILE | os.O_WRONLY, 0o600)
     except OSError:

@@ -88,7 +88,7 @@ def _embedded(settings: Settings) -> Iterator[Diagnosis]:
 
 
 def _copy_of(store: Path, settings: Settings, remedy: str) -> Iterator[Diagnosis]:
-    """Opening the store itself would change it."""
+    """Checks a copy, since opening the store itself would change it."""
     with temp_folder(settings.directory, "doctor") as folder:
         link_tree(store, folder / store.name)
         with closing(open_database(replace(settings, data_dir=str(folder)))) as database:

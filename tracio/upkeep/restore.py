@@ -100,7 +100,7 @@ def _unpacked(archive: Path, directory: Path) -> Iterator[tuple[Path, float]]:
 
 
 def _sync(*paths: Path) -> None:
-    """Or a power cut could leave neither the old data nor the new."""
+    """Without this, a power cut could leave neither the old data nor the new."""
     for path in paths:
         with opened_descriptor(path) as descriptor:
             os.fsync(descriptor)

@@ -63,7 +63,7 @@ class Erasures:
         self._unswept: list[Entry] = []
 
     def without_erased(self, site: Site, messages: Sequence[Message]) -> list[Message]:
-        """Of those that are about to be queued."""
+        """Filters the messages that are about to be queued."""
         visitors = self._journal.get(Kind.ERASURE, site.id, {each.visitor_id for each in messages})
         accounts = _Accounts(site, self._log.accounts_since(site.id, min(each.at for each in messages)))
         return [each for each in messages if each.visitor_id not in visitors and not accounts.own(each)]

@@ -149,7 +149,7 @@ class Queue:
         return not self._db.execute(_SQL["any_delivery"]).fetchall()
 
 
-def read_tallies(directory: Path) -> dict[str, DeliveryCounts]:
+def read_delivery_counts(directory: Path) -> dict[str, DeliveryCounts]:
     """By webhook, for any process. Raises sqlite3.Error."""
     path = (folder_of(directory) / FILE).absolute()
     if not path.exists():

@@ -1,4 +1,4 @@
-"""Sends one webhook's deliveries. It shares no connection and no turn with another's."""
+"""Sends one webhook's deliveries. Each webhook has its own connections and its own limit on attempts."""
 
 import asyncio
 import logging

@@ -108,7 +108,7 @@ def test_an_expired_entry_matches_nothing_though_the_journal_is_unchanged(host, 
 
 
 def test_a_table_keeps_its_other_entries_through_removals_and_sweeps():
-    kept, ids = table.Table(), [f"0{number % 2}00{number:08x}{'5a' * 8}" for number in range(30)]  # one bucket
+    kept, ids = table.EntryTable(), [f"0{number % 2}00{number:08x}{'5a' * 8}" for number in range(30)]  # one bucket
     for number, entry_id in enumerate(ids):
         kept.put(entry_id, table.Terms(str(number), number))
     kept.remove(ids[20])

@@ -29,7 +29,7 @@ class Subgraph:
         return self.is_full or bool(self.hubs - {self.start})
 
     def certain(self) -> set[Node]:
-        """Those that confirmed pairs tie to the start without passing a hub. Anyone can claim anyone's account."""
+        """The nodes that confirmed pairs tie to the start without passing a hub. A browser's claim proves nothing."""
         partners = defaultdict(list)
         for (visitor, account), link in self.links.items():
             if link.is_confirmed and visitor not in self.hubs and account not in self.hubs:

@@ -58,7 +58,7 @@ def start_of(list_name: ListName, kind: ValueKind) -> str:
 
 @cache
 def hasher_of(site_id: int) -> blake2b:
-    """To be copied."""
+    """Shared, so copy it before use."""
     return blake2b(digest_size=_HASH_BYTES, salt=site_id.to_bytes(4))
 
 

@@ -152,7 +152,7 @@ def _values_and_note(line: str, kind: ValueKind) -> tuple[list[str], str]:
 
 
 def _values_in(cell: str, kind: ValueKind) -> list[str]:
-    """None, unless it holds nothing else."""
+    """The values in a cell; an empty list if it also holds other text."""
     found = re.findall(rf"((?:{KINDS[kind].pattern})(?!\S))|\S+", cell.replace('"', " "))
     return found if all(found) else []
 

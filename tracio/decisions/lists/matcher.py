@@ -15,7 +15,7 @@ from tracio.base.clock import now_ms
 from tracio.base.files import version_of
 from tracio.decisions.lists.entries import GROUP_DIGITS, ID, facts_of, group_of, hasher_of
 from tracio.decisions.lists.kinds import ValueKind
-from tracio.decisions.lists.table import BUCKETS, Table, Terms, terms_of
+from tracio.decisions.lists.table import BUCKETS, EntryTable, Terms, terms_of
 from tracio.decisions.lists.values import ListName, Network, spelt
 from tracio.stores.journal.entries import Entry, Kind
 from tracio.stores.journal.follower import CAUGHT_UP_AFTER_MS
@@ -44,7 +44,7 @@ class Match(NamedTuple):
 class Matcher:
     def __init__(self, directory: Path) -> None:
         self._followed, self._asked = Journal(directory, wait_s=0), Journal(directory, ASK_WAIT_S)
-        self._tables: dict[int, Table] = defaultdict(Table)  # by site ID
+        self._tables: dict[int, EntryTable] = defaultdict(EntryTable)  # by site ID
         self._tail = Tail(self._followed)
         self._current_until = self._impatient_until = 0.0
         self._version: object = None  # of the journal's file, when memory last had all of it
@@ -112,7 +112,7 @@ class Matcher:
                 self._tables[entry.site_id].remove(entry.key)
 
     def _ask(self, journal: Journal, site_id: int, values: Values) -> list[Match]:
-        """Slower, for the seconds in which memory is behind, as after a start."""
+        """Matches against the journal's file. It is slower, and used while memory is behind, as after a start."""
         if not self._has_joined and abs(now_ms() - journal.state().behind_at) < CAUGHT_UP_AFTER_MS:
             raise JournalUnavailable("this host is still fetching the lists from Redis")
         groups = journal.prefixes(Kind.LIST, site_id, GROUP_DIGITS)

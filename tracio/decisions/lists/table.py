@@ -21,7 +21,7 @@ class Terms(NamedTuple):
 terms_of = lru_cache(maxsize=4096)(Terms)  # the entries of an import share one
 
 
-class Table:
+class EntryTable:
     def __init__(self) -> None:
         self.groups: Counter[str] = Counter()  # those in use
         self._ids: dict[int, bytearray] = {}
@@ -50,13 +50,13 @@ class Table:
             self._drop(bucket, place)
 
     def sweep(self, bucket: int, now: int) -> None:
-        """The journal forgets an expired entry without a word."""
+        """Drops a bucket's expired entries. The journal records no deletion for those."""
         for place, terms in reversed(list(enumerate(self._terms.get(bucket, ())))):
             if terms.expires_at <= now:
                 self._drop(bucket, place)
 
     def _find(self, entry_id: str) -> tuple[bytes, int, int]:
-        """A match astride two IDs is as unlikely as a collision of the hash."""
+        """The packed ID, its bucket, and its place or -1. A match across two IDs is as unlikely as a collision."""
         packed = bytes.fromhex(entry_id)
         bucket = (packed[-2] << 8 | packed[-1]) % BUCKETS
         return packed, bucket, self._ids.get(bucket, b"").find(packed) // ID_BYTES

@@ -44,7 +44,7 @@ class Network(NamedTuple):
         return cls(bits, address, prefix)
 
     def spelt(self, prefix: int) -> str:
-        """The network of that size around it."""
+        """As text, the network with that prefix length which holds this one."""
         return spelt(self.bits, self.address, prefix)
 
 

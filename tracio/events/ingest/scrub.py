@@ -47,7 +47,7 @@ class Scrubber:
         return taken
 
     def _follow_log(self) -> None:
-        """Of a backlog it sees the part that the purger sees, and so each erasure before its purge."""
+        """Reads the same pending erasures as the purger does, so it learns of each before that one is purged."""
         version = settled_version_of(self._log_path)
         if version == self._version:
             return
@@ -67,7 +67,7 @@ class Scrubber:
         self._version = version
 
     def _scrub(self, path: Path, is_planned: bool) -> int:
-        """A retried insert is recognised only if it splits into the same blocks, so there a blank row stands in."""
+        """In a planned file a blank row replaces an erased one: a retry is only recognised by the same blocks."""
         try:
             batch = decode(path.read_bytes())
         except (DamagedBatch, OperatorError):

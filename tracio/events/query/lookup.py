@@ -52,6 +52,6 @@ def is_indexed(events: SiteEvents, event: Stored) -> bool:
 
 
 def _rows_near(events: SiteEvents, keys: Collection[Key], template: str) -> list[dict[str, Any]]:
-    """Two plain lists use the primary key. They may let in a few rows that were not asked for."""
+    """Asks by a list of visitors and one of times, which the primary key serves. A few other rows may match too."""
     visitor_ids, timestamps = {key.visitor_id for key in keys}, {key.timestamp for key in keys}
     return events.query(template, LOOKUP, visitor_ids=visitor_ids, timestamps=timestamps, columns=COLUMNS)

@@ -10,7 +10,7 @@ _helpers = ThreadPoolExecutor(HELPERS, "helper")
 
 
 def together(first: Callable[[], Any], *others: Callable[[], Any]) -> list[Any]:
-    """Their results, in order. The caller runs whatever no helper has begun, so it never waits behind a stranger."""
+    """Their results, in order. The caller runs whatever no helper has begun, so it never waits for another request."""
     futures = [_helpers.submit(other) for other in others]
     try:
         return [

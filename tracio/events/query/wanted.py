@@ -27,7 +27,7 @@ class Found(msgspec.Struct):
 
 
 def find(unwritten: Unwritten, site_id: int, wanted: UnwrittenQuery) -> Found | None:
-    """On this host. None if it cannot tell."""
+    """Answers from what this host holds unwritten. None if it cannot tell."""
     if (indexes := unwritten.snapshot()) is None:
         return None
     subjects = {"visitor_id": {key.visitor_id for key in wanted.keys}} if wanted.keys else wanted.subjects

@@ -22,7 +22,7 @@ from tracio.identity.estimate import ALL, Rate, counts_of, estimate
 from tracio.stores.clickhouse.database import Database
 from tracio.stores.journal.erasures import ErasureLog
 from tracio.stores.journal.store import JournalUnavailable
-from tracio.webhooks.queue import read_tallies
+from tracio.webhooks.queue import read_delivery_counts
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 OUTCOMES = (*MATCHES, "bad_request", "rate_limited", "unavailable", "internal_error")
@@ -183,7 +183,7 @@ class WebhookCollector(Collector):
         )
         yield CounterMetricFamily("tracio_webhook_inbox_dropped", "Events and decisions that it never saw.", dropped)
         try:
-            tallies = read_tallies(self._directory)
+            tallies = read_delivery_counts(self._directory)
         except sqlite3.Error:  # the webhook sender reports it
             return
         for kind, name, about in (

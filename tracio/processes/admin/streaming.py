@@ -10,7 +10,7 @@ JSON_LINES = "application/x-ndjson"
 
 
 async def streamed(admin: Admin, chunks: Iterator[bytes], media_type: str) -> StreamingResponse:
-    """The chunks may block."""
+    """Each chunk is fetched on a thread, so the iterator may block."""
 
     async def next_chunk() -> bytes | None:
         return await admin.scans.run(lambda: next(chunks, None))

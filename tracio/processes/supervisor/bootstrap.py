@@ -1,4 +1,4 @@
-"""Squares the settings with the control document at start. The document wins, so no restart strands a profile."""
+"""Compares the settings' Redis nodes with the control document at start. The document wins, so no profile is lost."""
 
 import logging
 

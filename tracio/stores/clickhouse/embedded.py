@@ -57,7 +57,7 @@ class EmbeddedDatabase(Database):
         self._connections: list[Any] = []
 
     def create_database(self) -> None:
-        """Each connection does, before it enters the database."""
+        """Nothing to do: each new connection creates it if it is missing."""
 
     def define(self, sql: str) -> None:
         if Disk(self._directory).is_full:

@@ -67,7 +67,7 @@ class ServerDatabase(Database):
                 raise DatabaseError(f"cannot create the database; {BY_HAND}: {error}", error.code) from None
 
     def plan(self) -> list[str]:
-        """With what it takes to run them in clickhouse-client."""
+        """The statements, after the CREATE DATABASE and USE that clickhouse-client needs."""
         use = f"USE {quoted(self._name)}"
         if self.exists():
             statements = super().plan()
@@ -77,7 +77,7 @@ class ServerDatabase(Database):
             return [create_database(self._name, topology), use, *plan(Catalog(outside, exists=False), topology)]
 
     def require_supported(self) -> None:
-        """Raises Unsupported, as finding out how the tables lie does."""
+        """Raises Unsupported for a server that is too old, or a cluster that is set up wrongly."""
         with closing(self.outside()) as outside:
             self.find_topology(Catalog(self)) if self.exists() else self.topology_to_make(outside)
 
@@ -85,7 +85,7 @@ class ServerDatabase(Database):
         return find_topology(self, catalog, self._name, self._cluster)
 
     def is_behind(self) -> bool:
-        """If the replica is, this first tries the URL's other addresses."""
+        """Tries each of the URL's addresses, and stays on the first replica that is up to date."""
         self._local.next_check = time.monotonic() + REPLICA_CHECK_S
         if not replicas.has_copies(self.topology):
             return False

@@ -61,7 +61,7 @@ class Exchange:
             log.warning(f"rebuilt {FILE} from Redis", extra={"entries": self._journal.row("count")[0]})
 
     def _replica(self, client: Client, state: State) -> Replica:
-        """A new one whenever the file is not the one in which the last saved its cursor."""
+        """The node's Replica. It is made anew if the journal's file has been replaced or restored."""
         name = f"{state.salt} {_address(client)}"
         known, replica = self._replicas.get(client, ("", None))
         if replica is None or known != name or replica.cursor != (self._journal.row("cursor", [name]) or ("", 0)):
@@ -93,6 +93,6 @@ class Exchange:
 
 
 def _address(client: Client) -> str:
-    """Only a label: a cursor counts only where its page is found."""
+    """Names the node's cursor. A wrong name is harmless, since a cursor is used only if its page is found."""
     options = client.get_connection_kwargs() if hasattr(client, "connection_pool") else {"host": "cluster"}
     return " ".join(str(options[name]) for name in ("path", "host", "port", "db") if name in options)

@@ -47,7 +47,7 @@ class Index:
         return None
 
     def salvage(self) -> "array[int]":
-        """Its hashes, if it is whole by its own account."""
+        """Its hashes, if the file's own checksums hold. The journal is not asked."""
         found = erased.unpack(self._read())
         return found[0] if found else array("Q")
 

@@ -1,4 +1,4 @@
-"""Makes sure that a data directory has a journal: founds it, or replaces a lost one."""
+"""Makes sure that a data directory has a journal: creates it, or replaces a lost one."""
 
 import logging
 import os

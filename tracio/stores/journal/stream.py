@@ -83,7 +83,7 @@ class Stream:
 
 
 def survey(client: Client, page_id: str = "") -> Survey:
-    """It needs no key."""
+    """Reads no page's contents, so it needs no key."""
     has_page, first, first_at, last = client.eval(_SURVEY, 1, KEY, page_id)
     return Survey(bool(has_page), first.decode(), int(first_at) if first_at.isdigit() else 0, last.decode())
 

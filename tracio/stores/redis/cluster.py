@@ -62,7 +62,7 @@ class Cluster:
                 await self._members.pop(address).close()
 
     async def _keep_fresh(self) -> None:
-        """Redirects correct single slots. Only asking finds the heir of a primary that died."""
+        """Redirects correct single slots. Only CLUSTER SLOTS shows which replica has replaced a dead primary."""
         while True:
             await asyncio.sleep(REFRESH_S)
             await self.refresh()

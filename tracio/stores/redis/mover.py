@@ -72,7 +72,7 @@ class Mover:
             )
 
     def _prepare(self, control: Control, name: str, url: str) -> None:
-        """A newcomer must not be a member by another address, nor hold outdated keys that a merge would revive."""
+        """A new node must not be a member by another address, nor hold outdated keys that a merge would revive."""
         client, mark = self._nodes.client(url), f"tracio:newcomer:{secrets.token_hex(8)}"
         try:
             client.set(mark, "", ex=60)

@@ -60,7 +60,7 @@ def name_from_proxy(request: Request) -> str:
 
 
 def end_session(admin: Admin, site: Site, cookie: str) -> None:
-    """On every host. This blocks."""
+    """Ends it on every host, through the journal. This blocks."""
     registry, outlived_at = admin.registry, now_ms() + sessions.LIFETIME_S * 1000 + HOUR_MS
     entry = Journal(registry.settings.directory).put(Kind.SIGN_OUT, site.id, _key_of(cookie), b"", outlived_at)
     announce(registry, [entry])

@@ -32,7 +32,7 @@ async def show(request: Request, events: SiteEvents) -> Response:
 
 
 async def edit(request: Request, events: SiteEvents) -> Response:
-    """Saving takes a text that has been tried, and only over the rules that its editor saw."""
+    """Saves a text only if it has been tried, and the rules have not changed since its editor loaded them."""
     admin, form, site = admin_of(request), request.state.form, events.site
     text, base = form.get("text", "").replace("\r\n", "\n"), form.get("base", "")
 

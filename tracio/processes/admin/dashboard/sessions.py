@@ -20,7 +20,7 @@ _last_expiry = 0
 
 
 def issue(site: Site, key: ApiKey) -> str:
-    """No two are alike, so that signing out ends only one."""
+    """A session's cookie. Each has its own expiry time, so that signing out ends only one."""
     global _last_expiry
     _last_expiry = max(now_ms() + LIFETIME_S * 1000, _last_expiry + 1)
     return _signed(_SESSION, site, key, _last_expiry)
