@@ -1,13 +1,29 @@
 import contextlib
+import os
 
 import pytest
 from hypothesis import settings
 
+from tests.harness.constants import replacing
 from tests.harness.server import Tracio
 from tests.harness.stores import ClickHouse, Redis
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=200)
+settings.register_profile("quick", settings.get_profile("seeded"), max_examples=15)
 settings.load_profile("seeded")
+
+pytest_plugins = ["tests.tiers"]
+
+
+def pytest_configure():
+    """Tests share the cores with other tests, which would starve background work, and may run on a slow machine."""
+    os.environ |= replacing(
+        {
+            "tracio.processes.admin.priority.NICENESS": 0,
+            "tracio.processes.webhook_sender.NICENESS": 0,
+            "tracio.events.ingest.writer.START_WAIT_S": 60,
+        }
+    )
 
 
 @pytest.fixture(scope="session")

@@ -22,6 +22,7 @@ def blocks(page, language):
     return re.findall(f"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
 
 
+@pytest.mark.slow
 def test_the_readmes_first_command_prints_a_demo_page_that_is_served(tmp_path):
     """Its second, `make test`, is what runs this."""
     command = blocks("README.md", "sh")[0].partition("#")[0].split()

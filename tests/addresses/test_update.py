@@ -172,6 +172,7 @@ def test_status_tells_missing_fresh_stale_and_damaged_data_apart(host, monkeypat
     assert "the tor data is 8 days old; run `tracio ipdata add tor FILE`" in host.run("status").err
 
 
+@pytest.mark.slow
 def test_the_doctor_says_how_to_get_data_and_fails_on_damage(host, monkeypatch):
     monkeypatch.delenv("TRACIO_IPDATA_SOURCE")  # the doctor fetches nothing
     host.add("tor", OLD)
@@ -183,6 +184,7 @@ def test_the_doctor_says_how_to_get_data_and_fails_on_damage(host, monkeypatch):
     assert "to fix: run `tracio ipdata update`" in done.stdout
 
 
+@pytest.mark.slow
 def test_a_terminal_sees_progress_and_the_old_data_stays_whole_until_the_end(host, publisher):
     rest_is_due = threading.Event()
 
@@ -206,6 +208,7 @@ def test_a_terminal_sees_progress_and_the_old_data_stays_whole_until_the_end(hos
     assert host.lists("tor", "192.0.2.2")
 
 
+@pytest.mark.slow
 def test_a_backup_holds_the_data(host, tmp_path):
     run_tracio("site", "add", "a", "--data-dir", host.directory)
     host.add("vpn", OLD)

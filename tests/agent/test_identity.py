@@ -44,7 +44,7 @@ def test_the_id_survives_cleared_storage_and(change, first_visits, chromium, sho
 
 
 def test_the_id_survives_a_server_restart(tmp_path, pages, open_page):
-    with Tracio(tmp_path / "data") as server:
+    with Tracio(tmp_path / "data", workers=1) as server:
         site = server.add_site("restarted")
         page = open_page(pages.add_page(f"{server.url}/v1/agent.js"))
         before = get(page, site)

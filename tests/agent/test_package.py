@@ -29,6 +29,7 @@ def project(tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 def test_the_committed_bundle_is_what_the_sources_build(tmp_path):
     assert (ROOT / "agent/node_modules/esbuild").is_dir(), "esbuild is not installed; `make agent` installs it"
     output(ROOT, "node", "agent/build.js", tmp_path / "agent.js")

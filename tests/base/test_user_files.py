@@ -45,6 +45,7 @@ def test_a_guess_is_shown(caplog):
     assert "read bans.csv as Windows-1252, in which it holds 'josé'" in caplog.text
 
 
+@pytest.mark.slow
 def test_a_clean_file_loads_no_library():
     code = "import sys, tracio.cli; tracio.base.user_files.decoded('é'.encode(), ''); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()

@@ -104,6 +104,7 @@ def test_keys_from_the_file_work_on_a_running_server_and_the_last_one_overlaps(a
     assert "another site has" in apply(text.replace('"coded"', '"other"'), directory=server.data_dir)
 
 
+@pytest.mark.slow
 def test_a_name_that_the_locale_cannot_spell_is_printed_with_escapes(tmp_path):
     (tmp_path / "sites.toml").write_text('[[site]]\nname = "caf\\u00e9"')
     command = [*TRACIO, "site", "apply", tmp_path / "sites.toml", "--data-dir", tmp_path / "data"]

@@ -42,6 +42,7 @@ def test_a_mistake_is_named_and_adds_nothing(tracio, arguments, cause):
     assert tracio("webhook", "list", "--json") == (0, "[]\n")
 
 
+@pytest.mark.slow
 def test_a_site_can_have_twenty_webhooks(tracio):
     assert [tracio("webhook", "add", "shop", "http://127.0.0.1/")[0] for _ in range(21)] == [0] * 20 + [1]
 

@@ -208,6 +208,7 @@ def test_threads_share_the_python_client_and_one_of_them_has_the_first_use(shop)
         bool(answers[0])
 
 
+@pytest.mark.slow
 def test_the_npm_package_has_types_that_demand_the_choice(tmp_path):
     shutil.copytree(Path(__file__).parents[2] / "tracio/agent", tmp_path / "node_modules/tracio-agent")
     shutil.copy(HERE / "typed.mts", tmp_path)

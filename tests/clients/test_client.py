@@ -15,10 +15,12 @@ def loaded_by(statement):
     return modules
 
 
+@pytest.mark.slow
 def test_importing_tracio_loads_nothing_else():
     assert [name for name in loaded_by("import tracio") if name.startswith("tracio")] == ["tracio"]
 
 
+@pytest.mark.slow
 def test_the_clients_load_no_server_code_and_start_nothing():
     modules = loaded_by("import tracio; tracio.signals.SIGNALS, tracio.Client, tracio.Result, tracio.Backend")
     assert [name for name in modules if name.startswith("tracio.")] == [

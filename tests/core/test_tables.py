@@ -22,16 +22,19 @@ print(*normalize([b'{{"%s": 1}}' % table.SIGNALS[-1].name.encode()])[0])"""
     return (done.stdout + done.stderr).splitlines()[-1]
 
 
+@pytest.mark.slow
 def test_the_last_signal_that_fits_works_and_one_more_is_refused():
     names = [f"extra_{number}" for number in range(limits.MAX_SIGNALS - len(SIGNALS) + 1)]
     assert load_with(signals=names[:-1]) == names[-2]
     assert load_with(signals=names) == "ImportError: there is room for 64 signals and 64 probes"
 
 
+@pytest.mark.slow
 def test_too_many_probes_are_refused():
     assert "room for" in load_with(probes=[f"extra_{number}" for number in range(limits.MAX_PROBES)])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["cores", "tags", "webdriver"])
 def test_a_probe_cannot_take_a_name_that_is_in_use(name):
     assert "have the same name" in load_with(probes=[name])

@@ -10,6 +10,8 @@ from tests.harness.processes import Service, free_port, is_listening, program
 from tests.harness.server import Tracio
 from tests.harness.wire import Wire, request
 
+pytestmark = pytest.mark.extended
+
 ROOT = Path(__file__).parents[2]
 
 

@@ -22,6 +22,7 @@ def promtool(*arguments):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
+@pytest.mark.extended
 def test_promtool_accepts_the_rules_and_each_panels_query(tmp_path):
     rules = [{"record": f"panel_{n}", "expr": each.replace("$__rate_interval", "1m")} for n, each in enumerate(QUERIES)]
     (tmp_path / "panels.yaml").write_text(json.dumps({"groups": [{"name": "panels", "rules": rules}]}))
@@ -39,6 +40,7 @@ def test_every_metric_and_label_that_they_name_exists(start, tmp_path):
     assert set(re.findall(r'tracio_\w+\{\w+="\w+"}', text)) <= set(samples)
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize(
     ("series", "firing"),
     [

@@ -69,7 +69,9 @@ def test_a_clock_that_was_behind_for_a_while_leaves_no_doubt(host):
     assert host.restart() == 0
 
 
-@pytest.mark.parametrize("state", [None, b"\0\xff"], ids=["restored", "damaged"])
+@pytest.mark.parametrize(
+    "state", [None, pytest.param(b"\0\xff", marks=pytest.mark.extended)], ids=["restored", "damaged"]
+)
 def test_with_no_count_it_starts_from_the_last_events_that_are_not_in_the_future(start, tmp_path, clickhouse, state):
     name = f"t{uuid.uuid4().hex}"
     backend = Backend(server := start(Tracio(tmp_path / "data", "--clickhouse", clickhouse.url(name), workers=1)))

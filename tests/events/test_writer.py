@@ -35,18 +35,18 @@ def written(server, count):
 def test_stopping_flushes_every_event_and_the_rollups_agree(start, clickhouse, tmp_path):
     database = f"t{uuid.uuid4().hex}"
     with Tracio(tmp_path / "data", "--clickhouse", clickhouse.url(database)) as server:
-        site = server.add_site()
+        server.await_tables(site := server.add_site())
         first, *_ = visit(server, site, 1500)
     assert clickhouse.query(COUNTS.format(database)) == [(1500,) * 4]
     assert start(server).event(site, first)["identification"]["visitor_found"] is False
 
 
-@pytest.mark.parametrize("fault", ["kill", "freeze"])
+@pytest.mark.parametrize("fault", ["kill", pytest.param("freeze", marks=pytest.mark.extended)])
 def test_events_wait_out_an_outage_in_the_spool(start, tmp_path, fault):
     certificate, key = make_certificate(tmp_path)
     clickhouse = start(ClickHouse(tmp_path / "clickhouse", tls=(certificate, key)))
     url = clickhouse.url("t", clickhouse.tls_port).replace("clickhouse:", "clickhouses:") + f"?ca_certs={certificate}"
-    server = start(Tracio(tmp_path / "data", "--clickhouse", url))
+    server = start(Tracio(tmp_path / "data", "--clickhouse", url, workers=1))
     site = server.add_site()
     visit(server, site, 10)
     written(server, 10)
@@ -64,9 +64,10 @@ def test_events_wait_out_an_outage_in_the_spool(start, tmp_path, fault):
     assert "p@ss" not in server.log and "p%40ss" not in server.log
 
 
+@pytest.mark.slow
 def test_a_repeated_insert_is_stored_and_counted_once(tmp_path):
     """The writer dies between an insert and the deletion of its files: the spool is put back as it was then."""
-    down = Tracio(tmp_path / "data", "--clickhouse", f"clickhouse://127.0.0.1:{free_port()}")
+    down = Tracio(tmp_path / "data", "--clickhouse", f"clickhouse://127.0.0.1:{free_port()}", workers=1)
     with down:
         visit(down, down.add_site(), 300)
     spool = Spool(down.data_dir)
@@ -75,13 +76,14 @@ def test_a_repeated_insert_is_stored_and_counted_once(tmp_path):
     for _ in range(2):
         for path, data in files.items():
             path.write_bytes(data)
-        with Tracio(down.data_dir) as server:
+        with Tracio(down.data_dir, workers=1) as server:
             written(server, 300)
     assert query_embedded(down.data_dir, COUNTS.format("tracio")) == (300,) * 4
 
 
+@pytest.mark.slow
 def test_a_killed_admin_process_is_restarted_and_loses_nothing(tmp_path):
-    with Tracio(tmp_path / "data") as server:
+    with Tracio(tmp_path / "data", workers=1) as server:
         site = server.add_site()
         for _ in range(2):
             event_ids = visit(server, site, 300)
@@ -90,8 +92,9 @@ def test_a_killed_admin_process_is_restarted_and_loses_nothing(tmp_path):
     assert query_embedded(server.data_dir, COUNTS.format("tracio")) == (600,) * 4
 
 
+@pytest.mark.slow
 def test_one_rejected_event_and_one_damaged_file_are_set_aside(tmp_path):
-    with Tracio(tmp_path / "data") as server:
+    with Tracio(tmp_path / "data", workers=1) as server:
         site = server.add_site()
         server.event(site, *visit(server, site, 1))
     query_embedded(server.data_dir, "ALTER TABLE tracio.events ADD CONSTRAINT picky CHECK linked_id != 'poison'")
@@ -106,7 +109,7 @@ def test_one_rejected_event_and_one_damaged_file_are_set_aside(tmp_path):
     assert query_embedded(server.data_dir, COUNTS.format("tracio")) == (41,) * 4
 
 
-@pytest.mark.parametrize("store", ["embedded", "server"])
+@pytest.mark.parametrize("store", ["embedded", pytest.param("server", marks=pytest.mark.extended)])
 def test_no_spool_file_blocks_the_others(start, tmp_path, request, store):
     with Tracio(tmp_path / "data", "--clickhouse", f"clickhouse://127.0.0.1:{free_port()}", workers=1) as down:
         visit(down, down.add_site(), 5)

@@ -18,13 +18,15 @@ import threading
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from tests.harness import constants
+
 ROOT = Path(__file__).parents[2]
 TRACIO = (sys.executable, "-m", "tracio")
 # Never chdb or numpy, whose threads a fork would lack.
 PRELOADED = ("tracio.cli", "tracio.processes.supervisor.main", "tracio.decisions.rules.stored")
 MAX_REQUEST_BYTES = 200_000  # of the arguments and the environment
 
-_idle: queue.SimpleQueue[socket.socket] = queue.SimpleQueue()
+_idle: dict[str | None, queue.SimpleQueue[socket.socket]] = {}  # parents, by the constants that they have replaced
 
 
 def run_tracio(
@@ -34,17 +36,19 @@ def run_tracio(
     request = json.dumps([command[len(TRACIO) :], dict(environment), str(Path.cwd()), timeout_s]).encode()
     if len(request) > MAX_REQUEST_BYTES:
         raise ValueError(f"the arguments and the environment are over {MAX_REQUEST_BYTES} bytes")
+    sys.audit("subprocess.Popen", command[0], command, None, environment)  # as a started command would
+    idle = _idle.setdefault(environment.get(constants.VARIABLE), queue.SimpleQueue())
     try:
-        parent = _idle.get_nowait()
+        parent = idle.get_nowait()
     except queue.Empty:
-        parent = _start_parent()
+        parent = _start_parent(environment)
     reading, writing = os.pipe()  # not a file, in which a command could seek
     threading.Thread(target=_feed, args=(writing, stdin), daemon=True).start()
     with tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr:
         socket.send_fds(parent, [request], [reading, stdout.fileno(), stderr.fileno()])
         os.close(reading)
         status = int(parent.recv(16))
-        _idle.put(parent)
+        idle.put(parent)
         stdout.seek(0)
         stderr.seek(0)
         if status == -signal.SIGALRM:
@@ -57,13 +61,16 @@ def _feed(descriptor: int, data: bytes) -> None:
         pipe.write(data)
 
 
-def _start_parent() -> socket.socket:
+def _start_parent(environment: Mapping[str, str]) -> socket.socket:
     """It runs one command at a time, and ends when the socket closes."""
     ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
     with theirs:
         command = [sys.executable, "-m", __name__, str(theirs.fileno())]
         pipe = subprocess.PIPE  # so that its streams are buffered as a command's would be
-        subprocess.Popen(command, cwd=ROOT, stdin=pipe, stdout=pipe, pass_fds=[theirs.fileno()])
+        replaced = {name: environment[name] for name in ("PYTHONPATH", constants.VARIABLE) if name in environment}
+        subprocess.Popen(
+            command, cwd=ROOT, env=os.environ | replaced, stdin=pipe, stdout=pipe, pass_fds=[theirs.fileno()]
+        )
     return ours
 
 

@@ -17,7 +17,18 @@ def make_certificate(directory: Path, *names: str) -> tuple[Path, Path]:
     """A self-signed certificate for 127.0.0.1 and the names, and its key."""
     certificate, key = directory / "certificate.pem", directory / "key.pem"
     subjects = ",".join(["IP:127.0.0.1", "DNS:localhost", *(f"DNS:{name}" for name in names)])
-    options = ["-x509", "-newkey", "rsa:2048", "-nodes", "-days", "2", "-subj", "/CN=localhost"]
+    options = [
+        "-x509",
+        "-newkey",
+        "ec",
+        "-pkeyopt",
+        "ec_paramgen_curve:P-256",
+        "-nodes",
+        "-days",
+        "2",
+        "-subj",
+        "/CN=localhost",
+    ]
     command = ["openssl", "req", *options, "-addext", f"subjectAltName={subjects}", "-out", certificate, "-keyout", key]
     subprocess.run(list(map(str, command)), check=True, capture_output=True)
     return certificate, key

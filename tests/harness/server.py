@@ -8,14 +8,15 @@ import subprocess
 import urllib.error
 import urllib.request
 import uuid
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import redis
 
 from tests.harness.commands import TRACIO, run_tracio
+from tests.harness.constants import replacing
 from tests.harness.processes import Service, eventually, free_port, freeze, has_ended
 from tracio import ApiError, Client
 from tracio.control.nodes import private_socket
@@ -47,6 +48,11 @@ class Tracio(Service):
         ports = ["--port", self.port, "--admin-port", self.admin_port]
         return [*self.program, "serve", "--data-dir", self.data_dir, *ports, *self.flags]
 
+    def with_constants(self, constants: Mapping[str, float]) -> Self:
+        """For its commands too."""
+        self.environment |= replacing(constants)
+        return self
+
     def is_ready(self) -> bool:
         starts, self._starts = self._starts, self.log.count("tracio is ready")
         return self._starts > starts
@@ -59,8 +65,9 @@ class Tracio(Service):
 
     def discard(self) -> None:
         """Ends a server whose data nobody will read again, without the half second or more of an orderly stop."""
-        holds_leases = any(str(flag).startswith("--redis") for flag in self.flags)  # for which other hosts would wait
-        if holds_leases or self.process.poll() is not None:
+        # Other hosts would wait for its leases, and the tests' ClickHouse can abort when a client vanishes.
+        shares_a_store = any(str(flag).startswith(("--redis", "--clickhouse")) for flag in self.flags)
+        if shares_a_store or self.process.poll() is not None:
             return
         self.freeze()  # or it would start its children again
         children = children_of(self.process.pid)
@@ -120,6 +127,10 @@ class Tracio(Service):
                 return json.loads(response.read() or "null")
         except urllib.error.HTTPError as error:
             raise ApiError(error.code, **json.load(error)["error"]) from None
+
+    def await_tables(self, site: Site) -> None:
+        """A new server answers before it has made them, which on a busy machine outlasts the time for stopping."""
+        eventually(lambda: self.api(site, "/v4/events?limit=1"), 120, ApiError)
 
     def event(self, site: Site, event_id: str) -> Any:
         """As first read. It is in ClickHouse by the time this returns, since a search waits for what was shown."""

@@ -17,6 +17,8 @@ from tracio.identity.replay import audit, replay
 from tracio.identity.visits import VisitRecord
 from tracio.identity.weights import load_weights
 
+pytestmark = pytest.mark.slow
+
 
 def recording(visits, step_ms=DAY_MS):
     return [

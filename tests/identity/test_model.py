@@ -12,6 +12,8 @@ from tracio.identity.fit import fit
 from tracio.identity.visits import VisitRecord
 from tracio.identity.weights import load_weights
 
+pytestmark = pytest.mark.slow
+
 OF_THE_MODEL = {
     "font_metrics": "5a",
     "math": "7c",
@@ -78,6 +80,7 @@ def test_changes_that_are_harmless_alone_are_another_machine_together(other):
     assert ids((LAPTOP, HOME, "a"), (LAPTOP | other, HOME, "b")) == "AB"
 
 
+@pytest.mark.extended
 def test_the_weights_of_0_1_0_load_with_a_warning_and_todays_without(caplog):
     load_weights()
     assert not caplog.text

@@ -8,6 +8,8 @@ from tests.harness import devices
 from tests.harness.phones import ANDROID_APPS, HIDDEN, IPHONE_APPS, android_view, iphone_view
 from tests.identity.test_resolver import ANDROID, ELSEWHERE, FIREFOX, HOME, IPHONE, LAPTOP, MAC_SAFARI, edited, run
 
+pytestmark = pytest.mark.slow
+
 STOCK_FONTS = ["Bahnschrift", "Calibri", "HoloLens MDL2 Assets"]
 INSTALLED = [*STOCK_FONTS, "Aptos", "Century Gothic", "Haettenschweiler", "JetBrains Mono", "Lato", "Montserrat"]
 FIREFOX = FIREFOX | {"gpu_vendor": "Mozilla", "fonts": INSTALLED}  # the vendor is hidden from everyone

@@ -20,6 +20,8 @@ from tests.identity.test_resolver import (
     run,
 )
 
+pytestmark = pytest.mark.slow
+
 EDGE = edited(LAPTOP, "Safari/537.36", "Safari/537.36 Edg/150.0.0.0")
 MONITOR = {"screen_width": 3440, "screen_height": 1440, "color_depth": 30}
 OTHER_FONTS = {"fonts": devices.laptop(1)["fonts"]}

@@ -51,6 +51,7 @@ def test_a_time_reads_the_same_however_it_is_written(time):
     assert read(line(time=time).encode())[0].time_ms == EPOCH_S * 1000
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("bad", "complaint"),
     [
@@ -74,6 +75,7 @@ def test_a_bad_line_is_named_by_its_number_after_the_earlier_results(bad, compla
     assert complaint in done.stderr
 
 
+@pytest.mark.slow
 def test_replay_answers_each_visit_repeatably_and_touches_no_store(tmp_path):
     text = line(storage="a") + line(storage="a", time=EPOCH_S + 60) + line(time=EPOCH_S + 120)
     text += line(signals={"model": "\ud83d", "tags": 1}, ip="2001:db8::1")
@@ -112,6 +114,7 @@ def test_labels_must_match_the_visits_in_number():
         list(labelled(read(CLEAN.encode()), io.BytesIO(b"device\n1\n")))
 
 
+@pytest.mark.slow
 def test_refitting_learns_a_population_that_the_shipped_weights_misjudge(tmp_path):
     """Simulated offices, in which every visit with empty storage is a colleague's identical laptop."""
     draw = random.Random(1)

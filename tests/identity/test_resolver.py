@@ -10,6 +10,8 @@ from tracio.identity.replay import replay
 from tracio.identity.visits import VisitRecord
 from tracio.identity.weights import load_weights
 
+pytestmark = pytest.mark.slow
+
 HOME, ELSEWHERE = "100.64.1.10", "100.99.7.20"
 DAY_MS = 86_400_000
 LAPTOP, ANDROID, IPHONE = devices.laptop(), devices.android(), devices.iphone()

@@ -64,6 +64,7 @@ def await_purge(server):
     eventually(lambda: not server.metrics()["tracio_erasures_pending"], 120)
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize("host", ["server", "on_clickhouse"])
 def test_two_thousand_accounts_go_in_one_action(request, start, host):
     backend = Backend(server := request.getfixturevalue(host))
@@ -101,12 +102,16 @@ def test_reads_hide_every_event_of_an_account_however_few_are_listed(
     names = ["ann"] * 5 + ["bob", "", "ann", "cy"]
     store.insert(EVENT_ROWS, b"".join(event(site.id, n, now - 9 + n, name) for n, name in enumerate(names)), "token")
     for name, until_ms in (("ann", now - 3), ("cy", now)):
-        found = finding.find_accounts(SiteEvents(store, log, site), {name: name.encode()}, until_ms, 10)
+        found = finding.find_accounts(SiteEvents(store, log, site), {name: name.encode()}, until_ms, 10, (), True)
         log.add_accounts(each.erasure for each in found)
     assert [key.suffix for key in find_events(SiteEvents(store, log, site), Filters(), 100)] == [7, 6, 5]
 
 
-@pytest.mark.parametrize("name", ["Zoë+1@example.com", "ann+1@example.com", HOSTILE], ids=["text", "e-mail", "hostile"])
+@pytest.mark.parametrize(
+    "name",
+    ["Zoë+1@example.com", *(pytest.param(each, marks=pytest.mark.extended) for each in ("ann+1@example.com", HOSTILE))],
+    ids=["text", "e-mail", "hostile"],
+)
 def test_a_name_leaves_notes_tags_and_urls_and_does_not_come_back(clickhouse, database, on_clickhouse, start, name):
     backend = Backend(on_clickhouse)
     analyst = start(Analyst(on_clickhouse, backend.site.secret_key))

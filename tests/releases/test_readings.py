@@ -9,6 +9,8 @@ from tests.identity.test_quirks import FIREFOX, MEXICAN, SWEDISH, phone
 from tests.identity.test_resolver import MAC_SAFARI, edited
 from tests.releases.test_upgrade import released, upgrade
 
+pytestmark = pytest.mark.extended
+
 BROWSERS = {
     "a locale": SWEDISH,
     "a locale and no build": android_view("Linux; U; Android 13; de_DE; LM-G820"),

@@ -22,6 +22,8 @@ from tests.harness.traffic import enrol
 from tests.harness.wire import post
 from tests.test_readme import blocks, shell
 
+pytestmark = pytest.mark.extended
+
 RELEASE = "0.1.0"
 PROBED = {**devices.in_full(devices.laptop(70)), "webdriver": True}
 COUNTS = "SELECT count(), uniqExact(suffix), (SELECT sum(events) FROM {0}.events_daily) FROM {0}.events"

@@ -43,7 +43,7 @@ def cast(informed):
     return Cast(informed)
 
 
-@pytest.fixture(scope="module", params=["embedded", "server"])
+@pytest.fixture(scope="module", params=[pytest.param("embedded", marks=pytest.mark.extended), "server"])
 def any_cast(request, tmp_path_factory, files):
     if request.param == "server":
         yield request.getfixturevalue("cast")

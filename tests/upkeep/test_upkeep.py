@@ -39,6 +39,7 @@ def test_after_a_restore_old_tokens_profiles_and_events_work(start, tmp_path, is
     assert {browser.visit().match for browser in browsers} == {"token"}
 
 
+@pytest.mark.slow
 def test_a_backup_holds_the_single_file_of_a_redis_before_version_7(tmp_path):
     run_tracio("site", "add", "a", "--data-dir", tmp_path / "old")
     (tmp_path / "old" / "redis").mkdir()
@@ -72,6 +73,7 @@ def test_an_interrupted_backup_leaves_nothing_paused_and_nothing_behind(server, 
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
 def test_an_interrupted_restore_is_cleared(tmp_path, number):
     archive, data_dir = archive_of({"backup.json": b'{"format": 1}', "control": os.urandom(300_000)}), tmp_path / "data"
@@ -89,6 +91,7 @@ def test_an_interrupted_restore_is_cleared(tmp_path, number):
     assert [path.name for path in data_dir.iterdir()] == ["control"]
 
 
+@pytest.mark.slow
 def test_a_restore_killed_while_it_moves_its_files_is_finished(tmp_path):
     run_tracio("site", "add", "a", "--data-dir", tmp_path)
     (tmp_path / ".restored").mkdir()
@@ -108,6 +111,7 @@ def archive_of(members):
     return buffer.getvalue()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("archive", "complaint"),
     [
@@ -148,6 +152,7 @@ def test_the_doctor_says_how_to_mend_each_finding(new_redis, tmp_path):
     assert "hunter2" not in done.stdout
 
 
+@pytest.mark.extended
 def test_systemd_accepts_the_units_and_finds_them_hardened(tmp_path):
     for unit in ("tracio.service", "tracio.socket"):
         (tmp_path / unit).write_text((DEPLOY / unit).read_text().replace("/opt/tracio/tracio", "/bin/true"))

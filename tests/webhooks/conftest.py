@@ -23,7 +23,8 @@ class Hooked(Backend):
 
 @pytest.fixture(scope="module")
 def own_server(tmp_path_factory):
-    with Tracio(tmp_path_factory.mktemp("webhooks") / "data") as running:
+    sooner = {"tracio.webhooks.queue.FIRST_RETRY_MS": 500, "tracio.webhooks.queue.MAX_RETRY_MS": 2_000}
+    with Tracio(tmp_path_factory.mktemp("webhooks") / "data").with_constants(sooner) as running:
         yield running
 
 

@@ -107,6 +107,8 @@ def test_an_erased_visitors_deliveries_leave_the_disk_and_are_never_sent(backend
     finally:
         os.kill(sender, signal.SIGCONT)
     eventually(lambda: b"erase-me" not in stored_bytes(backend.server))
+    receiver.posts.clear()
+    receiver.wait_for(kept.event_id, 503)  # by now an attempt that began before the erasure has arrived
     receiver.status = 200
     receiver.wait_for(kept.event_id)
     eventually(lambda: backend.metric("waiting", webhook) == 0)

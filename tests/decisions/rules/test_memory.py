@@ -1,5 +1,6 @@
 """A remembered result is the one that CEL would give again."""
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -51,6 +52,7 @@ def afresh(inputs):
             yield str(error)
 
 
+@pytest.mark.slow
 @given(st.lists(INPUTS, min_size=2, max_size=12))
 def test_earlier_decisions_change_no_result(history):
     conditions = memory.Conditions(CONDITIONS)

@@ -1,3 +1,5 @@
+import uuid
+
 import pytest
 from playwright.sync_api import sync_playwright
 
@@ -6,13 +8,13 @@ from tests.harness.server import Tracio
 from tests.processes.admin.backend import Backend
 
 
-@pytest.fixture(scope="package", params=["embedded", "server"])
+@pytest.fixture(scope="package", params=["embedded", pytest.param("server", marks=pytest.mark.extended)])
 def any_server(request, tmp_path_factory):
     """A server on each build of ClickHouse."""
     if request.param == "embedded":
         yield request.getfixturevalue("server")
         return
-    url = request.getfixturevalue("clickhouse").url("admin")
+    url = request.getfixturevalue("clickhouse").url(f"admin_{uuid.uuid4().hex}")
     with Tracio(tmp_path_factory.mktemp("admin") / "data", "--clickhouse", url) as running:
         yield running
 

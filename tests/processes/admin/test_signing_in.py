@@ -109,6 +109,7 @@ def test_the_header_counts_only_once_and_only_from_its_own_proxy(proxied, server
     assert all("Sign in" in start(each).text("/health") for each in strangers)
 
 
+@pytest.mark.slow
 def test_the_header_without_its_proxy_is_refused_at_start(tmp_path):
     done = run_tracio("serve", "--data-dir", tmp_path, "--sign-in-header", "X-Forwarded-Email")
     assert done.returncode == 1 and "sign_in_proxy" in done.stderr

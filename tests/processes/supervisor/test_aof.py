@@ -15,6 +15,7 @@ SET = pack_command(("SET", "a", "b"))
 TRANSACTION = pack_command(("MULTI",)) + SET * 2 + pack_command(("EXEC",))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("last", [SET, TRANSACTION], ids=["command", "transaction"])
 def test_a_write_torn_at_any_byte_is_a_tear_only_at_the_end(tmp_path, last):
     files = AppendOnlyFiles(tmp_path)

@@ -29,6 +29,7 @@ def test_the_sync_outlives_an_unforeseen_error_and_a_lapsed_lease_is_logged(star
     eventually(lambda: "has its lease again" in server.log and not browser.visit().degraded)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "work",
     [
@@ -51,6 +52,7 @@ def fail(): raise LookupError("unforeseen")
     assert "LookupError: unforeseen" in json.loads(done.stderr)["traceback"]
 
 
+@pytest.mark.slow
 def test_stores_that_have_vanished_are_not_replaced_in_silence(tmp_path):
     with Tracio(tmp_path / "data", workers=1) as server:
         eventually((server.data_dir / "retention-time").exists)

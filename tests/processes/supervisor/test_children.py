@@ -8,6 +8,8 @@ from tests.harness.processes import eventually
 from tracio.processes.supervisor import children
 from tracio.processes.supervisor.children import Child
 
+pytestmark = pytest.mark.slow
+
 HUNG_AFTER_S = 0.3
 SPIN = "while True: pass"
 

@@ -147,6 +147,7 @@ def test_a_damaged_list_of_cluster_members_is_ignored(tmp_path, caplog, text):
     assert "cluster-members" in caplog.text
 
 
+@pytest.mark.slow
 def test_only_a_command_that_changes_something_makes_a_deployment_and_it_says_so(tmp_path):
     for command in (["doctor"], ["site", "list"], ["ring", "status"], ["site", "set", "a", "--hide-result"]):
         done = run_tracio(*command, "--data-dir", tmp_path / "typo")

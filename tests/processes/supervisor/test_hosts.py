@@ -60,6 +60,7 @@ def test_simultaneous_edits_on_both_hosts_are_all_kept(hosts):
             eventually(lambda host=host, site=site: host.client(site).identify({}), tolerate=ApiError)
 
 
+@pytest.mark.extended
 def test_restarts_a_key_rotation_and_a_ring_change_behind_nginx_fail_no_request(hosts, start, new_redis, tmp_path):
     site, nginx = shared_site(hosts), start(round_robin(tmp_path, *(host.port for host in hosts)))
     url = f"http://127.0.0.1:{nginx.port}"

@@ -16,6 +16,7 @@ from tests.harness.server import TRACIO, Site, Tracio, run_tracio
 from tests.harness.traffic import enrol
 from tests.harness.wire import Wire, exchange, request
 from tracio import Client
+from tracio.processes.admin import priority
 from tracio.processes.supervisor.children import children_of
 
 
@@ -36,6 +37,7 @@ def test_stopping_answers_the_request_in_flight_and_keeps_its_profile_and_event(
     server = start(Tracio(tmp_path / "data"))
     site, children = server.add_site(), server.children()
     assert sorted(children) == ["admin", "redis-server", "worker 0", "worker 1"]
+    server.await_tables(site)
     data = request(site, server.client(site).seal(devices.laptop()))
     with Wire(server.port) as wire, Wire(server.port) as idle:
         wire.send(data[:-100])
@@ -69,7 +71,8 @@ def test_killed_children_are_restarted_and_a_killed_supervisor_leaves_none(start
 
 
 def test_background_work_yields_to_identification(start, tmp_path):
-    server = start(Tracio(tmp_path / "data", workers=1))
+    as_shipped = {f"{priority.__name__}.NICENESS": priority.NICENESS}
+    server = start(Tracio(tmp_path / "data", workers=1).with_constants(as_shipped))
     children, redis = server.children(), server.private_redis()
     assert len({os.getsid(pid) for pid in children.values()}) == 1  # niceness counts only within a session
     niceness, admin = partial(os.getpriority, os.PRIO_PROCESS), Path(f"/proc/{children['admin']}/task")
@@ -122,6 +125,7 @@ def test_a_site_added_before_the_first_start_works_and_an_untrusted_proxy_is_nam
     assert server.log.count("--trusted-proxy") == 1
 
 
+@pytest.mark.slow
 def test_under_systemds_protocols_a_restart_refuses_no_connection(tmp_path):
     """Plays systemd: holds the socket, passes it as descriptor 3, and listens for notices."""
     site = Site(**json.loads(run_tracio("site", "add", "a", "--json", "--data-dir", tmp_path).stdout))

@@ -34,6 +34,8 @@ from tracio.stores.clickhouse.server import ServerDatabase
 from tracio.stores.journal.accounts import AccountErasure, ErasedAccounts, spellings_of
 from tracio.upkeep.check_clickhouse import check_clickhouse
 
+pytestmark = pytest.mark.extended
+
 DEVICES = 12
 
 

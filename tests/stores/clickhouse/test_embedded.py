@@ -34,6 +34,7 @@ def purge_behind_a_failing_mutation(settings):
         return str(error)
 
 
+@pytest.mark.slow
 def test_a_mutation_that_keeps_failing_is_reported_and_not_waited_for(tmp_path):
     assert "keeps failing" in apart(purge_behind_a_failing_mutation, tmp_path)
 

@@ -68,6 +68,7 @@ def test_a_harmed_index_changes_no_answer_and_is_rebuilt(host, client, harm):
     assert (Host(host.directory).refused(EVERYONE), faults(host)) == (EVERYONE[:201], [])
 
 
+@pytest.mark.slow
 def test_a_flipped_bit_in_any_byte_of_the_index_is_found_and_revives_nobody(host):
     host.log.add(GONE)
     host.worker.follow()
@@ -169,6 +170,7 @@ def test_a_server_keeps_a_visitor_erased_through_damage_to_either_file(start, tm
     assert (server.children()["worker 0"], "Traceback" in server.log) == (worker, False)
 
 
+@pytest.mark.slow
 def test_the_doctor_fails_on_a_damaged_journal(tmp_path):
     run_tracio("site", "add", "a", "--data-dir", tmp_path)
     ErasureLog(tmp_path).add(GONE)

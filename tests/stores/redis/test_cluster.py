@@ -9,6 +9,8 @@ from tests.harness.stores import ClusterNode, form_cluster
 from tests.harness.traffic import Traffic, enrol
 from tracio import ApiError
 
+pytestmark = pytest.mark.extended
+
 
 @pytest.fixture(scope="module")
 def nodes(tmp_path_factory):

@@ -12,6 +12,8 @@ from tests.harness.traffic import enrol
 from tracio import ApiError
 from tracio.stores.redis import leases
 
+pytestmark = pytest.mark.extended
+
 
 def await_recovery(server, site, browsers, node):
     """Both the workers and the supervisor, whose lease they need, must have found `node`."""

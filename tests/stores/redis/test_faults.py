@@ -15,6 +15,7 @@ from tests.harness.traffic import enrol
 from tests.harness.wire import Wire, exchange, post, request
 from tracio import ApiError
 from tracio._core.base import limits
+from tracio.stores.journal import stream
 
 
 @pytest.fixture(scope="module")
@@ -49,13 +50,13 @@ def test_an_empty_node_is_reseeded_and_tokens_restore_all_but_the_erased(server,
     kept, erased = enrol(server.url, site, 2)
     first_seen_at = kept.visit().first_seen_at
     server.api(site, f"/v4/visitors/{erased.visitor_id}", "DELETE")
-    eventually(lambda: node.client.zcard("tracio:erased"))
+    eventually(lambda: node.client.exists(stream.KEY))
     server.restart()  # so that nothing but the disk remembers the erasure
     node.client.flushall()
     assert (kept.visit().visitor_id, kept.visit().first_seen_at) == (kept.visitor_id, first_seen_at)
     assert kept.visit_privately().visitor_id == kept.visitor_id
     assert erased.visit().visitor_id != erased.visitor_id
-    assert eventually(lambda: node.client.exists("tracio:control", "tracio:erased") == 2)
+    assert eventually(lambda: node.client.exists("tracio:control", stream.KEY) == 2)
 
 
 def test_a_late_write_to_a_deleted_profile_expires_and_counts_as_absent(server, site, node):
@@ -110,7 +111,7 @@ def test_tls_an_acl_user_and_a_database_work_and_the_password_stays_secret(start
     url = f"rediss://tracio:xyzzy%40%2F2@127.0.0.1:{port}/3?ssl_ca_certs={certificate}"
     with pytest.raises(RuntimeError, match="cannot use Redis node a") as untrusted:
         Tracio(tmp_path / "data", "--redis", f"a={url.partition('?')[0]}").start()
-    server = start(Tracio(tmp_path / "data", "--redis", f"a={url}"))
+    server = start(Tracio(tmp_path / "data", "--redis", f"a={url}", workers=1))
     (browser,) = enrol(server.url, server.add_site(), 1)
     assert browser.visit_privately().visitor_id == browser.visitor_id
     assert redis.Redis(port=node.port, password="root", db=3).keys(f"tp:*:{browser.visitor_id}")

@@ -74,6 +74,7 @@ def test_a_setting_readdresses_a_node_but_never_brings_back_one_that_left(start,
     assert [node["url"] for node in status(server)["nodes"]] == [heir.url, f"redis://localhost:{kept.port}"]
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize("sequel", ["again", "cancel"])
 def test_a_killed_move_can_be_finished_or_undone(start, new_redis, tmp_path, sequel):
     nodes = {"a": new_redis(), "b": new_redis()}
@@ -159,6 +160,7 @@ def test_profiles_move_off_the_private_redis_and_a_lost_node_can_be_given_up(sta
     assert len(nodes["b"].stored("tp:*")) == 30
 
 
+@pytest.mark.extended
 def test_one_popular_phone_makes_no_hot_shard(start, new_redis, tmp_path):
     nodes = {name: new_redis() for name in "abcd"}
     server = start(Tracio(tmp_path / "data", *flags_for(nodes)))
