@@ -7,14 +7,20 @@ PIP := $(BIN)/pip install $(QUIET)
 LOCK := printf 'pandas\npyarrow\n' | $(BIN)/uv pip compile pyproject.toml --excludes /dev/stdin \
 	--quiet --no-header --no-annotate --universal --python-version 3.11
 WHEELS := .venv/wheels
+# More than there are cores, so that tests that wait overlap with those that compute. At most 8.
+TEST_PROCESSES ?= 5
+PYTEST := $(BIN)/pytest --numprocesses $(TEST_PROCESSES)
+# Downloads go on while the compiler runs.
+TOGETHER := $(MAKE) --no-print-directory --jobs 4
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 # The tests start thousands of processes, each of which would compile the package anew.
 unexport PYTHONDONTWRITEBYTECODE
 
 SOURCES := setup.py cext/events/table.py $(filter-out %/result.pxd,$(wildcard cext/*/*.pyx cext/*/*.pxd))
 REDIS := $(if $(shell command -v valkey-server),,redis-server=redis-server)
-BROWSERS := chromium=chromium firefox-esr=firefox-esr webkit2gtk-driver=WebKitWebDriver xvfb=Xvfb xauth=xauth \
-	fonts-dejavu-core fonts-urw-base35 nodejs=node npm=npm
+CHROMIUM := chromium=chromium fonts-dejavu-core fonts-urw-base35
+BROWSERS := $(CHROMIUM) firefox-esr=firefox-esr webkit2gtk-driver=WebKitWebDriver xvfb=Xvfb xauth=xauth \
+	nodejs=node npm=npm
 DEPLOYING := nginx-light=nginx caddy=caddy prometheus=promtool systemd=systemd-analyze
 LOAD := wrk=wrk
 GO := golang-go=go $(foreach name,github-valyala-fasthttp github-valyala-fastjson github-gomodule-redigo \
@@ -22,6 +28,7 @@ GO := golang-go=go $(foreach name,github-valyala-fasthttp github-valyala-fastjso
 COMMIT_0.1.0 := ab85221
 COMMIT_0.2.0 := e77b3c2
 RELEASES := .tools/releases/0.1.0/built .tools/releases/0.2.0/built
+RELEASE_CFLAGS := -O0
 CLICKHOUSE := .tools/clickhouse/installed
 VALKEY := .tools/valkey/bin/valkey-server
 ESBUILD := agent/node_modules/.installed
@@ -29,8 +36,8 @@ RISK_TOOLS := .tools/risk/installed
 NODE_SDK := tests/node/node_modules/.installed
 JS_RUNTIMES := tests/node/runtimes/node_modules/.installed
 
-.PHONY: run build agent test test-valkey lint accuracy risk perf perf-release perf-scale chaos fuzz binary binary-slim \
-	test-packages lock clean
+.PHONY: run build agent unit test test-all test-tools all-test-tools test-programs all-test-programs test-valkey lint \
+	accuracy risk perf perf-release perf-scale optimized-releases chaos fuzz binary binary-slim test-packages lock clean
 
 run: build
 	@scripts/need $(REDIS)
@@ -43,19 +50,37 @@ agent: $(ESBUILD)
 	@scripts/need nodejs=node
 	node agent/build.js
 
-test: build .venv/.dev $(ESBUILD) $(NODE_SDK) $(JS_RUNTIMES) $(RELEASES) $(CLICKHOUSE)
-	@scripts/need $(REDIS) $(BROWSERS) $(DEPLOYING) openssl=openssl curl=curl
+unit: build .venv/.dev
+	$(BIN)/pytest -m unit --hypothesis-profile quick $(TESTS)
+
+test:
+	@$(TOGETHER) test-tools
+	$(PYTEST) -m "not extended" $(TESTS)
+
+test-all:
+	@$(TOGETHER) all-test-tools
 ifeq ($(shell id -u),0)
-	$(BIN)/pytest --numprocesses 2 --dist loadfile $(TESTS)
+	$(PYTEST) $(TESTS)
 else # pytest exits with 5 if TESTS leaves it nothing to run
-	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not mounts" $(TESTS)
-	unshare --map-root-user --mount $(BIN)/pytest -m mounts $(TESTS) || [ $$? = 5 ]
+	$(PYTEST) -m "not mounts" $(TESTS)
+	unshare --map-root-user --mount $(PYTEST) -m mounts $(TESTS) || [ $$? = 5 ]
 endif
+
+test-tools: test-programs build .venv/.dev $(CLICKHOUSE) $(ESBUILD) $(NODE_SDK)
+
+all-test-tools: all-test-programs test-tools $(JS_RUNTIMES) $(RELEASES)
+
+# After the compiler's packages, so that it need not wait for these.
+test-programs: .venv/.made
+	@scripts/need $(REDIS) $(CHROMIUM) openssl=openssl curl=curl
+
+all-test-programs: test-programs
+	@scripts/need $(BROWSERS) $(DEPLOYING)
 
 # The tests in which Redis's own behaviour matters, on a current Valkey. TESTS=tests runs them all.
 test-valkey: build .venv/.dev $(VALKEY)
 	TRACIO_TEST_REDIS=$(CURDIR)/$(VALKEY) PATH=$(CURDIR)/$(dir $(VALKEY)):$$PATH \
-		$(MAKE) test TESTS="$(or $(TESTS),tests/stores/redis tests/core/test_pipeline.py)"
+		$(MAKE) test-all TESTS="$(or $(TESTS),tests/stores/redis tests/core/test_pipeline.py)"
 
 lint: build .venv/.dev
 	$(BIN)/ruff check
@@ -74,7 +99,7 @@ risk: build .venv/.dev $(RISK_TOOLS)
 	@scripts/need $(REDIS) $(BROWSERS) chromium-driver=chromedriver iproute2=ip
 	unshare --map-root-user --net sh -c 'ip link set lo up && $(BIN)/python -m perf.risk $(ONLY)'
 
-perf: build .venv/.dev $(CLICKHOUSE) $(RELEASES)
+perf: build .venv/.dev $(CLICKHOUSE) optimized-releases
 	@scripts/need $(REDIS) $(LOAD) $(GO)
 	$(BIN)/python -m perf.normalize
 	$(BIN)/python -m perf.assess
@@ -85,7 +110,7 @@ perf: build .venv/.dev $(CLICKHOUSE) $(RELEASES)
 	$(BIN)/python -m perf.overload
 	$(BIN)/python -m perf.crowded
 
-perf-release: build .venv/.dev $(RELEASES)
+perf-release: build .venv/.dev optimized-releases
 	@scripts/need $(REDIS) $(LOAD)
 	$(BIN)/python -m perf.release
 
@@ -95,6 +120,10 @@ perf-scale: build .venv/.dev
 	$(BIN)/python -m perf.journal
 	$(BIN)/python -m perf.lists
 	$(BIN)/python -m perf.erasure
+
+optimized-releases: build
+	rm -rf $(dir $(wildcard .tools/releases/*/unoptimized))
+	@$(MAKE) --no-print-directory RELEASE_CFLAGS= $(RELEASES)
 
 chaos: build .venv/.dev $(CLICKHOUSE)
 	@scripts/need $(REDIS) $(LOAD)
@@ -129,13 +158,13 @@ clean:
 	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || scripts/need python3-venv
 	@$(PYTHON) -c 'import os, sysconfig; exit(not os.path.exists(sysconfig.get_path("include") + "/Python.h"))' \
 		|| scripts/need python3-dev
+	@printf '#include <%s>\n' openssl/core_names.h maxminddb.h | $(CC) $(CFLAGS) -E - >/dev/null 2>&1 \
+		|| scripts/need gcc=cc libssl-dev libmaxminddb-dev
 	$(PYTHON) -m venv .venv
 	@touch $@
 
 # The dependencies are unpacked last, since setuptools reads every installed package while it builds.
 .venv/.installed: .venv/.made pyproject.toml requirements-run.lock
-	@printf '#include <%s>\n' openssl/core_names.h maxminddb.h | $(CC) $(CFLAGS) -E - >/dev/null 2>&1 \
-		|| scripts/need gcc=cc libssl-dev libmaxminddb-dev
 	@echo "Compiling while the dependencies download; the first time takes a couple of minutes."
 	$(PIP) --no-compile --constraint requirements.lock Cython setuptools
 	$(BIN)/pip wheel $(QUIET) --no-deps --wheel-dir $(WHEELS) --requirement requirements-run.lock & downloading=$$!; \
@@ -148,7 +177,7 @@ clean:
 	@[ -z "$$(find $(SOURCES) -newer $@)" ] || $(BIN)/python setup.py --quiet build_ext --inplace
 	@touch $@
 
-.venv/.dev: .venv/.made requirements.lock
+.venv/.dev: requirements.lock | .venv/.installed
 	$(PIP) --no-compile --no-deps --requirement requirements.lock
 	@touch $@
 
@@ -172,12 +201,13 @@ $(RISK_TOOLS): $(addprefix perf/risk_kit/,drive.js package.json package-lock.jso
 	cd $(@D) && npm ci --ignore-scripts --no-audit --no-fund
 	@touch $@
 
-# An earlier release, from the repository's history, for the tests of upgrading.
+# An earlier release, from the repository's history, for the tests of upgrading. They need no optimization.
 .tools/releases/%/built: | .venv/.installed
 	@git cat-file -e $(COMMIT_$*) || { echo "This needs the whole history: git fetch --unshallow" >&2; exit 1; }
 	rm -rf $(@D) && mkdir -p $(@D)
 	git archive $(COMMIT_$*) cext tracio setup.py pyproject.toml README.md LICENSE | tar -xf - -C $(@D)
-	cd $(@D) && python setup.py --quiet build_ext --inplace >/dev/null && rm -rf build
+	cd $(@D) && TRACIO_CFLAGS=$(RELEASE_CFLAGS) python setup.py --quiet build_ext --inplace >/dev/null && rm -rf build
+	@$(if $(RELEASE_CFLAGS),touch $(@D)/unoptimized)
 	@touch $@
 
 $(VALKEY):

@@ -12,7 +12,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from tests.harness import devices
-from tests.harness.releases import release_program
+from tests.harness.releases import optimized_program
 from tests.harness.server import TRACIO, Site, Tracio
 from tests.harness.stores import ClickHouse
 from tracio.base.sql import render_text
@@ -52,7 +52,7 @@ def main() -> None:
     with ExitStack() as stack:
         directory = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         clickhouse = stack.enter_context(ClickHouse(directory / "clickhouse"))
-        program = release_program(arguments.release) if arguments.release else TRACIO
+        program = optimized_program(arguments.release) if arguments.release else TRACIO
         server = Tracio(directory / "data", "--clickhouse", clickhouse.url("default"), workers=1, program=program)
         flooded, other = stack.enter_context(server).add_site(), server.add_site()
 

@@ -22,7 +22,7 @@ import numpy as np
 from perf.load import MIX, Crowd
 from perf.report import print_table
 from tests.harness import devices
-from tests.harness.releases import release_program
+from tests.harness.releases import optimized_program
 from tests.harness.server import TRACIO, Site, Tracio
 from tests.harness.stores import ClickHouse, Redis
 from tracio import Client
@@ -178,7 +178,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=2)
     parser.add_argument("--seconds", type=int, default=4)
     arguments = parser.parse_args()
-    programs = {arguments.release: release_program(arguments.release), "this checkout": TRACIO}
+    programs = {arguments.release: optimized_program(arguments.release), "this checkout": TRACIO}
     for hosts in arguments.hosts:
         with ExitStack() as stack:
             directory = Path(stack.enter_context(tempfile.TemporaryDirectory()))

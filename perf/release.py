@@ -10,7 +10,7 @@ from perf.load import FIRST_CONTACTS, MIX, TOKENS
 from perf.report import print_table
 from perf.rigs import Round, TracioRig
 from perf.throughput import medians, rate
-from tests.harness.releases import release_program
+from tests.harness.releases import optimized_program
 
 WORKLOADS = {"token": TOKENS, "mix": MIX, "first": FIRST_CONTACTS}
 
@@ -28,7 +28,7 @@ def main() -> None:
         directory = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         rigs = {
             arguments.release: TracioRig(
-                stack, directory / "release", arguments.visitors, program=release_program(arguments.release)
+                stack, directory / "release", arguments.visitors, program=optimized_program(arguments.release)
             ),
             "this checkout": TracioRig(stack, directory / "checkout", arguments.visitors),
         }

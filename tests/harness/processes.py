@@ -18,7 +18,7 @@ T = TypeVar("T")
 
 # Below the kernel's ephemeral range, so that no client socket takes the port while its server restarts.
 # Each of pytest's workers has its own, since a port looks free until its server has started.
-_LANES = 4
+_LANES = 8
 _lane = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw")) % _LANES
 _ports = itertools.cycle(range(10_000 + os.getpid() % 100 * 25 * _LANES + _lane, 32_000, _LANES))
 
@@ -37,7 +37,7 @@ def free_port() -> int:
 def program(name: str) -> str:
     found = shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin")
     if found is None:
-        raise RuntimeError(f"{name} is not installed; `make test` and `make perf` install what they need")
+        raise RuntimeError(f"{name} is not installed; `make test-all` and `make perf` install what they need")
     return found
 
 

@@ -8,7 +8,7 @@ BUILT = Path(__file__).parents[2] / ".tools" / "releases"
 
 def release_folder(version: str) -> Path:
     if not (BUILT / version / "built").exists():
-        raise RuntimeError(f"tracio {version} is not built; `make test` and `make perf-release` build it")
+        raise RuntimeError(f"tracio {version} is not built; `make test-all` and `make perf-release` build it")
     return BUILT / version
 
 
@@ -19,3 +19,10 @@ def release_python(version: str) -> tuple[str, ...]:
 
 def release_program(version: str) -> tuple[str, ...]:
     return *release_python(version), "-m", "tracio"
+
+
+def optimized_program(version: str) -> tuple[str, ...]:
+    """For benchmarks, which a build for the tests would flatter."""
+    if (release_folder(version) / "unoptimized").exists():
+        raise RuntimeError(f"tracio {version} was built without optimization; run `make optimized-releases`")
+    return release_program(version)

@@ -35,7 +35,7 @@ class Runtime(Service):
         handler, node = self.directory / "handler.mjs", program("node")
         if self.name == "node":  # without a global `crypto`, as Node 18 is
             return [node, "--no-experimental-global-webcrypto", HERE / "serve.js", handler, self.port]
-        assert INSTALLED.is_dir(), "the other JavaScript runtimes are not installed; `make test` installs them"
+        assert INSTALLED.is_dir(), "the other JavaScript runtimes are not installed; `make test-all` installs them"
         if self.name == "edge":
             return [node, HERE / "runtimes/edge.js", handler, self.port]
         if self.name == "bun":
