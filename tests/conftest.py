@@ -22,6 +22,7 @@ def pytest_configure():
             "tracio.processes.admin.priority.NICENESS": 0,
             "tracio.processes.webhook_sender.NICENESS": 0,
             "tracio.events.ingest.writer.START_WAIT_S": 60,
+            "tracio.processes.admin.arrival.ARRIVAL_WAIT_S": 6,
         }
     )
 

@@ -9,7 +9,7 @@ import pytest
 from xdist.scheduler import LoadScopeScheduling
 
 EXTENDED_FIXTURES = {"firefox", "webkit", "nginx"}
-EXTENDED_NAME = re.compile("_a_cluster|_after_an_upgrade")
+EXTENDED_NAME = re.compile("_[io]n_a_cluster|_after_an_upgrade")
 EXTENDED_PROGRAMS = {"caddy", "mount", "nginx", "promtool", "systemd-analyze", "unshare", "xvfb-run"}
 EXTENDED_FOLDERS = ("/.tools/releases/", "/tests/node/runtimes/")
 # Each of these runs in one process, since its files share a browser or a server of their own.

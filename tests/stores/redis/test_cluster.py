@@ -31,11 +31,17 @@ def errors(node, kind):
     return node.client.info("errorstats").get(f"errorstat_{kind}", {}).get("count", 0)
 
 
+def redirected(nodes):
+    """Without SET, which each health check sends to every node."""
+    counts = (node.client.info("commandstats").items() for node in nodes)
+    return sum(each["rejected_calls"] for named in counts for name, each in named if name != "cmdstat_set")
+
+
 def test_keys_go_straight_to_their_slots(server, site, nodes):
     browsers = enrol(server.url, site, 60)
-    before = sum(errors(node, "MOVED") for node in nodes[:3])
+    before = redirected(nodes[:3])
     assert all(browser.visit_privately().visitor_id == browser.visitor_id for browser in browsers)
-    assert sum(errors(node, "MOVED") for node in nodes[:3]) - before < 60  # health checks, against 2,000 commands
+    assert redirected(nodes[:3]) == before
     assert all(node.stored("tp:*") for node in nodes[:3])
     shown = json.loads(server.cli("ring", "status", "--json"))["nodes"]
     assert [(round(node["share"], 2), node["health"]) for node in shown] == [(0.33, "ok")] * 3
