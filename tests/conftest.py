@@ -62,3 +62,10 @@ def start():
 @pytest.fixture
 def new_redis(start, tmp_path_factory):
     return lambda *options: start(Redis(tmp_path_factory.mktemp("redis"), *options))
+
+
+@pytest.fixture(autouse=True)
+def revived_clickhouse(request):
+    """This build aborts if a connection is reset at the wrong moment, which should not fail the later tests."""
+    if "clickhouse" in request.fixturenames and (shared := request.getfixturevalue("clickhouse")).process.poll():
+        shared.start()

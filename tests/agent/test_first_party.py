@@ -87,6 +87,6 @@ def test_the_address_and_streaming_survive_the_proxy(server, nginx, shop_site):
         before = reads()
         with Wire(nginx.port, "127.0.0.9", ssl.create_default_context(cafile=nginx.certificate)) as wire:
             wire.send(data[:-held])
-            assert eventually(lambda: reads() - before, 5) == 1
+            assert eventually(lambda: reads() - before) == 1
             answer = wire.send(data[-held:]).read()
     assert server.event(shop_site, answer.json["event_id"])["ip_address"] == "127.0.0.9"
