@@ -15,7 +15,7 @@ settings.load_profile("seeded")
 pytest_plugins = ["tests.tiers"]
 
 
-def pytest_configure():
+def pytest_collection_finish():
     """Tests share the cores with other tests, which would starve background work, and may run on a slow machine."""
     os.environ |= replacing(
         {

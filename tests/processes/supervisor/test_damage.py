@@ -62,7 +62,11 @@ def assert_refused(server, complaint):
         assert "backup" in done.stdout + done.stderr
 
 
-@pytest.mark.parametrize("change", [None, lambda _: b"", garbled], ids=["missing", "empty", "garbled"])
+@pytest.mark.parametrize(
+    "change",
+    [None, pytest.param(lambda _: b"", marks=pytest.mark.extended), garbled],
+    ids=["missing", "empty", "garbled"],
+)
 def test_the_control_document_is_rebuilt_from_its_spare(start, used, original, change):
     damage(used.data_dir / "control", change)
     assert "another copy" in doctor(used).stdout

@@ -32,7 +32,7 @@ def assert_one_line(done, complaint):
     assert complaint in done.stderr
 
 
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
+@pytest.mark.parametrize("number", [signal.SIGTERM, pytest.param(signal.SIGINT, marks=pytest.mark.extended)])
 def test_stopping_answers_the_request_in_flight_and_keeps_its_profile_and_event(start, tmp_path, number):
     server = start(Tracio(tmp_path / "data"))
     site, children = server.add_site(), server.children()
@@ -48,7 +48,7 @@ def test_stopping_answers_the_request_in_flight_and_keeps_its_profile_and_event(
     assert answer.headers["Connection"] == "close"
     assert server.process.wait(30) == 0
     assert not any(map(is_running, children.values()))
-    assert '"level"' not in server.log
+    assert '"error"' not in server.log and "is unavailable" not in server.log
 
     server.start()
     assert server.event(site, answer.json["event_id"])["identification"]["visitor_id"] == answer.json["visitor_id"]

@@ -26,8 +26,6 @@ from tracio.stores.clickhouse.schema.catalog import DatabaseError
 from tracio.stores.journal.erasures import ErasureLog
 from tracio.upkeep.check_clickhouse import check_clickhouse
 
-RESTRICTED = ["owner", "constrained", "audited"]
-
 
 def erase(backend, result):
     backend.call(f"/v4/visitors/{result.visitor_id}", "DELETE")
@@ -93,7 +91,9 @@ def traces(clickhouse, values):
     return clickhouse.query(unlogged, f"SELECT * FROM ({' UNION ALL '.join(texts)}) WHERE {wanted}")
 
 
-@pytest.mark.parametrize("user", RESTRICTED)
+@pytest.mark.parametrize(
+    "user", ["constrained", *(pytest.param(each, marks=pytest.mark.extended) for each in ("owner", "audited"))]
+)
 def test_a_user_with_one_database_erases_and_expires_and_leaves_no_trace(start, tmp_path, logging_clickhouse, user):
     clickhouse, (claimed, confirmed, tag) = logging_clickhouse, (uuid.uuid4().hex for _ in range(3))
     server = start(Tracio(tmp_path / "data", "--clickhouse", clickhouse.url(user, user=user), workers=1))
