@@ -57,7 +57,7 @@ def test_from_one_account_an_analyst_blocks_its_ring_by_keyboard(page, seeded):
     press(page, page.get_by_role("button", name="Show"))
     expect(page.locator(".graph line.claimed")).to_have_count(1)
     expect(page.get_by_label("customer-77@example.com")).not_to_be_checked()
-    press(page, page.get_by_role("button", name="Block the ticked"))
+    press(page, page.get_by_role("button", name="Block selected"))
     assert server.api(site, "/v4/lists")["entries"] == []
     page.get_by_label("Note").fill("Trials in a ring")
     press(page, page.get_by_role("button", name="Block", exact=True))
