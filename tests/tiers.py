@@ -42,12 +42,19 @@ def group_of(nodeid):
 
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(items):
-    """The longest groups come first, so that the processes end together."""
-    costs = Counter()
+    """The longest groups come first, so that the processes end together.
+
+    But a process's shared server takes CPU time from its first use to the end, so single files that use it wait.
+    """
+    costs, sharing = Counter(), set()
     for item in items:
+        group = group_of(item.nodeid)
         if not item.get_closest_marker("unit"):
-            costs[group_of(item.nodeid)] += START_COST if "start" in item.fixturenames else 1
-    items.sort(key=lambda item: (-costs[group_of(item.nodeid)], group_of(item.nodeid)))
+            costs[group] += START_COST if "start" in item.fixturenames else 1
+        if {"server", "any_server"} & {*item.fixturenames} and group not in PACKAGES:
+            sharing.add(group)
+    order = {group: (False, group in sharing, -cost, group) for group, cost in costs.items()}
+    items.sort(key=lambda item: order.get(group_of(item.nodeid), (True,)))
 
 
 class GroupScheduling(LoadScopeScheduling):

@@ -90,6 +90,7 @@ def replays(hosts, expected):
     assert count() - before == expected
 
 
+@pytest.mark.extended
 def test_no_honest_visit_of_32_tabs_is_a_replay_and_every_copy_is(hosts, site, redis, browser):
     chance, sent = random.Random(1), []
     with replays(hosts, 0):

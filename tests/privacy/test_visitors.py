@@ -69,6 +69,7 @@ def test_a_full_page_of_the_longest_linked_ids_can_be_searched(backend):
     assert len(backend.found(limit=100)) == 100
 
 
+@pytest.mark.extended
 def test_a_visitor_of_whom_only_a_token_is_left_is_erased_on_its_own_site_alone(start, tmp_path):
     server = start(Tracio(tmp_path / "data", workers=1))
     backend, stranger = Backend(server), Backend(server)
@@ -116,6 +117,7 @@ def test_the_embedded_store_loses_the_rows_too(start, tmp_path):
     assert backend.found(visitor_id=gone.visitor_id) == []
 
 
+@pytest.mark.extended
 def test_an_erasure_during_an_outage_reaches_the_spool_and_later_the_tables(start, tmp_path, new_redis):
     clickhouse, redis = start(ClickHouse(tmp_path / "clickhouse")), new_redis()
     flags = "--clickhouse", clickhouse.url("outage"), "--redis", f"a={redis.url}"
@@ -204,6 +206,7 @@ def test_retention_is_per_site_and_removal_takes_everything(clickhouse, hosts):
     assert stored(clickhouse, name, f"site = {usual.site_id}") == [2, 2, 2, 0]
 
 
+@pytest.mark.extended
 def test_another_host_reads_an_event_at_once_and_follows_an_erasure(start, tmp_path, clickhouse, new_redis):
     flags = "--clickhouse", clickhouse.url("pair"), "--redis", f"a={new_redis().url}"
     first = start(Tracio(tmp_path / "a", *flags, workers=1))

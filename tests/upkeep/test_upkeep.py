@@ -14,7 +14,7 @@ from tests.harness.traffic import Traffic, enrol
 DEPLOY = Path(__file__).parents[2] / "deploy"
 
 
-@pytest.mark.parametrize("is_running", [True, False])
+@pytest.mark.parametrize("is_running", [True, pytest.param(False, marks=pytest.mark.extended)])
 def test_after_a_restore_old_tokens_profiles_and_events_work(start, tmp_path, is_running):
     server = start(Tracio(tmp_path / "office"))
     site = server.add_site()

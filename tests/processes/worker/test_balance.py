@@ -31,6 +31,7 @@ def test_only_a_busy_worker_with_more_than_its_share_lets_go(own, other, other_a
     assert surplus(mine, [mine, theirs], answers_per_s) == expected
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize("workers", [1, 2, 3])
 def test_workers_keep_to_a_core_each_only_if_they_are_as_many_as_the_cores(start, tmp_path, workers):
     allowed = os.sched_getaffinity(0)

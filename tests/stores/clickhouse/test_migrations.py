@@ -45,6 +45,7 @@ def test_the_migrations_make_the_column_table_and_the_list_of_tables(new_url):
         assert is_deduplicated == (name in ROWS_BY_TABLE or f"{name}_view" in tables)
 
 
+@pytest.mark.extended
 def test_a_run_interrupted_after_any_statement_is_finished_by_the_next(new_url):
     """Of a row of added columns, the first and the last stand for the rest."""
     expected = migrated(new_url())

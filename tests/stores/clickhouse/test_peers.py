@@ -25,7 +25,7 @@ def await_beats(redis, hosts):
     eventually(lambda: sum(int(note.split()[1]) >= 3 for note in redis.client.hvals(KEY)) == hosts)
 
 
-@pytest.mark.parametrize("build", [None, "clickhouse"])
+@pytest.mark.parametrize("build", [None, pytest.param("clickhouse", marks=pytest.mark.extended)])
 def test_each_host_warns_that_its_events_are_apart(start, tmp_path, new_redis, request, build):
     urls = [build and request.getfixturevalue(build).url(f"t{uuid.uuid4().hex}") for _ in range(2)]
     hosts = pair(start, tmp_path, new_redis(), urls)
@@ -33,6 +33,7 @@ def test_each_host_warns_that_its_events_are_apart(start, tmp_path, new_redis, r
     assert len(apart(hosts[0])) == 2
 
 
+@pytest.mark.extended
 def test_one_database_by_two_names_is_no_cause(start, tmp_path, new_redis, clickhouse):
     url = clickhouse.url(f"t{uuid.uuid4().hex}")
     hosts = pair(start, tmp_path, redis := new_redis(), [url, url.replace("127.0.0.1", "localhost")])
@@ -40,6 +41,7 @@ def test_one_database_by_two_names_is_no_cause(start, tmp_path, new_redis, click
     assert (apart(hosts[0]), [CAUSE in host.log for host in hosts]) == ([], [False, False])
 
 
+@pytest.mark.extended
 def test_nor_is_the_note_that_a_host_left_before_its_restart(start, tmp_path, new_redis):
     server = start(Tracio(tmp_path / "a", "--redis", f"a={(redis := new_redis()).url}", workers=1))
     await_beats(redis, 1)
