@@ -7,6 +7,7 @@ from tests.harness.server import Tracio
 from tests.harness.stores import ClickHouse
 from tests.processes.admin.backend import Backend
 from tracio import ApiError
+from tracio.processes.admin.thread_pools import MIN_TIMED_JOBS
 
 WAITING_SCANS = 64
 
@@ -29,7 +30,10 @@ def test_searches_beyond_the_queue_are_refused_at_once_and_the_rest_are_served(s
             assert next(answers).result() == (429, "too_many_requests")
         finally:
             clickhouse.thaw()
-        assert [answer.result() for answer in answers] == [[]] * WAITING_SCANS
+        rest = [answer.result() for answer in answers]
+    # Once the pool has timed some, it refuses those that a slow machine would not reach soon.
+    assert rest.count([]) >= MIN_TIMED_JOBS
+    assert rest.count([]) + rest.count((429, "too_many_requests")) == WAITING_SCANS
 
 
 def test_a_query_over_its_memory_is_a_504(start, tmp_path, clickhouse):
@@ -42,7 +46,10 @@ def test_a_query_over_its_memory_is_a_504(start, tmp_path, clickhouse):
 def test_an_unforeseen_error_is_logged_and_not_shown(start, tmp_path, clickhouse):
     backend = Backend(server := start(Tracio(tmp_path / "data", "--clickhouse", clickhouse.url("odd"), workers=1)))
     backend.event(visit := backend.visit())
-    clickhouse.query("ALTER TABLE odd.events MODIFY COLUMN confidence String")
+    clickhouse.query(
+        "ALTER TABLE odd.events RENAME COLUMN confidence TO earlier",
+        "ALTER TABLE odd.events ADD COLUMN confidence Array(String) DEFAULT ['no number']",
+    )
     refusal = backend.refusal("/v4/events", visitor_id=visit.visitor_id)
     assert (refusal.status, refusal.code, refusal.message) == (
         500,
