@@ -8,3 +8,4 @@ cdef enum:
 
 cdef uint8_t character_of(uint8_t byte) noexcept
 cdef VisitorId derived_visitor(EventIds ids, const VisitorId* former, uint64_t lineage) except *
+cdef VisitorId journal_key(const char* prefix, uint64_t hashed) noexcept

@@ -4,6 +4,7 @@ from libc.string cimport memcpy
 
 from ..base.visitor cimport VISITOR_BYTES
 
+cdef const char* HEX = b"0123456789abcdef"
 cdef const char* ALPHABET = b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 
 
@@ -22,3 +23,13 @@ cdef VisitorId derived_visitor(EventIds ids, const VisitorId* former, uint64_t l
         message[VISITOR_BYTES + 8] = i
         visitor.text[i] = ALPHABET[ids.sign.of(message, sizeof(message)) % 62]
     return visitor
+
+
+cdef VisitorId journal_key(const char* prefix, uint64_t hashed) noexcept:
+    """Four characters and the hash. It has the size of an ID, so the table of erased IDs holds it too."""
+    cdef VisitorId key
+    cdef int i
+    memcpy(key.text, prefix, 4)
+    for i in range(16):
+        key.text[4 + i] = HEX[hashed >> 4 * i & 15]
+    return key

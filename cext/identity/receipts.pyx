@@ -3,7 +3,7 @@
 Each token visit adds a receipt, which is a field with a name of its own, so visits that overlap cannot overwrite each
 other's. Now and then a visit merges the receipts that it read into its own, and deletes just those. A merge forgets
 old requests, and raises a floor: whatever the browser sealed before the floor counts as a replay. The request
-that began a lineage needs no receipt, since the lineage's ID is that request's hash.
+that began a lineage needs no receipt, since the lineage's ID follows from it: see storages.pyx.
 
     name   `q`, two bytes of the lineage, and four of the request that wrote it
     value  the floor, then each request's time by the browser's clock and four bytes of it

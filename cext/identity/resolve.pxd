@@ -17,7 +17,7 @@ from .site cimport Site
 from .update cimport Visit
 
 cdef enum Step:
-    UNSTARTED, READ_OWN_PROFILE, RELIST, READ_BUCKETS, READ_CANDIDATES, RESERVE, WRITE, DONE
+    UNSTARTED, READ_OWN_PROFILE, RELIST, READ_BUCKETS, READ_CANDIDATES, RESERVE, WRITE, REVOKE, DONE
 
 
 @cython.final
@@ -42,6 +42,7 @@ cdef class Resolution(Waiter):
     cdef Step step
     cdef int awaited
     cdef bint whole
+    cdef bint is_repeat  # this host has just seen the same request
     cdef list replies
     cdef Key key
     cdef int fields_added
@@ -65,6 +66,9 @@ cdef class Resolution(Waiter):
     cdef int _await_permit(self) except -1
     cdef int _use_token(self) except -1
     cdef bint _is_replay(self, const Profile* profile) except -1
+    cdef uint64_t _contact(self) except? 0
+    cdef int _begin_lineage(self, bint is_recorded) except -1
+    cdef int _refuse_token(self) except -1
     cdef int _search_instead(self) except -1
     cdef int _split(self, bint is_twin) except -1
     cdef Relations _relations(self)

@@ -2,6 +2,7 @@
 
     with a token      READ_OWN_PROFILE ─► the result, and a write that nobody waits for
                                        └► RELIST ─► the result, if the visitor's buckets change
+                                       └► REVOKE ─► a refusal, if the storage is revoked
     without one       READ_BUCKETS ─► READ_CANDIDATES ─► RESERVE ─► WRITE ─► the result
 
 The first read of either path leaves in `begin`, while the rest of the request may still be on the wire.
@@ -31,7 +32,7 @@ from .listing cimport enter_buckets, relisting_for
 from .lookalikes cimport relate_lookalikes
 from .machines cimport follow_machine, is_computer, read_machines, relate_machine
 from .profile cimport (
-    ACTIVITY, ERASED, HISTORY, NETWORKS, PRESENT, TOO_NEW, State, build_hset, decode_profile, find_lineage,
+    ACTIVITY, ERASED, HISTORY, NETWORKS, PRESENT, TOO_NEW, State, build_hset, decode_profile,
 )
 from .receipts cimport FRESH, SEEN, Freshness, Receipts
 from .relations cimport BROUGHT_TOKEN, COPIED_TOKEN, has_relations, relations_for
@@ -39,11 +40,12 @@ from .reservations cimport IF_ALONE, IF_FIRST, INSIST, build_reservation, drop_r
 from .splits cimport (
     identity_after_split, is_due_to_leave, mark_later_twin, queue_pairs, relate_to_former, was_split_on_request,
 )
+from .storages cimport began_with, has_begun_lineage, hash_contact, is_revoked, is_within_window
 from .update cimport Update, lifetime_s, update_profile
 from .verdicts cimport push_verdict, tend_verdicts
 from .visitor_limit cimport PERMIT_IS_FREE, release_permit, take_early_permit, take_permit
 
-from ..base.errors import unavailable
+from ..base.errors import Refusal, unavailable
 
 cdef enum:
     UNAWAITED_WRITE = -1
@@ -85,6 +87,7 @@ cdef class Resolution(Waiter):
     cdef int complete(self) except -1:
         """Call once everything is hashed. The caller then gets exactly one of `on_resolved` and `on_failure`."""
         self.whole = True
+        self.is_repeat = self.caller.is_repeat()
         if self.step == READ_BUCKETS:
             self._read_other_buckets()
         elif self.permit == NULL and not self.offline:
@@ -159,8 +162,10 @@ cdef class Resolution(Waiter):
                     self._reserve()
                 elif self.step == RESERVE:
                     self._settle_reservation()
+                elif self.step == REVOKE:
+                    raise Refusal(401, "token_invalid", "the token was revoked; start afresh")
                 else:
-                    remember_request(self.site.store, self.site.id, self.request, &self.identity)
+                    remember_request(self.site.store, self.site.id, self._contact(), &self.identity)
                     self._finish()
         except Exception as error:
             caller.on_failure(error)
@@ -188,7 +193,7 @@ cdef class Resolution(Waiter):
             self.token.identity.first_seen_ms = profile.first_seen_ms
         self.identity = self.token.identity
         self._set_match(TOKEN_MATCH, self.identity.confidence)
-        result.replayed = not self.has_split and self.caller.is_repeat()
+        result.replayed = self.is_repeat
         result.degraded = state == TOO_NEW or not self.site.store.is_writable(&self.key)
         if state != TOO_NEW:
             report_changes(&self.visit.hashes, &profile, result)
@@ -209,19 +214,50 @@ cdef class Resolution(Waiter):
                 self.visit.hashes.hardware[i] = self.token.hardware[i]
         if state == PRESENT and has_relations(self.replies[0]):
             self._relations().load(self.replies[0])
+        cdef bint must_leave = not result.replayed and is_revoked(self.site, self.identity.lineage)
+        if must_leave and self.is_first_contact:  # it has brought a new key
+            self._begin_lineage(False)
+            if state != TOO_NEW:
+                receipts.load(self.replies[0], &profile, self.identity.lineage)
+            must_leave = False
         if state != TOO_NEW and not result.replayed:
             self._write(&profile, True)
+        if must_leave:
+            if not result.degraded and self.site.store.has_room():  # or else the first contact could be refused too
+                return self._refuse_token()
+            self.needs_token = False
         return 0 if self.step == RELIST else self._finish()
 
+    cdef int _refuse_token(self) except -1:
+        """Only a first contact gives a browser a new key. The reservation leads that one to the same visitor."""
+        self.step = REVOKE
+        return self._put_reservation(INSIST)
+
+    cdef uint64_t _contact(self) except? 0:
+        return hash_contact(self.site, &self.token.key, self.request)
+
+    cdef int _begin_lineage(self, bint is_recorded) except -1:
+        """See storages.pyx. `is_recorded` says that Redis had no record of this request, and will get one."""
+        cdef uint64_t contact = self._contact()
+        self.identity.lineage = contact
+        if not contact:
+            self.caller.draw(&self.identity.lineage, 8)
+        elif not is_recorded or self.is_repeat or not is_within_window(&self.visit):
+            self.caller.draw(<char*>&self.identity.lineage + 4, 4)
+        return 0
+
     cdef bint _is_replay(self, const Profile* profile) except -1:
-        if self.request == self.identity.lineage:
+        if self.is_first_contact and (
+            began_with(self.identity.lineage, self._contact())
+            or has_begun_lineage(profile, self._contact(), self.request)
+        ):
             return True
         receipts.load(self.replies[0], profile, self.identity.lineage)
         cdef Freshness freshness = receipts.judge(self.visit.stamp)
         if freshness != SEEN and self.is_first_contact and receipts.was_clock_set_back(
             self.visit.stamp.client_ms, self.visit.now_ms, self.identity.first_seen_ms
         ):
-            self.identity.lineage = self.request
+            self._begin_lineage(False)
             receipts.load(self.replies[0], profile, self.identity.lineage)
             freshness = receipts.judge(self.visit.stamp)
         return freshness != FRESH
@@ -263,7 +299,7 @@ cdef class Resolution(Waiter):
         for index in range(HARDWARE_INDEX + 1, <int>INDEXES):
             read_bucket(store, self.site.id, self.visit.hashes.bucket[index], self, self._expect())
         if self.request:
-            self.key = hashed_key(REQUEST_KEY, self.site.id, self.request)
+            self.key = hashed_key(REQUEST_KEY, self.site.id, self._contact())
             store.begin("GET", &self.key, 0)
             store.read(self, self._expect())
         else:
@@ -338,12 +374,10 @@ cdef class Resolution(Waiter):
         else:
             raise unavailable("the profile store has no room for new visitors")
         identity.joined = <Match>result.match
-        identity.lineage = self.request
-        if not self.request:
-            self.caller.draw(&identity.lineage, 8)
+        result.replayed = matched != NULL and has_begun_lineage(matched, self._contact(), self.request)
+        self._begin_lineage(not result.replayed)
         self.needs_token = True
         self._relate()
-        result.replayed = matched != NULL and find_lineage(matched, identity.lineage) != NULL
         if result.replayed:
             return self._finish()
         self._await(RESERVE)
@@ -370,7 +404,7 @@ cdef class Resolution(Waiter):
                 store.word("x")
                 return store.read(self, self._expect())
             if not self.replies[2] and not self.site.erased.holds(self.site.id, &winner.visitor):
-                return self._follow(winner, winner.lineage == self.request)
+                return self._follow(winner, began_with(winner.lineage, self._contact()))
         self._await(WRITE)
         if lost:
             self._put_reservation(INSIST)
@@ -379,7 +413,10 @@ cdef class Resolution(Waiter):
         return self._write(&self.search.best.profile, False)
 
     cdef int _follow(self, Identity identity, bint replayed) except -1:
-        """Takes the decision of the request that this one copies or lost the race to. That one writes the profile."""
+        """Takes the visitor, but never the storage, of the request that this one copies or lost the race to.
+
+        That one writes the profile.
+        """
         cdef Result result = self.result
         if memcmp(identity.visitor.text, self.identity.visitor.text, VISITOR_BYTES):
             result.last_seen_at = result.agreed = result.changed = 0
@@ -389,13 +426,16 @@ cdef class Resolution(Waiter):
         if identity.joined == NEW_MATCH:
             identity.joined = HARDWARE_MATCH
             identity.confidence = RACE_CONFIDENCE
-            result.last_seen_at = identity.first_seen_ms
+            result.last_seen_at = result.last_seen_at or identity.first_seen_ms
+        identity.lineage = self.identity.lineage
         self.identity = identity
+        if replayed:
+            self._begin_lineage(False)
         self._set_match(identity.joined, identity.confidence)
         result.replayed = replayed
         self.needs_token = True
         if not replayed:
-            remember_request(self.site.store, self.site.id, self.request, &self.identity)
+            remember_request(self.site.store, self.site.id, self._contact(), &self.identity)
         return self._finish()
 
     cdef int _write_new_visitor(self) except -1:

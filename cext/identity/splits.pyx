@@ -15,7 +15,7 @@ from ..base.visitor cimport CERTAIN, NEW_MATCH, VISITOR_BYTES, VisitorId
 from ..events.event_id cimport EventIds
 from ..redis.keys cimport RELATIONS_KEY, SPLITS_KEY, Key, hashed_key, profile_key, visitor_key
 from ..redis.replies cimport string_at
-from .ids cimport derived_visitor
+from .ids cimport derived_visitor, journal_key
 from .relations cimport ORIGIN, SAME_MACHINE, TWIN, Reason, Relation, relations_for
 from .update cimport lifetime_s
 
@@ -26,19 +26,12 @@ cdef enum:
 
 cdef bytes MARK_LEAVER = load_script("tracio._core.identity", "mark_leaver.lua")
 cdef bytes ADD_TO_SET = load_script("tracio._core.identity", "index_relation.lua")
-cdef const char* HEX = b"0123456789abcdef"
 cdef Buffer record = Buffer()
 
 
 cdef VisitorId key_of(const Identity* identity) noexcept:
-    """The journal's key names no visitor. It has the size of an ID, so the table of erased IDs holds it too."""
-    cdef uint64_t hashed = hash_bytes(identity.lineage, identity.visitor.text, VISITOR_BYTES)
-    cdef VisitorId key
-    cdef int i
-    memcpy(key.text, b"cut:", 4)
-    for i in range(16):
-        key.text[4 + i] = HEX[hashed >> 4 * i & 15]
-    return key
+    """The journal's key names no visitor."""
+    return journal_key(b"cut:", hash_bytes(identity.lineage, identity.visitor.text, VISITOR_BYTES))
 
 
 cdef bint was_split_on_request(Site site, const Identity* identity) except -1:

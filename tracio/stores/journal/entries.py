@@ -26,9 +26,10 @@ class Kind(IntEnum):
     SPLIT = 3  # the key stands for one storage of one visitor: cext/identity/splits.pyx
     ACCOUNT_ERASURE = 4  # see erasures.py
     SIGN_OUT = 5  # the key is a hash of a dashboard session
+    REVOCATION = 6  # the key stands for one storage: cext/identity/storages.pyx
 
 
-INDEXED = (Kind.ERASURE, Kind.SPLIT)  # workers look their keys up on every visit
+INDEXED = (Kind.ERASURE, Kind.SPLIT, Kind.REVOCATION)  # workers look their keys up on every visit
 
 
 class Entry(NamedTuple):

@@ -1,0 +1,3 @@
+from ..events.event_id import EventIds
+
+def revocation_key(ids: EventIds, lineage: int) -> str: ...
