@@ -7,19 +7,17 @@ import { whenShown } from "./shown.js";
 import { collectSignals } from "./sources/index.js";
 
 const SOURCE_DEADLINE_MS = 1000;
+const DATABASE_WAIT_MS = 1000;
 const MAX_URL_CHARS = 2000;
 
 async function identify(client, context, call) {
   let isDeep = client.wantsDeepProbes();
   startProbes(isDeep);
-  const [session, tiers] = await NativePromise.all([
-    client.openSession(call.signal),
-    collectSignals(call.deadlineMs),
-  ]);
+  const [agreed, tiers] = await NativePromise.all([client.prepare(call), collectSignals(call.deadlineMs)]);
   const records = [tiers[0], tiers[1], { ...tiers[2], ...context }];
   for (; ; isDeep = true) {
     const probes = await collectProbes(isDeep, call.deadlineMs);
-    const result = await client.identify(session, [...records, probes], { ...call, isDeep });
+    const result = await client.identify(agreed, [...records, probes], { ...call, isDeep });
     if (result) return call.details ? { ...result, signals: { ...tiers[0], ...tiers[1], ...tiers[2] }, probes } : result;
   }
 }
@@ -45,6 +43,8 @@ export function start(options) {
       details,
       signal: aborter.signal,
       deadlineMs: Math.min(SOURCE_DEADLINE_MS, timeoutMs / 2),
+      databaseWaitMs: Math.min(DATABASE_WAIT_MS, timeoutMs / 4),
+      lockWaitMs: timeoutMs / 2,
       mayStore: () => generation === forgotten,
     };
     let timer;

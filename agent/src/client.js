@@ -1,4 +1,6 @@
+import { NativePromise } from "./built-ins.js";
 import { agreeKey, seal } from "./envelope.js";
+import { withLock } from "./lock.js";
 import { siteStore } from "./storage.js";
 import { siteApi } from "./transport.js";
 
@@ -9,7 +11,8 @@ const now = () => Math.floor(Date.now()); // an old library's returns a Date
 
 /** One site's dealings with the server: the first contact, the token, and recovery when either is refused. */
 export function siteClient(urls, publicKey, builtInKey) {
-  const store = siteStore(`tracio:${publicKey}`);
+  const name = `tracio:${publicKey}`;
+  const store = siteStore(name);
   let serverKey = builtInKey;
   let deepAskedAt;
   let failures = 0;
@@ -35,7 +38,7 @@ export function siteClient(urls, publicKey, builtInKey) {
   }
 
   function wantsDeepProbes() {
-    deepAskedAt ??= store.load()?.deepAskedAt;
+    deepAskedAt ??= store.entry()?.deepAskedAt;
     return Math.abs(now() - deepAskedAt) < DEEP_PROBES_MEMORY_MS;
   }
 
@@ -44,46 +47,60 @@ export function siteClient(urls, publicKey, builtInKey) {
    * Resolves to null if the site wants the deep probes first.
    */
   async function send(session, records, call) {
-    const nextTime = () => Math.max(now(), (store.load()?.time ?? 0) + 1);
-    const time = nextTime();
-    if (session.token && call.mayStore()) store.save(session.token, session.key, time, deepAskedAt);
+    const times = () => ({ time: Math.max(now(), (store.entry()?.time ?? 0) + 1), deepAskedAt });
+    const { time } = times();
+    if (session.token && call.mayStore()) store.setEntry({ ...store.entry(), time, deepAskedAt });
     const { token, ...result } = await api().identify(await seal(publicKey, session, time, records), call);
     if (!result.event_id) {
       deepAskedAt = now();
       return null;
     }
-    if (token && call.mayStore()) store.save(token, session.key, nextTime(), deepAskedAt);
+    const isUnsaved = token || (session.token && session.rawKey);
+    if (isUnsaved && call.mayStore()) await store.save(token ?? session.token, session, call, times);
     return result;
   }
 
-  const findSession = (signal) => store.load() ?? firstContact(signal);
-
-  async function identifyHere(session, records, call) {
+  /** `agreed` is a first contact's session, if one was made ahead. */
+  async function identifyHere(agreed, records, call) {
+    let refusedToken;
     for (let attempts = 1; ; attempts++) {
+      let session;
+      async function hasSession() {
+        session = await store.load(call);
+        if (session?.token === refusedToken) session = null;
+        return session;
+      }
       try {
+        if (!(await hasSession())) {
+          // Each first contact makes a storage of its own, so one tab makes it and the others use its token.
+          const result = await withLock(name, call.lockWaitMs, async () =>
+            (await hasSession()) ? null : send(agreed ?? (await firstContact(call.signal)), records, call),
+          );
+          if (!session) return result;
+        }
         return await send(session, records, call);
       } catch (error) {
         if (attempts === MAX_ATTEMPTS) throw error;
-        if (error.code === "key_unknown") serverKey = null;
-        else if (error.code === "token_invalid") store.clear();
-        // A damaged entry shows only as an envelope that the server cannot open.
-        else if (!session.token || error.code !== "envelope_invalid") throw error;
-        session = await firstContact(call.signal);
+        if (error.code === "key_unknown") serverKey = agreed = null;
+        // A damaged key shows only as an envelope that the server cannot open.
+        else if (session && /^(token|envelope)_invalid$/.test(error.code)) refusedToken = session.token;
+        else throw error;
       }
     }
   }
 
-  const openSession = (signal) => atAnyUrl(signal, () => findSession(signal));
-
-  // Each URL gets a request of its own: the last one may have arrived, and its copy would be a replay.
-  const identify = (session, records, call) =>
-    atAnyUrl(call.signal, async (tried) => identifyHere(tried ? await findSession(call.signal) : session, records, call));
-
-  function forget() {
-    store.clear();
-    // Only the server can remove its cookie.
-    return api().forget();
+  /** The work that can overlap with reading the signals. */
+  function prepare(call) {
+    store.prepare(call);
+    return store.entry() ? null : atAnyUrl(call.signal, () => firstContact(call.signal));
   }
 
-  return { wantsDeepProbes, openSession, identify, forget };
+  // Each URL gets a request of its own: the last one may have arrived, and its copy would be a replay.
+  const identify = (agreed, records, call) =>
+    atAnyUrl(call.signal, (tried) => identifyHere(tried ? null : agreed, records, call));
+
+  // Only the server can remove its cookie.
+  const forget = async () => (await NativePromise.all([store.clear(), api().forget()]))[1];
+
+  return { wantsDeepProbes, prepare, identify, forget };
 }

@@ -3,6 +3,8 @@ import { concat, fromBase64, littleEndian, random, utf8 } from "./bytes.js";
 import { toJson } from "./json.js";
 import { map } from "./lists.js";
 
+export const importKey = (rawKey) => crypto.subtle.importKey("raw", rawKey, "AES-GCM", false, ["encrypt"]);
+
 export async function agreeKey(publicKey, serverKey) {
   const { subtle } = crypto;
   const curve = { name: "ECDH", namedCurve: "P-256" };
@@ -19,7 +21,7 @@ export async function agreeKey(publicKey, serverKey) {
   const info = concat(utf8("tracio/1" + publicKey), serverPoint, credential);
   const material = await subtle.importKey("raw", secret, "HKDF", false, ["deriveBits"]);
   const key = await subtle.deriveBits({ name: "HKDF", hash: "SHA-256", salt: new Uint8Array(), info }, material, 256);
-  return { keyId: serverKey.key_id, credential, key: new Uint8Array(key) };
+  return { keyId: serverKey.key_id, credential, key: await importKey(key), rawKey: new Uint8Array(key) };
 }
 
 export async function seal(publicKey, { token, keyId = 0, credential, key }, time, records) {
@@ -31,12 +33,11 @@ export async function seal(publicKey, { token, keyId = 0, credential, key }, tim
     littleEndian(credential.length, 2),
     credential,
   );
-  const aes = await crypto.subtle.importKey("raw", key, "AES-GCM", false, ["encrypt"]);
   const sealed = map(records, async (record, index) => {
     const last = index === records.length - 1 ? 1 : 0;
     const additionalData = concat(header, utf8(publicKey), [index, last]);
     const cipher = { name: "AES-GCM", iv: random(12), additionalData };
-    const ciphertext = new Uint8Array(await crypto.subtle.encrypt(cipher, aes, utf8(toJson(record))));
+    const ciphertext = new Uint8Array(await crypto.subtle.encrypt(cipher, key, utf8(toJson(record))));
     return concat([last], littleEndian(ciphertext.length, 4), cipher.iv, ciphertext);
   });
   return concat(header, ...(await NativePromise.all(sealed)));

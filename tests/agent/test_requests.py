@@ -149,5 +149,6 @@ def test_fingerprints_options_work_and_an_unknown_one_is_named(page, server, any
     result = page.evaluate("options => Tracio.start(options).get({ timeout: 30000, fields: [] })", options)
     assert server.event(any_site, result["event_id"])["replayed"] is False
     assert [text.split('"')[1] for text in warnings if text.startswith("tracio")] == ["region", "fields"]
+    page.unroute_all()
     late = "options => Tracio.start(options).get({ timeout: 1 }).catch((error) => error.message)"
     assert page.evaluate(late, options) == "no answer within 1 ms"

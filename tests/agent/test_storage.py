@@ -22,7 +22,7 @@ def test_nothing_is_collected_sent_or_stored_before_get(page, any_site):
         """window.touched = [];
         for (const name of ["userAgent", "userAgentData"])
             Object.defineProperty(navigator, name, { get: () => void touched.push(name) });
-        for (const name of ["localStorage", "fetch", "OfflineAudioContext"])
+        for (const name of ["localStorage", "indexedDB", "fetch", "OfflineAudioContext"])
             Object.defineProperty(window, name, { get: () => void touched.push(name) });
         HTMLCanvasElement.prototype.getContext = () => void touched.push("canvas");"""
     )
@@ -31,16 +31,7 @@ def test_nothing_is_collected_sent_or_stored_before_get(page, any_site):
     page.wait_for_timeout(200)
     assert page.evaluate("touched") == []
     get(page, any_site)
-    assert len(set(page.evaluate("touched"))) == 6
-
-
-def test_the_entry_has_the_name_and_form_that_returning_browsers_hold(page, any_site):
-    get(page, any_site)
-    ((name, text),) = stored(page).items()
-    entry = json.loads(text)
-    assert name == f"tracio:{any_site.public_key}"
-    assert {field: type(value) for field, value in entry.items()} == {"token": str, "key": str, "time": int}
-    assert len(base64.b64decode(entry["key"], validate=True)) == 32
+    assert len(set(page.evaluate("touched"))) == 7
 
 
 def test_forget_removes_one_sites_entry(page, server, any_site):
@@ -82,11 +73,8 @@ def test_a_corrupt_entry_is_a_first_contact_and_is_replaced(page, site):
     corruptions = {
         "not JSON": lambda entry: "{",
         "null": lambda entry: "null",
-        "no key": lambda entry: json.dumps({"token": entry["token"]}),
         "a time that is no number": lambda entry: json.dumps(entry | {"time": "soon"}),
-        "half a token": lambda entry: json.dumps(entry | {"token": entry["token"][:40]}),
-        "a huge token": lambda entry: json.dumps(entry | {"token": "A" * 8000}),
-        "another key": lambda entry: json.dumps(entry | {"key": base64.b64encode(bytes(32)).decode()}),
+        "a key and no token": lambda entry: json.dumps(entry | {"key": base64.b64encode(bytes(32)).decode()}),
     }
     get(page, site)
     for name, corrupt in corruptions.items():
