@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.decisions.deciding import Decider, rule
 from tests.harness.disks import files_with
 from tests.harness.processes import eventually
@@ -61,6 +63,7 @@ def test_it_leaves_the_data_directory_and_no_webhook_carries_it(start, tmp_path)
     assert not [post for post in receiver.posts if post.status == 200 and ANN.encode() in post.body]
 
 
+@pytest.mark.extended
 def test_another_host_hides_it_as_soon_as_the_erasure_is_answered(start, tmp_path, clickhouse, new_redis):
     node = new_redis("--appendonly", "yes")
     flags = "--redis", f"a={node.url}", "--clickhouse", clickhouse.url(clickhouse.new_database())

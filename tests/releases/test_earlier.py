@@ -28,6 +28,7 @@ def test_this_release_is_recorded():
     assert (__version__ in [release.name for release in RELEASES]) == (".dev" not in __version__)
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
 def test_its_backup_settings_keys_tokens_profiles_erasures_spool_and_events_work(start, tmp_path, release):
     expected = json.loads((release / "expected.json").read_text())

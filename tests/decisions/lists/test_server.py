@@ -145,6 +145,7 @@ def test_an_import_is_all_or_nothing_and_goes_with_its_site(backend, server, tmp
     eventually(lambda: not Journal(server.data_dir).prefixes(Kind.LIST, backend.site_id, 1), 60)
 
 
+@pytest.mark.extended
 def test_entries_and_rules_outlive_an_emptied_redis_and_a_restore(start, tmp_path, clickhouse, new_redis):
     redis = new_redis()
     flags = "--redis", f"a={redis.url}", "--clickhouse", clickhouse.url(clickhouse.new_database())

@@ -131,6 +131,7 @@ def test_beyond_what_can_be_sifted_a_read_waits_and_is_still_right(server):
     assert counts(eventually(lambda: read(backend, result), tolerate=ApiError))["events"] == MAX_MATCHING_ROWS + 1
 
 
+@pytest.mark.extended
 def test_what_a_killed_worker_lost_is_no_longer_shown_or_counted(start, tmp_path):
     backend = Backend(server := start(Tracio(tmp_path / "data", workers=1)))
     backend.event(first := backend.visit())
@@ -224,6 +225,7 @@ def test_hosts_find_each_other_in_a_cluster(start, tmp_path, clickhouse):
         assert counts(read_unwritten(backend, backend.visit(), two))["events"] == 1
 
 
+@pytest.mark.extended
 def test_a_redis_user_without_channels_is_told_and_reads_wait_for_clickhouse(start, tmp_path, clickhouse, new_redis):
     redis = new_redis("--user", "default", "on", "nopass", "~*", "resetchannels", "+@all")
     flags = "--redis", f"a={redis.url}", "--clickhouse", clickhouse.url(clickhouse.new_database())

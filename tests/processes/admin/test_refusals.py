@@ -2,6 +2,8 @@
 
 from concurrent.futures import ThreadPoolExecutor, as_completed
 
+import pytest
+
 from tests.harness.processes import eventually
 from tests.harness.server import Tracio
 from tests.harness.stores import ClickHouse
@@ -12,6 +14,7 @@ from tracio.processes.admin.thread_pools import MIN_TIMED_JOBS
 WAITING_SCANS = 64
 
 
+@pytest.mark.extended
 def test_searches_beyond_the_queue_are_refused_at_once_and_the_rest_are_served(start, tmp_path):
     clickhouse = start(ClickHouse(tmp_path / "clickhouse"))
     backend = Backend(start(Tracio(tmp_path / "data", "--clickhouse", clickhouse.url("queue"), workers=1)))

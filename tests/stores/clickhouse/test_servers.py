@@ -32,6 +32,7 @@ def erase(backend, result):
     eventually(lambda: not ErasureLog(backend.server.data_dir).unpurged(), timeout_s=120)
 
 
+@pytest.mark.extended
 def test_an_insert_whose_reply_was_lost_reads_once(start, tmp_path, clickhouse):
     name = f"t{uuid.uuid4().hex}"
     relay = start(Relay(clickhouse.port))
