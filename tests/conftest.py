@@ -23,6 +23,8 @@ def pytest_collection_finish():
             "tracio.processes.webhook_sender.NICENESS": 0,
             "tracio.events.ingest.writer.START_WAIT_S": 60,
             "tracio.processes.admin.arrival.ARRIVAL_WAIT_S": 6,
+            "tracio.processes.admin.state.HOSTS_WAIT_S": 15,
+            "tracio.processes.decider.forwarding.RESTORE_WAIT_S": 6,
         }
     )
 

@@ -18,8 +18,9 @@ class KeyKind(Enum):
     USES = "u"  # a sorted set that lasts for minutes, of a visitor's decided events: tracio/decisions/uses.py
     ACCOUNTS = "a"  # a sorted set, of a visitor's confirmed accounts: tracio/decisions/pairs.py
     DEVICES = "d"  # a sorted set, of an account's confirmed visitors
+    TRUST = "t"  # a sorted set that does not expire, of an account's trusted storages
     COUNTS = "w"  # a sorted set that lasts for a day: tracio/decisions/counts.py
-    FILLED = "f"  # a string that says that its node has the site's pairs: tracio/decisions/refill.py
+    FILLED = "f"  # a string that says whether its node has lost anything: tracio/decisions/markers.py
     RELATIONS = "k"  # a sorted set, of the visitors that a visitor is related to: identity/relations.pyx
     MACHINES = "m"  # a hash, of the computers lately seen at an address: identity/machines.pyx
     SPLITS = "s"  # a sorted set, of a site's splits whose pairs have yet to move: identity/splits.pyx

@@ -1,11 +1,13 @@
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from typing import Any
 
 from .commands import Store
+from .connection import RedisConnection
 
-def owner_of(store: Store, key: bytes) -> object: ...
+def owner_of(store: Store, key: bytes) -> RedisConnection: ...
 
 class Round:
+    on_failure: Callable[[], object] | None
     def __init__(self, store: Store) -> None: ...
     @property
     def store(self) -> Store: ...

@@ -41,6 +41,7 @@ cdef class Round(Waiter):
     """Each command returns the position of its reply. Any error fails the round, with a 503."""
 
     cdef readonly Store store
+    cdef public object on_failure  # called once at the first error, for a round that nobody awaits
     cdef list replies
     cdef dict scripts  # by position, those that were named by their digests
     cdef int awaited
@@ -109,6 +110,9 @@ cdef class Round(Waiter):
             parsed = key_from(key)
             self.store.begin_script(script, &parsed, len(arguments))
             return self._put(arguments, is_mirrored, tag)
+        if self.on_failure is not None and is_error(reply):
+            on_failure, self.on_failure = self.on_failure, None
+            on_failure()
         self.replies[tag] = reply
         self.awaited -= 1
         return 0 if self.awaited or self.future is None or self.future.done() else self._finish()

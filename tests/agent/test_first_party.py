@@ -38,7 +38,7 @@ def nginx(server, shop_site, tmp_path_factory):
     (directory / "index.html").write_text('<script src="/id/v1/agent.js"></script>')
     snippet = re.search("```html\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
     snippet = snippet.replace("https://id.example.com", "/id").replace("PUBLIC_KEY", shop_site.public_key)
-    (directory / "readme.html").write_text(snippet)
+    (directory / "readme.html").write_text(f"<form>{snippet}<button>Send</button></form>")
     with Nginx(directory, port, config) as running:
         running.certificate = directory / "certificate.pem"
         yield running
@@ -69,10 +69,10 @@ def test_the_cookie_carries_the_token_across_subdomains_until_forgotten(tab, ngi
     assert (result["visitor_id"], result["match"]) == (first["visitor_id"], "hardware")
 
 
-def test_the_readmes_snippet_logs_an_event_id(tab, nginx):
-    with tab.expect_console_message(lambda message: "favicon" not in message.location["url"]) as message:
-        tab.goto(f"https://www.shop.test:{nginx.port}/readme.html")
-    assert re.fullmatch(r"\d{13}\.[\w-]+", message.value.text)
+def test_the_readmes_snippet_sends_an_event_id(tab, nginx):
+    tab.goto(f"https://www.shop.test:{nginx.port}/readme.html")
+    tab.click("button")
+    tab.wait_for_url(re.compile(r"\?event_id=\d{13}\.[\w-]+$"))
 
 
 def test_the_address_and_streaming_survive_the_proxy(server, nginx, shop_site):

@@ -43,6 +43,7 @@ def test_the_id_survives_cleared_storage_and(change, first_visits, chromium, sho
     assert (after["visitor_id"], after["match"]) == (before["visitor_id"], "hardware")
 
 
+@pytest.mark.extended
 def test_the_id_survives_a_server_restart(tmp_path, pages, open_page):
     with Tracio(tmp_path / "data", workers=1) as server:
         site = server.add_site("restarted")

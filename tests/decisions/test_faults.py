@@ -89,11 +89,12 @@ def test_pairs_that_0_1_0_stored_count_after_an_upgrade_and_decisions_after_a_re
     server.stop()
     server.program = Tracio(server.data_dir).program
     server.start()
+    assert backend.accounts() == 1
     assert backend.decide(waiting, linked_id="decided")["visitor"]["accounts"] == 2
     server.cli("backup", tmp_path / "backup.tar.gz")
     server.stop()
     server.data_dir = tmp_path / "restored"
     server.cli("restore", tmp_path / "backup.tar.gz")
     server.start()
-    assert [each["event_id"] for each in backend.call("/v4/decisions")["decisions"]] == [waiting.event_id]
+    assert backend.call("/v4/decisions")["decisions"][0]["event_id"] == waiting.event_id
     assert backend.accounts() == 2

@@ -43,7 +43,13 @@ def test_decisions_are_found_shown_on_their_events_exported_and_erased(backend):
     found = [decision for page in pages for decision in page["decisions"]]
     assert [each["event_id"] for each in found] == ids(other, first, second, first) and "pagination_key" not in pages[1]
     assert backend.call("/v4/decisions", reason="one-trial")["decisions"] == [found[2]]
-    assert found[2]["inputs"]["account"] == {"id": HOSTILE, "new_device": True, "devices": 1}
+    assert found[2]["inputs"]["account"] == {
+        "id": HOSTILE,
+        "new_device": True,
+        "devices": 1,
+        "familiar": False,
+        "known": False,
+    }
     assert Decider(backend.server).call("/v4/decisions") == {"decisions": []}
 
     assert (backend.found(linked_id="ann"), backend.found(linked_id="claimed")) == (ids(first), [])
@@ -56,13 +62,14 @@ def test_decisions_are_found_shown_on_their_events_exported_and_erased(backend):
         [found[3], found[1]],
         [found[2]],
     ]
-    assert [each["event_id"] for each in exported(backend, linked_id=HOSTILE)] == ids(second)
+    assert [each["event_id"] for each in exported(backend, linked_id=HOSTILE, attempted="true")] == ids(second)
     assert [each["event_id"] for each in exported(backend, linked_id="ann")] == ids(first)
 
     assert backend.call("/v4/visitors", "DELETE", linked_id=HOSTILE) == {"visitor_ids": [first.visitor_id]}
     assert backend.call("/v4/decisions")["decisions"] == [found[0]]
     redis = backend.server.private_redis()
     assert redis.keys(f"t?:*:{first.visitor_id}") == [f"tp:{backend.site_id:08x}:{first.visitor_id}".encode()]
+    backend.patch(backend.visit(2), linked_id="ann")
     assert backend.sign_up(2, "ann")["account"]["devices"] == 1
 
 
@@ -82,7 +89,7 @@ def test_pairs_outlive_an_emptied_redis_as_backends_last_left_them(start, tmp_pa
 
     def known():
         accounts = ("kept", "undone", "redone", HOSTILE, "claimed", "mistake", "patched")
-        return [each for each in accounts if not backend.sign_up(0, each, confirm=False)["account"]["new_device"]]
+        return [each for each in accounts if backend.sign_up(0, each, confirm=False)["account"]["familiar"]]
 
     assert known() == ["kept", "redone", HOSTILE, "patched"]
     backend.server.private_redis().flushall()

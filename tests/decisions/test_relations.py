@@ -100,15 +100,15 @@ def test_a_twin_that_leaves_takes_its_pairs_and_sheds_no_ban(backend):
     assert answer["visitor"]["id"] != first.first.visitor_id
     assert outcome(answer) == ("review", "related_blocked")
     eventually(lambda: (first.counts(), second.counts()) == ((2, 3), (2, 3)))
-    assert second.decide("bob")["account"] == {"new_device": False, "devices": 1}
+    assert second.decide("bob")["account"] == {"new_device": False, "devices": 1, "familiar": True, "known": True}
     assert split(backend, second.first) == answer["visitor"]["id"]
     assert (outcome(second.decide()), first.counts(), second.counts()) == (("allow",), (2, 2), (2, 2))
 
 
 def test_a_split_on_request_gives_a_clean_id_and_the_storages_pairs(backend):
     first, second = Storage(backend), Storage(backend)
-    second.decide("bob"), second.decide("undone"), first.decide("ann")
-    backend.call("/v4/pairs", "DELETE", visitor_id=first.first.visitor_id, linked_id="undone")
+    backend.decide(corrected := second.visit(), linked_id="undone"), first.decide("ann")
+    backend.patch(corrected, linked_id="bob")
     backend.add_to_list("block", "visitor", first.first.visitor_id)
     new_id = split(backend, second.first)
     assert split(backend, second.first) == new_id != first.first.visitor_id == first.visit().visitor_id

@@ -12,6 +12,7 @@ from tests.decisions.deciding import HTTP, ONE_TRIAL, Decider, codes, outcome, r
 from tests.harness import devices
 from tests.harness.processes import eventually
 from tests.processes.admin.backend import HOSTILE
+from tracio.decisions.uses import MAX_MARKS
 
 
 def at_once(work, items):
@@ -30,7 +31,7 @@ def test_an_allowed_event_pairs_its_visitor_and_account_and_is_then_used(backend
         "shadow": [],
         "first_use": True,
         "visitor": {"id": visit.visitor_id, "accounts": 1, "related_accounts": 1},
-        "account": {"new_device": True, "devices": 1},
+        "account": {"new_device": True, "devices": 1, "familiar": False, "known": False},
         "action": "signup",
         "linked_id": HOSTILE,
     }
@@ -42,8 +43,18 @@ def test_an_allowed_event_pairs_its_visitor_and_account_and_is_then_used(backend
 
     again = backend.decide(visit, linked_id="other")
     assert (outcome(again), again["first_use"], again["retry"]) == (("block", "already_used"), False, True)
-    assert backend.sign_up(0, HOSTILE)["account"] == {"new_device": False, "devices": 1}
-    assert backend.sign_up(1, HOSTILE)["account"] == {"new_device": True, "devices": 2}
+    assert backend.sign_up(0, HOSTILE)["account"] == {
+        "new_device": False,
+        "devices": 1,
+        "familiar": True,
+        "known": True,
+    }
+    assert backend.sign_up(1, HOSTILE)["account"] == {
+        "new_device": True,
+        "devices": 2,
+        "familiar": False,
+        "known": True,
+    }
     anonymous = backend.decide(backend.visit())
     assert (anonymous["account"], anonymous["visitor"]["accounts"]) == (None, 1)
 
@@ -61,7 +72,7 @@ def test_whatever_is_not_this_sites_event_id_is_blocked(backend, server):
     real, erased = backend.visit().event_id, backend.visit(1)
     backend.call(f"/v4/visitors/{erased.visitor_id}", "DELETE")
     flipped = real[:20] + ("A" if real[20] != "A" else "B") + real[21:]
-    for event_id in ("", "null", "a/b", "a\nb", HOSTILE, f"{real} ", flipped, erased, Decider(server).visit()):
+    for event_id in ("null", "a/b", "a\nb", HOSTILE, f"{real} ", flipped, erased, Decider(server).visit()):
         answer = backend.decide(event_id, linked_id="ann")
         assert (outcome(answer), answer["first_use"], "retry" in answer) == (("block", "unknown_event"), False, False)
     assert backend.decide(real)["first_use"]
@@ -220,3 +231,14 @@ def test_an_offer_to_upgrade_loses_no_body(backend, server, chunked):
         received = []
         eventually(lambda: received.append(connection.recv(65536)) or b'"new_device":true' in b"".join(received))
     assert received[0].startswith(b"HTTP/1.1 200")
+
+
+def test_a_device_in_a_loop_holds_a_bounded_number_of_marks_and_its_old_events_stay_used(backend, server):
+    backend.set_rules(rule("never", "true"))
+    unused, used = backend.visit(), backend.visit()
+    backend.decide(used)
+    for _ in range(MAX_MARKS + 20):
+        backend.decide(visit := backend.visit(), key=visit.event_id, linked_id="ann")
+    marks = server.private_redis().zrange(f"tu:{backend.site_id:08x}:{used.visitor_id}", 0, -1)
+    assert (len(marks), max(map(len, marks)) <= 64) == (MAX_MARKS + 1, True)
+    assert {outcome(backend.decide(each)) for each in (unused, used)} == {("block", "already_used")}

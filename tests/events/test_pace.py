@@ -69,6 +69,7 @@ def test_a_clock_that_was_behind_for_a_while_leaves_no_doubt(host):
     assert host.restart() == 0
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize(
     "state", [None, pytest.param(b"\0\xff", marks=pytest.mark.extended)], ids=["restored", "damaged"]
 )

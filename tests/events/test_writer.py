@@ -32,6 +32,7 @@ def written(server, count):
     )
 
 
+@pytest.mark.extended
 def test_stopping_flushes_every_event_and_the_rollups_agree(start, clickhouse, tmp_path):
     database = f"t{uuid.uuid4().hex}"
     with Tracio(tmp_path / "data", "--clickhouse", clickhouse.url(database)) as server:
@@ -64,6 +65,7 @@ def test_events_wait_out_an_outage_in_the_spool(start, tmp_path, fault):
     assert "p@ss" not in server.log and "p%40ss" not in server.log
 
 
+@pytest.mark.extended
 @pytest.mark.slow
 def test_a_repeated_insert_is_stored_and_counted_once(tmp_path):
     """The writer dies between an insert and the deletion of its files: the spool is put back as it was then."""

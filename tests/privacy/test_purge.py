@@ -42,7 +42,8 @@ def decision(site_id, number, time_ms, account):
     told = {"decision": "allow", "reasons": [], "shadow": [], "first_use": True, "confirmed": True, "decided_at": 1}
     summary, inputs = json.dumps(told | {"linked_id": account}), json.dumps({"account": {"id": account}})
     key = site_id, f"{number % 5000:020}", time_ms, number
-    return DECISION_ROWS.pack(*key, time_ms * 1000, 1, 1, 1, 1, 0, "", account, "", "::1", [], [], [], summary, inputs)
+    about = time_ms * 1000, 1, 1, 1, 1, 0, "", account, "", "::1", [], [], [], summary, inputs
+    return DECISION_ROWS.pack(*key, *about, 0, 0, 0, 0, b"")
 
 
 def erasure(name):
@@ -221,6 +222,7 @@ def test_a_backlog_finishes_all_but_the_erasures_that_fail(monkeypatch, failing)
     assert work.done == set(range(2001)) - failing
 
 
+@pytest.mark.extended
 def test_an_erasure_that_fails_delays_no_other_and_is_reported(clickhouse, database, on_clickhouse, start):
     backend, log = Backend(server := on_clickhouse), ErasureLog(on_clickhouse.data_dir)
     stuck, visitor, account, expiring = (backend.pair(device, f"user-{device}") for device in range(4))

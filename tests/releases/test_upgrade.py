@@ -134,6 +134,7 @@ def test_the_names_that_it_left_in_redis_go_and_what_they_served_stays(start, tm
     assert files_with(server.data_dir / "redis", name)
     upgrade(server).start()
     eventually(lambda: not files_with(server.data_dir / "redis", name))
+    answer["account"] |= {"familiar": False, "known": False}
     assert backend.decide(decided, key="k", linked_id=name) == answer
     assert backend.decide(waiting, linked_id=name)["reasons"][0]["code"] == "trusted_account"
     assert backend.call("/v4/lists")["entries"] == [entry]

@@ -61,10 +61,10 @@ def test_the_inbox_of_a_stalled_webhook_sender_stops_growing_and_counts_the_rest
     _, other = (registry.edit(lambda control, name=name: add_site(control, name))[0] for name in ("shop", "other"))
     registry.edit(lambda control: add_webhook(control, "shop", "http://127.0.0.1/", decisions=True))
     for _ in range(5):
-        relay = inbox.DecisionRelay(registry.vault, shared)
+        relay = inbox.DecisionRelay(registry.vault, shared, shared.decider_inboxes[0])
         relay.hear(registry.latest().site("shop"), "v" * 20, b'{"decision": "%s"}' % (b"x" * 30_000))
         relay.hear(other, "v" * 20, b'{"decision": "for a site without a webhook"}')
         relay.start()
         relay.stop(30)
     spool = inbox.open_spool(tmp_path)
-    assert ([spool.read(name).size for name in spool.scan()], shared.admin_inbox.dropped) == ([1, 1, 1], 2)
+    assert ([spool.read(name).size for name in spool.scan()], shared.decider_inboxes[0].dropped) == ([1, 1, 1], 2)

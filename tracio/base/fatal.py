@@ -5,19 +5,21 @@ import logging
 import os
 import threading
 from collections.abc import Coroutine
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar
 
 log = logging.getLogger(__name__)
+
+T = TypeVar("T")
 
 
 def fail_with_threads() -> None:
     threading.excepthook = lambda ended: _fail(ended.thread.name if ended.thread else "", ended.exc_value)
 
 
-def start_critical(work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+def start_critical(work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
     """A task that nobody awaits. Cancelling it is no failure."""
 
-    def check(task: asyncio.Task[None]) -> None:
+    def check(task: asyncio.Task[T]) -> None:
         if not task.cancelled() and task.exception():
             _fail(repr(work), task.exception())
 

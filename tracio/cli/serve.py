@@ -1,4 +1,4 @@
-"""`tracio serve`, and the two unlisted commands by which it starts its children."""
+"""`tracio serve`, and the unlisted commands by which it starts its children."""
 
 import argparse
 
@@ -9,6 +9,7 @@ from tracio.control.settings import NAMES
 def register(commands: Commands) -> None:
     add_command(commands, "serve", serve, NAMES)
     commands.add_parser("worker").set_defaults(run=worker)
+    commands.add_parser("decider").set_defaults(run=decider)
     commands.add_parser("admin").set_defaults(run=admin)
 
 
@@ -24,6 +25,13 @@ def worker(_: argparse.Namespace) -> None:
     from tracio.processes.worker import main
 
     main.run(Launch.receive("worker"))
+
+
+def decider(_: argparse.Namespace) -> None:
+    from tracio.processes.decider import main
+    from tracio.processes.launch import Launch
+
+    main.run(Launch.receive("decider"))
 
 
 def admin(_: argparse.Namespace) -> None:

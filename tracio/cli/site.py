@@ -71,6 +71,16 @@ def _add_settings(parser: argparse.ArgumentParser) -> None:
         "--points", action="append", metavar="CODE=N", help="a finding's points, or CODE=default; repeatable"
     )
     parser.add_argument("--event-lifetime-s", metavar="SECONDS", help="how long an event is good for a decision")
+    parser.add_argument("--pair-days", metavar="DAYS", help="how long pairs and trust last after their latest use")
+    parser.add_argument(
+        "--trust-action",
+        dest="trust_actions",
+        action="extend",
+        nargs="+",
+        metavar="ACTION",
+        help="replaces the actions whose allow trusts a new device; '' for none",
+    )
+    parser.add_argument("--no-event", metavar="DECISION", help="the least for a missing event: allow, review or block")
     parser.add_argument(
         "--sure-confidence", metavar="P", help="a match under this is a guess, and a list alone cannot block it"
     )
@@ -231,6 +241,9 @@ def _as_text(site: Site) -> str:
         ("points", ", ".join(f"{code}={points}" for code, points in site.points.items()) or "default"),
         ("event lifetime", f"{site.event_lifetime_s} seconds"),
         ("sure from", site.sure_confidence),
+        ("pairs last", f"{site.pair_days} days"),
+        ("trust from", ", ".join(site.trust_actions) or "no action"),
+        ("no event", site.no_event),
         ("addresses", "truncated" if site.truncate_addresses else "whole"),
         ("URLs", "whole" if site.keep_urls else "masked"),
         ("cookie domain", site.cookie_domain or "none"),

@@ -3,7 +3,7 @@
 import hashlib
 import secrets
 from enum import StrEnum
-from typing import Self
+from typing import Literal, Self
 
 import msgspec
 from cryptography.hazmat.primitives.asymmetric import ec
@@ -92,6 +92,10 @@ class Site(msgspec.Struct):
     points: dict[str, int] = {}  # by the code of a finding, where they are not the default
     event_lifetime_s: int = 600  # how long an event is good for a decision
     sure_confidence: float = 0.9  # under this, a storage's joining of its visitor is a guess
+    pair_days: int = 400  # how long pairs and trust last after their latest use
+    trust_actions: list[str] = msgspec.field(default_factory=lambda: ["login"])  # those whose allow trusts a storage
+    no_event: Literal["allow", "review", "block"] = "review"  # the least that a decision without an event gets
+    created_at: int = 0
     rules: str = ""  # as the operator wrote them
     seal_keys: list[SealKey] = []
     webhooks: list[Webhook] = []

@@ -58,6 +58,11 @@ def private_socket(directory: Path) -> Path:
     return parent / hashlib.sha256(bytes(directory.resolve())).hexdigest()[:16]
 
 
+def socket_beside_redis(directory: Path, name: str) -> Path:
+    beside = private_socket(directory)
+    return beside.with_name(f"{name}.sock" if beside.parent == directory else f"{beside.name}.{name}")
+
+
 def real_url(url: str, directory: Path) -> str:
     return f"unix://{quote(str(private_socket(directory)))}" if url == PRIVATE_URL else url
 

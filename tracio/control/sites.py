@@ -24,6 +24,7 @@ MAX_NAME_LENGTH = 100
 MAX_API_KEYS = 50
 MAX_RETENTION_DAYS = 3_650
 MAX_EVENT_LIFETIME_S = 3_600
+MAX_TRUST_ACTIONS = 100
 MAX_OVERLAP_HOURS = 24 * 365
 MAX_DOMAIN_LENGTH = 253
 
@@ -50,6 +51,7 @@ def add_site(control: Control, name: str, origins: Iterable[str] = ()) -> tuple[
         site_id = random_id()
     api_key, secret_key = ApiKey.generate()
     site = Site(site_id, name, f"pk_{secrets.token_hex(10)}", secrets.token_bytes(32), [api_key], read_origins(origins))
+    site.created_at = now_ms()
     control.sites.append(site)
     return site, secret_key
 
@@ -125,6 +127,25 @@ def read_retention(typed: str) -> int:
     if not re.fullmatch(r"[0-9]{1,4}", typed) or not 1 <= int(typed) <= MAX_RETENTION_DAYS:
         raise OperatorError(f"retention is 1 to {MAX_RETENTION_DAYS} days")
     return int(typed)
+
+
+def read_pair_days(typed: str) -> int:
+    if not re.fullmatch(r"[0-9]{1,4}", typed) or not 1 <= int(typed) <= MAX_RETENTION_DAYS:
+        raise OperatorError(f"pairs last 1 to {MAX_RETENTION_DAYS} days")
+    return int(typed)
+
+
+def read_trust_actions(typed: Iterable[str]) -> list[str]:
+    actions = list(dict.fromkeys(filter(None, typed)))
+    if len(actions) > MAX_TRUST_ACTIONS or any(each != each.strip() or "," in each for each in actions):
+        raise OperatorError(f"give up to {MAX_TRUST_ACTIONS} actions, each by itself, as in `login verify`")
+    return actions
+
+
+def read_no_event(typed: str) -> str:
+    if (outcome := typed.strip().lower()) not in ("allow", "review", "block"):
+        raise OperatorError(f"a missing event gets allow, review or block, not {typed!r}")
+    return outcome
 
 
 def read_event_lifetime(typed: str) -> int:
@@ -212,4 +233,7 @@ SETTINGS: dict[str, Callable[[Any], Any]] = {
     "points": read_points,
     "event_lifetime_s": read_event_lifetime,
     "sure_confidence": read_sure_confidence,
+    "pair_days": read_pair_days,
+    "trust_actions": read_trust_actions,
+    "no_event": read_no_event,
 }

@@ -9,6 +9,7 @@ from tracio._core.events.event_id import EventIds
 from tracio.decisions.history import Row
 from tracio.decisions.policy import strictest
 from tracio.decisions.rules.ruleset import RuleSet
+from tracio.events.query.stored import NO_VISITOR
 from tracio.events.shapes import Decision, Outcome
 
 MAX_EXAMPLES = 10
@@ -19,6 +20,7 @@ class Change(msgspec.Struct):
     was: Outcome
     would_be: Outcome
     rules: list[str]
+    has_event: bool  # or else the ID is the decision's own
 
 
 class Report(msgspec.Struct):
@@ -34,7 +36,7 @@ def backtest(rules: RuleSet, rows: Iterable[Row], ids: EventIds) -> Report:
     report = Report(rules=Counter({rule.id: 0 for rule in rules.rules}))
     for row in rows:
         report.decisions += 1
-        if row.floor == "block":  # it never came to the rules
+        if row.floor == "block":  # no rule could change it
             continue
         matched, shadow, failed = rules.evaluate(msgspec.json.decode(row.inputs), trusted=bool(row.trusted))
         report.rules.update(rule.id for rule in matched + shadow)
@@ -44,5 +46,6 @@ def backtest(rules: RuleSet, rows: Iterable[Row], ids: EventIds) -> Report:
             report.changes[f"{was} to {would_be}"] += 1
             if len(report.examples) < MAX_EXAMPLES:
                 event_id = ids.format(row.visitor_id, row.timestamp, row.suffix)
-                report.examples.append(Change(event_id, was, would_be, [rule.id for rule in matched]))
+                names = [rule.id for rule in matched]
+                report.examples.append(Change(event_id, was, would_be, names, row.visitor_id != NO_VISITOR))
     return report

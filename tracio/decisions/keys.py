@@ -3,14 +3,15 @@
 import asyncio
 import time
 import zlib
+from collections.abc import Callable
 from functools import partial
 from hashlib import blake2b
-from pathlib import Path
 
 from tracio._core.base.errors import unavailable
 from tracio._core.base.limits import REDIS_TICK_MS
 from tracio._core.base.meters import CELLS, Meters
 from tracio._core.base.outbox import Outbox
+from tracio._core.events.event_id import EventIds
 from tracio._core.redis.commands import Store
 from tracio._core.redis.keys import Keys
 from tracio._core.redis.kinds import KeyKind
@@ -19,6 +20,8 @@ from tracio.base.clock import DAY_MS
 from tracio.base.shared_memory import SharedMemory
 from tracio.control.document import Control, Site
 from tracio.control.vault import Vault
+from tracio.decisions.markers import Markers
+from tracio.stores.redis.connections import RedisNode
 from tracio.stores.redis.sites import SiteStores
 
 
@@ -26,26 +29,24 @@ def _hasher_of(site: Site) -> blake2b:
     return blake2b(key=site.hash_key, person=b"decisions", digest_size=8)
 
 
-def account_name(linked_id: str) -> bytes:
-    return b"account " + linked_id.encode()
-
-
 def account_digest(site: Site, linked_id: str) -> bytes:
-    """An account's name in Redis."""
+    """An account's name in Redis, and in the table of pairs."""
     hasher = _hasher_of(site)
-    hasher.update(account_name(linked_id))
+    hasher.update(b"account " + linked_id.encode())
     return hasher.digest()
 
 
 class SiteKeys:
     """One site's, under one control document."""
 
-    def __init__(self, control: Control, site: Site, store: Store) -> None:
+    def __init__(self, control: Control, site: Site, store: Store, nodes: Callable[[], list[RedisNode]]) -> None:
         self.site = site
         self.store = store
-        self.retention_ms = site.retention_days * DAY_MS
-        # What was filled under another ring or retention may lack something.
-        self.edition = zlib.crc32(repr((sorted(control.rings_of(site.id)[0].items()), self.retention_ms)).encode())
+        self.ids = EventIds(site.hash_key)
+        self.pair_ms = site.pair_days * DAY_MS
+        # What was restored under another ring or lifetime may lack something.
+        edition = zlib.crc32(repr((sorted(control.rings_of(site.id)[0].items()), site.pair_days)).encode())
+        self.markers = Markers(site.id, store, nodes, edition)
         self.round = partial(Round, store)
         self.profiles = Keys(KeyKind.PROFILE, site.id)
         self.verdicts = Keys(KeyKind.VERDICTS, site.id)
@@ -54,6 +55,7 @@ class SiteKeys:
         self.uses = Keys(KeyKind.USES, site.id)
         self.accounts = Keys(KeyKind.ACCOUNTS, site.id)
         self.devices = Keys(KeyKind.DEVICES, site.id)
+        self.trust = Keys(KeyKind.TRUST, site.id)
         self.counts = Keys(KeyKind.COUNTS, site.id)
         self._hasher = _hasher_of(site)
 
@@ -63,39 +65,47 @@ class SiteKeys:
         hasher.update(subject)
         return hasher.digest()
 
+    def account(self, linked_id: str | None) -> bytes:
+        """As `account_digest`, or empty."""
+        return self.digest(b"account " + linked_id.encode()) if linked_id else b""
 
-class Connections:
-    """Every site's keys, over this process's own connections.
+
+class KeysBySite:
+    """Every site's keys, over this process's own connections. Make it on the event loop.
 
     Each request follows the control document at once, which is sooner than the workers on whose word a ring changes.
     """
 
-    def __init__(self, directory: Path, vault: Vault, shared: SharedMemory) -> None:
+    def __init__(self, vault: Vault, shared: SharedMemory) -> None:
         self._vault = vault
         self._shared = shared
         meters = Meters(memoryview(bytearray(8 * CELLS)).cast("q"))
-        self._stores = SiteStores(directory, Outbox(asyncio.get_running_loop()), meters)
+        self._stores = SiteStores(vault.directory, Outbox(asyncio.get_running_loop()), meters)
         self._control: Control | None = None
-        self._settled: Control | None = None
         self._assigned: dict[int, tuple[Site, Store]] = {}
-        self._site_keys: dict[int, SiteKeys] = {}
+        self._keys: dict[int, SiteKeys] = {}
 
-    async def of(self, site_id: int) -> SiteKeys:
-        control = await self._follow()
+    async def of(self, site_id: int, control: Control | None = None) -> SiteKeys:
+        """Give the control document if you have just read it."""
+        if control is None or control is not self._control:
+            control = await self._follow()
         if time.monotonic_ns() > self._shared.host.lease_until_ns or site_id not in self._assigned:
             raise unavailable("this host has lost touch with the profile store")
-        if (site_keys := self._site_keys.get(site_id)) is None:
-            site_keys = self._site_keys[site_id] = SiteKeys(control, *self._assigned[site_id])
-        return site_keys
+        if (keys := self._keys.get(site_id)) is None:
+            keys = self._keys[site_id] = SiteKeys(control, *self._assigned[site_id], lambda: self._stores.nodes)
+        return keys
 
     async def keep_open(self) -> None:
+        settled = None
         async with asyncio.TaskGroup() as group:
             group.create_task(self._tick())
             while True:
-                if (control := await self._follow()) is not self._settled:
-                    await self._stores.settle(control)
-                    self._settled = control
+                if (control := await self._follow()) is not settled:
+                    await self._stores.settle(settled := control)
                 await asyncio.sleep(REDIS_TICK_MS / 1000)
+
+    async def close(self) -> None:
+        await self._stores.close()
 
     async def _tick(self) -> None:
         while True:
@@ -108,7 +118,7 @@ class Connections:
             if self._stores.reaches(control):
                 stores = self._stores.assign(control)
                 self._assigned = {site.id: (site, stores[site.id]) for site in control.sites}
-                self._control, self._site_keys = control, {}
+                self._control, self._keys = control, {}
             else:
                 await self._stores.connect(control)
         return control

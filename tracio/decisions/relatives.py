@@ -13,15 +13,15 @@ MAX_OWN_ACCOUNTS_READ = 1_000
 _TWIN = member_of("twin", "")
 
 
-def read_relations(site_keys: SiteKeys, round: Round, visitor_id: str) -> int:
+def read_relations(keys: SiteKeys, round: Round, visitor_id: str) -> int:
     """The earliest, so that making more cannot push one out."""
-    key = site_keys.relations.of_visitor(visitor_id)
+    key = keys.relations.of_visitor(visitor_id)
     return round.read("ZRANGEBYSCORE", key, 0, UNCOUNTED_FROM, "LIMIT", 0, MAX_RELATIVES)
 
 
 class Relatives:
-    def __init__(self, site_keys: SiteKeys, visitor_id: str, relations: list[bytes]) -> None:
-        self._site_keys = site_keys
+    def __init__(self, keys: SiteKeys, visitor_id: str, relations: list[bytes]) -> None:
+        self._site_keys = keys
         self._visitor_id = visitor_id
         self.twins = _twins(relations)
         self.ids = list(dict.fromkeys(member[1:].decode() for member in relations))
@@ -40,8 +40,8 @@ class Relatives:
 
     async def count_accounts(self, decided: bytes) -> int:
         """Theirs that are neither the visitor's own nor the one being decided."""
-        site_keys, round = self._site_keys, self._site_keys.round()
-        own_key, oldest_ms = site_keys.accounts.of_visitor(self._visitor_id), now_ms() - site_keys.retention_ms
+        keys, round = self._site_keys, self._site_keys.round()
+        own_key, oldest_ms = keys.accounts.of_visitor(self._visitor_id), now_ms() - keys.pair_ms
         for key in (own_key, *self.keys):
             limit = MAX_OWN_ACCOUNTS_READ if key is own_key else MAX_ACCOUNTS_READ
             round.read("ZREVRANGEBYSCORE", key, "+inf", oldest_ms, "LIMIT", 0, limit)

@@ -13,9 +13,12 @@ MAX_ACTION_LENGTH = 256
 
 
 class Question(msgspec.Struct, forbid_unknown_fields=True):
+    event_id: Annotated[str, Meta(description="as the browser sent it, unless it is in the path")] | None = None
     linked_id: Annotated[str, Meta(max_length=MAX_LINKED_ID_BYTES, description="the account")] | None = None
     action: Annotated[str, Meta(max_length=MAX_ACTION_LENGTH, description="such as signup or login")] | None = None
+    ip_address: Annotated[str, Meta(description="used if there is no event")] | None = None
     confirm: Annotated[bool, Meta(description="whether an allow pairs the visitor and the account")] | None = True
+    expect_event: Annotated[bool, Meta(description="false for a call that has no browser")] | None = True
 
 
 class VisitorFacts(Shape):
@@ -25,8 +28,10 @@ class VisitorFacts(Shape):
 
 
 class AccountFacts(Shape):
-    new_device: bool
-    devices: Annotated[int, Meta(description="confirmed, with the one being decided")]
+    new_device: Annotated[bool, Meta(description="false only if this browser storage is trusted for the account")]
+    devices: Annotated[int, Meta(description="its confirmed visitors, and one more for a new device")]
+    familiar: Annotated[bool, Meta(description="this visitor is one of its own, perhaps by its signals alone")]
+    known: Annotated[bool, Meta(description="it was confirmed before this decision")]
 
 
 class CountsByWindow(TypedDict):
@@ -73,4 +78,5 @@ class Answer(Shape):
         default_factory=list
     )
     retry: Annotated[bool, Meta(description="a fresh event may pass")] = False
-    degraded: Annotated[bool, Meta(description="Redis has lost data, so the counts may be too low")] = False
+    degraded: Annotated[bool, Meta(description="a store lacks data, so the counts may be too low")] = False
+    decision_id: Annotated[str, Meta(description="without an event; PATCH takes it in place of one")] | None = None

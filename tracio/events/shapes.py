@@ -125,9 +125,10 @@ class Decision(Shape):
 
 
 class RecordedDecision(Decision, kw_only=True):
-    event_id: str
-    visitor_id: str
+    event_id: str | None
+    visitor_id: str | None
     trusted: bool
+    decision_id: Annotated[str, Meta(description="if it has no event")] | None = None
     inputs: Annotated[dict[str, Any], Meta(description="what the rules were given")] | None = None
 
 

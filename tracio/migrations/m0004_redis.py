@@ -16,15 +16,15 @@ from tracio.control.nodes import Client
 from tracio.control.registry import KEY as CONTROL
 from tracio.control.registry import publish
 from tracio.control.vault import Vault
-from tracio.decisions.uses import NAMELESS
+from tracio.decisions import outcome
+from tracio.decisions.shapes import Answer
+from tracio.decisions.uses import CALLER_END
 from tracio.stores.journal.entries import NEVER, Entry, decode, erasure
 from tracio.stores.journal.stream import Stream
 from tracio.stores.redis.leases import leases_on
 
 _LEASES, _JOURNAL, _ERASED = "tracio:leases", "tracio:journal", "tracio:erased"
 _MEMBER = re.compile(rb"([0-9a-f]{8})([ -~]{0,64})")
-_NAME = re.compile(rb'"linked_id":"(?:[^"\\]|\\.)+"')
-_MARK_BYTES = 12
 PER_CALL = 2_000
 PAGES_PER_CALL = 16
 LEASE_POLL_S = 0.2
@@ -56,7 +56,7 @@ def migrate(client: Client, vault: Vault) -> None:
         if key.startswith(b"tv:"):
             client.unlink(key)  # a decision then reads the event itself
         else:
-            _remove_names(client, key)
+            _shorten_answers(client, key)
     client.unlink(_JOURNAL)
     client.unlink(_ERASED)
     publish(client, vault.seal(control))
@@ -86,8 +86,15 @@ def _erasures(client: Client) -> Iterator[Entry]:
             yield erasure(int(found[1], 16), found[2].decode(), int(at))
 
 
-def _remove_names(client: Client, key: bytes) -> None:
+def _shorten_answers(client: Client, key: bytes) -> None:
+    """Format 1 kept each answer whole, as JSON."""
     for mark, at in client.zrange(key, 0, -1, withscores=True):
-        if (nameless := mark[:_MARK_BYTES] + _NAME.sub(lambda _: NAMELESS, mark[_MARK_BYTES:])) != mark:
-            client.zadd(key, {nameless: at})
+        if mark[CALLER_END:].startswith(b"{"):
+            answer = msgspec.json.decode(mark[CALLER_END:])
+            if account := answer["account"]:
+                account["familiar"] = not account["new_device"]
+                account["known"] = account["familiar"] or account["devices"] > 1
+            is_confirmed = "linked_id" in (answer["event"] or {})
+            kept = outcome.packed(msgspec.convert(answer | {"event": None}, Answer), is_confirmed)
+            client.zadd(key, {mark[:CALLER_END] + kept: at})
             client.zrem(key, mark)

@@ -62,6 +62,7 @@ class AccountPurge:
         purge("event_updates", where="field IN ('linked_id', 'carried') AND " + named("value", "version"))
         purge("events", where=named("linked_id"), column="linked_id")
         purge("event_links", where=f"{named('linked_id')} AND {named('linked_id', 'version')}")
+        purge("pairs", where=self._sql.paired())
         purge("audit_log", where=named("subject"), column="subject")
 
     def _purge_found(self, query: str, column: str, tables: list[str]) -> None:

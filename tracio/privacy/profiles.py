@@ -11,6 +11,7 @@ from tracio._core.redis.ring import Ring
 from tracio.base.clock import now_ms
 from tracio.control.document import Control
 from tracio.control.nodes import Client, Nodes
+from tracio.decisions.pairs import KNOWN_SCORE
 
 TOMBSTONE_S = 3600  # speaks for the erasure log until every host has it
 
@@ -35,19 +36,16 @@ def erase_profile(nodes: Nodes, control: Control, site_id: int, visitor_id: str)
 
 
 def erase_pairs(nodes: Nodes, control: Control, site_id: int, account: bytes, until_ms: int) -> None:
-    """Those of an account that no later event has confirmed."""
+    """An account's pairs and trust, and that it is known, unless a later event has confirmed them."""
     owners = _owners(nodes, control, site_id)
+    for client in owners(trust := key_of_hash(KeyKind.TRUST, site_id, int.from_bytes(account))):
+        for base in (0, KNOWN_SCORE):
+            client.zremrangebyscore(trust, base, base + until_ms)
     for client in owners(devices := key_of_hash(KeyKind.DEVICES, site_id, int.from_bytes(account))):
         for visitor_id in client.zrangebyscore(devices, "-inf", until_ms):
             for holder in owners(key := key_of_visitor(KeyKind.ACCOUNTS, site_id, visitor_id.decode())):
                 holder.zrem(key, account)
         client.zremrangebyscore(devices, "-inf", until_ms)  # last, so that a retry still finds the visitors
-
-
-def erase_pair(client: Client, site_id: int, visitor_id: str, account: bytes) -> None:
-    """As far as this node holds it."""
-    client.zrem(key_of_visitor(KeyKind.ACCOUNTS, site_id, visitor_id), account)
-    client.zrem(key_of_hash(KeyKind.DEVICES, site_id, int.from_bytes(account)), visitor_id)
 
 
 def paired_visitors(nodes: Nodes, control: Control, site_id: int, account: bytes) -> set[str]:
@@ -147,6 +145,8 @@ def _erase_from(
                     client.zrem(key, split)
         case KeyKind.DEVICES:
             pass  # the visitor's accounts lead to them
+        case KeyKind.TRUST:
+            pass  # it names no visitor, and the storage's token no longer works
         case KeyKind.FILLED:
             pass  # it names no visitor
         case KeyKind.PROFILE:

@@ -99,11 +99,17 @@ class Purger(Periodic):
     def _apply_retention(self) -> None:
         """Whole days, so that there is work once a day, and when a site's retention changes."""
         today = self._retention_clock.advance(now_ms(), time.monotonic_ns() // 10**6) // DAY_MS
-        kept_days = {BLANK_SITE: 0} | {site.id: site.retention_days for site in self._registry.vault.current().sites}
+        sites = self._registry.vault.current().sites
+        kept_days = {BLANK_SITE: (0, 0)} | {site.id: (site.retention_days, site.pair_days) for site in sites}
         self._expired.work(
-            _Expiry(table, site_id, max(today - (AUDIT_LOG_DAYS if table == "audit_log" else days), 0) * DAY_MS)
-            for table in tables_of(Holds.EVENTS, Holds.AUDIT_ENTRIES)
-            for site_id, days in kept_days.items()
+            _Expiry(table, site_id, max(today - days, 0) * DAY_MS)
+            for site_id, (event_days, pair_days) in kept_days.items()
+            for kind, days in {
+                Holds.EVENTS: event_days,
+                Holds.PAIRS: pair_days,
+                Holds.AUDIT_ENTRIES: AUDIT_LOG_DAYS,
+            }.items()
+            for table in tables_of(kind)
         )
 
     def _in_clickhouse(self, purge: Callable[[list[T]], None]) -> Callable[[list[T]], list[T]]:
@@ -146,14 +152,14 @@ class Purger(Periodic):
             SiteLists(self._registry, site_id).remove_mentions(accounts)
 
     def _purge_sites(self, erasures: list[Erasure]) -> None:
-        for table in tables_of(Holds.EVENTS, Holds.COUNTS, Holds.AUDIT_ENTRIES):
+        for table in tables_of(Holds.EVENTS, Holds.PAIRS, Holds.COUNTS, Holds.AUDIT_ENTRIES):
             self._mutations.purge(table, site_ids=[each.site_id for each in erasures])
 
     def _purge_visitors(self, erasures: list[Erasure]) -> None:
         visitor_ids = defaultdict(list)
         for each in erasures:
             visitor_ids[each.site_id].append(each.visitor_id)
-        for table in tables_of(Holds.EVENTS):
+        for table in tables_of(Holds.EVENTS, Holds.PAIRS):
             self._mutations.purge(table, visitor_ids=visitor_ids)
         self._mutations.purge("events", candidate_ids=visitor_ids)
         self._mutations.purge("events", related_ids=visitor_ids)

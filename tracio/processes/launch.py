@@ -27,7 +27,7 @@ class Launch(msgspec.Struct, frozen=True):
     @classmethod
     def receive(cls, role: str) -> Self:
         launch = msgspec.json.decode(sys.stdin.buffer.read(), type=cls)
-        name = f"{role} {launch.index}" if role == "worker" else role
+        name = f"{role} {launch.index}" if role in ("worker", "decider") else role
         setproctitle(f"tracio {name}")
         logs.configure(name, launch.settings.log_level)
         fatal.fail_with_threads()

@@ -12,24 +12,22 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from tracio.base.errors import OperatorError
-from tracio.control.document import PRIVATE_NODE, PRIVATE_URL, Control
-from tracio.control.nodes import FAILURES, Client, Nodes
+from tracio.control.document import PRIVATE_NODE, PRIVATE_URL
+from tracio.control.nodes import FAILURES, Nodes
 from tracio.control.registry import KEY
 from tracio.control.settings import Settings
 from tracio.control.vault import Unreadable, Vault
-from tracio.decisions.keys import account_digest
 from tracio.events.ingest.spool import SUFFIX
 from tracio.events.retention import STATE_FILE as RETENTION_FILE
-from tracio.privacy.profiles import erase_pair, erase_pairs, erase_profile
+from tracio.privacy.profiles import erase_pairs, erase_profile
 from tracio.processes.supervisor.aof import AppendOnlyFiles
-from tracio.stores.clickhouse.schema.catalog import DatabaseError
 from tracio.stores.journal.entries import Kind
 from tracio.stores.journal.erasures import accounts_in
 from tracio.stores.journal.opening import SET_ASIDE
 from tracio.stores.journal.rows import FILE as JOURNAL_FILE
 from tracio.upkeep.merged_journal import MergedJournal
+from tracio.upkeep.pair_changes import carry_pair_changes
 from tracio.upkeep.stopped_redis import private_redis
-from tracio.upkeep.undone_pairs import UndonePair, carry_pair_changes, undone_pairs
 
 REDIS_TIMEOUT_S = 10.0
 CONTROL_CHANGES = "revoked or rotated keys, removed people, and other changes to sites"
@@ -60,7 +58,8 @@ class CarryOver:
 
     def run(self) -> None:
         self._merge_copies()
-        self._restore_profiles(self._restore_events())
+        self._restore_events()
+        self._restore_profiles()
         if (self._used / RETENTION_FILE).exists():
             (self._restored / RETENTION_FILE).unlink(missing_ok=True)
 
@@ -124,27 +123,23 @@ class CarryOver:
             return False
         return True
 
-    def _restore_events(self) -> list[UndonePair]:
+    def _restore_events(self) -> None:
         """Events that still wait in the used spool are kept. Those of the backup's have long been in a server."""
         if self._settings.clickhouse or not (self._restored / "clickhouse").exists():
             self._leave_out("clickhouse", "spool", "rejected")
             self.notes.append("The events were left as they are; a ClickHouse server has backups of its own.")
-            with suppress(DatabaseError):  # the server looks again when it starts
-                return undone_pairs(self._settings, self._taken_at_ms) if self._settings.clickhouse else []
-            return []
+            return
         for path in (*self._used.glob(f"spool/[!.]*{SUFFIX}"), *self._used.glob("rejected/*")):
             target = self._restored / path.relative_to(self._used)
             target.parent.mkdir(mode=0o700, exist_ok=True)
             with suppress(FileExistsError):
                 os.link(path, target)
-        undone, is_whole = carry_pair_changes(self._used, self._restored, self._work, self._taken_at_ms)
-        if not is_whole:
+        if not carry_pair_changes(self._used, self._restored, self._work):
             self.losses.append(
                 f"{PAIR_CHANGES}, and those that splits moved: the embedded ClickHouse was damaged or lost"
             )
-        return undone
 
-    def _restore_profiles(self, undone: list[UndonePair]) -> None:
+    def _restore_profiles(self) -> None:
         control = self._control
         if PRIVATE_URL not in control.nodes.values():
             self._leave_out("redis")
@@ -156,7 +151,6 @@ class CarryOver:
             nodes = Nodes(self._restored, REDIS_TIMEOUT_S)
             try:
                 with private_redis(self._restored, self._lock), suppress(*FAILURES):
-                    _unpair(nodes.client(PRIVATE_URL), control, undone)
                     self._erase_again(nodes)
             except OperatorError as error:
                 raise OperatorError(f"cannot use the backup's profiles, so nothing was changed: {error}") from None
@@ -173,10 +167,3 @@ class CarryOver:
         for store in stores:
             if (self._restored / store).exists():
                 shutil.rmtree(self._restored / store)
-
-
-def _unpair(client: Client, control: Control, undone: list[UndonePair]) -> None:
-    sites = {site.id: site for site in control.sites}
-    for pair in (each for each in undone if each.site_id in sites):
-        account = account_digest(sites[pair.site_id], pair.linked_id)
-        erase_pair(client, pair.site_id, pair.visitor_id, account)

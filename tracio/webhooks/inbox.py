@@ -91,11 +91,11 @@ class Inbox:
 
 
 class DecisionRelay(Periodic):
-    """Takes decisions from the admin process's event loop to the inbox."""
+    """Takes decisions from a decider's event loop to the inbox."""
 
-    def __init__(self, vault: Vault, shared: SharedMemory) -> None:
+    def __init__(self, vault: Vault, shared: SharedMemory, cells: InboxCells) -> None:
         super().__init__("decision relay", self._flush, BATCH_MS / 1000, last_round=True)
-        self._inbox = Inbox(vault, shared, shared.admin_inbox, decisions=True)
+        self._inbox = Inbox(vault, shared, cells, decisions=True)
         self._rows: deque[bytes] = deque()
 
     def hear(self, site: Site, visitor_id: str, answer: bytes) -> None:

@@ -15,6 +15,7 @@ from tests.harness.traffic import enrol
 from tracio.stores.redis import leases
 
 
+@pytest.mark.extended
 def test_the_sync_outlives_an_unforeseen_error_and_a_lapsed_lease_is_logged(start, new_redis, tmp_path):
     node = new_redis("--appendonly", "yes")
     server = start(Tracio(tmp_path / "data", "--redis", f"a={node.url}", workers=1))
@@ -52,6 +53,7 @@ def fail(): raise LookupError("unforeseen")
     assert "LookupError: unforeseen" in json.loads(done.stderr)["traceback"]
 
 
+@pytest.mark.extended
 @pytest.mark.slow
 def test_stores_that_have_vanished_are_not_replaced_in_silence(tmp_path):
     with Tracio(tmp_path / "data", workers=1) as server:

@@ -74,6 +74,7 @@ def test_the_control_document_is_rebuilt_from_its_spare(start, used, original, c
     assert "another copy" in used.log
 
 
+@pytest.mark.extended
 def test_the_control_document_is_rebuilt_from_a_given_node(start, new_redis, tmp_path):
     with Tracio(tmp_path / "data", "--redis", f"a={new_redis().url}", workers=1) as server:
         site = server.add_site()

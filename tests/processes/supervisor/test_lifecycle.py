@@ -36,7 +36,7 @@ def assert_one_line(done, complaint):
 def test_stopping_answers_the_request_in_flight_and_keeps_its_profile_and_event(start, tmp_path, number):
     server = start(Tracio(tmp_path / "data"))
     site, children = server.add_site(), server.children()
-    assert sorted(children) == ["admin", "redis-server", "worker 0", "worker 1"]
+    assert sorted(children) == ["admin", "decider 0", "decider 1", "redis-server", "worker 0", "worker 1"]
     server.await_tables(site)
     data = request(site, server.client(site).seal(devices.laptop()))
     with Wire(server.port) as wire, Wire(server.port) as idle:
@@ -125,6 +125,7 @@ def test_a_site_added_before_the_first_start_works_and_an_untrusted_proxy_is_nam
     assert server.log.count("--trusted-proxy") == 1
 
 
+@pytest.mark.extended
 @pytest.mark.slow
 def test_under_systemds_protocols_a_restart_refuses_no_connection(tmp_path):
     """Plays systemd: holds the socket, passes it as descriptor 3, and listens for notices."""

@@ -41,7 +41,7 @@ def test_the_migrations_make_the_column_table_and_the_list_of_tables(new_url):
     for name, holds, is_deduplicated in TABLES:
         keys = tables[name][1].keys() & {"site", "visitor_id", "timestamp"}
         of_rows = {"site", "visitor_id", "timestamp"}
-        assert keys == {Holds.EVENTS: of_rows, Holds.AUDIT_ENTRIES: of_rows, Holds.COUNTS: {"site"}}.get(holds, set())
+        assert keys == {Holds.COUNTS: {"site"}, Holds.BOOKKEEPING: set()}.get(holds, of_rows)
         assert is_deduplicated == (name in ROWS_BY_TABLE or f"{name}_view" in tables)
 
 

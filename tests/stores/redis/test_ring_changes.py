@@ -33,6 +33,7 @@ def assert_placed(nodes):
         assert all(node.client.ttl(key) > 80 * 86400 for key in node.stored())
 
 
+@pytest.mark.extended
 def test_adding_and_removing_nodes_under_load_changes_no_id_and_fails_no_request(start, new_redis, tmp_path):
     nodes = {name: new_redis() for name in "abc"}
     server = start(Tracio(tmp_path / "data", *flags_for(nodes)))
@@ -64,6 +65,7 @@ def test_adding_and_removing_nodes_under_load_changes_no_id_and_fails_no_request
     assert [node["name"] for node in status(start(fresh))["nodes"]] == ["b", "c", "d"]
 
 
+@pytest.mark.extended
 def test_a_setting_readdresses_a_node_but_never_brings_back_one_that_left(start, new_redis, tmp_path):
     left, kept, heir = new_redis(), new_redis(), new_redis()
     server = start(Tracio(tmp_path / "data", *flags_for({"a": left, "b": kept}), workers=1))

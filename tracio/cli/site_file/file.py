@@ -42,6 +42,9 @@ class _Entry(msgspec.Struct):
     points: dict[str, int] | None = None
     event_lifetime_s: int | None = None
     sure_confidence: float | None = None
+    pair_days: int | None = None
+    trust_actions: list[str] | str | None = None
+    no_event: str | None = None
     people: dict[str, str] | None = None
     rules_file: str | None = None
     webhook: list[dict[str, Any]] | None = None
@@ -107,8 +110,8 @@ def _settings(entry: _Entry) -> dict[str, Any]:
                 continue
             case dict(points):
                 settings[name] = read(f"{code}={number}" for code, number in points.items())
-            case str(origin) if name == "origins":
-                settings[name] = read([origin])
+            case str(one) if name in ("origins", "trust_actions"):
+                settings[name] = read([one])
             case bool(value) | list(value):
                 settings[name] = read(value)
             case value:

@@ -39,7 +39,7 @@ INPUTS: dict[str, Shape] = {
 
 def condition_of(text: str, *, is_new: bool = False) -> Condition:
     """A new one is also refused for a field that cannot exist, or a comparison that cannot hold."""
-    condition = Condition(text, INPUTS, nullable=["account"], is_new=is_new)
+    condition = Condition(text, INPUTS, nullable=["account", "visitor", "event"], is_new=is_new)
     if is_new:
         require_fields(condition, INPUTS)
         _require_fitting_types(condition)

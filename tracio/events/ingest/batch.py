@@ -43,6 +43,11 @@ def encode(batch: Batch) -> bytes:
     return HEADER.pack(MAGIC, _VERSION, batch.size, len(body), _checksum(body)) + body
 
 
+def open_ended(row_format: RowFormat) -> bytes:
+    """The start of a file to which rows are added. Its header is as if the file had been cut short."""
+    return HEADER.pack(MAGIC, _VERSION, 0, 2**32 - 1, 0) + _column_line(row_format)
+
+
 def decode(data: bytes) -> Batch:
     """A right checksum outweighs the rest of the header. A file that was cut short gives its whole rows."""
     if len(data) < HEADER.size:

@@ -2,9 +2,8 @@
 
 import logging
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from itertools import starmap
-from typing import Any, Protocol
 
 from tracio._core.base.limits import BATCH_MS
 from tracio._core.events.batcher import Batcher
@@ -20,11 +19,6 @@ log = logging.getLogger(__name__)
 _PREAMBLE_BYTES = len(encode(Batch(b"", 0)))
 
 
-class Source(Protocol):
-    def take(self, unfinished: bool) -> tuple[Sequence[Any], int]:
-        """The fields of each waiting `Batch`, and how many rows were dropped since the last call."""
-
-
 class Flusher(Periodic):
     def __init__(
         self,
@@ -33,9 +27,8 @@ class Flusher(Periodic):
         shared: SharedMemory,
         cells: WorkerCells,
         offer: Callable[[Batch], None] = lambda _: None,
-        source: Source | None = None,
     ) -> None:
-        """`offer` is shown every batch, even one that the spool has no room for. `source` replaces `batcher`."""
+        """`offer` is shown every batch, even one that the spool has no room for."""
         super().__init__("flush", self._flush, BATCH_MS / 1000, last_round=True)
         self._spool = spool
         self._disk = Disk(spool.path)
@@ -46,11 +39,10 @@ class Flusher(Periodic):
         self._cut_at = time.monotonic() + BATCH_MS / 1000
         self._throttled_log = ThrottledLog(log)
         self.batcher = Batcher(self.wake)
-        self._source = source or self.batcher
 
     def _flush(self) -> None:
         """When a full batch has woken it, the unfinished one stays."""
-        batches, overflowed = self._source.take(self.stopping.is_set() or time.monotonic() >= self._cut_at)
+        batches, overflowed = self.batcher.take(self.stopping.is_set() or time.monotonic() >= self._cut_at)
         if overflowed:
             self._drop(overflowed, "the disk is too slow")
         for batch in starmap(Batch, batches):

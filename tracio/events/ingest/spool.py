@@ -11,6 +11,7 @@ from pathlib import Path
 from tracio.events.ingest.batch import Batch, decode, encode
 
 SUFFIX = ".batch"
+OPEN_SUFFIX = ".open"  # see row_log.py
 PLAN = "insert.json"
 FILE_OVERHEAD_BYTES = 512  # an inode and a directory entry
 ABANDONED_AFTER_S = 10  # a dot-file this old belongs to a worker that died
@@ -52,6 +53,11 @@ class Spool:
                     sizes[name] = self.size_on_disk(status.st_size)
         return dict(sorted(sizes.items()))
 
+    def oldest_ms(self) -> int | None:
+        """When the oldest file that waits was spooled."""
+        names = [path.name for path in self.path.iterdir() if path.suffix in (SUFFIX, OPEN_SUFFIX)]
+        return min(map(spooled_ms, names), default=0) or (1 if names else None)
+
     def read(self, name: str) -> Batch:
         return decode((self.path / name).read_bytes())
 
@@ -68,3 +74,9 @@ class Spool:
         self.rejected.mkdir(mode=0o700, exist_ok=True)
         (self.rejected / name).write_bytes(data)
         return self.rejected / name
+
+
+def spooled_ms(name: str) -> int:
+    """A file that someone else has named counts as old."""
+    time_ns = name.removeprefix(".").partition("-")[0]
+    return int(time_ns) // 10**6 if time_ns.isdecimal() else 0

@@ -16,6 +16,7 @@ from tracio.base.errors import OperatorError
 from tracio.base.periodic import Periodic
 from tracio.base.shared_memory import SharedMemory
 from tracio.events.ingest.batch import DamagedBatch
+from tracio.events.ingest.row_log import read_open
 from tracio.events.ingest.spool import SUFFIX, Spool
 from tracio.stores.clickhouse.schema.spooled import table_of
 
@@ -50,6 +51,15 @@ class Unwritten:
                 self._follower.start()
             self._wanted_until = time.monotonic() + IDLE_S
             return self._catch_up()
+
+    def decisions(self) -> list[RowIndex]:
+        """As many as can be read. A decider's open file comes before the spool, which it joins."""
+        try:
+            opened = [RowIndex(each.row_format, each.rows, INDEXED) for each in read_open(self._spool) if each.size]
+        except (DamagedBatch, OSError):  # its header was being written
+            opened = []
+        self.snapshot()
+        return [each for each in (*opened, *list(self._files.values())) if table_of(each.row_format) == "decisions"]
 
     def _follow(self) -> None:
         """Keeps up between reads, so that the next has little to index, and lets go of what has been written."""

@@ -22,7 +22,7 @@ from tracio.events.ingest.batch import Batch, DamagedBatch, decode, encode, is_c
 from tracio.events.ingest.pause import writing
 from tracio.events.ingest.plan import DamagedPlan, Plan, read_plan
 from tracio.events.ingest.scrub import Scrubber
-from tracio.events.ingest.spool import PLAN, Spool
+from tracio.events.ingest.spool import PLAN, Spool, spooled_ms
 from tracio.stores.clickhouse.database import Database
 from tracio.stores.clickhouse.schema.catalog import DatabaseError
 from tracio.stores.clickhouse.schema.spooled import ROWS_BY_TABLE, table_of
@@ -95,12 +95,13 @@ class Writer(Periodic):
         return min(max(REST_PER_WORK * (time.monotonic() - started), MIN_REST_S), longest_s)
 
     def _end_round(self) -> None:
+        self._shared.host.written_until_ms = self.written_until_ms
         ended, self._round_end = self._round_end, _shared_future()
         ended.set_result(None)
 
     def write_some(self) -> bool:
         """One insert. Returns whether more was already waiting."""
-        added, scanned_ms = self._shared.total("spooled_bytes"), now_ms()
+        added, scanned_ms = self._shared.spool_added_bytes, self._shared.spooled_until_ms(now_ms())
         waiting = self._spool.scan()
         self._shared.host.spool_base_bytes = sum(waiting.values()) - added
         resumed = self._resume(waiting)
@@ -120,7 +121,7 @@ class Writer(Periodic):
         self._plan_path.unlink(missing_ok=True)
         self._shared.host.last_insert_ms = now_ms()
         left = waiting.keys() - names
-        self.written_until_ms = min(_spooled_ms(min(left)), scanned_ms) if left else scanned_ms
+        self.written_until_ms = min(spooled_ms(min(left)), scanned_ms) if left else scanned_ms
         if self._is_failing:
             self._is_failing = False
             log.info("ClickHouse takes events again")
@@ -234,9 +235,3 @@ def _by_row_format(batches: Iterable[Batch]) -> Iterator[Batch]:
             groups[batch.row_format].append(batch)
     for row_format, group in groups.items():
         yield Batch(b"".join(batch.rows for batch in group), sum(batch.size for batch in group), row_format)
-
-
-def _spooled_ms(name: str) -> int:
-    """A file that someone else has named counts as old."""
-    time_ns = name.partition("-")[0]
-    return int(time_ns) // 10**6 if time_ns.isdecimal() else 0

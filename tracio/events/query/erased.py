@@ -31,6 +31,10 @@ class AccountsSql:
         """Whether the column held one of the accounts by the time of its erasure. Other clocks count microseconds."""
         return self._render("named", column=column, clock=clock)
 
+    def paired(self) -> Sql:
+        """Whether a row of `pairs` was one of the accounts' by the time of its erasure."""
+        return self._render("paired", until=self._accounts.until_by_digest)
+
     def own_events(self, span: Span = ALL_TIME) -> Sql:
         """A query of the times and suffixes of the accounts' events."""
         return self._render("own_events", span=span)

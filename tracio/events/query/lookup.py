@@ -15,7 +15,12 @@ from tracio.events.query.together import together
 _by_version = itemgetter("version", "value")
 
 
-def read_events(events: SiteEvents, keys: Sequence[Key], unwritten: Iterable[Stored] = ()) -> list[Stored]:
+def read_events(
+    events: SiteEvents,
+    keys: Sequence[Key],
+    unwritten: Iterable[Stored] = (),
+    unwritten_updates: Iterable[dict[str, Any]] = (),
+) -> list[Stored]:
     """Those of `keys` that exist, in ClickHouse or among the `unwritten`, in their order."""
     if not keys:
         return []
@@ -29,7 +34,7 @@ def read_events(events: SiteEvents, keys: Sequence[Key], unwritten: Iterable[Sto
         found |= {event.key: event for event in msgspec.convert(rows, list[Stored], strict=False)}
     else:
         updates = updates_of(events, keys)
-    for update in updates:
+    for update in sorted([*updates, *unwritten_updates], key=_by_version):
         if event := found.get(key_of(update)):
             event.updates[update["field"]], event.version = update["value"], update["version"]
     erased = events.erased({name for e in found.values() for name in (e.visitor_id, *e.named)})

@@ -4,7 +4,8 @@ The hosts are asked for what they have not written before ClickHouse is, so no e
 costs much the same for one event as for dozens, which is why requests share them.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any
 
 import msgspec
 
@@ -21,7 +22,7 @@ from tracio.events.query.lookup import read_events
 from tracio.events.query.scope import SiteEvents
 from tracio.events.query.stored import Key, Stored, Trace
 from tracio.events.query.velocity import Counts, velocities
-from tracio.events.query.wanted import Found, UnwrittenQuery, find
+from tracio.events.query.wanted import Found, UnwrittenQuery, find, unwritten_updates
 from tracio.stores.clickhouse.database import Database
 
 FLUSH_MS = BATCH_MS + 25  # by then every worker has spooled what it had
@@ -36,6 +37,7 @@ class Newest:
     def __init__(self, registry: Registry, database: Database, writer: Writer, shared: SharedMemory) -> None:
         self.last_shown: dict[int, Key] = {}  # by site, of the events that were read unwritten; the event loop's
         self._writer = writer
+        self._shared = shared
         self._unwritten = Unwritten(Spool(registry.settings.directory), shared)
         self._others = OtherHosts(registry, self._find_here) if database.is_shared else None
 
@@ -44,7 +46,7 @@ class Newest:
         events = requests[0][0].anew()
         keys = [key for key in {key for _, key in requests} if key.timestamp >= events.oldest_ms]
         unwritten = self._find_events(events, keys)
-        found = {event.key: event for event in read_events(events, keys, unwritten)}
+        found = {event.key: event for event in read_events(events, keys, unwritten, self.decided(events, keys))}
         held = {event.key for event in unwritten}
         return [(_copy(found[key]) if key in found else None, key in held) for _, key in requests]
 
@@ -55,6 +57,12 @@ class Newest:
         if traces is None:
             return [None] * len(page)
         return velocities(events, page, quickly=quickly, unwritten=traces)
+
+    def decided(self, events: SiteEvents, keys: Collection[Key]) -> list[dict[str, Any]]:
+        """What this host's decisions will show on these events, once ClickHouse has them."""
+        if all(cells.last_open_ms + LATE_ROW_MS < self._writer.written_until_ms for cells in self._shared.logs):
+            return []
+        return unwritten_updates(self._unwritten, events, keys)
 
     def unwritten_of(self, site_id: int, linked_ids: Iterable[str]) -> set[Trace] | None:
         """The events of these accounts that this host still holds; None if it cannot tell."""

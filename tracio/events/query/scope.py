@@ -9,7 +9,7 @@ from tracio.base.clock import DAY_MS, now_ms
 from tracio.base.sql import template
 from tracio.control.document import Site
 from tracio.events.query.erased import ALL_TIME, AccountsSql, Span
-from tracio.events.query.stored import Key
+from tracio.events.query.stored import NO_VISITOR, Key
 from tracio.stores.clickhouse.database import Database, Limits
 from tracio.stores.journal.accounts import ErasedAccounts
 from tracio.stores.journal.erasures import ErasureLog
@@ -27,7 +27,7 @@ LOOKUP: Limits = {
 SCAN: Limits = {"max_threads": 1, "max_execution_time": 10, "max_memory_usage": 1024 << 20}
 WIDE_SCAN: Limits = {**SCAN, "max_threads": 2}  # for a page that waits for several in a row
 
-_ids_of = lru_cache(maxsize=1024)(EventIds)
+ids_of = lru_cache(maxsize=1024)(EventIds)
 _NO_ACCOUNTS = ErasedAccounts()
 
 
@@ -36,7 +36,7 @@ class SiteEvents:
 
     def __init__(self, database: Database, erasures: ErasureLog, site: Site) -> None:
         self.site = site
-        self.ids = _ids_of(site.hash_key)
+        self.ids = ids_of(site.hash_key)
         self.oldest_ms = max(now_ms() - site.retention_days * DAY_MS, 0)
         self._database = database
         self._erasures = erasures
@@ -49,6 +49,7 @@ class SiteEvents:
         """`timestamps`, or `start` with `end`, must bound the time of every event that the query reads."""
         visible = {
             "site": self.site.id,
+            "no_visitor": NO_VISITOR,
             "oldest": self.oldest_ms,
             "erased": self._being_erased,
             "span": _span_of(values),
@@ -67,13 +68,6 @@ class SiteEvents:
         is_young = now_ms() - key.timestamp < YOUNG_MS
         since = self._erasures.accounts_since(self.site.id, key.timestamp) if is_young else ()
         return any(key[1:] in each.events for each in since)
-
-    def was_erased(self, linked_id: str | None, since_ms: int) -> bool:
-        """Whether or not its purge has finished."""
-        if not linked_id:
-            return False
-        accounts = ErasedAccounts(self._erasures.accounts_since(self.site.id, since_ms))
-        return accounts.erasure_of(linked_id.encode(), since_ms) is not None
 
     def erased(self, visitor_ids: Collection[str]) -> set[str]:
         return self._erasures.among(self.site.id, visitor_ids)

@@ -9,6 +9,7 @@ from tracio._core.events.row import ROW_FORMAT
 from tracio._core.events.rows import RowFormat
 from tracio._core.events.table import Row, columns_of
 
+NO_VISITOR = "-" * 20  # in the key of a decision that has no event
 COLUMNS = columns_of(Row)
 _BINARY = {column.name for column in COLUMNS if column.item_type is bytes}
 
@@ -45,6 +46,11 @@ class Stored(Row):
     def from_row(cls, row: bytes, row_format: RowFormat = ROW_FORMAT) -> Self:
         """One that is still packed, as in the spool."""
         return msgspec.convert(with_text(row_format.unpack(row)), cls, strict=False)
+
+    @classmethod
+    def absent(cls, key: Key) -> Self:
+        """Stands for the event of a decision that has none."""
+        return cls(*key, match="new", joined="new", degraded=False)
 
     @property
     def key(self) -> Key:

@@ -1,13 +1,15 @@
 """A question about the events that ClickHouse may still lack, and one host's answer."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from typing import Any
 
 import msgspec
 
 from tracio._core.events.index import BloomFilter, RowIndex
 from tracio._core.events.rows import RowFormat
 from tracio.events.ingest.unwritten import Unwritten
-from tracio.events.query.stored import Key, Stored, Trace, with_text
+from tracio.events.query.scope import SiteEvents
+from tracio.events.query.stored import Key, Stored, Trace, key_of, with_text
 
 MAX_MATCHING_ROWS = 2_000  # a subject with more is counted sooner by waiting for the writer
 
@@ -45,6 +47,20 @@ def find(unwritten: Unwritten, site_id: int, wanted: UnwrittenQuery) -> Found | 
         if trace.timestamp <= wanted.until_ms and any(values.get(column) in subjects[column] for column in subjects):
             found.traces.add(trace)
     return found
+
+
+def unwritten_updates(unwritten: Unwritten, events: SiteEvents, keys: Collection[Key]) -> list[dict[str, Any]]:
+    """The rows of `event_updates` that this host's waiting decisions will make for these events."""
+    updates = []
+    for row, row_format in _matching_rows(unwritten.decisions(), {"visitor_id": {key.visitor_id for key in keys}}):
+        values = with_text(row_format.unpack(row))
+        is_erased = events.erased_accounts.erasure_of(values["account"].encode(), values["decided_us"] // 1000)
+        if values["site"] == events.site.id and key_of(values) in keys and not is_erased:
+            fields = {"decision" if values["first_use"] else "refusal": values["summary"]}
+            fields |= {"linked_id": values["account"]} if values["confirmed"] else {}
+            about = {**key_of(values)._asdict(), "version": values["decided_us"]}
+            updates += [{**about, "field": field, "value": value} for field, value in fields.items()]
+    return updates
 
 
 def _matching_rows(indexes: list[RowIndex], subjects: dict[str, set[str]]) -> Iterator[tuple[bytes, RowFormat]]:

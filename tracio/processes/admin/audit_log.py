@@ -1,7 +1,7 @@
 """The audit log: who changed, exported or erased what. It goes through the spool, so it needs no live ClickHouse."""
 
 import secrets
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from hashlib import blake2b
 from typing import NamedTuple
 
@@ -10,7 +10,6 @@ import msgspec
 from tracio.base.clock import DAY_MS, now_ms
 from tracio.control.document import Site
 from tracio.decisions.keys import account_digest
-from tracio.events.ingest.queue import RowQueue
 from tracio.events.query.scope import SCAN, SiteEvents
 from tracio.stores.clickhouse.schema.spooled import AUDIT_ROWS
 from tracio.stores.clickhouse.schema.tables import AUDIT_LOG_DAYS
@@ -40,9 +39,9 @@ class Place(NamedTuple):
     suffix: int
 
 
-class AuditLog(RowQueue):
-    def __init__(self, erasures: ErasureLog) -> None:
-        super().__init__(AUDIT_ROWS)
+class AuditLog:
+    def __init__(self, append: Callable[[bytes], None], erasures: ErasureLog) -> None:
+        self._append = append
         self._erasures = erasures
 
     def add(self, site: Site, author: str, action: str, subjects: Subjects = (), note: str = "") -> None:
@@ -50,7 +49,7 @@ class AuditLog(RowQueue):
         start, subjects = (site.id, _NO_VISITOR, now_ms(), secrets.randbits(32), author, action), list(subjects)
         erased = set(subjects) if action == ERASE else self._erased_among(site, subjects)
         for kind, value in subjects or [("", "")]:
-            self.put(
+            self._append(
                 AUDIT_ROWS.pack(*start, kind, "" if (kind, value) in erased else value, _digest(site, value), note)
             )
 

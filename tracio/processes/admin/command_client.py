@@ -10,7 +10,7 @@ import msgspec
 
 from tracio.base.errors import OperatorError
 from tracio.control.document import Site
-from tracio.control.nodes import private_socket
+from tracio.control.nodes import socket_beside_redis
 from tracio.control.settings import Settings
 from tracio.decisions import history
 from tracio.events import comparison
@@ -36,8 +36,7 @@ class RowsRequest(msgspec.Struct):
 
 
 def command_socket(directory: Path) -> Path:
-    beside = private_socket(directory)
-    return beside.with_name("rules.sock" if beside.parent == directory else f"{beside.name}.rules")
+    return socket_beside_redis(directory, "rules")
 
 
 def ask_server(directory: Path, wanted: RowsRequest) -> Iterator[Any]:

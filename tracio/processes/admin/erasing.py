@@ -15,7 +15,6 @@ from tracio.control.nodes import FAILURES
 from tracio.decisions.graph.links import links_of
 from tracio.decisions.keys import account_digest
 from tracio.decisions.lists.store import SiteLists
-from tracio.decisions.refill import SHARED_LAG_MS
 from tracio.events.query.accounts import FoundAccount, find_accounts, visitors_of
 from tracio.events.query.scope import SCAN, SiteEvents
 from tracio.privacy.profiles import erase_pairs, erase_profile, erase_recent, paired_visitors
@@ -121,15 +120,14 @@ async def erase_accounts(admin: Admin, events: SiteEvents, linked_ids: list[str]
     if not linked_ids:
         return
     until_ms = now_ms()
-    await asyncio.sleep(SHARED_LAG_MS / 1000 * admin.database.is_shared)
-    is_whole = await are_all_written(admin)
+    is_whole = await are_all_written(admin) and await admin.await_hosts(until_ms)
     unwritten = () if is_whole else await admin.redis.run(admin.newest.unwritten_of, events.site.id, linked_ids)
     digests = {each: account_digest(events.site, each) for each in linked_ids}
     found = await admin.scans.run(
         find_accounts, events.anew(), digests, until_ms, MAX_VISITORS_PER_ERASURE, unwritten or (), is_whole
     )
     positions = await admin.redis.run(_record_accounts, admin, events.site.id, linked_ids, found)
-    admin.lists.refresh()
+    admin.note_list_change()
     with suppress(*FAILURES):  # the purger removes the pairs, and the rest expires within a day
         for start in range(0, len(found), ACCOUNTS_PER_TURN):
             await admin.redis.run(_erase_from_redis, admin, found[start : start + ACCOUNTS_PER_TURN])

@@ -1,4 +1,4 @@
-"""The admin process: the writer thread, and the admin port on uvicorn."""
+"""The admin process: the writer thread, and on uvicorn every route but the decisions."""
 
 import asyncio
 import gc
@@ -9,28 +9,33 @@ import sys
 import time
 
 import uvicorn
+import uvloop
 
+from tracio.base.clock import now_ms
+from tracio.base.fatal import start_critical
 from tracio.base.periodic import Periodic
+from tracio.base.shared_memory import SharedMemory
 from tracio.control.registry import Registry
+from tracio.decisions.restore import OVERLAP_MS
 from tracio.events.ingest.spool import Spool
 from tracio.events.ingest.writer import Writer
 from tracio.events.losses import LOST_EVENTS, has_lost_events
+from tracio.events.query.scope import SiteEvents
+from tracio.migrations import m0005_pairs
 from tracio.privacy.purge import Purger
 from tracio.processes.admin.app import make_app
 from tracio.processes.admin.command_client import command_socket
 from tracio.processes.admin.command_server import serve_commands
 from tracio.processes.admin.priority import SWITCH_INTERVAL_S, with_low_priority
-from tracio.processes.admin.shortcut import protocol_for
 from tracio.processes.admin.state import Admin
 from tracio.processes.launch import Launch
+from tracio.stores.clickhouse.database import Database
 from tracio.stores.clickhouse.opening import open_database
 from tracio.stores.clickhouse.peers import PeerWatch
-from tracio.webhooks.inbox import DecisionRelay
 
 log = logging.getLogger(__name__)
 
 STOP_REQUESTS_S = 3
-STOP_FLUSHER_S = 1.0
 STOP_WRITER_S = 5.0
 STOP_PURGER_S = 1.0
 STOP_PEERS_S = 0.5
@@ -43,18 +48,29 @@ class _Server(uvicorn.Server):
         self._threads = threads
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
-        self._tasks = [asyncio.create_task(self._admin.lists.follow()), self._admin.decisions.open()]
-        self._tasks.append(asyncio.create_task(serve_commands(self._admin)))
+        admin = self._admin
+        jobs = admin.keys.keep_open(), admin.restorer.keep_whole(), admin.pair_changes.follow_splits()
+        self._tasks = [start_critical(job) for job in (*jobs, serve_commands(admin))]
         await super().startup(sockets)
         gc.freeze()
 
     async def on_tick(self, counter: int) -> bool:
         if self._admin.writer.is_alive():
             self._admin.shared.host.admin_heartbeat_ns = time.monotonic_ns()
-        for task in self._tasks:
-            if task.done():
-                task.result()  # raises what ended it
         return await super().on_tick(counter) or not all(thread.is_alive() for thread in self._threads)
+
+
+def _catch_up_with_spool(admin: Admin) -> None:
+    """What waits there since before this start may have missed a restore by another host, or the upgrade."""
+    since_ms, started_ms = Spool(admin.registry.settings.directory).oldest_ms(), now_ms()
+
+    def migrate() -> None:
+        sites = [SiteEvents(admin.database, admin.erasures, site) for site in admin.registry.vault.current().sites]
+        m0005_pairs.migrate(admin.database, sites, since_ms and max(since_ms - OVERLAP_MS, 0), started_ms)
+
+    admin.restorer.preparation = lambda: asyncio.to_thread(migrate)
+    for site in admin.registry.vault.current().sites if since_ms else ():
+        admin.restorer.redo(site.id, since_ms or 0)
 
 
 def _warn_of_unknown_options(url: str) -> None:
@@ -73,34 +89,36 @@ def run(launch: Launch) -> None:
         log.warning(f"{LOST_EVENTS}; restore a backup to get them back")
     database = with_low_priority(lambda: open_database(settings))  # importing chdb starts the threads that merge
     writer = Writer(Spool(settings.directory), database, shared)
-    admin = Admin(Registry(settings), database, writer, shared)
+    signal.signal(signal.SIGTERM, lambda *_: None)  # uvicorn raises the signal again once it has stopped
+    admin, threads = uvloop.run(_serve(launch, shared, database, writer))
+    command_socket(settings.directory).unlink(missing_ok=True)
+    for thread, timeout_s in threads.items():
+        thread.stop(timeout_s)
+    if not any(thread.is_alive() for thread in threads):
+        admin.close()
+        database.close()
+
+
+async def _serve(
+    launch: Launch, shared: SharedMemory, database: Database, writer: Writer
+) -> tuple[Admin, dict[Periodic, float]]:
+    """Also returns the threads, each with how long it may take to stop."""
+    admin = Admin(Registry(launch.settings), database, writer, shared)
+    _catch_up_with_spool(admin)
     config = uvicorn.Config(
         make_app(admin),
         log_config=None,
         access_log=False,
         server_header=False,
         proxy_headers=False,
-        http=protocol_for(admin),
+        http="httptools",
         ws="none",
-        timeout_keep_alive=settings.idle_timeout,
         timeout_graceful_shutdown=STOP_REQUESTS_S,
     )
-    purger = Purger(admin.registry, database, admin.erasures, writer)
-    peers = PeerWatch(admin.registry, database)
-    relay = DecisionRelay(admin.registry.vault, shared)
-    admin.decisions.listeners.append(relay.hear)
-    threads = [writer, purger, peers, admin.decisions.flusher, admin.flusher, relay]
+    purger, peers = Purger(admin.registry, database, admin.erasures, writer), PeerWatch(admin.registry, database)
+    threads: dict[Periodic, float] = {writer: STOP_WRITER_S, purger: STOP_PURGER_S, peers: STOP_PEERS_S}
     for thread in threads:
         with_low_priority(thread.start)
-    signal.signal(signal.SIGTERM, lambda *_: None)  # uvicorn raises the signal again once it has stopped
-    _Server(config, admin, threads).run([launch.listening_socket()])
-    command_socket(settings.directory).unlink(missing_ok=True)
-    admin.decisions.flusher.stop(STOP_FLUSHER_S)
-    admin.flusher.stop(STOP_FLUSHER_S)
-    relay.stop(STOP_FLUSHER_S)
-    writer.stop(STOP_WRITER_S)
-    purger.stop(STOP_PURGER_S)
-    peers.stop(STOP_PEERS_S)
-    if not any(thread.is_alive() for thread in threads):
-        admin.close()
-        database.close()
+    await _Server(config, admin, list(threads)).serve([launch.listening_socket()])
+    admin.audit_rows.close()
+    return admin, threads

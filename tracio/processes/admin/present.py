@@ -17,5 +17,4 @@ def present(events: SiteEvents, page: Sequence[Stored], with_velocity: bool = Tr
 
 
 async def present_one(admin: Admin, events: SiteEvents, row: Stored) -> Event:
-    admin.decisions.recorder.show_on(events, row)
     return event_of(events.ids, row, await velocity_of(admin, events, row))

@@ -1,32 +1,36 @@
 """What every route of the admin port shares: the stores, the threads that may block on them, and the keys."""
 
-from typing import NamedTuple
+import asyncio
+import time
 
 from starlette.requests import Request
 
-from tracio.base.shared_memory import SharedMemory, WorkerCells
-from tracio.control.document import ApiKey, Control, Site
+from tracio.base.clock import now_ms
+from tracio.base.shared_memory import SharedMemory
+from tracio.control.document import Site
 from tracio.control.registry import Registry
-from tracio.decisions.lists.matcher import Matcher
-from tracio.decisions.refill import Record
-from tracio.decisions.service import DecisionService
-from tracio.events.ingest.flusher import Flusher
+from tracio.decisions.keys import KeysBySite
+from tracio.decisions.pair_changes import PairChanges
+from tracio.decisions.restore import Record, Restorer
+from tracio.events.ingest.row_log import RowLog
 from tracio.events.ingest.spool import Spool
-from tracio.events.ingest.writer import Writer
-from tracio.events.query.newest import Newest
+from tracio.events.ingest.writer import START_WAIT_S, Writer
+from tracio.events.query.newest import FLUSH_MS, Newest
 from tracio.events.query.scope import SiteEvents
 from tracio.processes.admin.audit_log import AuditLog, Subjects
 from tracio.processes.admin.thread_pools import Caller, ThreadPool, caller
+from tracio.processes.admin_port import SecretKeys
 from tracio.stores.clickhouse.database import Database
+from tracio.stores.clickhouse.schema.spooled import AUDIT_ROWS
 from tracio.stores.journal.erasures import ErasureLog
 
-
-class Access(NamedTuple):
-    site: Site
-    key: ApiKey
+HOSTS_WAIT_S = 5.0
+HOSTS_POLL_S = 0.05  # their leases give no signal
 
 
 class Admin:
+    """Make it on the event loop."""
+
     def __init__(self, registry: Registry, database: Database, writer: Writer, shared: SharedMemory) -> None:
         self.registry = registry
         self.database = database
@@ -34,40 +38,56 @@ class Admin:
         self.shared = shared
         self.newest = Newest(registry, database, writer, shared)
         self.erasures = ErasureLog(registry.settings.directory)
-        self.lists = Matcher(registry.settings.directory)
         # Apart, so that no heavy search, busy visitor or stalled Redis node delays the look-up of an event.
         self.lookups = ThreadPool("lookup", threads=4, max_per_site=512, patience_s=6, timeout_s=8, is_urgent=True)
         self.counts = ThreadPool("count", threads=2, max_per_site=16, patience_s=4, timeout_s=8)
         self.scans = ThreadPool("scan", threads=3, max_per_site=64, patience_s=20, timeout_s=25)
         self.redis = ThreadPool("profiles", threads=3, max_per_site=64, patience_s=20, timeout_s=25)
-        self.refills = ThreadPool("refill", threads=3, max_per_site=512, patience_s=20, timeout_s=25, is_urgent=True)
+        self.restores = ThreadPool("restore", threads=3, max_per_site=512, patience_s=20, timeout_s=25, is_urgent=True)
         self.pages = ThreadPool("page", threads=2, max_per_site=64, patience_s=20, timeout_s=25)
-        self.decisions = DecisionService(
-            registry, shared, self.lists, Record(self.events, self.refills.run, writer, database.is_shared)
-        )
-        self.audit_log, limit_bytes = AuditLog(self.erasures), registry.settings.spool_limit_mb << 20
-        self.flusher = Flusher(
-            Spool(registry.settings.directory), limit_bytes, shared, WorkerCells(), source=self.audit_log
-        )
-        self._indexed: Control | None = None
-        self._by_digest: dict[bytes, Access] = {}
+        spool, limit_bytes = Spool(registry.settings.directory), registry.settings.spool_limit_mb << 20
+        self.audit_rows = RowLog(spool, "admin", AUDIT_ROWS, shared, shared.admin_log, limit_bytes)
+        self.audit_log = AuditLog(self.audit_rows.append, self.erasures)
+        self.secret_keys = SecretKeys()
+        self._started_ms = now_ms()
+        self.keys = KeysBySite(registry.vault, shared)
+        record = Record(self.events, self.restores.run, self.await_hosts, self._written_until_ms, self._is_unused)
+        self.restorer = Restorer(self.keys, registry.vault, shared.host, record, registry.settings.idle_days)
+        self.pair_changes = PairChanges(self.keys, registry.vault, record, self.restorer)
 
     def events(self, site: Site) -> SiteEvents:
         """From here on, the pools count the current request's work as that site's."""
         caller.set(Caller(site.id))
         return SiteEvents(self.database, self.erasures, site)
 
-    def access(self, secret_key: str) -> Access | None:
-        control = self.registry.vault.current()
-        if control is not self._indexed:
-            self._by_digest = {key.digest: Access(site, key) for site in control.sites for key in site.api_keys}
-            self._indexed = control
-        found = self._by_digest.get(ApiKey.digest_of(secret_key.strip()))
-        return found if found and found.key.is_live else None
+    async def await_hosts(self, until_ms: int) -> bool:
+        """Until ClickHouse has what every running host had at that time. False if that takes too long."""
+        deadline = time.monotonic() + HOSTS_WAIT_S + START_WAIT_S * self.writer.is_starting
+        await asyncio.sleep((until_ms + FLUSH_MS - now_ms()) / 1000)
+        while self._written_until_ms() < until_ms + FLUSH_MS:
+            if time.monotonic() > deadline or self.writer.is_failing:
+                return False
+            if self.writer.written_until_ms < until_ms + FLUSH_MS:
+                await self.writer.next_round(deadline - time.monotonic())
+            await asyncio.sleep(HOSTS_POLL_S * (self._written_until_ms() < until_ms + FLUSH_MS))
+        return True
+
+    def note_list_change(self) -> None:
+        self.shared.host.list_changes += 1
+
+    def _written_until_ms(self) -> int:
+        own = self.writer.written_until_ms
+        return min(own, self.shared.host.others_written_ms) if self.database.is_shared else own
+
+    def _is_unused(self, site: Site) -> bool:
+        """No process has recorded anything since the site was made."""
+        latest_ms = max(self._started_ms, *(cells.last_open_ms for cells in self.shared.logs))
+        is_open = any(cells.open_since_ms for cells in self.shared.logs)
+        return latest_ms < site.created_at and not is_open and not self.database.is_shared
 
     def close(self) -> None:
         self.newest.close()
-        for pool in (self.lookups, self.counts, self.scans, self.redis, self.refills, self.pages):
+        for pool in (self.lookups, self.counts, self.scans, self.redis, self.restores, self.pages):
             pool.close()
 
 

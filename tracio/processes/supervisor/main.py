@@ -24,9 +24,12 @@ from tracio.control.registry import Registry
 from tracio.control.settings import Settings
 from tracio.control.sites import DEMO_SITE
 from tracio.control.webhooks import has_webhooks
+from tracio.events.ingest.row_log import adopt
+from tracio.events.ingest.spool import OPEN_SUFFIX, Spool
 from tracio.identity.weights import load_weights
 from tracio.migrations.upgrade import upgrade
 from tracio.processes.admin.dashboard.sessions import DEMO_KEY, ticket_for
+from tracio.processes.admin_port import admin_socket
 from tracio.processes.launch import Launch
 from tracio.processes.supervisor import ports, systemd
 from tracio.processes.supervisor.aof import AppendOnlyFiles
@@ -130,7 +133,19 @@ class Supervisor:
             log.warning("no Redis node takes writes, so answers are degraded", extra={"lease_s": LEASE_S})
         sync.start()
         self._stack.callback(sync.stop)
-        self._adopt([self._launch("admin", 0, self._admin, lambda: shared.host.admin_heartbeat_ns)])
+        for path in Spool(self._settings.directory).path.glob(f"*{OPEN_SUFFIX}"):
+            adopt(path)
+        behind = ports.listen_locally(path := admin_socket(self._settings.directory))
+        self._stack.callback(path.unlink, missing_ok=True)
+        self._adopt([self._launch("admin", 0, behind, lambda: shared.host.admin_heartbeat_ns)])
+        self._stack.callback(behind.close)
+        self._adopt(
+            [
+                self._launch("decider", index, self._admin, lambda cells=cells: cells.heartbeat_ns)  # type: ignore[misc]
+                for index, cells in enumerate(shared.deciders)
+            ]
+        )
+        self._stack.callback(self._admin.close)
         self._adopt(
             [
                 self._launch("worker", index, self._public, lambda cells=cells: cells.heartbeat_ns)  # type: ignore[misc]

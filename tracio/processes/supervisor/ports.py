@@ -3,6 +3,7 @@
 import os
 import resource
 import socket
+from pathlib import Path
 
 from tracio.base.errors import OperatorError
 from tracio.processes.launch import BACKLOG
@@ -16,6 +17,15 @@ def listen(host: str, port: int, flag: str) -> socket.socket:
     except OSError as error:
         reason = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
         raise OperatorError(f"cannot listen on {host} port {port}: {reason}; choose another with {flag}") from None
+
+
+def listen_locally(path: Path) -> socket.socket:
+    """Only this user can connect."""
+    path.unlink(missing_ok=True)
+    listening = socket.socket(socket.AF_UNIX)
+    listening.bind(bytes(path))
+    listening.listen(BACKLOG)
+    return listening
 
 
 def raise_file_limit() -> None:

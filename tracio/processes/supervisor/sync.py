@@ -1,8 +1,6 @@
 """Exchanges the control document and the journal with Redis twice a second, and renews this host's lease."""
 
 import logging
-import secrets
-import socket
 import time
 
 from tracio.addresses.proxy_watch import AddressWatch
@@ -13,7 +11,9 @@ from tracio.base.shared_memory import SharedMemory
 from tracio.control.nodes import Client, remember_members
 from tracio.control.registry import KEY, Registry, publish
 from tracio.control.vault import HEADER_BYTES, header_of, is_outdated
+from tracio.events.ingest.spool import Spool
 from tracio.migrations import m0004_redis
+from tracio.processes.supervisor.other_hosts import OtherHosts
 from tracio.stores.journal.exchange import Exchange
 from tracio.stores.journal.store import Journal
 from tracio.stores.redis import leases
@@ -30,7 +30,8 @@ class Sync(Periodic):
         self._shared = shared
         self._has_served = (registry.settings.directory / "spool").exists()
         self._exchange = Exchange(Journal.open(registry.settings.directory), registry.vault.current().journal_key)
-        self._host = f"{socket.gethostname()}-{secrets.token_hex(4)}"
+        self._others = OtherHosts(registry.settings.directory, shared.host)
+        self._last_written: dict[Client, bytes | None] = {}
         self._complaints = Throttle()
         self._had_lapsed = False
         self._addresses = AddressWatch(shared, registry.settings.directory)
@@ -42,9 +43,19 @@ class Sync(Periodic):
     def stop(self, timeout_s: float | None = None) -> None:
         super().stop(timeout_s)
         control = self._registry.vault.current()
-        self._registry.nodes.on_each(
-            control.nodes, control.layout.is_cluster, lambda client: leases.release(client, self._host)
-        )
+        has_unsent = bool(Spool(self._registry.settings.directory).oldest_ms())
+
+        def leave(client: Client) -> None:
+            if has_unsent:
+                self._renew(client, control.revision, is_last=True)
+            else:
+                leases.release(client, self._others.own_name)
+
+        self._registry.nodes.on_each(control.nodes, control.layout.is_cluster, leave)
+
+    def _renew(self, client: Client, revision: int, *, is_last: bool = False) -> None:
+        progress = self._exchange.position(client), self._shared.host.written_until_ms
+        self._last_written[client] = leases.renew(client, self._others.own_name, revision, *progress, is_last=is_last)
 
     def sync(self) -> None:
         """Whatever goes wrong, the next sync tries again."""
@@ -76,9 +87,13 @@ class Sync(Periodic):
         in_use = min(worker.revision for worker in self._shared.workers)
 
         emptied: list[Client] = []
+        found_leases: list[dict[str, leases.Lease]] = []
 
         def exchange_with(client: Client) -> bytes | None:
-            leases.renew(client, self._host, in_use, position := self._exchange.position(client))
+            is_lost = client.hget(leases.KEY, self._others.own_name) != self._last_written.get(client, b"")
+            position = self._exchange.position(client)
+            self._renew(client, in_use)
+            found_leases.append(self._others.exchange(client, is_lost=is_lost))
             header = client.getrange(KEY, 0, HEADER_BYTES - 1)
             if is_outdated(header):  # it was out of reach during the upgrade, or is the private one
                 m0004_redis.migrate(client, self._registry.vault)
@@ -89,7 +104,7 @@ class Sync(Periodic):
                     emptied.append(client)
             self._exchange(client)
             if self._exchange.position(client) != position:  # an erasure may be waiting for this
-                leases.renew(client, self._host, in_use, self._exchange.position(client))
+                self._renew(client, in_use)
             if control.layout.is_cluster:
                 remember_members(self._registry.settings.directory, client)
             return client.get(KEY) if header > own else None
@@ -97,6 +112,8 @@ class Sync(Periodic):
         copies, failures = self._registry.nodes.on_each(control.nodes, control.layout.is_cluster, exchange_with)
         if emptied and self._has_served and not control.move:
             log.warning("a Redis node has lost its data; tokens restore their visitors", extra={"nodes": len(emptied)})
+        if found_leases:
+            self._others.follow(found_leases)
         self._has_served |= bool(copies)
         self._registry.absorb(copies)
         # A live lease holds back ring changes until the workers follow. A lapsed one must first catch up.

@@ -80,6 +80,7 @@ class ErasedAccounts:
         ordered = sorted(erasures, key=lambda each: each.erased_at)
         self.latest_ms = ordered[-1].erased_at if ordered else 0
         self.until_by_hash = {h: each.erased_at for each in ordered for h in (each.name_hash, each.alias_hash) if h}
+        self.until_by_digest = {int.from_bytes(each.digest): each.erased_at for each in ordered}
         self.lists_all_events = not any(each.has_more for each in ordered)
         self._events = sorted({event for each in ordered for event in each.events})
         self._exact = {each.exact: each for each in ordered}

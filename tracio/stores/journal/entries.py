@@ -27,6 +27,7 @@ class Kind(IntEnum):
     ACCOUNT_ERASURE = 4  # see erasures.py
     SIGN_OUT = 5  # the key is a hash of a dashboard session
     REVOCATION = 6  # the key stands for one storage: cext/identity/storages.pyx
+    UNRELATED = 7  # the key is a visitor ID, whose relations a split on request has ended
 
 
 INDEXED = (Kind.ERASURE, Kind.SPLIT, Kind.REVOCATION)  # workers look their keys up on every visit

@@ -33,6 +33,7 @@ class RedisNode:
     def __init__(self, url: str, outbox: Outbox, meters: Meters) -> None:
         self.connection = RedisConnection(outbox, meters)
         self.tried = asyncio.Event()  # set once the first attempt to connect has ended, either way
+        self.run_id = ""  # of the Redis process that it last reached, if that tells
         self._name = redact(url)
         self._options: dict[str, Any] = parse_url(url)  # type: ignore[no-untyped-call]
         self._tls = _tls_context(self._options) if url.startswith("rediss") else None
@@ -78,6 +79,9 @@ class RedisNode:
         if options.get("db"):
             await self._require("SELECT", options["db"])
         await self._require("PING")  # refused while the node loads its data
+        server = await self.connection.call("INFO", "server")
+        found = re.search(rb"^run_id:(\w+)", server, re.MULTILINE) if isinstance(server, bytes) else None
+        self.run_id = found[1].decode() if found else ""
         await self._check_health()
         self.connection.open()
         self.tried.set()

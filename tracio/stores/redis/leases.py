@@ -25,13 +25,22 @@ class Lease(NamedTuple):
     revision: int
     renewed_at: int  # in seconds, by the node's clock
     position: int = 0  # in the node's stream of the journal
+    written_ms: int = 0  # ClickHouse has all that the host had before this
+
+    def __bytes__(self) -> bytes:
+        return b"%d %d %d %d" % self
 
 
-def renew(client: Client, host: str, revision: int, position: int) -> None:
-    """A host's first lease on a node also clears away those that killed hosts have left there."""
-    if client.hset(KEY, host, f"{revision} {_node_time(client)} {position}"):
+def renew(client: Client, host: str, revision: int, position: int, written_ms: int, *, is_last: bool = False) -> bytes:
+    """A host's first lease on a node also clears away those that killed hosts have left there.
+
+    The last is of a host that leaves with rows in its spool. It has lapsed at once, and tells others what they lack.
+    """
+    renewed_at = _node_time(client) - is_last * (LAPSED_AFTER_S + 1)
+    if client.hset(KEY, host, lease := bytes(Lease(revision, renewed_at, position, written_ms))):
         for other in leases_on(client, max_age_s=None).keys() - leases_on(client, max_age_s=FORGOTTEN_AFTER_S).keys():
             release(client, other)
+    return lease
 
 
 def release(client: Client, host: str) -> None:

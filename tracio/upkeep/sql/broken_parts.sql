@@ -1,1 +1,1 @@
-SELECT name FROM system.detached_parts WHERE table = 'event_links' AND startsWith(reason, 'broken')
+SELECT name FROM system.detached_parts WHERE table IN ('event_links', 'pairs') AND startsWith(reason, 'broken')

@@ -3,7 +3,7 @@ SELECT DISTINCT linked_id, visitor_id
 FROM (
     SELECT account AS linked_id, visitor_id
     FROM decisions
-    WHERE {%+ include "parts/visible_decisions.sql" %} AND account IN {{ linked_ids }}
+    WHERE {%+ include "parts/visible_decisions.sql" %} AND account IN {{ linked_ids }} AND visitor_id != {{ no_visitor }}
     UNION ALL
     SELECT linked_id, visitor_id
     FROM event_links

@@ -8,6 +8,7 @@ from tracio.base.clock import now_ms
 from tracio.events.query.lookup import read_events
 from tracio.events.query.scope import SiteEvents
 from tracio.events.query.search import find_events
+from tracio.events.query.stored import NO_VISITOR, Stored
 from tracio.events.query.updates import update
 from tracio.processes.admin.arrival import searchable, stored_event, written, written_event
 from tracio.processes.admin.inputs import (
@@ -20,8 +21,9 @@ from tracio.processes.admin.inputs import (
     updated_fields,
 )
 from tracio.processes.admin.present import present, present_one
+from tracio.processes.admin.preview import rule_action
 from tracio.processes.admin.shapes import EventSearch
-from tracio.processes.admin.state import admin_of, record
+from tracio.processes.admin.state import Admin, admin_of, record
 
 
 def json_response(body: object, status: int = 200, headers: dict[str, str] | None = None) -> Response:
@@ -35,7 +37,7 @@ async def get_event(request: Request, events: SiteEvents) -> Response:
     row = await stored_event(admin, events, request.path_params["event_id"])
     event = await present_one(admin, events, row)
     if options.ruleset_id:
-        event.rule_action = await admin.decisions.preview(events, row, options.ruleset_id)
+        event.rule_action = await rule_action(admin, events, row, options.ruleset_id)
     return json_response(event)
 
 
@@ -43,14 +45,27 @@ async def update_event(request: Request, events: SiteEvents) -> Response:
     admin = admin_of(request)
     parameters(request, NoParameters)
     fields = updated_fields(await body_of(request))
-    event = await written_event(admin, events, request.path_params["event_id"])
-    if admin.decisions.recorder.show_on(events, event) and "linked_id" in fields:
-        await written(admin, now_ms())  # a decision's linked ID can be retracted only once it is stored
-    await admin.lookups.run(update, events, event, fields)
+    event_id = request.path_params["event_id"]
+    if (key := events.parse(event_id)) and key.visitor_id == NO_VISITOR:
+        if fields.keys() != {"linked_id"} or not fields["linked_id"]:
+            raise bad("the body", "must have a linked_id and nothing else, since this decision has no event")
+        await admin.pair_changes.make_known(events, fields["linked_id"])
+        record(request, "confirm account", [("account", fields["linked_id"])])
+        return Response()
+    event = await set_fields(admin, events, event_id, fields)
     record(request, "update event", [("visitor", event.visitor_id)], f"set {', '.join(fields)}")
-    if linked_ids := "linked_id" in fields and {event.updates.get("linked_id", ""), fields["linked_id"]} - {""}:
-        await admin.decisions.refiller.follow(events, event.visitor_id, linked_ids)
     return Response()
+
+
+async def set_fields(admin: Admin, events: SiteEvents, event_id: str, fields: dict[str, str]) -> Stored:
+    """A linked ID confirms its pair, and trusts the event's storage."""
+    event = await written_event(admin, events, event_id)
+    if "linked_id" in fields and len(await admin.lookups.run(admin.newest.decided, events, [event.key])):
+        await written(admin, now_ms())  # a decision's linked ID can be retracted only once it is stored
+    had = await admin.lookups.run(update, events, event, fields)
+    if "linked_id" in fields:
+        await admin.pair_changes.confirm(events, event, fields["linked_id"], had)
+    return event
 
 
 async def search_events(request: Request, events: SiteEvents) -> Response:

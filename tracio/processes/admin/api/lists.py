@@ -64,7 +64,7 @@ async def add_to_list(request: Request, events: SiteEvents, drafts: list[Draft])
         raise malformed("request_cannot_be_parsed", str(error)) from None
     except NoRoom as error:
         raise Refusal(409, "lists_full", str(error)) from None
-    admin.lists.refresh()
+    admin.note_list_change()
     record(request, drafts[0].list, [(each.kind, each.value) for each in entries], drafts[0].note)
     return entries
 
@@ -75,7 +75,7 @@ async def remove_from_list(request: Request, events: SiteEvents, ids: list[str],
     if not (entries := await admin.redis.run(lists.get, ids)):
         raise Refusal(404, "entry_not_found", "no list entry has this id")
     await admin.redis.run(lists.remove, ids)
-    admin.lists.refresh()
+    admin.note_list_change()
     for name in sorted({each.list for each in entries}):
         record(request, f"lift {name}", [(each.kind, each.value) for each in entries if each.list == name], note)
 

@@ -10,7 +10,8 @@ from tracio.decisions.lists.entries import ListEntry
 from tracio.decisions.shapes import Answer, Question
 from tracio.events.shapes import Event
 from tracio.processes.admin.api.connections import Around, Connections
-from tracio.processes.admin.api.decisions import DecisionPage, DecisionSearch, PairName
+from tracio.processes.admin.api.decisions import DecisionPage, DecisionSearch
+from tracio.processes.admin.api.devices import Devices, OfAccount, PairName
 from tracio.processes.admin.api.lists import ListPage, ListSearch, NewListEntry
 from tracio.processes.admin.api.splits import NewVisitor
 from tracio.processes.admin.inputs import AccountQuery, EventOptions, EventQuery, EventUpdate, Export, NoParameters
@@ -43,6 +44,11 @@ _OPERATIONS = (
         "get", "/v4/export", "exportEvents", "Export events, one a line", Export, Event, None, "application/x-ndjson"
     ),
     _Operation("post", "/v4/events/{event_id}/decision", "decide", "Decide an event", answer=Answer, body=Question),
+    _Operation(
+        "post", "/v4/decisions", "createDecision", "Decide, with or without an event", answer=Answer, body=Question
+    ),
+    _Operation("get", "/v4/devices", "listDevices", "List an account's devices", OfAccount, Devices),
+    _Operation("delete", "/v4/devices/{id}", "revokeDevice", "Revoke a device", OfAccount),
     _Operation("post", "/v4/events/{event_id}/split", "splitEvent", "Give a storage its own ID", answer=NewVisitor),
     _Operation("get", "/v4/decisions", "searchDecisions", "Search decisions", DecisionSearch, DecisionPage),
     _Operation("delete", "/v4/pairs", "deletePair", "Undo a confirmed pair", PairName),

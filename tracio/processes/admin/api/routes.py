@@ -3,7 +3,7 @@
 from starlette.requests import Request
 from starlette.responses import Response
 
-from tracio.processes.admin.api import connections, decisions, events, lists, openapi, privacy, splits
+from tracio.processes.admin.api import connections, decisions, devices, events, lists, openapi, privacy, splits
 from tracio.processes.admin.guard import Routes, WithoutKey
 
 
@@ -12,7 +12,6 @@ async def _openapi(_: Request) -> Response:
 
 
 ROUTES: Routes = {
-    "/v4/events/{event_id:any_text}/decision": {"POST": decisions.decide},
     "/v4/events/{event_id}/split": {"POST": splits.split_event},
     "/v4/events/{event_id}": {"GET": events.get_event, "PATCH": events.update_event},
     "/v4/events": {"GET": events.search_events},
@@ -22,7 +21,9 @@ ROUTES: Routes = {
     "/v4/connections": {"GET": connections.connections},
     "/v4/export": {"GET": privacy.export},
     "/v4/decisions": {"GET": decisions.search_decisions},
-    "/v4/pairs": {"DELETE": decisions.undo_pair},
+    "/v4/pairs": {"DELETE": devices.undo_pair},
+    "/v4/devices": {"GET": devices.list_devices},
+    "/v4/devices/{id}": {"DELETE": devices.revoke_device},
     "/v4/lists": {"GET": lists.search_entries, "POST": lists.add_entry},
     "/v4/lists/{id}": {"DELETE": lists.delete_entry},
     "/openapi.json": {"GET": WithoutKey(_openapi)},

@@ -41,12 +41,13 @@ async def split(request: Request, events: SiteEvents, event_id: str, note: str =
     event = await written_event(admin, events, event_id)
     key, visitor_id = split_of(events.ids, event.visitor_id, event.lineage)
     try:
+        await admin.pair_changes.settle_splits(events.site, event.visitor_id)
+        moved = Split(event.visitor_id, visitor_id, event.lineage)
+        await admin.pair_changes.copy_storage(events.site, moved)  # first, so that the new visitor never shows a part
         positions = await admin.redis.run(_record, admin, events, key, visitor_id)
         record(request, "split", [("visitor", event.visitor_id), ("visitor", visitor_id)], note)
         await others_follow(admin, positions)
-        refiller = admin.decisions.refiller
-        await refiller.settle_splits(events.site, event.visitor_id)
-        await refiller.splits.move(events.site, Split(event.visitor_id, visitor_id, event.lineage), now_ms())
+        await admin.pair_changes.move_storage(events.site, moved)
     except (OperatorError, *FAILURES) as error:
         log.error("cannot finish a split", extra={"reason": str(error)})
         raise unavailable("a store is unavailable, so the split is not finished; send it again") from None
@@ -60,6 +61,7 @@ def _record(admin: Admin, events: SiteEvents, key: str, visitor_id: str) -> dict
         raise Refusal(409, "visitor_erased", "this storage was split before, and its new visitor has been erased")
     if not (entry := journal.get(Kind.SPLIT, site_id, [key]).get(key)):
         drop_relations(registry.nodes, control, site_id, visitor_id)  # the storage may have left already, as a twin
+        journal.put(Kind.UNRELATED, site_id, visitor_id, b"", outliving_tokens(now_ms()))
         entry = journal.put(Kind.SPLIT, site_id, key, b"", outliving_tokens(now_ms()))
         log.info("split a storage from its visitor", extra={"site": site_id})
     return announce(registry, [entry])

@@ -12,10 +12,11 @@ from tracio.base.clock import now_ms
 from tracio.decisions.history import Row, Search, all_decisions, find_decisions
 from tracio.events.query.lookup import updates_of
 from tracio.events.query.scope import SiteEvents
-from tracio.events.query.stored import Key, key_of
+from tracio.events.query.stored import NO_VISITOR, Key, Stored, key_of
 from tracio.events.query.updates import update
 from tracio.events.shapes import Review
-from tracio.processes.admin.arrival import caught_up, written_event
+from tracio.processes.admin.api.events import set_fields
+from tracio.processes.admin.arrival import caught_up
 from tracio.processes.admin.dashboard.actions import done
 from tracio.processes.admin.dashboard.downloads import Columns, download, fields, is_download
 from tracio.processes.admin.dashboard.forms import asked, note_of
@@ -68,16 +69,27 @@ async def queue(request: Request, events: SiteEvents) -> Response:
 
 
 async def give_verdict(request: Request, events: SiteEvents) -> Response:
-    """It also sets the event's `suspect`, by which a backend can find it."""
+    """It also sets the event's `suspect`, by which a backend can find it. An approval confirms, as a PATCH would."""
     admin, form = admin_of(request), request.state.form
     if (verdict := form.get("verdict")) not in ("fraud", "legitimate"):
         raise bad("verdict", "must be fraud or legitimate")
-    review = Review(verdict, request.state.author, note_of(form), now_ms())
-    event = await written_event(admin, events, form.get("event_id", ""))
+    review, event_id = Review(verdict, request.state.author, note_of(form), now_ms()), form.get("event_id", "")
     changes = {"review": review, "suspect": verdict == "fraud"}
     texts = {name: msgspec.json.encode(value).decode() for name, value in changes.items()}
-    await admin.lookups.run(update, events, event, texts)
-    record(request, f"verdict: {verdict}", [("visitor", event.visitor_id)], review.note)
+    await caught_up(admin)
+    key = events.parse(event_id)
+    search = Search(visitor_ids=[key.visitor_id], timestamps=[key.timestamp], decision="review") if key else None
+    held = await admin.scans.run(find_decisions, events, search, 1) if search else []
+    approved = held[0].presented(events).linked_id if held and verdict == "legitimate" else None
+    if key and key.visitor_id == NO_VISITOR:
+        await admin.lookups.run(update, events, Stored.absent(key), texts)
+        if approved:
+            await admin.pair_changes.make_known(events, approved)
+        subjects = []
+    else:
+        event = await set_fields(admin, events, event_id, texts | ({"linked_id": approved} if approved else {}))
+        subjects = [("visitor", event.visitor_id)]
+    record(request, f"verdict: {verdict}", subjects, review.note)
     return done(request, "verdict")
 
 

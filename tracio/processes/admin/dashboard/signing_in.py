@@ -19,8 +19,7 @@ from tracio.processes.admin.dashboard.pages import is_https, render, wants_html
 from tracio.processes.admin.dashboard.people import SITE_COOKIE, end_session, name_from_proxy, person_of
 from tracio.processes.admin.guard import SiteHandler, WithoutKey
 from tracio.processes.admin.state import admin_of
-
-MAX_FORM_BYTES = 8 << 20  # the largest subgraph, of the longest names
+from tracio.processes.admin_port import MAX_FORM_BYTES
 
 
 def signed_in(view: SiteHandler) -> WithoutKey:
@@ -57,7 +56,8 @@ async def show_form(request: Request) -> Response:
 async def sign_in(request: Request) -> Response:
     form = await read_form(request, MAX_BODY_BYTES)
     key = form.get("key", "").strip()
-    if access := admin_of(request).access(key):
+    admin = admin_of(request)
+    if access := admin.secret_keys.find(admin.registry.vault.current(), key):
         return _open_session(request, *access, form.get("next"))
     if not wants_html(request):
         raise Refusal(403, "secret_api_key_not_found", "no site has this secret key")

@@ -118,6 +118,22 @@ class Deduplicate(Operation):
 
 
 @dataclass(frozen=True)
+class SyncInserts(Operation):
+    """An insert then reaches the disk before its spool file is deleted."""
+
+    table: str
+
+    def spread(self, topology: Topology) -> list[Operation]:
+        return [SyncInserts(topology.local(self.table))]
+
+    def is_done(self, catalog: Catalog) -> bool:
+        return "fsync_after_insert" in catalog.engines.get(self.table, "")
+
+    def sql(self, topology: Topology) -> str:
+        return _render("sync_inserts", topology, table=self.table)
+
+
+@dataclass(frozen=True)
 class Stamp(Operation):
     """A number in a bookkeeping table. Two hosts may both add it, which does no harm."""
 

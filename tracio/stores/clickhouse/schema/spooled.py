@@ -1,11 +1,26 @@
 """The rows that go through the spool besides events. A new column needs a migration."""
 
+from enum import IntEnum
 from functools import lru_cache
 
 from tracio._core.events.row import ROW_FORMAT
 from tracio._core.events.rows import RowFormat
 
 _OUTCOME = "Enum8('allow' = 1, 'review' = 2, 'block' = 3)"
+
+FOREVER_MS = 4_102_444_800_000  # the time of a row that must not expire; sql/0007/pairs_view.sql has it too
+
+
+class PairState(IntEnum):
+    """What an event has made of an account. These numbers are stored."""
+
+    NONE = 0
+    KNOWN = 1
+    PAIRED = 2  # with its visitor
+    PROVISIONAL = 3  # and its storage is trusted, unless the account was known before
+    TRUSTED = 4
+    RETRACTED = 5
+
 
 DECISION_ROWS = RowFormat(
     (
@@ -25,6 +40,11 @@ DECISION_ROWS = RowFormat(
         ("failed", "Array(String)"),
         ("summary", "String"),  # JSON, as the event shows it
         ("inputs", "String"),  # JSON, as the rules got it
+        ("account_digest", "UInt64"),
+        ("storage", "UInt64"),
+        ("pairing", "UInt8"),  # a PairState
+        ("makes_known", "UInt8"),
+        ("mark", "String"),  # what Redis keeps for a repeat of the call
     )
 )
 AUDIT_ROWS = RowFormat(

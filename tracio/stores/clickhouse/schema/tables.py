@@ -8,6 +8,7 @@ AUDIT_LOG_DAYS = 400
 
 class Holds(Enum):
     EVENTS = auto()  # rows with `site`, `visitor_id` and `timestamp`: erased with the visitor, and expired
+    PAIRS = auto()  # the same, but kept for the site's `pair_days`
     COUNTS = auto()  # rows with `site` and nothing of any visitor: kept until the site is removed
     AUDIT_ENTRIES = auto()  # rows with `site` and `timestamp`: an erasure only blanks their subject
     BOOKKEEPING = auto()
@@ -25,6 +26,7 @@ TABLES = (
     Table("event_links", Holds.EVENTS, is_deduplicated=True),
     Table("event_updates", Holds.EVENTS),
     Table("decisions", Holds.EVENTS, is_deduplicated=True),
+    Table("pairs", Holds.PAIRS, is_deduplicated=True),
     Table("events_hourly", Holds.COUNTS, is_deduplicated=True),
     Table("events_daily", Holds.COUNTS, is_deduplicated=True),
     Table("risk_hourly", Holds.COUNTS, is_deduplicated=True),

@@ -1,2 +1,2 @@
 site, visitor_id, timestamp, suffix, version,
-{{ ("linked_id, ip_address, is_retracted" if table == "event_links" else "field, value") | sql }}
+{{ {"event_links": "linked_id, ip_address, is_retracted", "pairs": "account, storage, state"}.get(table, "field, value") | sql }}

@@ -1,5 +1,5 @@
 {# The links of some visitors, of some accounts, or of all visitors that have several; the latest first.
-   decisions/pairs.sql says when a pair holds. A browser's claim is version 0. #}
+   A link is confirmed if a backend set it after its last undoing, and has not retracted it. A browser's claim is version 0. #}
 {% set wanted %}{%+ include "parts/visible.sql" %}{% if not claimed %} AND version > 0{% endif %}{% endset %}
 SELECT
     visitor_id,

@@ -12,6 +12,7 @@ from tracio.stores.clickhouse.schema.migrations import (
     m0004_decisions,
     m0005_related,
     m0006_audit_log,
+    m0007_pairs,
 )
 from tracio.stores.clickhouse.schema.operations import Operation
 
@@ -22,4 +23,5 @@ MIGRATIONS: dict[int, Sequence[Operation]] = {
     4: m0004_decisions.OPERATIONS,
     5: m0005_related.OPERATIONS,
     6: m0006_audit_log.OPERATIONS,
+    7: m0007_pairs.OPERATIONS,
 }

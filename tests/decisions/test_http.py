@@ -1,4 +1,4 @@
-"""A call in the usual form skips the web framework, and must not be told from one that goes through it."""
+"""HTTP as a decider speaks it."""
 
 import json
 import re
@@ -9,7 +9,7 @@ from tests.decisions.deciding import outcome
 from tests.harness.wire import Wire, exchange
 
 BODY = b'{"linked_id": "ann", "action": "signup"}'
-LONG_WAY = "Connection: close\r\n"
+CLOSE = "Connection: close\r\n"
 
 
 def call(backend, event_id, body=BODY, more="", key=None, version="1.1"):
@@ -36,11 +36,11 @@ def seen(answer):
         ({"more": f"Idempotency-Key: {'k' * 1025}\r\n"}, 400),
     ],
 )
-def test_both_ways_give_the_same_answer(backend, server, options, status):
-    event_id, lengthened = backend.visit().event_id, options | {"more": options.get("more", "") + LONG_WAY}
-    short, long = (seen(exchange(server.admin_port, call(backend, event_id, **each))) for each in (options, lengthened))
-    assert short == long
-    assert short[0] == status
+def test_a_connections_last_request_gets_the_same_answer(backend, server, options, status):
+    event_id, closing = backend.visit().event_id, options | {"more": options.get("more", "") + CLOSE}
+    usual, last = (seen(exchange(server.admin_port, call(backend, event_id, **each))) for each in (options, closing))
+    assert usual == last
+    assert usual[0] == status
 
 
 def test_a_read_only_key_is_refused(backend, server):

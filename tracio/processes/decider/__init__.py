@@ -1,0 +1,1 @@
+"""The processes on the admin port. They give decisions, and pass every other request to the admin process."""
