@@ -128,6 +128,7 @@ optimized-releases: build
 chaos: build .venv/.dev $(CLICKHOUSE)
 	@scripts/need $(REDIS) $(LOAD)
 	$(BIN)/python -m perf.chaos
+	$(BIN)/python -m perf.chaos_decisions
 
 fuzz: build .venv/.dev
 	@scripts/need clang=clang libclang-rt-dev

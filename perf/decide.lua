@@ -6,6 +6,7 @@ function init(arguments)
   for line in io.lines(arguments[1]) do
     local event_id, account = line:match("(%S+) (%S+)")
     local headers = {["Authorization"] = "Bearer " .. arguments[2], ["Content-Type"] = "application/json"}
+    headers["Idempotency-Key"] = string.format("%032x", #stock) -- the clients always send one
     local body = string.format('{"linked_id":"%s","action":"signup"}', account)
     stock[#stock + 1] = wrk.format("POST", "/v4/events/" .. event_id .. "/decision", headers, body)
   end

@@ -28,7 +28,7 @@ from tracio.events.query.stored import Stored
 
 PEAK_CONNECTIONS = 64
 PACED_CONNECTIONS, PACED_PAUSE_MS = 4, 10
-MOST_PER_SECOND = 8_000
+MOST_PER_SECOND = 12_000
 JOBS_PER_SECOND = 2_000  # a guess, which sets the length of a round
 SHARE_OF_PEAK = 0.5
 LEAD_IN_S = 1
@@ -123,10 +123,9 @@ def report(rounds: dict[str, list[Round]], ceiling: float) -> None:
         times = medians(own, lambda each: {"50": each.wrk.p50_ms, "95": each.wrk.p95_ms, "99": each.wrk.p99_ms})
         cpu = medians(own, lambda each: each.cpu_us)
         share = f"{rate(own) / ceiling:.3f}" if cpu else ""
-        rows.append(
-            [name, f"{rate(own):,.0f}", share, *times.values(), cpu.get("admin", ""), cpu.get("redis-server", "")]
-        )
-    header = ["", "decisions/s", "of ceiling", "p50 ms", "p95 ms", "p99 ms", "admin µs", "Redis µs"]
+        costs = (cpu.get(process, "") for process in ("decider", "admin", "redis-server"))
+        rows.append([name, f"{rate(own):,.0f}", share, *times.values(), *costs])
+    header = ["", "decisions/s", "of ceiling", "p50 ms", "p95 ms", "p99 ms", "deciders µs", "admin µs", "Redis µs"]
     print_table(f"Decisions (medians; the ceiling is {ceiling:,.0f} requests a second)", header, rows)
 
 

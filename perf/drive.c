@@ -110,8 +110,8 @@ static int ask_for_decision(int poll, struct connection *browser, const struct p
     int size = sprintf(body, "{\"linked_id\":\"account-%ld\",\"action\":\"signup\"}", now_ns());
     request.size = sprintf((char *)request.bytes,
         "POST /v4/events/%.*s/decision HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer %s\r\n"
-        "Content-Type: application/json\r\nContent-Length: %d\r\n\r\n%s",
-        (int)strcspn(event_id, "\""), event_id, plan->secret_key, size, body);
+        "Idempotency-Key: %032lx\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%s",
+        (int)strcspn(event_id, "\""), event_id, plan->secret_key, now_ns(), size, body);
     browser->backend->request = browser->request;
     return transmit(poll, browser->backend, plan->admin_port, &request);
 }
