@@ -14,6 +14,7 @@ from urllib.parse import quote, urlencode
 
 from tracio_client.connections import HUNG_UP, Connections
 from tracio_client.decision import Decision, Outcome, Reason, decision_of
+from tracio_client.device import Device, device_of
 from tracio_client.errors import ApiError
 from tracio_client.streams import AsyncioStream, BlockingStream, Stream, run_blocking
 
@@ -60,23 +61,34 @@ class AsyncBackend(_Caller):
 
     async def decide(
         self,
-        event_id: object,
+        event_id: object = None,
         *,
         linked_id: str | None = None,
         action: str | None = None,
+        ip_address: str | None = None,
         confirm: bool = True,
+        expect_event: bool = True,
         idempotency_key: str | None = None,
     ) -> Decision:
-        """Pass `event_id` just as the browser sent it. A missing or malformed one is blocked, in an outage too."""
-        if not isinstance(event_id, str) or not _EVENT_ID.fullmatch(event_id):
-            return Decision("block", [Reason("unknown_event", "The event ID is missing or malformed.")])
+        """Pass `event_id` just as the browser sent it, even if it is None or empty.
+
+        A malformed one is blocked, in an outage too. `expect_event=False` is for a call that has no browser.
+        """
+        if event_id in (None, ""):
+            path = "/v4/decisions"
+        elif isinstance(event_id, str) and _EVENT_ID.fullmatch(event_id):
+            path = f"/v4/events/{event_id}/decision"
+        else:
+            return Decision("block", [Reason("unknown_event", "The event ID is malformed.")])
         # Always a key, so that sending it again on a new connection does not count as a second use.
         key = secrets.token_hex(16) if idempotency_key is None else idempotency_key
         if not _IDEMPOTENCY_KEY.fullmatch(key):
             raise ValueError("idempotency_key must be 1 to 255 ASCII characters, with no space")
-        question = _given(linked_id=linked_id, action=action, confirm=confirm)
+        question = _given(
+            linked_id=linked_id, action=action, ip_address=ip_address, confirm=confirm, expect_event=expect_event
+        )
         try:
-            answer = await self._call("POST", f"/v4/events/{event_id}/decision", question, key)
+            answer = await self._call("POST", path, question, key)
         except (ApiError, OSError) as error:
             if not _is_outage(error):
                 raise
@@ -96,13 +108,25 @@ class AsyncBackend(_Caller):
         tags: Mapping[str, Any] | None = None,
         suspect: bool | None = None,
     ) -> None:
-        """Setting `linked_id` confirms the pair, as after a review that went well."""
+        """Setting `linked_id` confirms the pair and trusts the browser, as after a review that went well.
+
+        A `decision_id` in place of the event's takes only `linked_id`, and makes that account known.
+        """
         changes = _given(linked_id=linked_id, tags=None if tags is None else dict(tags), suspect=suspect)
         await self._call("PATCH", f"/v4/events/{_segment(event_id)}", changes)
 
     async def remove_pair(self, visitor_id: str, linked_id: str) -> None:
         """For a sign-up that was allowed and then failed."""
         await self._call("DELETE", f"/v4/pairs?{urlencode({'visitor_id': visitor_id, 'linked_id': linked_id})}")
+
+    async def devices(self, linked_id: str) -> list[Device]:
+        """The account's latest 1,000, the latest first."""
+        answer = await self._call("GET", f"/v4/devices?{urlencode({'linked_id': linked_id})}")
+        return [device_of(each) for each in answer["devices"]]
+
+    async def revoke_device(self, id: str, linked_id: str) -> None:
+        """That browser storage, and every copy of it, is never trusted again."""
+        await self._call("DELETE", f"/v4/devices/{_segment(id)}?{urlencode({'linked_id': linked_id})}")
 
     async def split(self, event_id: str) -> str:
         """Gives that event's browser storage a visitor ID of its own, and returns it."""
@@ -161,6 +185,8 @@ class Backend(_Caller):
     event = _blocking(AsyncBackend.event)
     update_event = _blocking(AsyncBackend.update_event)
     remove_pair = _blocking(AsyncBackend.remove_pair)
+    devices = _blocking(AsyncBackend.devices)
+    revoke_device = _blocking(AsyncBackend.revoke_device)
     split = _blocking(AsyncBackend.split)
     add_to_list = _blocking(AsyncBackend.add_to_list)
     remove_from_list = _blocking(AsyncBackend.remove_from_list)

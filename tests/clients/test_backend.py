@@ -28,11 +28,18 @@ PATIENT_S = 30
 RUNTIMES = ["node", *(pytest.param(name, marks=pytest.mark.extended) for name in ("edge", "workerd", "bun"))]
 
 
+def plain(result):
+    """As JavaScript gives it."""
+    if isinstance(result, list):
+        return [plain(each) for each in result]
+    return dataclasses.asdict(result) if dataclasses.is_dataclass(result) else result
+
+
 def in_python(url, secret_key, on_outage="block", timeout=PATIENT_S):
     def call(method, *arguments, **named):
         with Backend(url, secret_key, on_outage=on_outage, timeout=timeout) as backend:
             result = getattr(backend, method)(*arguments, **named)
-        return dataclasses.asdict(result) if method == "decide" else result
+        return plain(result)
 
     return call
 
@@ -41,7 +48,7 @@ def in_asyncio(url, secret_key, on_outage="block", timeout=PATIENT_S):
     async def call(method, *arguments, **named):
         async with AsyncBackend(url, secret_key, on_outage=on_outage, timeout=timeout) as backend:
             result = await getattr(backend, method)(*arguments, **named)
-        return dataclasses.asdict(result) if method == "decide" else result
+        return plain(result)
 
     return lambda *arguments, **named: asyncio.run(call(*arguments, **named))
 
@@ -109,7 +116,8 @@ def test_it_decides_once_and_repeats_the_answer_only_for_the_same_key(client, sh
     first = call("decide", visit.event_id, **question, idempotency_key="order-1")
     assert (gist(first), first["first_use"], first["outage"]) == (("allow",), True, False)
     assert first["visitor"] == {"id": visit.visitor_id, "accounts": 1, "related_accounts": 1}
-    assert (first["account"], first["event"]["event_id"]) == ({"new_device": True, "devices": 1}, visit.event_id)
+    assert first["account"] == {"new_device": True, "devices": 1, "familiar": False, "known": False}
+    assert (first["event"]["event_id"], first["decision_id"]) == (visit.event_id, None)
     assert call("decide", visit.event_id, **question, idempotency_key="order-1") == first
     again = call("decide", visit.event_id, **question)
     assert (gist(again), again["retry"]) == (("block", "already_used"), True)
@@ -131,12 +139,36 @@ def test_the_other_calls_do_what_they_say(client, shop):
     assert gist(decide()) == ("block", "blocked_account")
     call("remove_from_list", entry_id)
     assert (gist(answer := decide()), answer["visitor"]["accounts"]) == (("allow",), 1)
-    assert call("split", visit.event_id) == shop.visit().visitor_id != visit.visitor_id
+    assert call("split", answer["event"]["event_id"]) == shop.visit().visitor_id != visit.visitor_id
     call("erase_visitor", visit.visitor_id)
     with pytest.raises(ApiError, match="404"):
         call("event", visit.event_id)
     with pytest.raises(ValueError):
         call("erase_visitor", "..")
+
+
+def test_without_an_event_id_the_server_still_decides(client, shop):
+    call = client(shop.server.admin_url, shop.site.secret_key)
+    for missing in (None, ""):
+        answer = call("decide", missing, linked_id="ann")
+        assert (gist(answer), answer["visitor"], answer["event"]) == (("review", "no_event"), None, None)
+        assert not answer["account"]["known"]
+    call("update_event", answer["decision_id"], linked_id="ann")
+    renewal = call("decide", None, linked_id="ann", expect_event=False)
+    assert (gist(renewal), renewal["account"]["known"]) == (("allow",), True)
+    call("add_to_list", "block", "address", "203.0.113.7")
+    assert gist(call("decide", None, ip_address="203.0.113.7")) == ("block", "blocked_address")
+
+
+def test_an_accounts_devices_are_listed_and_revoked(client, shop):
+    call, visit = client(shop.server.admin_url, shop.site.secret_key), shop.pair(0, HOSTILE)
+    (device,) = call("devices", HOSTILE)
+    assert (device["visitor_id"], device["trusted"]) == (visit.visitor_id, True)
+    assert [device] == shop.call("/v4/devices", linked_id=HOSTILE)["devices"]
+    with pytest.raises(ApiError, match="404 device_not_found"):
+        call("revoke_device", device["id"], "bob")
+    call("revoke_device", device["id"], HOSTILE)
+    assert call("devices", HOSTILE) == []
 
 
 def test_the_caller_must_choose_what_an_outage_means(client):
@@ -148,8 +180,9 @@ def test_the_caller_must_choose_what_an_outage_means(client):
 def test_an_outage_gets_the_callers_choice(client, start, choice):
     urls = {f"http://127.0.0.1:{free_port()}": PATIENT_S, start(Receiver(502)).url: PATIENT_S}
     for url, timeout in (urls | {start(Receiver(HANG)).url: 0.1}).items():
-        answer = client(url, "sk_1", choice, timeout)("decide", FORGED)
-        assert (gist(answer), answer["outage"]) == ((choice, "outage"), True)
+        for event_id in (FORGED, "", None):
+            answer = client(url, "sk_1", choice, timeout)("decide", event_id)
+            assert (gist(answer), answer["outage"]) == ((choice, "outage"), True)
 
 
 @pytest.mark.parametrize("reply", [b"", b'HTTP/1.1 200 OK\r\nContent-Length: 99\r\n\r\n{"decision": '])
@@ -174,9 +207,9 @@ def test_without_redis_a_genuine_event_fails_open_and_a_forged_one_does_not(star
         assert gist(call("decide", FORGED)) == ("block", "unknown_event")
 
 
-def test_nothing_that_a_browser_sends_can_pass_for_an_outage(client):
+def test_nothing_malformed_can_pass_for_an_outage(client):
     call = client(f"http://127.0.0.1:{free_port()}", "sk_1", "allow")
-    for event_id in (None, "", "undefined", [FORGED], f"{FORGED}\n", f"../{FORGED}", FORGED * 10_000):
+    for event_id in (0, [], " ", "undefined", [FORGED], f"{FORGED}\n", f"../{FORGED}", FORGED * 10_000):
         assert gist(call("decide", event_id)) == ("block", "unknown_event")
     with pytest.raises(ApiError, match="413"):
         call("decide", FORGED, linked_id="a" * 1_000_000)

@@ -6,6 +6,9 @@ const { event_id } = await start({ publicKey: "pk" }).get();
 const backend = new Backend({ url: "http://127.0.0.1:8081", secretKey: "sk", onOutage: "review" });
 const answer: Decision = await backend.decide(event_id, { linkedId: "ann", action: "signup" });
 export const facts: (number | undefined)[] = [answer.visitor?.accounts, new ApiError(403, "", "").status];
+const renewal = await backend.decide(null, { linkedId: "ann", ipAddress: "203.0.113.7", expectEvent: false });
+if (renewal.decision_id && !renewal.account?.known) await backend.updateEvent(renewal.decision_id, { linkedId: "ann" });
+for (const device of await backend.devices("ann")) if (device.trusted) await backend.revokeDevice(device.id, "ann");
 
 // @ts-expect-error: the caller must choose what an outage means
 new Backend({ url: "http://127.0.0.1:8081", secretKey: "sk" });

@@ -15,8 +15,12 @@ export interface Question {
   linkedId?: string | null;
   /** Such as "signup" or "login", for rules to read. */
   action?: string | null;
+  /** The person's address, which is used if there is no event. */
+  ipAddress?: string | null;
   /** False if an allow must not pair the visitor and the account. */
   confirm?: boolean;
+  /** False for a call that has no browser, such as a renewal. Otherwise a missing event ID gets a review. */
+  expectEvent?: boolean;
   /** A repeat with the same key and question gets the first answer again. */
   idempotencyKey?: string;
 }
@@ -40,19 +44,44 @@ export interface Event {
   [field: string]: unknown;
 }
 
+export interface Account {
+  /** False only if this browser storage is trusted for the account. */
+  new_device: boolean;
+  devices: number;
+  /** The visitor is one of the account's, perhaps by its signals alone. */
+  familiar: boolean;
+  /** The account was confirmed before this decision. */
+  known: boolean;
+}
+
+/** One browser storage of an account. What its events told is null once they have expired. */
+export interface Device {
+  id: string;
+  visitor_id: string;
+  browser: string | null;
+  os: string | null;
+  country: string | null;
+  /** In Unix milliseconds. */
+  first_seen_at: number;
+  last_seen_at: number;
+  trusted: boolean;
+}
+
 export interface Decision {
   decision: Outcome;
   reasons: Reason[];
   shadow: Reason[];
   first_use: boolean;
   visitor: { id: string; accounts: number; related_accounts: number } | null;
-  account: { new_device: boolean; devices: number } | null;
+  account: Account | null;
   event: Event | null;
   /** A fresh event may pass. */
   retry: boolean;
   degraded: boolean;
   /** tracio gave no answer, and this is your own `onOutage`. */
   outage: boolean;
+  /** If there was no event. `updateEvent` takes it in place of an event ID. */
+  decision_id: string | null;
 }
 
 /** The server refused. */
@@ -69,18 +98,25 @@ export function fetchAt(url: string): (input: any, init?: any) => Promise<any>;
 export class Backend {
   constructor(options: BackendOptions);
   /**
-   * Pass `eventId` just as the browser sent it. A missing or malformed one is blocked, in an outage too.
+   * Pass `eventId` just as the browser sent it, even if it is missing or empty. A malformed one is blocked, in an outage too.
    * Rejects with an `ApiError` on any refusal but a 5xx, such as of a wrong key.
    */
   decide(eventId: unknown, question?: Question): Promise<Decision>;
   event(eventId: string): Promise<Event>;
-  /** Setting `linkedId` confirms the pair, as after a review that went well. */
+  /**
+   * Setting `linkedId` confirms the pair and trusts the browser, as after a review that went well.
+   * A `decision_id` in place of the event's takes only `linkedId`, and makes that account known.
+   */
   updateEvent(
     eventId: string,
     changes: { linkedId?: string; tags?: Record<string, unknown>; suspect?: boolean },
   ): Promise<void>;
   /** For a sign-up that was allowed and then failed. */
   removePair(visitorId: string, linkedId: string): Promise<void>;
+  /** The account's latest 1,000, the latest first. */
+  devices(linkedId: string): Promise<Device[]>;
+  /** That browser storage, and every copy of it, is never trusted again. */
+  revokeDevice(id: string, linkedId: string): Promise<void>;
   /** Gives that event's browser storage a visitor ID of its own, and resolves to it. */
   split(eventId: string): Promise<string>;
   /** Resolves to the entry's ID. `expiresAt` is in Unix milliseconds. */

@@ -67,17 +67,19 @@ export class Backend {
     this.#timeoutMs = timeoutMs;
   }
 
-  async decide(eventId, { linkedId, action, confirm, idempotencyKey = uniqueKey() } = {}) {
-    if (typeof eventId !== "string" || !EVENT_ID.test(eventId)) {
-      return ownDecision("block", "unknown_event", "The event ID is missing or malformed.");
+  async decide(eventId, { linkedId, action, ipAddress, confirm, expectEvent, idempotencyKey = uniqueKey() } = {}) {
+    const hasEvent = (eventId ?? "") !== "";
+    if (hasEvent && (typeof eventId !== "string" || !EVENT_ID.test(eventId))) {
+      return ownDecision("block", "unknown_event", "The event ID is malformed.");
     }
     demand(
       /^[!-~]{1,255}$/.test(idempotencyKey ?? ""),
       "idempotencyKey must be 1 to 255 ASCII characters, with no space",
     );
     const options = { headers: { "Idempotency-Key": idempotencyKey }, signal: AbortSignal.timeout(this.#timeoutMs) };
-    const ask = () =>
-      this.#call("POST", `/v4/events/${eventId}/decision`, { linked_id: linkedId, action, confirm }, options);
+    const path = hasEvent ? `/v4/events/${eventId}/decision` : "/v4/decisions";
+    const question = { linked_id: linkedId, action, ip_address: ipAddress, confirm, expect_event: expectEvent };
+    const ask = () => this.#call("POST", path, question, options);
     let answer;
     try {
       // The server may have closed an idle connection. With the key, asking again does not count as a second use.
@@ -102,6 +104,14 @@ export class Backend {
 
   async removePair(visitorId, linkedId) {
     await this.#call("DELETE", `/v4/pairs?${new URLSearchParams({ visitor_id: visitorId, linked_id: linkedId })}`);
+  }
+
+  async devices(linkedId) {
+    return (await this.#call("GET", `/v4/devices?${accountQuery(linkedId)}`)).devices;
+  }
+
+  async revokeDevice(id, linkedId) {
+    await this.#call("DELETE", `/v4/devices/${segment(id)}?${accountQuery(linkedId)}`);
   }
 
   async split(eventId) {
@@ -143,11 +153,12 @@ const DEFAULTS = {
   retry: false,
   degraded: false,
   outage: false,
+  decision_id: null,
 };
 
 const ownDecision = (decision, code, message) => ({ decision, reasons: [{ code, message }], shadow: [], ...DEFAULTS });
 
-// Node 18 has no global `crypto`. The key need only differ from those of the same event's other decisions.
+// Node 18 has no global `crypto`. The key need only differ from those of other calls with the same question.
 const uniqueKey = () => globalThis.crypto?.randomUUID() ?? `${Date.now()}-${Math.random()}-${Math.random()}`;
 
 const causeOf = (error) =>
@@ -170,6 +181,11 @@ function parsed(text) {
   } catch {
     return null;
   }
+}
+
+function accountQuery(linkedId) {
+  demand(typeof linkedId === "string", "linkedId must be a string"); // or it would name the account "undefined"
+  return new URLSearchParams({ linked_id: linkedId });
 }
 
 function segment(id) {

@@ -1,0 +1,22 @@
+"""What `devices` lists."""
+
+from dataclasses import dataclass, fields
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Device:
+    """One browser storage of an account. What its events told is None once they have expired."""
+
+    id: str
+    visitor_id: str
+    browser: str | None
+    os: str | None
+    country: str | None
+    first_seen_at: int  # in Unix milliseconds
+    last_seen_at: int
+    trusted: bool
+
+
+def device_of(answer: dict[str, Any]) -> Device:
+    return Device(*(answer[each.name] for each in fields(Device)))
