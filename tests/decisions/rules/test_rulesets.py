@@ -15,8 +15,10 @@ from tracio.cli.site_file.file import read_sites
 from tracio.control.registry import Registry
 from tracio.control.settings import Settings
 from tracio.control.sites import add_site
+from tracio.decisions.policy import inputs_of
 from tracio.decisions.rules import InvalidRules, RuleSet, rules_of, stored
 from tracio.decisions.rules.inputs import INPUTS
+from tracio.decisions.shapes import AccountFacts, Question
 
 STARTER = (files("tracio.decisions.rules") / "starter.toml").read_text()
 
@@ -148,14 +150,14 @@ def test_a_damaged_file_runs_or_is_refused(place, cut, inserted):
         assert RuleSet.parse(STARTER[:place] + inserted + STARTER[place + cut :]).evaluate(visit()).failed == []
 
 
-def visit(action="signup", findings=(), accounts=1, recent=1, nearby=1, devices=1, **event):
+def visit(action="signup", findings=(), accounts=1, recent=1, nearby=1, devices=1, is_new=True, **event):
     def counts(count):
         return dict.fromkeys(("decisions", "recent_accounts"), dict.fromkeys(INPUTS["address"]["decisions"], count))
 
     return {
         "action": action,
         "visitor": {"accounts": accounts, "related_accounts": accounts, **counts(recent)},
-        "account": {"new_device": True, "devices": devices},
+        "account": {"new_device": is_new, "devices": devices},
         "address": counts(nearby),
         "network": counts(nearby),
         "findings": list(findings),
@@ -169,12 +171,14 @@ def visit(action="signup", findings=(), accounts=1, recent=1, nearby=1, devices=
         (visit(), []),
         (visit(vpn=True, incognito=True, privacy_settings=True, developer_tools=True, virtual_machine=True), []),
         (visit(nearby=500, ip_blocklist={"tor_node": True}), []),
-        (visit("login", accounts=3, recent=3, devices=4), []),
-        (visit("login", findings=["unverified_client"]), ["review"]),
+        (visit("login", accounts=3, recent=3, devices=4, is_new=False), []),
+        (visit("login"), ["review"]),
+        (visit("checkout", findings=["copied_token"]), ["review"]),
+        (visit("login", findings=["unverified_client"], is_new=False), ["review"]),
         (visit(bot="bad"), ["review"]),
         (visit(accounts=2), ["review"]),
         (visit("login", devices=2, tampering=True), ["review"]),
-        (visit("login", recent=6), ["review"]),
+        (visit("login", recent=6, is_new=False), ["review"]),
         (visit(recent=11, tracio={"match": "hardware"}), []),
         (visit(recent=11), ["block"]),
     ],
@@ -183,6 +187,19 @@ def test_the_starter_file_passes_honest_people_and_stops_the_rest(inputs, asked)
     rules = RuleSet.parse(STARTER)
     matched, _, failed = rules.evaluate(inputs)
     assert ([each.then for each in matched], failed) == (asked, [])
+
+
+def test_the_trust_list_does_not_lift_the_starter_rules_against_a_thief():
+    outcome = RuleSet.parse(STARTER).evaluate(visit("login", findings=["copied_token"]), trusted=True)
+    assert ids(outcome.matched) == ["new-device", "copied-token"]
+
+
+@pytest.mark.parametrize("action", ["signup", "login", "renewal", None])
+@pytest.mark.parametrize("account", [AccountFacts(True, 1, False, False), None])
+def test_no_starter_rule_fails_without_an_event(action, account):
+    inputs = inputs_of(Question(linked_id="ann", action=action), None, None, account, {})
+    matched, shadow, failed = RuleSet.parse(STARTER).evaluate(inputs)
+    assert (ids(matched), shadow, failed) == (["new-device"] if action == "login" and account else [], [], [])
 
 
 def test_the_manual_names_every_field_and_its_file_is_good():
@@ -217,7 +234,7 @@ def test_rules_are_set_shown_kept_after_a_bad_file_and_cleared(tmp_path, capsys,
     assert current().rules == []
     for encoding, newline in (("utf-8-sig", "\r\n"), ("utf-16", "\r")):
         path.write_text(run("starter")[1], encoding=encoding, newline=newline)
-        assert run("set", "shop", path) == (0, "shop has 10 rules, 3 in shadow.\n", "")
+        assert run("set", "shop", path) == (0, "shop has 10 rules, 2 in shadow.\n", "")
     first = current()
     for bad, cause in ((rule("1 +").encode(), "rule 'a': Syntax"), (b"", "has no rules")):
         path.write_bytes(bad)
