@@ -70,7 +70,7 @@ def test_the_python_snippet_prints_a_new_visitor(server, site):
 
 @pytest.mark.parametrize(
     ("language", "place", "command"),
-    [("python", 0, [sys.executable, "-c"]), ("js", 1, ["node", "--input-type=module", "--eval"])],
+    [("python", 0, [sys.executable, "-c"]), ("js", 0, ["node", "--input-type=module", "--eval"])],
 )
 def test_the_backends_snippets_print_a_decision(server, site, language, place, command):
     event_id = server.client(site).identify(devices.laptop()).event_id

@@ -6,7 +6,7 @@ from html import escape
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from string import Template
-from urllib.parse import parse_qsl
+from urllib.parse import parse_qsl, urlsplit
 
 from tracio_client import Backend
 
@@ -17,15 +17,29 @@ MESSAGES = {
     "allow": "Your free trial has started.",
     "review": "We need to check a few things first, and will write to you.",
     "block": "We could not check this device. Please try again.",
+    "invalid": "Enter an email address.",
+    "taken": "That address already has an account.",
 }
 
+accounts: dict[str, object] = {}  # by address; a real service has a table with a unique index
 
-def sign_up(backend: Backend, email: str, event_id: str | None) -> str:
+
+def sign_up(backend: Backend, email: str, event_id: str | None, address: str) -> str:
+    """Returns a key of MESSAGES."""
+    email = email.strip().lower()
     if "@" not in email or len(email) > MAX_EMAIL_LENGTH:  # first, since an allow uses up the device's trial
-        return "Enter an email address."
-    answer = backend.decide(event_id, linked_id=email, action="signup")
-    print(repr(email), answer.decision, *(reason.code for reason in answer.reasons), flush=True)  # for staff alone
-    return MESSAGES[answer.decision]
+        return "invalid"
+    account, decision = object(), None
+    is_free = accounts.setdefault(email, account) is account  # of two sign-ups that race, one gets the name
+    try:
+        # Anyone can type a taken name, so that must not tie this device to its account.
+        answer = backend.decide(event_id, linked_id=email, action="signup", ip_address=address, confirm=is_free)
+        decision = answer.decision
+    finally:
+        if is_free and decision != "allow":
+            del accounts[email]
+    print(repr(email), decision, *(reason.code for reason in answer.reasons), flush=True)  # for staff alone
+    return "taken" if decision == "allow" and not is_free else decision
 
 
 def serve(options: argparse.Namespace, backend: Backend) -> None:
@@ -33,17 +47,21 @@ def serve(options: argparse.Namespace, backend: Backend) -> None:
         timeout = 10
 
         def do_GET(self) -> None:
-            self._show("")
+            self._show(200, urlsplit(self.path).query)
 
         def do_POST(self) -> None:
             length = self.headers.get("Content-Length", "")
             body = self.rfile.read(min(int(length), MAX_FORM_BYTES) if length.isdecimal() else 0)
             form = dict(parse_qsl(body.decode(errors="replace")))
-            self._show(sign_up(backend, form.get("email", ""), form.get("event_id")))
+            result = sign_up(backend, form.get("email", ""), form.get("event_id"), self.client_address[0])
+            self._show(303, result)  # after a redirect, a reload does not send the used event ID again
 
-        def _show(self, message: str) -> None:
+        def _show(self, status: int, result: str) -> None:
+            message = MESSAGES.get(result, "")
             values = {"message": message, "endpoint": options.endpoint, "public_key": options.public_key}
-            self.send_response(200)
+            self.send_response(status)
+            if status == 303:
+                self.send_header("Location", f"/?{result}")
             self.send_header("Content-Type", "text/html; charset=utf-8")
             self.end_headers()
             self.wfile.write(PAGE.substitute({name: escape(text) for name, text in values.items()}).encode())

@@ -8,6 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.agent.test_package import AGENT_DIR, ROOT, output
+from tests.harness import devices
 from tests.harness.processes import eventually
 from tests.test_readme import blocks, filled
 
@@ -53,8 +54,12 @@ def test_it_renders_on_a_server_hydrates_and_makes_one_event_a_call(folder, serv
     assert ([event.get("tags") or None for event in events], errors) == ([None, {"tag": "good"}], [])
 
     script = """import { POST } from "./route.mjs";
-        for (const _ of [1, 2]) {
-          const body = new URLSearchParams(process.argv[1]);
+        for (const form of process.argv.slice(1)) {
+          const body = new URLSearchParams(form);
           console.log((await POST(new Request("http://localhost", { method: "POST", body }))).status);
         }"""
-    assert output(folder, "node", "--input-type=module", "--eval", script, form).split() == ["200", "403"]
+    thief = server.client(site).identify(devices.laptop()).event_id
+    forms = form, form, "email=bob@example.com&event_id=", f"email=Ann@example.com&event_id={thief}"
+    statuses = output(folder, "node", "--input-type=module", "--eval", script, *forms).split()
+    assert statuses == ["200", "403", "202", "409"]
+    assert len(server.api(site, "/v4/devices?linked_id=ann@example.com")["devices"]) == 1

@@ -13,7 +13,7 @@ from perf.browsers_kit.chromium import CLAIM_WINDOW_S, visit
 from tests.agent.calls import SLOW_TIMERS
 from tests.harness import devices
 from tests.harness.processes import Service, free_port, is_listening
-from tests.harness.server import Site
+from tests.harness.server import Site, Tracio
 from tests.test_readme import ROOT, blocks, shell
 from tracio import Backend
 
@@ -92,11 +92,18 @@ def test_a_mistyped_address_does_not_use_up_the_trial(app):
     assert STARTED in app.post("cy@example.com", app.identify(3))
 
 
+def test_a_taken_address_ties_no_device_to_its_account(app):
+    assert STARTED in app.post("gil@example.com", app.identify(8))
+    assert "already has an account" in app.post("Gil@example.com", app.identify(9))
+    assert len(app.server.api(app.site, "/v4/devices?linked_id=gil@example.com")["devices"]) == 1
+
+
 def test_an_event_id_must_be_there_genuine_and_unused(app):
     event_id = app.identify(4)
-    for wrong in ("", f"2{event_id[1:]}"):
-        assert REFUSED in app.post("di@example.com", wrong)
-        assert app.decided("di@example.com") == ["block", "unknown_event"]
+    assert REVIEWED in app.post("di@example.com", "")
+    assert app.decided("di@example.com") == ["review", "no_event"]
+    assert REFUSED in app.post("di@example.com", f"2{event_id[1:]}")
+    assert app.decided("di@example.com") == ["block", "unknown_event"]
     assert STARTED in app.post("di@example.com", event_id)
     assert REFUSED in app.post("di2@example.com", event_id)
     assert app.decided("di2@example.com") == ["block", "already_used"]
@@ -118,7 +125,29 @@ def test_playwright_gets_a_review_and_once_approved_is_known_with_cleared_storag
     with closing(Backend(app.server.admin_url, app.site.secret_key, on_outage="block")) as backend:
         backend.update_event(event_id, linked_id="eve@example.com")
     time.sleep(CLAIM_WINDOW_S)
-    usual.evaluate("agent.forget()")
+    usual.evaluate("(publicKey) => Tracio.start({ publicKey }).forget()", app.site.public_key)
     for page, email in ((usual, "eve2@example.com"), (private, "eve3@example.com")):
         assert REVIEWED in sign_up(page, email)
         assert app.decided(email) == ["review", "one-trial", "not-a-person"]
+
+
+def test_with_the_agent_blocked_a_sign_up_gets_a_review_and_a_reload_sends_nothing(app, chromium, start):
+    page = start(visit(chromium, "about:blank"))
+    page.route("**/agent.js", lambda route: route.abort("blockedbyclient"))
+    page.goto(app.url)
+    assert REVIEWED in sign_up(page, "hal@example.com")
+    assert app.decided("hal@example.com") == ["review", "no_event"]
+    assert page.reload().request.method == "GET"
+    assert REVIEWED in page.get_by_role("status").inner_text()
+
+
+def test_with_tracio_stopped_a_sign_up_gets_a_review(chromium, start, tmp_path):
+    server = start(Tracio(tmp_path / "data", workers=1))
+    app = start(App(tmp_path, server, server.add_site()))
+    with_agent = start(visit(chromium, app.url))
+    server.stop()
+    without_agent = start(visit(chromium, app.url))
+    for page, has_agent in ((with_agent, True), (without_agent, False)):
+        assert page.evaluate("'Tracio' in window") == has_agent
+        assert REVIEWED in sign_up(page, email := f"{has_agent}@example.com".lower())
+        assert app.decided(email) == ["review", "outage"]
