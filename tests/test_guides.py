@@ -1,5 +1,6 @@
 """The guides' commands, run as they are written. packaging/ runs those that need root."""
 
+import copy
 import json
 import re
 
@@ -22,29 +23,78 @@ class Reader:
         self.server = server
         self.site = Site("", *re.findall(r"[ps]k_\w+", shell(setup, server, folder))[:2])
 
-    def visit(self, device):
-        """With empty storage."""
-        return self.server.client(self.site).identify(devices.laptop(device), headers=devices.behind(device)).event_id
+    def browser(self):
+        return self.server.client(self.site)
+
+    def visit(self, device, browser=None):
+        """With empty storage, unless there is a browser."""
+        return (browser or self.browser()).identify(devices.laptop(device), headers=devices.behind(device)).event_id
 
     def run(self, command, event_id, account):
         printed = shell(filled(command, self.server, self.site, event_id).replace("ACCOUNT", account), self.server)
-        return printed and json.loads(printed)["decision"]
+        return printed and json.loads(printed)
 
 
-def test_a_second_trial_gets_a_review(server, tmp_path):
-    *setup, decide = blocks("docs/stop-trial-abuse.md", "sh")
+def test_a_second_trial_gets_a_review_and_so_does_one_without_an_event(server, tmp_path):
+    *setup, decide, confirm = blocks("docs/stop-trial-abuse.md", "sh")
     reader = Reader(server, tmp_path, "".join(setup))
     attempts = [(reader.visit(1), "ann"), (reader.visit(2), "bob"), (used := reader.visit(1), "ann2"), (used, "ann3")]
-    assert [reader.run(decide, *each) for each in attempts] == ["allow", "allow", "review", "block"]
+    answers = [reader.run(decide, *each) for each in [*attempts, ("", "cy")]]
+    assert [each["decision"] for each in answers] == ["allow", "allow", "review", "block", "review"]
+    reader.run(confirm, answers[-1]["decision_id"], "cy")
+    assert reader.run(decide, "", "cy")["account"]["known"]
 
 
-def test_a_new_device_gets_a_review_until_it_is_confirmed(server, tmp_path):
-    setup, decide, confirm = blocks("docs/protect-a-login.md", "sh")
-    reader = Reader(server, tmp_path, setup)
-    events = [reader.visit(1), reader.visit(2)]
-    assert [reader.run(decide, event_id, "ann") for event_id in events] == ["allow", "review"]
-    reader.run(confirm, events[1], "ann")
-    assert [reader.run(decide, reader.visit(device), "ann") for device in (2, 3)] == ["allow", "review"]
+class Login(Reader):
+    def __init__(self, server, folder):
+        setup, *commands = blocks("docs/protect-a-login.md", "sh")
+        self.decide, self.confirm, self.sign_up_again, self.list, self.revoke = commands
+        super().__init__(server, folder, setup)
+
+    def log_in(self, account, device, browser=None):
+        return self.run(self.decide, self.visit(device, browser), account)["decision"]
+
+    def pass_second_factor(self, account, device, browser):
+        event_id = self.visit(device, browser)
+        assert self.run(self.decide, event_id, account)["decision"] == "review"
+        self.run(self.confirm, event_id, account)
+        assert self.log_in(account, device, browser) == "allow"
+
+
+@pytest.fixture(scope="module")
+def login(server, tmp_path_factory):
+    return Login(server, tmp_path_factory.mktemp("login"))
+
+
+def test_a_browser_that_only_looks_like_the_owners_gets_a_review(login):
+    login.pass_second_factor("ann", 1, login.browser())
+    thief = login.browser()
+    assert [login.log_in("ann", 1, thief), login.log_in("ann", 1, thief), login.log_in("ann", 2)] == ["review"] * 3
+
+
+@pytest.mark.parametrize("action", ["signup", "checkout"])
+def test_another_action_does_not_trust_a_thief_for_an_account_that_tracio_does_not_know(login, action):
+    thief, account = login.browser(), f"old-{action}"
+    answer = login.run(login.sign_up_again.replace("signup", action), login.visit(3, thief), account)
+    assert (answer["decision"], answer["account"]["known"]) == ("allow", False)
+    assert login.log_in(account, 3, thief) == "review"
+
+
+def test_a_login_without_an_event_gets_a_review_every_time(login):
+    first = login.run(login.decide, "", "bob")
+    login.run(login.confirm, first["decision_id"], "bob")
+    assert [first["decision"], login.run(login.decide, "", "bob")["decision"]] == ["review"] * 2
+
+
+def test_a_copy_of_the_profile_works_until_it_is_revoked(login):
+    login.pass_second_factor("cy", 4, owner := login.browser())
+    thief = copy.copy(owner)
+    assert login.log_in("cy", 4, thief) == "allow"
+    (device,) = login.run(login.list, "", "cy")["devices"]
+    login.run(login.revoke.replace("DEVICE_ID", device["id"]), "", "cy")
+    assert login.log_in("cy", 4) == "review"  # though the account has no device now
+    login.pass_second_factor("cy", 4, owner)
+    assert [login.log_in("cy", 4, thief), login.log_in("cy", 4, owner)] == ["review", "allow"]
 
 
 def test_sites_are_applied_and_compared(server):
