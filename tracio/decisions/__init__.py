@@ -1,1 +1,1 @@
-"""Decisions: allow, review or block, from Redis and memory. desk.py shows the whole flow."""
+"""Decisions: allow, review or block, from Redis and memory. request.py shows the whole flow."""
