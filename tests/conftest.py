@@ -43,7 +43,7 @@ def site(server):
 
 @pytest.fixture(scope="session")
 def clickhouse(tmp_path_factory):
-    with ClickHouse(tmp_path_factory.mktemp("clickhouse")) as running:
+    with ClickHouse(tmp_path_factory.mktemp("clickhouse"), is_relayed=True) as running:
         yield running
 
 
@@ -64,10 +64,3 @@ def start():
 @pytest.fixture
 def new_redis(start, tmp_path_factory):
     return lambda *options: start(Redis(tmp_path_factory.mktemp("redis"), *options))
-
-
-@pytest.fixture(autouse=True)
-def revived_clickhouse(request):
-    """This build aborts if a connection is reset at the wrong moment, which should not fail the later tests."""
-    if "clickhouse" in request.fixturenames and (shared := request.getfixturevalue("clickhouse")).process.poll():
-        shared.start()

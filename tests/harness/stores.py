@@ -89,13 +89,23 @@ class ClickHouse(Service):
     PASSWORD = "p@ss/word"
 
     def __init__(
-        self, directory: Path, tls: tuple[Path, Path] | None = None, *, system_logs: bool = False, http: bool = False
+        self,
+        directory: Path,
+        tls: tuple[Path, Path] | None = None,
+        *,
+        system_logs: bool = False,
+        http: bool = False,
+        is_relayed: bool = False,
     ) -> None:
-        """`tls` is a certificate and its key. With `system_logs` it keeps the tables in which a query leaves traces."""
+        """`tls` is a certificate and its key. With `system_logs` it keeps the tables in which a query leaves traces.
+
+        `is_relayed` costs some speed, and lets it outlive a client that vanishes.
+        """
         super().__init__(directory / "log")
         self.directory = directory
         self.port, self.tls_port, self.http_port = free_port(), free_port(), free_port() if http else 0
-        self._tls = (self.tls_port, *tls) if tls else ()
+        self._own_port = free_port() if is_relayed else self.port
+        self._relay = (self.tls_port, *tls) if tls else (self.port,) * is_relayed
         self._logs = (_CONFIGS / "logs.xml").read_text() if system_logs else ""
         self.configure()
 
@@ -106,13 +116,14 @@ class ClickHouse(Service):
     def command(self) -> Sequence[object]:
         if not _LIBRARY.exists():
             raise RuntimeError("ClickHouse is not installed; run `make .tools/clickhouse/installed`")
-        return [sys.executable, _CONFIGS / "listen.py", _LIBRARY, self.directory, self.port, self.http_port, *self._tls]
+        ports = self._own_port, self.http_port, *self._relay
+        return [sys.executable, _CONFIGS / "listen.py", _LIBRARY, self.directory, *ports]
 
     def url(self, database: str, port: int | None = None, user: str = "admin") -> str:
         return f"clickhouse://{user}:{quote(self.PASSWORD, safe='')}@127.0.0.1:{port or self.port}/{database}"
 
     def is_ready(self) -> bool:
-        return is_listening(self.port)
+        return is_listening(self._own_port)
 
     def new_database(self) -> str:
         """Its name. Release 0.1.0 needs this, since it names its database before it creates it."""

@@ -1,8 +1,8 @@
-"""Runs ClickHouse's library as a server: listen.py LIBRARY DIRECTORY PORT HTTP_PORT [TLS_PORT CERTIFICATE KEY]
+"""Runs ClickHouse's library as a server: listen.py LIBRARY DIRECTORY PORT HTTP_PORT [RELAY_PORT [CERTIFICATE KEY]]
 
-The library holds `clickhouse local`, which listens for as long as its query runs. It cannot listen for TLS, so a
-thread does that and passes the bytes on. Being in this process, that thread freezes and dies with the server.
-Unlike a real server it aborts if a client names a database that does not exist. An HTTP_PORT of 0 is none.
+The library holds `clickhouse local`, which listens for as long as its query runs. Unlike a real server it has no TLS,
+and aborts if a client names a database that does not exist, or resets its connection. So a thread can relay: it speaks
+TLS, and passes on no reset. Being in this process, it freezes and dies with the server. An HTTP_PORT of 0 is none.
 """
 
 import asyncio
@@ -14,36 +14,44 @@ import socket
 import ssl
 import sys
 import threading
+from collections.abc import Callable
 from pathlib import Path
 
 
-async def _copy(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-    with contextlib.suppress(OSError), contextlib.closing(writer):
+async def _copy(reader: asyncio.StreamReader, writer: asyncio.StreamWriter, end: Callable[[], None]) -> None:
+    """Reads to the end, even if nobody takes it any more."""
+    with contextlib.suppress(OSError):
         while data := await reader.read(65536):
-            writer.write(data)
-            await writer.drain()
+            if not writer.is_closing():
+                writer.write(data)
+                with contextlib.suppress(OSError):
+                    await writer.drain()
+    with contextlib.suppress(OSError):
+        end()
 
 
-async def _serve_tls(listening: socket.socket, context: ssl.SSLContext, port: str) -> None:
+async def _relay(listening: socket.socket, context: ssl.SSLContext | None, port: str) -> None:
     async def pass_on(from_client: asyncio.StreamReader, to_client: asyncio.StreamWriter) -> None:
         with contextlib.suppress(OSError), contextlib.closing(to_client):
             from_server, to_server = await asyncio.open_connection("127.0.0.1", port)
-            await asyncio.gather(_copy(from_client, to_server), _copy(from_server, to_client))
+            with contextlib.closing(to_server):
+                sending = _copy(from_client, to_server, to_server.write_eof)
+                await asyncio.gather(sending, _copy(from_server, to_client, to_client.close))
 
     await (await asyncio.start_server(pass_on, sock=listening, ssl=context)).serve_forever()
 
 
-def _start_tls(port: str, tls_port: str, certificate: str, key: str) -> None:
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(certificate, key)
-    listening = socket.create_server(("127.0.0.1", int(tls_port)))
-    threading.Thread(target=asyncio.run, args=[_serve_tls(listening, context, port)], daemon=True).start()
+def _start_relay(port: str, relay_port: str, certificate: str = "", key: str = "") -> None:
+    if context := ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER) if certificate else None:
+        context.load_cert_chain(certificate, key)
+    listening = socket.create_server(("127.0.0.1", int(relay_port)))
+    threading.Thread(target=asyncio.run, args=[_relay(listening, context, port)], daemon=True).start()
 
 
-def main(library: str, directory: str, port: str, http_port: str, *tls: str) -> None:
+def main(library: str, directory: str, port: str, http_port: str, *relay: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Python would handle it only once the call returns
-    if tls:
-        _start_tls(port, *tls)
+    if relay:
+        _start_relay(port, *relay)
     options = {
         "path": f"{directory}/data",
         "config-file": f"{directory}/config.xml",
