@@ -24,6 +24,8 @@ from tracio.processes.admin.shapes import Erased
 from tracio.processes.admin.state import admin_of, record
 from tracio.processes.admin.streaming import JSON_LINES, streamed
 
+_INCOMPLETE = "events still wait for the store, so the answer would be incomplete"
+
 
 async def delete_visitor(request: Request, events: SiteEvents) -> Response:
     """An ID of which nothing is stored gets a 404 and is logged all the same, as its token outlives its data."""
@@ -46,6 +48,8 @@ async def delete_visitor(request: Request, events: SiteEvents) -> Response:
 
 async def delete_visitors(request: Request, events: SiteEvents) -> Response:
     admin, asked = admin_of(request), parameters(request, AccountQuery)
+    if asked.dry_run and not await are_all_written(admin):
+        raise unavailable(_INCOMPLETE)
     visitor_ids = await visitors_with(admin, events, [asked.linked_id])
     if asked.dry_run:
         return json_response(await admin.scans.run(footprint_of, admin, events, visitor_ids, [asked.linked_id]))
@@ -57,7 +61,8 @@ async def delete_visitors(request: Request, events: SiteEvents) -> Response:
 
 async def delete_account(request: Request, events: SiteEvents) -> Response:
     admin, asked = admin_of(request), parameters(request, AccountQuery)
-    await are_all_written(admin)
+    if not await are_all_written(admin) and asked.dry_run:
+        raise unavailable(_INCOMPLETE)
     footprint = await admin.scans.run(footprint_of, admin, events, [], [asked.linked_id])
     if not asked.dry_run:
         await erase_accounts(admin, events, [asked.linked_id])
@@ -71,7 +76,7 @@ async def export(request: Request, events: SiteEvents) -> Response:
     if not named:
         raise bad("visitor_id or linked_id", "is required")
     if not await are_all_written(admin):
-        raise unavailable("events still wait for the store, so the export would be incomplete")
+        raise unavailable(_INCOMPLETE)
     filters = Filters(visitor_id=subject.visitor_id, linked_id=subject.linked_id)
     response = await streamed(admin, export_pages(events, filters, subject.attempted), JSON_LINES)
     record(request, "export events", named)
