@@ -101,9 +101,10 @@ def test_an_erased_account_is_no_longer_known(backend):
     assert backend.sign_up(1, "ann")["account"] == {"new_device": True, "familiar": False, "known": False, "devices": 1}
 
 
+@pytest.mark.extended
 def test_a_split_takes_along_two_thousand_accounts_at_once(backend):
     first, second = Storage(backend), Storage(backend)
-    first.decide("ann")
+    backend.decide(first.first, linked_id="ann")
     for number in range(2_000):
         last = backend.decide(visit := second.visit(), linked_id=f"account-{number}")
     assert last["visitor"]["accounts"] == 2_001

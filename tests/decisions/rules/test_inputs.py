@@ -26,10 +26,11 @@ def full_verdict():
 def test_a_verdict_with_everything_measured_fills_every_field_and_no_other():
     row = replace(full_verdict(), measured=2**32 - 1, flags=0)
     windows = dict.fromkeys(("five_minutes", "one_hour", "one_day"), 1)
-    counts = [{"decisions": windows, "recent_accounts": windows}] * 3
+    counts = {name: {"decisions": windows, "recent_accounts": windows} for name in ("visitor", "address", "network")}
     given = {}
     for address in ("192.0.2.1", "2001:db8::1"):
         event = Visit(replace(row, ip_address=address), address).brief("id")
-        inputs = inputs_of(Question("ann", "login"), event, VisitorFacts("v" * 20, 1, 1), AccountFacts(True, 1), counts)
+        about = VisitorFacts("v" * 20, 1, 1), AccountFacts(True, 1, False, False)
+        inputs = inputs_of(Question("id", "ann", "login"), event, *about, counts)
         given |= {name: type(value) for name, value in flattened(inputs)}
     assert given == {name: shape if isinstance(shape, type) else type(shape) for name, shape in flattened(INPUTS)}

@@ -13,6 +13,9 @@ from starlette.routing import compile_path
 from tests.harness import devices
 from tests.processes.admin.backend import HOSTILE, Backend, ids
 from tracio.processes.admin.app import ROUTES
+from tracio.processes.admin_port import INTERNAL
+
+DECISIONS = [("/v4/decisions", "POST"), ("/v4/events/{event_id}/decision", "POST")]
 
 
 def day_counts(event):
@@ -180,7 +183,7 @@ def test_the_openapi_document_and_the_metrics_cover_an_event(server):
     Draft202012Validator({**document, "$ref": "#/components/schemas/Event"}).validate(event)
     described = {(path, method.upper()) for path, operations in document["paths"].items() for method in operations}
     served = {(compile_path(path)[1], method) for path in ROUTES if path.startswith("/v4/") for method in ROUTES[path]}
-    assert described == served
+    assert described == served | set(DECISIONS)
     for name in ('tracio_requests_total{outcome="new"}', 'tracio_stage_seconds_bucket{le="+Inf",stage="resolve"}'):
         assert after[name] == before[name] + 1
 
@@ -188,12 +191,13 @@ def test_the_openapi_document_and_the_metrics_cover_an_event(server):
 def test_only_these_routes_answer_without_a_key_or_a_session(server):
     answers = {
         (method, path): httpx.request(method, server.admin_url + re.sub(r"{\w+}", "x", path), follow_redirects=True)
-        for path in ROUTES
-        for method in ROUTES[path]
+        for path, method in [*DECISIONS, *((path, method) for path in ROUTES for method in ROUTES[path])]
     }
     for route, answer in answers.items():
         if route[1] in ("/metrics", "/openapi.json", "/healthz", "/readyz"):
             assert answer.status_code == 200
+        elif route[1].startswith(INTERNAL):
+            assert answer.status_code == 404
         elif answer.status_code == 200:
             assert "Sign in" in answer.text, route
         else:
