@@ -17,7 +17,7 @@ WORKLOADS = {"token": TOKENS, "mix": MIX, "first": FIRST_CONTACTS}
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--release", default="0.1.0")
+    parser.add_argument("--release", default="0.2.0")
     parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=["token", "mix"])
     parser.add_argument("--visitors", type=int, default=100_000)
     parser.add_argument("--rounds", type=int, default=11)
@@ -41,9 +41,9 @@ def main() -> None:
                 ratios = [a.wrk.rate / b.wrk.rate for a, b in zip(own, rounds[arguments.release], strict=True)]
                 cpu = medians(own, lambda each: each.cpu_us)
                 compared = f"{statistics.median(ratios):.3f}", f"{min(ratios):.2f} to {max(ratios):.2f}"
-                used = (cpu[process] for process in ("worker", "redis-server", "admin"))
+                used = cpu.pop("worker"), cpu.pop("redis-server"), sum(cpu.values()) - cpu["wrk"]
                 rows.append([workload.name, name, f"{rate(own):,.0f}", *compared, *used])
-    header = ["workload", "tracio", "requests/s", "ratio", "spread", "worker µs", "Redis µs", "admin µs"]
+    header = ["workload", "tracio", "requests/s", "ratio", "spread", "worker µs", "Redis µs", "the rest µs"]
     print_table("At peak, beside a release (medians; a ratio is of neighbouring rounds)", header, rows)
 
 
