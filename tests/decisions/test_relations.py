@@ -150,3 +150,12 @@ def test_a_split_outlasts_redis_and_a_restart_and_an_erased_visitor_is_named_now
     for key in node.scan_iter(pattern(backend.site_id)):
         members = {b"hash": node.hkeys, b"zset": lambda key: node.zrange(key, 0, -1)}.get(node.type(key))
         assert not members or erased_id.encode() not in b"".join(members(key)), key
+
+
+def test_relations_come_back_from_the_events_after_a_loss(backend):
+    chrome, firefox = Storage(backend), Storage(backend, FIREFOX)
+    chrome.decide("ann")
+    assert firefox.counts() == (0, 1)
+    waiting, redis = firefox.visit(), backend.server.private_redis()
+    redis.delete(*redis.keys(f"t?:{backend.site_id:08x}:*"))
+    assert backend.decide(waiting)["visitor"]["related_accounts"] == 1
