@@ -4,7 +4,11 @@ from contextlib import ExitStack
 
 import pytest
 
+from tests.decisions.deciding import Decider, outcome, rule
 from tests.harness import losses
+from tests.harness.processes import eventually
+from tests.harness.proxies import Relay
+from tracio.stores.journal.erasures import ErasureLog
 
 MARKS = {
     losses.a_replica_that_lagged_takes_over: [pytest.mark.extended],
@@ -19,3 +23,55 @@ def test_no_answer_is_wrong_in_silence_and_no_decision_is_lost(tmp_path, clickho
         promises = loss(losses.Scene(stack, tmp_path, clickhouse, size=4))
         assert (promises.wrong, promises.unrecorded()) == ([], 0)
         assert promises.checks["right"] >= 2 * len(promises.allowed) >= 8
+
+
+@pytest.fixture
+def scene(tmp_path, clickhouse):
+    with ExitStack() as stack:
+        yield losses.Scene(stack, tmp_path, clickhouse, size=1)
+
+
+@pytest.mark.extended
+def test_what_was_erased_stays_so_when_redis_rolls_back(scene):
+    node = scene.redis("redis")
+    backend = Decider(server := scene.host("one", node.port))
+    assert backend.accounts() == 0
+    backend.sign_up(0, "ann")
+    erased_id = backend.sign_up(1, "bob")["visitor"]["id"]
+    node.client.save()
+    backend.call("/v4/accounts", "DELETE", linked_id="ann")
+    backend.call(f"/v4/visitors/{erased_id}", "DELETE")
+    eventually(lambda: not ErasureLog(server.data_dir).waiting().total, 60)
+    node.kill()
+    node.start()
+    assert backend.accounts() == 0
+    assert backend.sign_up(0, "ann")["account"] == {"new_device": True, "devices": 1, "familiar": False, "known": False}
+    assert node.client.hkeys(f"tp:{backend.site_id:08x}:{erased_id}") == [b"x"]
+
+    tables = "decisions", "event_links", "event_updates"  # as when the site's retention has passed
+    visitor_id = backend.sign_up(2, "cy")["visitor"]["id"]
+    assert backend.call("/v4/devices", linked_id="cy")["devices"]
+    scene.clickhouse.query(*(f"TRUNCATE TABLE {scene.database}.{table}" for table in tables))
+    assert backend.call("/v4/visitors", "DELETE", linked_id="cy")["visitor_ids"] == [visitor_id]
+
+
+@pytest.mark.extended
+def test_trust_that_a_thief_earned_while_degraded_is_withdrawn(scene):
+    node, relay = scene.redis("redis"), scene.stack.enter_context(Relay(scene.redis("not-clickhouse").port))
+    backend = Decider(one := scene.host("one", node.port))
+    backend.set_rules(rule("new-device", "action == 'login' && account.new_device", "review"))
+    assert backend.accounts() == 0
+    two = scene.host("two", node.port, "--secret-file", one.data_dir / "secret", clickhouse_port=relay.port)
+    backend.sign_up(0, "ann", host=two)
+    two.stop()
+    node.client.flushall()
+
+    def log_in(device):
+        return backend.decide(backend.visit(device), linked_id="ann", action="login")
+
+    assert eventually(lambda: backend.sign_up(1, "ann"), tolerate=Exception)["degraded"]
+    assert eventually(lambda: outcome(answer := log_in(1)) == ("allow",) and answer, 60)["degraded"]
+    relay.target_port = scene.clickhouse.port
+    two.start()
+    assert backend.accounts() == 1
+    assert (outcome(log_in(0)), outcome(log_in(1))) == (("allow",), ("review", "new-device"))

@@ -4,7 +4,9 @@ first   the event's verdict, the visitor's accounts and relations, the nodes' ma
 second  the account's visitors and trust, and the counts, to which the decision is added
 """
 
+import asyncio
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from typing import Protocol
 
 import msgspec
@@ -25,6 +27,8 @@ from tracio.decisions.splits import has_queued_split
 from tracio.decisions.uses import Use
 from tracio.decisions.visits import Visit, find_visit, is_guess
 from tracio.events.query.stored import NO_VISITOR, Key, Stored
+
+REFUSAL_WAIT_S = 1.0  # a client that waited longer would give up, and perhaps allow
 
 _NO_PAIRS = Side(0, 0)
 _NO_EVENT = Stored.absent(Key("", 0, 0))
@@ -51,7 +55,8 @@ class Facts(msgspec.Struct):
     entries: list[Match] = []
     is_guess: bool = False
     is_relative_blocked: bool = False
-    is_degraded: bool = False
+    is_unrestored: bool = False  # a node has lost writes
+    is_degraded: bool = False  # for another reason
 
     def of_visitor(self, visitor_id: str, has_account: bool) -> VisitorFacts | None:
         accounts = self.accounts.others + has_account
@@ -95,7 +100,7 @@ class Reader:
             await self._record.await_restore()
             is_whole, restored = await self._first_trip(use)
             mark = mark if use and restored == use.mark else restored
-            self.facts.is_degraded = not is_whole
+            self.facts.is_unrestored = not is_whole
         if self._relations:
             await self._read_relatives(Relatives(self.keys, self.visitor_id, self._relations))
         return mark
@@ -105,7 +110,7 @@ class Reader:
             visit = self.facts.visit = await find_visit(self.keys, self.key, self._verdict, self._record.load_event)
             self.facts.event = visit.brief(self.question.event_id or "")
 
-    async def read_account(self, *, is_counted: bool) -> None:
+    async def read_account(self, *, is_counted: bool, has_waited: bool = False) -> None:
         """With the counts. On a node that is nearly full, only a visitor that has an account adds to them."""
         facts, keys, round, now = self.facts, self.keys, self.keys.round(), now_ms()
         storage = facts.visit.row.lineage if facts.visit else 0
@@ -115,19 +120,18 @@ class Reader:
             members, facts.is_degraded = (), True
         places = {name: counts.count(round, key, now, members) for name, key in named.items()}
         account = self.pair.read_account(round, storage) if self.pair.account else None
-        markers = keys.markers.read(round, named.values(), self._markers)
+        markers = keys.markers.read(round, [*named.values(), *self.pair.keys])  # a loss can come between two trips
         replies = await round
         facts.counts = {name: counts.counts_in(replies[place]) for name, place in places.items()}
         if account is not None:
             facts.account = self.pair.account_in(replies, account)
             if facts.account.is_trusted and self.is_revoked():
                 facts.account = facts.account._replace(is_trusted=False)
-        if markers and not are_whole(markers, replies):
+        if has_waited or facts.is_unrestored:
+            facts.is_unrestored |= not are_whole(markers, replies)
+        elif not are_whole(markers, replies):
             await self._record.await_restore()
-            self._markers |= markers
-            markers = keys.markers.read(round := keys.round(), named.values())
-            facts.is_degraded |= not are_whole(markers, await round)
-            await self.read_account(is_counted=is_counted)
+            await self.read_account(is_counted=is_counted, has_waited=True)
 
     async def read_lists(self) -> None:
         facts, lists, site_id = self.facts, self._sources.lists, self.keys.site.id
@@ -144,11 +148,9 @@ class Reader:
 
     async def read_what_can_be(self) -> None:
         """For a refusal, which is certain even if the event itself cannot be read."""
-        try:
-            if self.facts.visit is None:
-                await self.read_event()
-        except Refusal:
-            pass
+        if self.facts.visit is None:
+            with suppress(Refusal, TimeoutError):
+                await asyncio.wait_for(self.read_event(), REFUSAL_WAIT_S)
         if self.pair.account:
             await self.read_account(is_counted=False)
 
@@ -191,7 +193,7 @@ class Reader:
         if not are_whole(markers, await round):
             await self._record.await_restore()
             markers = keys.markers.read(round := keys.round(), relatives.keys)
-            facts.is_degraded |= not are_whole(markers, await round)
+            facts.is_unrestored |= not are_whole(markers, await round)
         facts.relatives_accounts = await relatives.count_accounts(self.pair.account)
 
 

@@ -104,7 +104,7 @@ async def _decide_first(reader: Reader, rule_time: RuleTime, use: Use | None) ->
         if visit and decided.pairing == PairState.TRUSTED:
             pair.trust(round, visit.row.lineage, timestamp)
         if decided.makes_known:
-            pair.make_known(round, timestamp)
+            pair.make_known(round, now_ms())
         if use and decided.mark:
             use.keep(round, decided.mark)
 
@@ -146,7 +146,7 @@ def _judge(reader: Reader) -> tuple[Ruling, dict[str, Any]]:
 
 
 def _confirm(reader: Reader, decided: Decided) -> None:
-    """While Redis is degraded it cannot tell a known account, so a new trust waits for the restored record."""
+    """Until Redis is restored it cannot tell a known account, so a new trust waits for the restored record."""
     answer, facts = decided.answer, reader.facts
     assert facts.account and answer.account
     decided.makes_known = not facts.account.is_known
@@ -154,10 +154,10 @@ def _confirm(reader: Reader, decided: Decided) -> None:
         return
     _show_confirmed(answer)
     is_earned = not answer.account.known or answer.action in reader.keys.site.trust_actions
-    if facts.account.is_trusted:
-        decided.pairing = PairState.TRUSTED
+    if facts.account.is_trusted:  # perhaps only provisionally, which a renewal must not make final
+        decided.pairing = PairState.PAIRED if facts.is_unrestored else PairState.TRUSTED
     elif is_earned and not reader.is_revoked():
-        decided.pairing = PairState.PROVISIONAL if facts.is_degraded else PairState.TRUSTED
+        decided.pairing = PairState.PROVISIONAL if facts.is_unrestored else PairState.TRUSTED
     else:
         decided.pairing = PairState.PAIRED
 
@@ -200,7 +200,7 @@ def _counted(reader: Reader) -> tuple[VisitorFacts | None, AccountFacts | None]:
 
 def _decided(reader: Reader, ruling: Ruling, inputs: dict[str, Any] | None) -> Decided:
     facts, answer = reader.facts, answer_of(reader.question, ruling, *_counted(reader))
-    answer.event, answer.degraded = facts.event, facts.is_degraded
+    answer.event, answer.degraded = facts.event, facts.is_degraded or facts.is_unrestored
     if not reader.visitor_id:
         answer.decision_id = reader.keys.ids.format(*reader.key)
     return Decided(reader.key, answer, ruling, facts.visit.row if facts.visit else None, inputs, reader.pair.account)

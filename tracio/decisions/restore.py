@@ -55,6 +55,7 @@ class Record(NamedTuple):
     run: Callable[..., Awaitable[Any]]  # on a thread
     await_hosts: Callable[[int], Awaitable[bool]]  # until the running ones have written what they had at that time
     written_until_ms: Callable[[], int]  # by all of those
+    erase_again: Callable[[int, int], None]  # from Redis, a site's erasures since that time
     is_unused: Callable[[Site], bool]  # it certainly has nothing of that site
 
 
@@ -153,6 +154,8 @@ class Restorer:
             raise OperatorError("decisions still wait for ClickHouse")
         await self.prepare()
         until_ms = self._written_until_ms(site)
+        if rolled_back := [each.until_ms for each in markers if each.lost_at and each.until_ms]:
+            await self._record.run(self._record.erase_again, site.id, min(rolled_back) - OVERLAP_MS)
         await self._copy(site, max(min(starts) - OVERLAP_MS, 0))
         is_whole = await keys.markers.advance(markers, until_ms)
         if not is_whole and self._log_throttle.is_due():

@@ -12,11 +12,14 @@ from tracio.base.clock import now_ms
 from tracio.base.disk import make_room_to_erase
 from tracio.control.document import PRIVATE_URL
 from tracio.control.nodes import FAILURES
+from tracio.decisions import pair_table
 from tracio.decisions.graph.links import links_of
 from tracio.decisions.keys import account_digest
 from tracio.decisions.lists.store import SiteLists
+from tracio.decisions.pair_changes import number_of
 from tracio.events.query.accounts import FoundAccount, find_accounts, visitors_of
 from tracio.events.query.scope import SCAN, SiteEvents
+from tracio.events.query.stored import NO_VISITOR
 from tracio.privacy.profiles import erase_pairs, erase_profile, erase_recent, paired_visitors
 from tracio.processes.admin.arrival import written
 from tracio.processes.admin.inputs import bad
@@ -62,6 +65,10 @@ async def visitors_with(admin: Admin, events: SiteEvents, linked_ids: list[str])
     waiting = {} if await are_all_written(admin) else await admin.redis.run(_waiting, admin, events, linked_ids)
     stored = await admin.scans.run(visitors_of, events, linked_ids, MAX_VISITORS_PER_ERASURE + 1)
     found = {linked_id: {*own, *waiting.get(linked_id, ())} for linked_id, own in stored.items()}
+    names = {number_of(events.site, each): each for each in linked_ids}
+    for tie in await admin.scans.run(pair_table.ties_of, events, list(names)):  # pairs outlast their events
+        if tie.paired_at and tie.visitor_id != NO_VISITOR:
+            found.setdefault(names[tie.account], set()).add(tie.visitor_id)
     if any(len(own) > MAX_VISITORS_PER_ERASURE for own in found.values()):
         raise bad(
             "linked_id", f"has over {MAX_VISITORS_PER_ERASURE} visitors, so it is no one person's; erase each by ID"

@@ -5,9 +5,11 @@ import time
 
 from starlette.requests import Request
 
+from tracio._core.base.errors import unavailable
 from tracio.base.clock import now_ms
 from tracio.base.shared_memory import SharedMemory
 from tracio.control.document import Site
+from tracio.control.nodes import FAILURES
 from tracio.control.registry import Registry
 from tracio.decisions.keys import KeysBySite
 from tracio.decisions.pair_changes import PairChanges
@@ -17,6 +19,7 @@ from tracio.events.ingest.spool import Spool
 from tracio.events.ingest.writer import START_WAIT_S, Writer
 from tracio.events.query.newest import FLUSH_MS, Newest
 from tracio.events.query.scope import SiteEvents
+from tracio.privacy.profiles import erase_pairs, erase_profile
 from tracio.processes.admin.audit_log import AuditLog, Subjects
 from tracio.processes.admin.thread_pools import Caller, ThreadPool, caller
 from tracio.processes.admin_port import SecretKeys
@@ -51,7 +54,8 @@ class Admin:
         self.secret_keys = SecretKeys()
         self._started_ms = now_ms()
         self.keys = KeysBySite(registry.vault, shared)
-        record = Record(self.events, self.restores.run, self.await_hosts, self._written_until_ms, self._is_unused)
+        progress = self.await_hosts, self._written_until_ms
+        record = Record(self.events, self.restores.run, *progress, self._erase_again, self._is_unused)
         self.restorer = Restorer(self.keys, registry.vault, shared.host, record, registry.settings.idle_days)
         self.pair_changes = PairChanges(self.keys, registry.vault, record, self.restorer)
 
@@ -78,6 +82,16 @@ class Admin:
     def _written_until_ms(self) -> int:
         own = self.writer.written_until_ms
         return min(own, self.shared.host.others_written_ms) if self.database.is_shared else own
+
+    def _erase_again(self, site_id: int, since_ms: int) -> None:
+        nodes, control = self.registry.nodes, self.registry.vault.current()
+        try:
+            for account in self.erasures.accounts_since(site_id, since_ms):
+                erase_pairs(nodes, control, site_id, account.digest, account.erased_at)
+            for visitor_id in self.erasures.visitors_since(site_id, since_ms):
+                erase_profile(nodes, control, site_id, visitor_id)
+        except FAILURES:
+            raise unavailable("the profile store is unavailable") from None
 
     def _is_unused(self, site: Site) -> bool:
         """No process has recorded anything since the site was made."""

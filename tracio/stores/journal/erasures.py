@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -99,6 +99,13 @@ class ErasureLog:
     def accounts_since(self, site_id: int, since_ms: int) -> list[AccountErasure]:
         """Purged or not, oldest first."""
         return accounts_in(self._journal.scan(Kind.ACCOUNT_ERASURE, site_id, "", f"{since_ms:015}", sys.maxsize))
+
+    def visitors_since(self, site_id: int, since_ms: int) -> Iterator[str]:
+        """Purged or not."""
+        after = ""
+        while page := self._journal.scan(Kind.ERASURE, site_id, "", after, MAX_UNPURGED):
+            yield from (entry.key for entry in page if entry.at >= since_ms)
+            after = page[-1].key
 
     def mark_accounts_purged(self, erasures: Iterable[AccountErasure]) -> None:
         self._journal.mark_done(entry for each in erasures for entry in each.entries())
