@@ -8,7 +8,7 @@ LOCK := printf 'pandas\npyarrow\n' | $(BIN)/uv pip compile pyproject.toml --excl
 	--quiet --no-header --no-annotate --universal --python-version 3.11
 WHEELS := .venv/wheels
 # More than there are cores, so that tests that wait overlap with those that compute. At most 8.
-TEST_PROCESSES ?= 5
+TEST_PROCESSES ?= 4
 PYTEST := $(BIN)/pytest --numprocesses $(TEST_PROCESSES)
 # Downloads go on while the compiler runs.
 TOGETHER := $(MAKE) --no-print-directory --jobs 4

@@ -57,6 +57,10 @@ class Tracio(Service):
         starts, self._starts = self._starts, self.log.count("tracio is ready")
         return self._starts > starts
 
+    def begin_log(self, name: str) -> None:
+        """For its next start."""
+        self.log_path, self._starts = self.log_path.with_suffix(f".{name}.log"), 0
+
     def children(self) -> dict[str, int]:
         """Process IDs by title, such as "worker 0", "admin" or "redis-server"."""
         pids = children_of(self.process.pid)

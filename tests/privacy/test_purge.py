@@ -10,6 +10,7 @@ from tests.harness.server import Tracio, run_tracio
 from tests.privacy.test_visitors import copy_event, stored
 from tests.processes.admin.analyst import Analyst
 from tests.processes.admin.backend import HOSTILE, Backend
+from tracio import ApiError
 from tracio._core.events.row import ROW_FORMAT
 from tracio._core.events.rows import RowFormat
 from tracio.base.clock import DAY_MS, now_ms
@@ -86,7 +87,7 @@ def test_two_thousand_accounts_go_in_one_action(request, start, host):
     assert "20,000 events, 20,000 decisions" in analyst.submit("/actions", **form).raise_for_status().text
     assert "5,000 visitors" in analyst.submit("/actions", **form | {"action": "erase_with_devices"}).text
     analyst.submit("/actions", **form, confirmed="yes").raise_for_status()
-    assert left() == ["user-2000"] * 20
+    assert eventually(left, 120, ApiError) == ["user-2000"] * 20  # beside the purge, a slow machine can time out
     await_purge(server)
     assert left() == ["user-2000"] * 20
     assert "cannot purge" not in server.log

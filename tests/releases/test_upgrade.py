@@ -38,6 +38,7 @@ def released(data_dir, *flags, version=RELEASE):
 def upgrade(server, *flags):
     """The same ports and data, under this release."""
     server.program, server.flags = Tracio(server.data_dir).program, [*server.flags[:4], *flags]
+    server.begin_log("upgraded")  # the earlier release can log errors as it stops
     return server
 
 
