@@ -39,7 +39,7 @@ def test_the_flood_guard_asks_config_for_a_limit_that_info_lacks_and_says_when_i
     (known,) = enrol(server.url, site := server.add_site(), 1)
     node.client.setrange("ballast", 20 << 20, "x")
     node.client.config_set("maxmemory", int(node.client.info()["used_memory"] * 1.15))
-    eventually(lambda: server.log.count("new visitors are refused") >= 2)
+    eventually(lambda: any('"worker 0"' in line and "are refused" in line for line in server.log.splitlines()))
     with pytest.raises(ApiError):
         enrol(server.url, site, 1, 100)
     assert known.visit().visitor_id == known.visitor_id
