@@ -1,13 +1,13 @@
 """A decision as a row of the table `decisions`."""
 
 import time
-from ipaddress import ip_network
 from typing import get_args
 
 import msgspec
 
 from tracio.control.document import Site
 from tracio.decisions.request import Decided
+from tracio.decisions.visits import range_of
 from tracio.events.shapes import Decision, Outcome
 from tracio.stores.clickhouse.schema.spooled import DECISION_ROWS, PairState
 
@@ -39,6 +39,4 @@ def row_of(site: Site, decided: Decided, address: str | None) -> bytes:
 
 
 def _as_stored(site: Site, address: str) -> str:
-    if not site.truncate_addresses:
-        return address
-    return str(ip_network((address, 48 if ":" in address else 24), strict=False).network_address)
+    return str(range_of(address).network_address) if site.truncate_addresses else address

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from ipaddress import ip_address, ip_network
+from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
 
 import msgspec
 
@@ -63,11 +63,16 @@ async def is_guess(keys: SiteKeys, row: Stored) -> bool:
     return twins_known_until((await profile)[0]) > now_ms()
 
 
+def range_of(address: str) -> IPv4Network | IPv6Network:
+    """What a site that truncates addresses keeps of one."""
+    return ip_network((address, 48 if ":" in address else 24), strict=False)
+
+
 def _from_row(keys: SiteKeys, row: Stored, verdicts: list[bytes]) -> Visit:
     """Where only the range is stored, the visitor's other verdicts stand in, or a burst would shed an address's ban."""
     if not keys.site.truncate_addresses:
         return Visit(row, row.ip_address)
-    stored = ip_network((row.ip_address, 48 if ":" in row.ip_address else 24), strict=False)
+    stored = range_of(row.ip_address)
     for _, address in (read_verdict(Stored, keys.ids, row.visitor_id, verdict) for verdict in reversed(verdicts)):
         if ip_address(address) in stored:
             return Visit(row, address)
