@@ -72,6 +72,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     idle_days: Annotated[int, _about("days without a visit before a profile expires", "DAYS", ge=1, le=3650)] = 90
     spool_limit_mb: Annotated[int, _about("room for events that wait for ClickHouse", "MB", ge=1)] = 4096
     weights: Annotated[str, _about("matching weights from `tracio fit`", "FILE")] = ""
+    disposable_domains: Annotated[str, _about("throw-away e-mail domains, in place of the shipped list", "FILE")] = ""
     audit_every: Annotated[
         int, _about("one token visit in this many also measures the search; 0 for none", "N", ge=0, le=10**9)
     ] = 100

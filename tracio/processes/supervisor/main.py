@@ -24,6 +24,7 @@ from tracio.control.registry import Registry
 from tracio.control.settings import Settings
 from tracio.control.sites import DEMO_SITE
 from tracio.control.webhooks import has_webhooks
+from tracio.decisions.mailboxes import DisposableDomains
 from tracio.events.ingest.row_log import adopt
 from tracio.events.ingest.spool import OPEN_SUFFIX, Spool
 from tracio.identity.weights import load_weights
@@ -210,6 +211,7 @@ def serve(settings: Settings, notify: Callable[[str], None]) -> None:
     os.umask(0o077)
     ports.raise_file_limit()
     load_weights(settings.weights)
+    DisposableDomains(settings.disposable_domains)
     require_database(settings)
     try:
         with ExitStack() as stack:
