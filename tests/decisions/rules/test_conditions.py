@@ -24,6 +24,11 @@ def matches(text):
         "!has(event.vpn) && has(event.score)",
         "event.score > 6.5 && event.score == 7.0 && event.confidence < 1",
         "size(event.name) == 1",
+        "' A@b.C '.trim().lowerAscii().split('@')[1] == 'b.c' && 'a-b'.replace('-', '').upperAscii() == 'AB'",
+        "(event.name + 'ab').substring(1).charAt(1) == 'b' && event.name.indexOf('é') == 0",
+        "'%s:%d'.format([event.name, event.score]).split(':').exists(part, part.matches('^7$'))",
+        "event.risk.map(each, each.code.upperAscii()).join(',') == 'A'",
+        "event.name" + ".replace('.', '')" * 10 + " == 'é'",
         "event.risk.exists(each, each.code.matches('^a$'))",
         " || ".join(f"event.score == {number}" for number in range(150)),
         f"{list(range(500))}.exists(each, each == event.score)",
@@ -39,6 +44,7 @@ def test_these_match(text):
     [
         *("event.vpn", "!event.vpn", "event.vpn || false", "action != 'a'", "event.a.b > 1", "event.nothing.id == 1"),
         *("!event['vpn']", "event.nothing['id'] != 1", "event['nothing'][0].id != 1"),
+        *("action.lowerAscii() != 'a'", "event.name.replace('a', action) != 'a'", "'%s'.format([event.vpn]) != ''"),
     ],
 )
 def test_needing_an_absent_field_is_no_match(text):
@@ -89,6 +95,9 @@ def test_a_value_that_cel_cannot_hold_fails_and_spoils_nothing(value):
         (f"{list(range(99))}.all(a, {list(range(99))}.all(b, a + b >= 0))", "steps"),
         (f"[{list(range(300))}].all(a, a.all(b, a.all(c, true)))", "steps"),
         ("['aa']" + ".map(a, a + a + a + a)" * 12 + " == []", "steps"),
+        ("action" + ".replace('', action)" * 3 + " == ''", "lengthen a text"),
+        ("action" + ".split('').join(action)" * 3 + " == ''", "lengthen a text"),
+        ("[action.replace('', action)].all(a, a.replace('a', a) == '')", "lengthen a text"),
     ],
     ids=lambda text: ascii(text[:30]),
 )

@@ -81,6 +81,8 @@ def test_a_missing_account_can_be_asked_for_in_each_way(when, without, with_one)
         (rule("visitor.acounts > 1"), "rule 'a': .* did you mean `visitor.accounts`"),
         (rule("has(event.ip_info.v4.ASN)"), "did you mean `event.ip_info.v4.asn`"),
         (rule("event.vpn.relay"), "`event.vpn` has no fields"),
+        (rule("event.tags.amount > 500"), "`event` has no field `tags`; .* `facts`"),
+        (rule("action.lowerAscii() == 1"), r"\(string, int\)"),
         (rule("event.country_code == 'DE'"), "did you mean `event.ip_info.v4.geolocation.country_code`"),
         (rule("event.colour == 'red'"), "`event` has no field `colour`; it has .*timestamp"),
         (rule("event.ip_info.v4.geolocation.city_name == 'Oslo'"), "has no field `city_name`"),

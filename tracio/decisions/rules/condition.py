@@ -5,19 +5,18 @@ import unicodedata
 from collections.abc import Collection, Iterable, Mapping
 from difflib import get_close_matches
 from functools import cache
-from math import prod
 from typing import Any
 
 from cel_expr_python import cel
+from cel_expr_python.ext.ext_strings import ExtStrings
 
 from tracio.base.errors import OperatorError
 from tracio.decisions.rules import patterns
+from tracio.decisions.rules.steps import steps_of
 from tracio.decisions.rules.tree import Expr, rewritten, tree_of
 
 MAX_CONDITION_LENGTH = 4_096
 MAX_CONDITION_STEPS = 20_000
-ITEMS_PER_LOOP = 16  # taken for a list whose length the text does not show
-PATTERN_STEPS = 200
 MAX_PATTERNS_SIZE = 1_000_000  # RE2's instructions, of a condition or a file; `\pL` takes 1,200 for each repeat
 
 # The library returns an error as its text. The last two are a field and an index of null.
@@ -49,12 +48,12 @@ class Condition:
         self._environment = environment_of(frozenset(variables))
         self._expression = _compiled(text, variables)
         self.tree = tree_of(self._expression)
-        self.steps = _steps(self.tree, ITEMS_PER_LOOP)
+        self.steps = steps_of(self.tree)
         self.patterns = _patterns_of(self.tree, is_new)
         if is_new and self.steps > MAX_CONDITION_STEPS:
             raise InvalidCondition(
                 f"the condition could take {self.steps:,} steps, and the limit is {MAX_CONDITION_STEPS:,}; "
-                "use fewer loops inside loops"
+                "use fewer loops inside loops, and fewer functions that lengthen a text"
             )
         # Null is to have no fields, so that `account == null`, `has(account.id)` and `"id" in account` all work.
         asked = [node.children[-1] for node in self.tree.walk() if node.kind == "has" or node.is_call("@in")]
@@ -85,7 +84,11 @@ class Condition:
 
 @cache
 def environment_of(variables: frozenset[str]) -> cel.Env:
-    return cel.NewEnv(variables=dict.fromkeys(variables, cel.Type.DYN), functions=[patterns.FUNCTION])
+    return typed_environment(dict.fromkeys(variables, cel.Type.DYN))
+
+
+def typed_environment(variables: dict[str, cel.Type]) -> cel.Env:
+    return cel.NewEnv(variables=variables, functions=[patterns.FUNCTION], extensions=[ExtStrings()])
 
 
 def _compiled(text: str, variables: Collection[str]) -> cel.Expression:
@@ -124,19 +127,6 @@ def require_small_patterns(found: Iterable[patterns.Pattern]) -> None:
             f"the regular expressions compile to over {MAX_PATTERNS_SIZE:,} instructions in all; "
             r"write `\pL+` for `\pL{1,255}`, and test the length with size()"
         )
-
-
-def _steps(node: Expr, longest: int) -> int:
-    """A node is a step, for each turn of the loops around it. `longest` bounds a list that only has a name."""
-    if node.kind != "loop":
-        return (PATTERN_STEPS if node.is_call("matches") else 1) + sum(_steps(each, longest) for each in node.children)
-    items, body = node.children
-    turns = max(longest, sum(len(each.children) for each in items.walk() if each.kind == "collection"))
-    # `map` adds `[item]` to its result at each turn, and that item may be as large as its text.
-    made = [each.children[1] for each in items.walk() if each.is_call("_+_") and each.children[0].name == "@result"]
-    growth = prod(max(1, len(list(each.walk())) // 2) for each in made)
-    is_nested = any(each.kind == "collection" and each is not items for each in items.walk())
-    return _steps(items, longest) + turns * growth * _steps(body, turns if is_nested else longest)
 
 
 def _explained(error: str, text: str, variables: Collection[str]) -> str:

@@ -100,6 +100,8 @@ def require_fields(condition: Condition, variables: dict[str, Shape]) -> None:
 
 
 def _hint(parent: str, fields: dict[str, Shape], name: str, variables: dict[str, Shape]) -> str:
+    if parent == "event" and name in ("tags", "tag"):
+        return "a browser can forge an event's tags, so have your backend send `facts`, and use those"
     close = [f"{parent}.{each}" for each in get_close_matches(name.lower(), fields, 1, cutoff=0.7)]
     close += [path for path, _ in flattened(variables) if path.endswith(f".{name}")]
     return f"did you mean `{close[0]}`?" if close else f"it has {', '.join(fields)}"

@@ -6,7 +6,7 @@ from functools import cache
 from cel_expr_python import cel
 
 from tracio._core.events.table import InVerdict
-from tracio.decisions.rules.condition import Condition, InvalidCondition, require_boolean
+from tracio.decisions.rules.condition import Condition, InvalidCondition, require_boolean, typed_environment
 from tracio.decisions.rules.fields import Shape, fields_of, flattened, require_fields
 from tracio.decisions.rules.tree import rewritten
 from tracio.decisions.shapes import AccountFacts, BriefEvent, Counts, VisitorFacts
@@ -67,4 +67,4 @@ def _typed_environment() -> cel.Env:
         for name, shape in flattened(INPUTS)
         if not isinstance(shape, dict)
     }
-    return cel.NewEnv(variables=dict.fromkeys(INPUTS, cel.Type.DYN) | declared)
+    return typed_environment(dict.fromkeys(INPUTS, cel.Type.DYN) | declared)
