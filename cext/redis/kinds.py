@@ -19,6 +19,8 @@ class KeyKind(Enum):
     ACCOUNTS = "a"  # a sorted set, of a visitor's confirmed accounts: tracio/decisions/pairs.py
     DEVICES = "d"  # a sorted set, of an account's confirmed visitors
     TRUST = "t"  # a sorted set that does not expire, of an account's trusted storages
+    MAILBOX = "e"  # a sorted set that does not expire, of the accounts with one mailbox
+    LABELS = "l"  # a sorted set that does not expire, of a site's labelled accounts
     COUNTS = "w"  # a sorted set that lasts for a day: tracio/decisions/counts.py
     FILLED = "f"  # a string that says whether its node has lost anything: tracio/decisions/markers.py
     RELATIONS = "k"  # a sorted set, of the visitors that a visitor is related to: identity/relations.pyx

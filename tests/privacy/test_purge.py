@@ -44,7 +44,7 @@ def decision(site_id, number, time_ms, account):
     summary, inputs = json.dumps(told | {"linked_id": account}), json.dumps({"account": {"id": account}})
     key = site_id, f"{number % 5000:020}", time_ms, number
     about = time_ms * 1000, 1, 1, 1, 1, 0, "", account, "", "::1", [], [], [], summary, inputs
-    return DECISION_ROWS.pack(*key, *about, 0, 0, 0, 0, b"")
+    return DECISION_ROWS.pack(*key, *about, 0, 0, 0, 0, b"", 0)
 
 
 def erasure(name):

@@ -19,10 +19,12 @@ from tracio.decisions.keys import SiteKeys
 from tracio.decisions.lists.kinds import Subject, values_of
 from tracio.decisions.lists.matcher import Match, Matcher
 from tracio.decisions.lists.values import Network
+from tracio.decisions.mailboxes import DisposableDomains
 from tracio.decisions.markers import Reads, are_whole
 from tracio.decisions.pairs import Account, Pair, Side
+from tracio.decisions.questions import read_email
 from tracio.decisions.relatives import Relatives, read_relations
-from tracio.decisions.shapes import AccountFacts, BriefEvent, Counts, Question, VisitorFacts
+from tracio.decisions.shapes import AccountFacts, BriefEvent, Counts, EmailFacts, Question, VisitorFacts
 from tracio.decisions.splits import has_queued_split
 from tracio.decisions.uses import Use
 from tracio.decisions.visits import Visit, find_visit, is_guess
@@ -51,6 +53,8 @@ class Facts(msgspec.Struct):
     accounts: Side = _NO_PAIRS  # the visitor's
     relatives_accounts: int = 0  # that are not the visitor's own
     account: Account | None = None
+    email: EmailFacts | None = None
+    fraud_accounts: int = 0
     counts: dict[str, Counts] = {}
     entries: list[Match] = []
     is_guess: bool = False
@@ -60,7 +64,8 @@ class Facts(msgspec.Struct):
 
     def of_visitor(self, visitor_id: str, has_account: bool) -> VisitorFacts | None:
         accounts = self.accounts.others + has_account
-        return VisitorFacts(visitor_id, accounts, accounts + self.relatives_accounts) if visitor_id else None
+        related = accounts + self.relatives_accounts
+        return VisitorFacts(visitor_id, accounts, related, self.fraud_accounts) if visitor_id else None
 
     def of_account(self) -> AccountFacts | None:
         if self.account is None:
@@ -77,6 +82,7 @@ class Sources(msgspec.Struct):
 
     lists: Matcher
     is_revoked: Callable[[SiteKeys, int], bool]  # of a storage
+    disposable: DisposableDomains = DisposableDomains()
 
 
 class Reader:
@@ -87,7 +93,10 @@ class Reader:
         self.visitor_id = "" if key.visitor_id == NO_VISITOR else key.visitor_id
         self.pair = Pair(keys, self.visitor_id, keys.account(question.linked_id))
         self.relatives: Relatives | None = None
-        self.facts = Facts()
+        email = read_email(question.email, sources.disposable) if question.email else None
+        self.mailbox, self.has_mailbox = keys.mailbox(email.normalized) if email else b"", False
+        self.facts = Facts(email=email)
+        self._accounts: list[bytes] = []
         self._sources, self._record = sources, record
         self._markers: Reads = {}
         self._verdict: bytes | None = None
@@ -120,8 +129,21 @@ class Reader:
             members, facts.is_degraded = (), True
         places = {name: counts.count(round, key, now, members) for name, key in named.items()}
         account = self.pair.read_account(round, storage) if self.pair.account else None
-        markers = keys.markers.read(round, [*named.values(), *self.pair.keys])  # a loss can come between two trips
+        touched = [*named.values(), *self.pair.keys]
+        if self._accounts:
+            labels = round.read("ZMSCORE", keys.labels, *self._accounts)
+            touched.append(keys.labels)
+        if facts.email:
+            touched.append(keys.mailboxes.of_digest(self.mailbox))
+            mailbox = round.read("ZCARD", touched[-1])
+            round.read("ZSCORE", touched[-1], self.pair.account)
+        markers = keys.markers.read(round, touched)  # a loss can come between two trips
         replies = await round
+        if self._accounts:
+            facts.fraud_accounts = sum(int(float(score or 0)) % 2 for score in replies[labels])
+        if facts.email:
+            self.has_mailbox = replies[mailbox + 1] is not None
+            facts.email.accounts = replies[mailbox] + (not self.has_mailbox)
         facts.counts = {name: counts.counts_in(replies[place]) for name, place in places.items()}
         if account is not None:
             facts.account = self.pair.account_in(replies, account)
@@ -136,7 +158,8 @@ class Reader:
     async def read_lists(self) -> None:
         facts, lists, site_id = self.facts, self._sources.lists, self.keys.site.id
         row = facts.visit.row if facts.visit else _NO_EVENT
-        facts.entries = lists.match(site_id, values_of(Subject(row, self._address or "", self.question.linked_id)))
+        subject = Subject(row, self._address or "", self.question.linked_id, facts.email, self.question.facts or {})
+        facts.entries = lists.match(site_id, values_of(subject))
         if facts.visit and not facts.visit.is_address_whole:
             facts.is_degraded = True
             facts.entries = [each for each in facts.entries if each.kind != "address" or _holds_a_range(each.value)]
@@ -167,6 +190,7 @@ class Reader:
         keys, round, touched = self.keys, self.keys.round(), self.pair.keys
         if self.visitor_id:
             accounts = self.pair.read_accounts(round)
+            own = round.read("ZRANGEBYSCORE", touched[0], now_ms() - keys.pair_ms, "+inf")
             verdict = round.read("LINDEX", keys.verdicts.of_visitor(self.visitor_id), 0)
             relations = read_relations(keys, round, self.visitor_id)
             touched.append(keys.relations.of_visitor(self.visitor_id))
@@ -177,7 +201,7 @@ class Reader:
         replies = await round
         if self.visitor_id:
             self.facts.accounts = self.pair.side_in(replies, accounts)
-            self._verdict, self._relations = replies[verdict], replies[relations]
+            self._verdict, self._relations, self._accounts = replies[verdict], replies[relations], replies[own]
         return are_whole(self._markers, replies), replies[mark] if use else None
 
     async def _read_relatives(self, relatives: Relatives) -> None:

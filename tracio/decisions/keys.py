@@ -29,11 +29,19 @@ def _hasher_of(site: Site) -> blake2b:
     return blake2b(key=site.hash_key, person=b"decisions", digest_size=8)
 
 
+def _digest(site: Site, subject: str) -> bytes:
+    hasher = _hasher_of(site)
+    hasher.update(subject.encode())
+    return hasher.digest()
+
+
 def account_digest(site: Site, linked_id: str) -> bytes:
     """An account's name in Redis, and in the table of pairs."""
-    hasher = _hasher_of(site)
-    hasher.update(b"account " + linked_id.encode())
-    return hasher.digest()
+    return _digest(site, "account " + linked_id)
+
+
+def mailbox_digest(site: Site, normalized: str) -> bytes:
+    return _digest(site, "mailbox " + normalized)
 
 
 class SiteKeys:
@@ -56,6 +64,8 @@ class SiteKeys:
         self.accounts = Keys(KeyKind.ACCOUNTS, site.id)
         self.devices = Keys(KeyKind.DEVICES, site.id)
         self.trust = Keys(KeyKind.TRUST, site.id)
+        self.mailboxes = Keys(KeyKind.MAILBOX, site.id)
+        self.labels = Keys(KeyKind.LABELS, site.id).of_digest(b"")
         self.counts = Keys(KeyKind.COUNTS, site.id)
         self._hasher = _hasher_of(site)
 
@@ -68,6 +78,9 @@ class SiteKeys:
     def account(self, linked_id: str | None) -> bytes:
         """As `account_digest`, or empty."""
         return self.digest(b"account " + linked_id.encode()) if linked_id else b""
+
+    def mailbox(self, normalized: str) -> bytes:
+        return self.digest(b"mailbox " + normalized.encode())
 
 
 class KeysBySite:

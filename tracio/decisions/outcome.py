@@ -20,11 +20,12 @@ class Kept(msgspec.Struct, array_like=True):
     reasons: Reasons
     shadow: Reasons
     failed: Reasons
-    accounts: tuple[int, int] | None  # the visitor's, and with its relatives'
+    accounts: tuple[int, int, int] | None  # the visitor's, with its relatives', and those labelled as fraud
     account: tuple[bool, int, bool, bool] | None
     is_confirmed: bool
     is_degraded: bool
     decision_id: str | None
+    mailbox_accounts: int
 
     def ruling(self, rules: RuleSet) -> Ruling:
         reasons = ([reason_from(*each, rules) for each in some] for some in (self.reasons, self.shadow, self.failed))
@@ -43,9 +44,9 @@ def packed(answer: Answer, is_confirmed: bool) -> bytes:
     return _encode(
         (
             *(_OUTCOMES.index(answer.decision), _brief(answer.reasons), _brief(answer.shadow), failed),
-            visitor and (visitor.accounts, visitor.related_accounts),
+            visitor and (visitor.accounts, visitor.related_accounts, visitor.fraud_accounts),
             account and msgspec.structs.astuple(account),
-            *(is_confirmed, answer.degraded, answer.decision_id),
+            *(is_confirmed, answer.degraded, answer.decision_id, answer.email and answer.email.accounts),
         )
     )
 

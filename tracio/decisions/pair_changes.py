@@ -13,11 +13,11 @@ from tracio.control.document import Site
 from tracio.control.vault import Vault
 from tracio.decisions import history, pair_table
 from tracio.decisions.keys import KeysBySite, account_digest
-from tracio.decisions.pair_table import Row, Tie, known_row, now_us
+from tracio.decisions.pair_table import Row, Tie, known_row, label_row, now_us
 from tracio.decisions.restore import FAULTS, Record, Restorer
 from tracio.decisions.splits import Split, dequeue, queued_splits
 from tracio.events.query.scope import SiteEvents
-from tracio.events.query.stored import NO_VISITOR, Stored
+from tracio.events.query.stored import NO_VISITOR, Key, Stored
 from tracio.stores.clickhouse.schema.spooled import PairState
 
 log = logging.getLogger(__name__)
@@ -45,10 +45,13 @@ class PairChanges:
         site, version = events.site, max(now_us(), event.version + 1)
         states = dict.fromkeys(replaced, PairState.RETRACTED) | {linked_id: PairState.TRUSTED}
         rows = [Row(number_of(site, name), event.key, event.lineage, s, version) for name, s in states.items() if name]
-        await self._add(events, rows + [known_row(number_of(site, linked_id), version)] * bool(linked_id))
+        await self._add(events, rows + ([await self._known_row(events, event.key, linked_id)] if linked_id else []))
 
-    async def make_known(self, events: SiteEvents, linked_id: str) -> None:
-        await self._add(events, [known_row(number_of(events.site, linked_id), now_us())])
+    async def make_known(self, events: SiteEvents, decided: Key, linked_id: str) -> None:
+        await self._add(events, [await self._known_row(events, decided, linked_id)])
+
+    async def label(self, events: SiteEvents, linked_id: str, is_fraud: bool) -> None:
+        await self._add(events, [label_row(number_of(events.site, linked_id), now_us(), is_fraud)])
 
     async def ties_of(self, events: SiteEvents, linked_id: str) -> list[Tie]:
         """Those that hold."""
@@ -111,6 +114,11 @@ class PairChanges:
                 log.warning("cannot move the pairs of a split visitor yet; will retry", extra=facts)
         finally:
             del self._moving[member]
+
+    async def _known_row(self, events: SiteEvents, decided: Key, linked_id: str) -> Row:
+        """With the mailbox that the decision gave."""
+        account = number_of(events.site, linked_id)
+        return known_row(account, now_us(), await self._record.run(pair_table.mailbox_of, events, decided, account))
 
     async def _add(self, events: SiteEvents, rows: list[Row]) -> None:
         began_ms = now_ms()

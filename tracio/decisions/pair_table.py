@@ -2,6 +2,9 @@
 
 A row says what one event has made of an account, a visitor and a storage, and its latest version holds. Accounts are
 there as digests only, since pairs outlast events. `event_links` has the same ties by name, for searches and the graph.
+
+An account's own rows belong to no visitor, and never expire. In place of a storage they have a mailbox's digest, or 0,
+to say that the account is known; or LABEL.
 """
 
 import time
@@ -10,10 +13,14 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from tracio.base.clock import DAY_MS, now_ms
+from tracio.base.clock import DAY_MS, HOUR_MS, now_ms
 from tracio.events.query.scope import SCAN, SiteEvents
 from tracio.events.query.stored import NO_VISITOR, Key
 from tracio.stores.clickhouse.schema.spooled import FOREVER_MS, PairState
+
+LABEL = 1
+
+_OWN = Key(NO_VISITOR, FOREVER_MS, 0)
 
 
 class Tie(msgspec.Struct):
@@ -27,8 +34,10 @@ class Tie(msgspec.Struct):
     trusted_at: int
     provisional_at: int
     touched_at: int  # also by rows that no longer hold
-    earliest_us: int  # these two are versions
+    earliest_us: int  # these three are versions
     provisional_us: int
+    labelled_us: int
+    is_fraud: int
 
 
 class Row(NamedTuple):
@@ -39,9 +48,12 @@ class Row(NamedTuple):
     version: int
 
 
-def known_row(account: int, version: int) -> Row:
-    """It says that the account is known, so it belongs to no visitor and never expires."""
-    return Row(account, Key(NO_VISITOR, FOREVER_MS, 0), 0, PairState.KNOWN, version)
+def known_row(account: int, version: int, mailbox: int = 0) -> Row:
+    return Row(account, _OWN, mailbox, PairState.KNOWN, version)
+
+
+def label_row(account: int, version: int, is_fraud: bool) -> Row:
+    return Row(account, _OWN, LABEL, PairState.FRAUD if is_fraud else PairState.LEGITIMATE, version)
 
 
 def now_us() -> int:
@@ -51,11 +63,18 @@ def now_us() -> int:
 def ties_of(events: SiteEvents, accounts: Collection[int]) -> list[Tie]:
     """With each provisional trust settled: it holds if the account was not known before it."""
     ties = msgspec.convert(query(events, "ties", accounts=accounts), list[Tie])
-    known_us = {tie.account: tie.earliest_us for tie in ties if tie.visitor_id == NO_VISITOR}
+    known = (tie for tie in ties if tie.visitor_id == NO_VISITOR and tie.storage != LABEL)
+    known_us = {tie.account: tie.earliest_us for tie in sorted(known, key=lambda tie: -tie.earliest_us)}
     for tie in ties:
         if tie.provisional_at and tie.provisional_us <= known_us.get(tie.account, tie.provisional_us):
             tie.trusted_at = max(tie.trusted_at, tie.provisional_at)
     return ties
+
+
+def mailbox_of(events: SiteEvents, decided: Key, account: int) -> int:
+    """Or 0. A decision comes within an hour of its event, by another host's clock."""
+    span = {"start": decided.timestamp - HOUR_MS, "end": decided.timestamp + 2 * HOUR_MS}
+    return next((row["mailbox"] for row in query(events, "mailbox", key=decided, account=account, **span)), 0)
 
 
 def changed_accounts(events: SiteEvents, since_ms: int, after: int, limit: int) -> list[int]:

@@ -1,8 +1,10 @@
-"""Pairs and trust in Redis. All three keys are sorted sets, whose scores are the times of confirming events.
+"""Pairs and trust in Redis. All the keys are sorted sets, and most scores are the times of confirming events.
 
 ACCOUNTS  of a visitor: the digests of its confirmed accounts
 DEVICES   of an account: its confirmed visitors
-TRUST     of an account: its trusted storages, and the member KNOWN. It does not expire.
+TRUST     of an account: its trusted storages, the member KNOWN, and its mailboxes. It does not expire.
+MAILBOX   of a mailbox: its known accounts. It does not expire.
+LABELS    of a site: its labelled accounts, with scores from `label_score`
 """
 
 from typing import Any, NamedTuple
@@ -14,6 +16,7 @@ from tracio.decisions.keys import SiteKeys
 
 MAX_PAIRS = 10_000  # of one visitor or account: the latest are kept, so a count stops there
 KNOWN = b""
+MAILBOX = b"@"  # and its digest
 KNOWN_SCORE = 1 << 48  # added to its time, so that it is never the oldest
 
 _PAIR, _UNPAIR = load_script(__package__, "pair.lua"), load_script(__package__, "unpair.lua")
@@ -30,6 +33,22 @@ class Account(NamedTuple):
     visitors: Side
     is_known: bool
     is_trusted: bool  # the storage that was asked about
+
+
+def make_known(keys: SiteKeys, round: Round, account: bytes, timestamp: int, mailbox: bytes = b"") -> None:
+    members = (KNOWN, KNOWN_SCORE + timestamp, MAILBOX + mailbox) if mailbox else (KNOWN,)
+    round.write("ZADD", keys.trust.of_digest(account), b"GT", KNOWN_SCORE + timestamp, *members)
+    if mailbox:
+        round.write("ZADD", keys.mailboxes.of_digest(mailbox), b"GT", timestamp, account)
+
+
+def label_score(version_us: int, is_fraud: bool) -> int:
+    """The latest label has the highest."""
+    return 2 * version_us + is_fraud
+
+
+def set_label(keys: SiteKeys, round: Round, account: bytes, version_us: int, is_fraud: bool) -> None:
+    round.write("ZADD", keys.labels, b"GT", label_score(version_us, is_fraud), account)
 
 
 class Pair:
@@ -77,9 +96,6 @@ class Pair:
     def remove(self, round: Round, confirmed_until_ms: int) -> None:
         round.run(_UNPAIR, self._accounts, self.account, confirmed_until_ms)
         round.run(_UNPAIR, self._devices, self._visitor_id, confirmed_until_ms)
-
-    def make_known(self, round: Round, timestamp: int) -> None:
-        round.write("ZADD", self._trust, b"GT", KNOWN_SCORE + timestamp, KNOWN)
 
     def trust(self, round: Round, storage: int, timestamp: int) -> None:
         round.run(_PAIR, self._trust, storage.to_bytes(8), timestamp, self._oldest_ms, MAX_PAIRS, 0)

@@ -9,7 +9,7 @@ import msgspec
 from tracio.decisions.lists.kinds import KINDS
 from tracio.decisions.lists.matcher import Match
 from tracio.decisions.rules.ruleset import Rule, RuleSet
-from tracio.decisions.shapes import AccountFacts, BriefEvent, Counts, Question, VisitorFacts
+from tracio.decisions.shapes import AccountFacts, BriefEvent, Counts, EmailFacts, Question, VisitorFacts
 from tracio.events.shapes import Outcome, Reason
 
 UNKNOWN_EVENT = Reason("unknown_event", "This site has no such event: its ID is malformed or forged, or it was erased.")
@@ -42,6 +42,7 @@ def inputs_of(
     visitor: VisitorFacts | None,
     account: AccountFacts | None,
     counts: dict[str, Counts],
+    email: EmailFacts | None = None,
 ) -> dict[str, Any]:
     """As tracio/decisions/rules/inputs.py describes them."""
     inputs: dict[str, Any] = {
@@ -52,6 +53,10 @@ def inputs_of(
     }
     if question.action:
         inputs["action"] = question.action
+    if question.facts:
+        inputs["facts"] = question.facts
+    if email:
+        inputs["email"] = msgspec.structs.asdict(email)
     if event and event.tracio.risk is not None:
         inputs["findings"] = [finding.code for finding in event.tracio.risk]
     return inputs

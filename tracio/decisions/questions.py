@@ -7,7 +7,9 @@ import msgspec
 
 from tracio._core.base.errors import Refusal
 from tracio._core.base.limits import MAX_LINKED_ID_BYTES
-from tracio.decisions.shapes import Question
+from tracio.decisions.given_facts import InvalidFact, checked
+from tracio.decisions.mailboxes import DisposableDomains, InvalidEmail, read_mailbox
+from tracio.decisions.shapes import EmailFacts, Question
 
 MAX_IDEMPOTENCY_KEY_LENGTH = 1_024
 
@@ -31,12 +33,27 @@ def read_question(
     key = (idempotency_key or b"").strip(b" \t").decode("latin-1")
     if len(key) > MAX_IDEMPOTENCY_KEY_LENGTH:
         raise _bad("Idempotency-Key", f"is over the limit of {MAX_IDEMPOTENCY_KEY_LENGTH} characters")
+    try:
+        facts = checked(asked.facts) if asked.facts else None
+    except InvalidFact as error:
+        raise Refusal(400, "request_cannot_be_parsed", str(error)) from None
     question = Question(
         *(event_id or asked.event_id or None, asked.linked_id or None, asked.action or None),
         *(_address(asked.ip_address) if asked.ip_address else None, asked.confirm is not False),
-        asked.expect_event is not False,
+        expect_event=asked.expect_event is not False,
+        email=asked.email or None,
+        facts=facts or None,
     )
     return question, key or None
+
+
+def read_email(text: str, disposable: DisposableDomains) -> EmailFacts:
+    """Its accounts are yet to be counted."""
+    try:
+        normalized, domain = read_mailbox(text)
+    except InvalidEmail as error:
+        raise _bad("email", f"is invalid: {error}") from None
+    return EmailFacts(normalized, domain, domain in disposable, 0)
 
 
 def _address(text: str) -> str:

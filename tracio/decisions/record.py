@@ -34,7 +34,7 @@ def row_of(site: Site, decided: Decided, address: str | None) -> bytes:
         _encode(summary),
         _encode(decided.inputs) if decided.inputs else b"",
         *(int.from_bytes(decided.account), row.lineage if row else 0, decided.pairing, decided.makes_known),
-        decided.mark,
+        *(decided.mark, int.from_bytes(decided.mailbox)),
     )
 
 

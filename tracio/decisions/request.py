@@ -17,7 +17,7 @@ from tracio.base.clock import now_ms
 from tracio.base.fatal import start_critical
 from tracio.decisions import outcome
 from tracio.decisions.facts import Reader
-from tracio.decisions.pairs import Side
+from tracio.decisions.pairs import Side, make_known
 from tracio.decisions.policy import ALREADY_USED, EXPIRED, REPLAYED, Ruling, inputs_of, rule_on
 from tracio.decisions.rule_time import RuleTime
 from tracio.decisions.rules.stored import rules_of
@@ -45,6 +45,7 @@ class Decided(msgspec.Struct):
     pairing: PairState = PairState.NONE
     makes_known: bool = False
     mark: bytes = b""
+    mailbox: bytes = b""
 
 
 async def decide(reader: Reader, rule_time: RuleTime, idempotency_key: str | None) -> Decided | Answer:
@@ -104,7 +105,7 @@ async def _decide_first(reader: Reader, rule_time: RuleTime, use: Use | None) ->
         if visit and decided.pairing == PairState.TRUSTED:
             pair.trust(round, visit.row.lineage, timestamp)
         if decided.makes_known:
-            pair.make_known(round, now_ms())
+            make_known(reader.keys, round, pair.account, now_ms(), reader.mailbox)
         if use and decided.mark:
             use.keep(round, decided.mark)
 
@@ -140,7 +141,7 @@ async def _judge_and_claim(reader: Reader, rule_time: RuleTime) -> tuple[Decided
 
 def _judge(reader: Reader) -> tuple[Ruling, dict[str, Any]]:
     facts, question, site = reader.facts, reader.question, reader.keys.site
-    inputs = inputs_of(question, facts.event, *_counted(reader), facts.counts)
+    inputs = inputs_of(question, facts.event, *_counted(reader), facts.counts, facts.email)
     missing = site.no_event if question.expect_event and not reader.visitor_id else "allow"
     return rule_on(inputs, facts.entries, rules_of(site), facts.is_guess, facts.is_relative_blocked, missing), inputs
 
@@ -149,7 +150,7 @@ def _confirm(reader: Reader, decided: Decided) -> None:
     """Until Redis is restored it cannot tell a known account, so a new trust waits for the restored record."""
     answer, facts = decided.answer, reader.facts
     assert facts.account and answer.account
-    decided.makes_known = not facts.account.is_known
+    decided.makes_known = not facts.account.is_known or bool(reader.mailbox and not reader.has_mailbox)
     if not reader.visitor_id:
         return
     _show_confirmed(answer)
@@ -189,6 +190,8 @@ async def _repeat(reader: Reader, kept: outcome.Kept) -> Answer:
     ruling = kept.ruling(rules_of(reader.keys.site))
     answer = answer_of(reader.question, ruling, visitor, kept.account_facts())
     answer.event, answer.degraded, answer.decision_id = reader.facts.event, kept.is_degraded, kept.decision_id
+    if email := reader.facts.email:
+        answer.email, email.accounts = email, kept.mailbox_accounts
     if kept.is_confirmed:
         _show_confirmed(answer)
     return answer
@@ -201,15 +204,18 @@ def _counted(reader: Reader) -> tuple[VisitorFacts | None, AccountFacts | None]:
 def _decided(reader: Reader, ruling: Ruling, inputs: dict[str, Any] | None) -> Decided:
     facts, answer = reader.facts, answer_of(reader.question, ruling, *_counted(reader))
     answer.event, answer.degraded = facts.event, facts.is_degraded or facts.is_unrestored
+    answer.email = facts.email
     if not reader.visitor_id:
         answer.decision_id = reader.keys.ids.format(*reader.key)
-    return Decided(reader.key, answer, ruling, facts.visit.row if facts.visit else None, inputs, reader.pair.account)
+    row = facts.visit.row if facts.visit else None
+    return Decided(reader.key, answer, ruling, row, inputs, reader.pair.account, mailbox=reader.mailbox)
 
 
 def answer_of(question: Question, ruling: Ruling, visitor: VisitorFacts | None, account: AccountFacts | None) -> Answer:
     return Answer(
         *(ruling.decision, ruling.reasons, list(ruling.shadow), visitor is not None, visitor, account, None),
         *(question.action, question.linked_id, list(ruling.failed)),
+        facts=question.facts,
     )
 
 

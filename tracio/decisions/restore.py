@@ -26,7 +26,7 @@ from tracio.control.vault import Vault
 from tracio.decisions import counts, history, pair_table, uses
 from tracio.decisions.keys import KeysBySite, SiteKeys
 from tracio.decisions.pair_table import Tie
-from tracio.decisions.pairs import Pair
+from tracio.decisions.pairs import Pair, make_known, set_label
 from tracio.events.query.scope import SiteEvents
 from tracio.events.query.stored import NO_VISITOR, Key
 from tracio.stores.clickhouse.schema.catalog import DatabaseError
@@ -214,8 +214,10 @@ def _write_account(keys: SiteKeys, round: Round, ties: list[Tie]) -> None:
     account = ties[0].account.to_bytes(8)
     by_visitor, by_storage = defaultdict(list), defaultdict(list)
     for tie in ties:
-        if tie.visitor_id == NO_VISITOR:
-            Pair(keys, "", account).make_known(round, tie.earliest_us // 1000)
+        if tie.labelled_us:
+            set_label(keys, round, account, tie.labelled_us, bool(tie.is_fraud))
+        elif tie.visitor_id == NO_VISITOR:
+            make_known(keys, round, account, tie.earliest_us // 1000, tie.storage.to_bytes(8) if tie.storage else b"")
         else:
             by_visitor[tie.visitor_id].append(tie)
             by_storage[tie.storage].append(tie)

@@ -15,6 +15,7 @@ from tracio.decisions.devices import is_revoked
 from tracio.decisions.facts import Reader, Record, Sources
 from tracio.decisions.keys import KeysBySite
 from tracio.decisions.lists.matcher import Matcher
+from tracio.decisions.mailboxes import DisposableDomains
 from tracio.decisions.meters import DecisionMeters
 from tracio.decisions.policy import UNKNOWN_EVENT, Ruling
 from tracio.decisions.record import row_of
@@ -35,11 +36,17 @@ _encode = msgspec.json.Encoder().encode
 
 class DecisionService:
     def __init__(
-        self, keys: KeysBySite, lists: Matcher, journal: Follower, rows: RowLog, meters: DecisionMeters
+        self,
+        keys: KeysBySite,
+        lists: Matcher,
+        journal: Follower,
+        rows: RowLog,
+        meters: DecisionMeters,
+        disposable: DisposableDomains,
     ) -> None:
         self._keys = keys
         self._erased = journal.erased
-        self._sources = Sources(lists, lambda keys, storage: is_revoked(journal, keys.site, storage))
+        self._sources = Sources(lists, lambda keys, storage: is_revoked(journal, keys.site, storage), disposable)
         self._rows = rows
         self._meters = meters
         self._rule_times = defaultdict[int, RuleTime](RuleTime)

@@ -1,6 +1,6 @@
 """A decision as backends ask for it and get it. These classes also describe it in the OpenAPI document."""
 
-from typing import Annotated, TypedDict
+from typing import Annotated, Any, TypedDict
 
 import msgspec
 from msgspec import Meta
@@ -11,6 +11,8 @@ from tracio.events.shapes import Finding, Identification, Outcome, Reason, Risk,
 
 MAX_ACTION_LENGTH = 256
 
+Fact = str | int | float | bool
+
 
 class Question(msgspec.Struct, forbid_unknown_fields=True):
     event_id: Annotated[str, Meta(description="as the browser sent it, unless it is in the path")] | None = None
@@ -19,12 +21,22 @@ class Question(msgspec.Struct, forbid_unknown_fields=True):
     ip_address: Annotated[str, Meta(description="used if there is no event")] | None = None
     confirm: Annotated[bool, Meta(description="whether an allow pairs the visitor and the account")] | None = True
     expect_event: Annotated[bool, Meta(description="false for a call that has no browser")] | None = True
+    email: Annotated[str, Meta(description="the account's e-mail address")] | None = None
+    facts: Annotated[dict[str, Any], Meta(description="text, numbers and booleans, for the rules")] | None = None
 
 
 class VisitorFacts(Shape):
     id: str
     accounts: Annotated[int, Meta(description="confirmed, with the one being decided")]
     related_accounts: Annotated[int, Meta(description="with those of its twins and its other browsers")]
+    fraud_accounts: Annotated[int, Meta(description="confirmed, and last labelled as fraud; absent for none")] = 0
+
+
+class EmailFacts(Shape):
+    normalized: Annotated[str, Meta(description="the one spelling of its mailbox")]
+    domain: str
+    disposable: Annotated[bool, Meta(description="its domain gives out throw-away addresses")]
+    accounts: Annotated[int, Meta(description="confirmed or imported with this mailbox, and the one being decided")]
 
 
 class AccountFacts(Shape):
@@ -80,3 +92,5 @@ class Answer(Shape):
     retry: Annotated[bool, Meta(description="a fresh event may pass")] = False
     degraded: Annotated[bool, Meta(description="a store lacks data, so the counts may be too low")] = False
     decision_id: Annotated[str, Meta(description="without an event; PATCH takes it in place of one")] | None = None
+    email: EmailFacts | None = None
+    facts: Annotated[dict[str, Fact], Meta(description="as they were given")] | None = None

@@ -66,6 +66,8 @@ def _call_of(idempotency_key: str, question: Question) -> bytes:
     asked: dict[str, object] = {"linked_id": question.linked_id, "action": question.action, "confirm": question.confirm}
     if not question.event_id:
         asked |= {"ip_address": question.ip_address, "expect_event": question.expect_event}
+    if question.email or question.facts:
+        asked |= {"email": question.email, "facts": sorted((question.facts or {}).items())}
     return _encode((idempotency_key, asked))
 
 

@@ -11,7 +11,7 @@ from tracio._core.redis.ring import Ring
 from tracio.base.clock import now_ms
 from tracio.control.document import Control
 from tracio.control.nodes import Client, Nodes
-from tracio.decisions.pairs import KNOWN_SCORE
+from tracio.decisions.pairs import KNOWN_SCORE, MAILBOX, label_score
 
 TOMBSTONE_S = 3600  # speaks for the erasure log until every host has it
 
@@ -36,9 +36,15 @@ def erase_profile(nodes: Nodes, control: Control, site_id: int, visitor_id: str)
 
 
 def erase_pairs(nodes: Nodes, control: Control, site_id: int, account: bytes, until_ms: int) -> None:
-    """An account's pairs and trust, and that it is known, unless a later event has confirmed them."""
+    """An account's pairs and trust, its mailboxes, its label and that it is known, unless they came later."""
     owners = _owners(nodes, control, site_id)
+    for client in owners(labels := key_of_hash(KeyKind.LABELS, site_id, 0)):
+        if 0 < (client.zscore(labels, account) or 0) < label_score((until_ms + 1) * 1000, False):
+            client.zrem(labels, account)
     for client in owners(trust := key_of_hash(KeyKind.TRUST, site_id, int.from_bytes(account))):
+        for member in filter(None, client.zrangebyscore(trust, KNOWN_SCORE, KNOWN_SCORE + until_ms)):
+            for holder in owners(key := key_of_hash(KeyKind.MAILBOX, site_id, int.from_bytes(member[len(MAILBOX) :]))):
+                holder.zrem(key, account)
         for base in (0, KNOWN_SCORE):
             client.zremrangebyscore(trust, base, base + until_ms)
     for client in owners(devices := key_of_hash(KeyKind.DEVICES, site_id, int.from_bytes(account))):
@@ -147,7 +153,7 @@ def _erase_from(
             pass  # the visitor's accounts lead to them
         case KeyKind.TRUST:
             pass  # it names no visitor, and the storage's token no longer works
-        case KeyKind.FILLED:
+        case KeyKind.FILLED | KeyKind.MAILBOX | KeyKind.LABELS:
             pass  # it names no visitor
         case KeyKind.PROFILE:
             pass  # it becomes the tombstone

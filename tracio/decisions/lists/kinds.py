@@ -1,11 +1,12 @@
 """The kinds of entry. Reading, matching, a decision's reasons, the commands, the API and the dashboard follow this."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from tracio.decisions.lists import values
 
 if TYPE_CHECKING:
+    from tracio.decisions.shapes import EmailFacts, Fact
     from tracio.events.query.stored import Stored
 
 
@@ -15,6 +16,8 @@ class Subject(NamedTuple):
     event: "Stored"
     address: str  # whole, even where the event has only its range
     linked_id: str | None
+    mailbox: "EmailFacts | None" = None
+    facts: Mapping[str, "Fact"] = {}
 
 
 class ListKind(NamedTuple):

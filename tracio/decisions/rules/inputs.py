@@ -9,7 +9,7 @@ from tracio._core.events.table import InVerdict
 from tracio.decisions.rules.condition import Condition, InvalidCondition, require_boolean, typed_environment
 from tracio.decisions.rules.fields import Shape, fields_of, flattened, require_fields
 from tracio.decisions.rules.tree import rewritten
-from tracio.decisions.shapes import AccountFacts, BriefEvent, Counts, VisitorFacts
+from tracio.decisions.shapes import AccountFacts, BriefEvent, Counts, EmailFacts, VisitorFacts
 from tracio.events.shapes import Geolocation
 
 # The checker refuses these, which run well: null, and a fraction beside a whole number. The first follows another.
@@ -32,6 +32,8 @@ INPUTS: dict[str, Shape] = {
     "account": {"id": str, **fields_of(AccountFacts)},
     "address": fields_of(Counts),
     "network": fields_of(Counts),
+    "email": fields_of(EmailFacts),
+    "facts": object,
     "findings": [str],
     "event": fields_of(BriefEvent, without=_FILLED_AFTER_RULES | _ONLY_IN_CLICKHOUSE),
 }
@@ -39,7 +41,7 @@ INPUTS: dict[str, Shape] = {
 
 def condition_of(text: str, *, is_new: bool = False) -> Condition:
     """A new one is also refused for a field that cannot exist, or a comparison that cannot hold."""
-    condition = Condition(text, INPUTS, nullable=["account", "visitor", "event"], is_new=is_new)
+    condition = Condition(text, INPUTS, nullable=["account", "visitor", "event", "email"], is_new=is_new)
     if is_new:
         require_fields(condition, INPUTS)
         _require_fitting_types(condition)

@@ -70,7 +70,7 @@ class RuleSet:
         """Once CEL has used `budget_s` of CPU time, the rules that still need it fail. None is interrupted."""
         outcome = Outcome([], [], [])
         rules, conditions = self._always if trusted else self._all
-        results = conditions.results({"account": None, **inputs}, budget_s)
+        results = conditions.results({"account": None, "email": None, "facts": {}, **inputs}, budget_s)
         for rule, result in compress(zip(rules, results, strict=True), results):
             if isinstance(result, str):
                 outcome.failed.append(msgspec.structs.replace(rule, message=result[:MAX_MESSAGE_LENGTH]))

@@ -17,6 +17,7 @@ from tracio.base.logs import Throttle
 from tracio.control.vault import Vault
 from tracio.decisions.keys import KeysBySite
 from tracio.decisions.lists.matcher import Matcher
+from tracio.decisions.mailboxes import DisposableDomains
 from tracio.decisions.meters import DecisionMeters
 from tracio.decisions.questions import read_question
 from tracio.decisions.service import DecisionService
@@ -55,7 +56,8 @@ class Decider:
         spool, limit_bytes = Spool(settings.directory), settings.spool_limit_mb << 20
         self._rows = RowLog(spool, f"decider{index}", DECISION_ROWS, shared, shared.logs[index], limit_bytes)
         meters = DecisionMeters(self._cells)
-        self._service = DecisionService(self._keys, self._lists, self._journal, self._rows, meters)
+        disposable = DisposableDomains(settings.disposable_domains)
+        self._service = DecisionService(self._keys, self._lists, self._journal, self._rows, meters, disposable)
         self._relay = DecisionRelay(Vault(settings), shared, shared.decider_inboxes[index])
         self._listener = Listener(self._handle, settings.idle_timeout)
         self._log_throttle = Throttle()

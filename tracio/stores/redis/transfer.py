@@ -40,7 +40,7 @@ def copy_keys(keys: Sequence[bytes], source: Client, destination: Client) -> Non
                 writes.pexpire(key, ttl_ms)
             case KeyKind.USES | KeyKind.ACCOUNTS | KeyKind.DEVICES | KeyKind.COUNTS:
                 merge_times([key], [ttl_ms, *(part for member, time in value for part in (time, member))], writes)
-            case KeyKind.TRUST:
+            case KeyKind.TRUST | KeyKind.MAILBOX | KeyKind.LABELS:
                 writes.zadd(key, dict(value), gt=True)
             case KeyKind.RELATIONS | KeyKind.SPLITS:
                 writes.zadd(key, dict(value), lt=True)
@@ -64,7 +64,7 @@ def _read(reads: Client, key: bytes) -> None:
             reads.hgetall(key)
         case KeyKind.BUCKET | KeyKind.USES | KeyKind.ACCOUNTS | KeyKind.DEVICES | KeyKind.COUNTS:
             reads.zrange(key, 0, -1, withscores=True)
-        case KeyKind.RELATIONS | KeyKind.SPLITS | KeyKind.TRUST:
+        case KeyKind.RELATIONS | KeyKind.SPLITS | KeyKind.TRUST | KeyKind.MAILBOX | KeyKind.LABELS:
             reads.zrange(key, 0, -1, withscores=True)
         case KeyKind.VERDICTS:
             reads.lrange(key, 0, -1)

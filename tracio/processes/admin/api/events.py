@@ -49,7 +49,8 @@ async def update_event(request: Request, events: SiteEvents) -> Response:
     if (key := events.parse(event_id)) and key.visitor_id == NO_VISITOR:
         if fields.keys() != {"linked_id"} or not fields["linked_id"]:
             raise bad("the body", "must have a linked_id and nothing else, since this decision has no event")
-        await admin.pair_changes.make_known(events, fields["linked_id"])
+        await written(admin, now_ms())
+        await admin.pair_changes.make_known(events, key, fields["linked_id"])
         record(request, "confirm account", [("account", fields["linked_id"])])
         return Response()
     event = await set_fields(admin, events, event_id, fields)

@@ -84,7 +84,7 @@ async def give_verdict(request: Request, events: SiteEvents) -> Response:
     if key and key.visitor_id == NO_VISITOR:
         await admin.lookups.run(update, events, Stored.absent(key), texts)
         if approved:
-            await admin.pair_changes.make_known(events, approved)
+            await admin.pair_changes.make_known(events, key, approved)
         subjects = []
     else:
         event = await set_fields(admin, events, event_id, texts | ({"linked_id": approved} if approved else {}))

@@ -20,6 +20,8 @@ class PairState(IntEnum):
     PROVISIONAL = 3  # and its storage is trusted, unless the account was known before
     TRUSTED = 4
     RETRACTED = 5
+    FRAUD = 6  # these two are an account's labels
+    LEGITIMATE = 7
 
 
 DECISION_ROWS = RowFormat(
@@ -43,8 +45,9 @@ DECISION_ROWS = RowFormat(
         ("account_digest", "UInt64"),
         ("storage", "UInt64"),
         ("pairing", "UInt8"),  # a PairState
-        ("makes_known", "UInt8"),
+        ("makes_known", "UInt8"),  # with the mailbox, if there is one
         ("mark", "String"),  # what Redis keeps for a repeat of the call
+        ("mailbox", "UInt64"),  # its digest
     )
 )
 AUDIT_ROWS = RowFormat(

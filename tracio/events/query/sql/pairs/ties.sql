@@ -8,6 +8,8 @@ SELECT
     maxIf(timestamp, latest = {{ State.PROVISIONAL.value }}) AS provisional_at,
     max(timestamp) AS touched_at,
     min(first_us) AS earliest_us,
-    minIf(changed_us, latest = {{ State.PROVISIONAL.value }}) AS provisional_us
+    minIf(changed_us, latest = {{ State.PROVISIONAL.value }}) AS provisional_us,
+    maxIf(changed_us, latest IN ({{ State.FRAUD.value }}, {{ State.LEGITIMATE.value }})) AS labelled_us,
+    max(latest = {{ State.FRAUD.value }}) AS is_fraud
 FROM ({% include "pairs/latest.sql" %})
 GROUP BY account, visitor_id, storage

@@ -8,6 +8,7 @@ OPERATIONS = (
     AddColumn("decisions", "pairing", "UInt8"),
     AddColumn("decisions", "makes_known", "UInt8"),
     AddColumn("decisions", "mark", "String"),
+    AddColumn("decisions", "mailbox", "UInt64"),
     Create("pairs", "0007/pairs"),
     Create("pairs_view", "0007/pairs_view"),
     SyncInserts("decisions"),

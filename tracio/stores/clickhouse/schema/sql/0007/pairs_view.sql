@@ -1,4 +1,4 @@
-{# A decision leaves a row for its pair, and one that says that its account has become known. #}
+{# A decision leaves a row for its pair, and one that says that its account has become known, with its mailbox. #}
 CREATE MATERIALIZED VIEW IF NOT EXISTS {{ name }} TO {{ stored("pairs") }} AS
 SELECT
     site,
@@ -6,7 +6,7 @@ SELECT
     if(state = 1, toFixedString('--------------------', 20), decided.visitor_id) AS visitor_id,
     if(state = 1, toUInt64(4102444800000), decided.timestamp) AS timestamp,
     if(state = 1, toUInt32(0), decided.suffix) AS suffix,
-    if(state = 1, toUInt64(0), decided.storage) AS storage,
+    if(state = 1, decided.mailbox, decided.storage) AS storage,
     state,
     decided_us AS version
 FROM {{ stored("decisions") }} AS decided
