@@ -29,6 +29,7 @@ COMMIT_0.1.0 := ab85221
 COMMIT_0.2.0 := e77b3c2
 RELEASES := .tools/releases/0.1.0/built .tools/releases/0.2.0/built
 RELEASE_CFLAGS := -O0
+COMMIT := HEAD
 CLICKHOUSE := .tools/clickhouse/installed
 VALKEY := .tools/valkey/bin/valkey-server
 ESBUILD := agent/node_modules/.installed
@@ -37,7 +38,7 @@ NODE_SDK := tests/node/node_modules/.installed
 JS_RUNTIMES := tests/node/runtimes/node_modules/.installed
 
 .PHONY: run build agent unit test test-all test-tools all-test-tools test-programs all-test-programs test-valkey lint \
-	accuracy risk perf perf-release perf-scale optimized-releases chaos fuzz binary binary-slim test-packages lock clean
+	accuracy risk perf perf-quick perf-scale optimized-releases chaos fuzz binary binary-slim test-packages lock clean
 
 run: build
 	@scripts/need $(REDIS)
@@ -104,15 +105,22 @@ perf: build .venv/.dev $(CLICKHOUSE) optimized-releases
 	$(BIN)/python -m perf.normalize
 	$(BIN)/python -m perf.assess
 	$(BIN)/python -m perf.throughput
+	$(BIN)/python -m perf.compare tree sealed --workloads token mix --visitors 100000 --seconds 5
+	$(BIN)/python -m perf.scale --minutes 0
 	$(BIN)/python -m perf.queries
 	$(BIN)/python -m perf.decisions
 	$(BIN)/python -m perf.reads
 	$(BIN)/python -m perf.overload
 	$(BIN)/python -m perf.crowded
 
-perf-release: build .venv/.dev optimized-releases
+# COMMIT is anything that git knows, or a release's version. It is compiled once.
+perf-quick: BASE = $(if $(COMMIT_$(COMMIT)),$(COMMIT),$(shell git rev-parse --short --verify "$(COMMIT)^{commit}"))
+perf-quick: build .venv/.dev
 	@scripts/need $(REDIS) $(LOAD)
-	$(BIN)/python -m perf.release
+	@[ -n "$(BASE)" ] || { echo "Name a commit, as in: make perf-quick COMMIT=HEAD~1" >&2; exit 1; }
+	@[ ! -e .tools/releases/$(BASE)/unoptimized ] || rm -r .tools/releases/$(BASE)
+	@$(MAKE) --no-print-directory RELEASE_CFLAGS= .tools/releases/$(BASE)/built
+	$(BIN)/python -m perf.compare $(BASE) tree
 
 perf-scale: build .venv/.dev
 	@scripts/need $(REDIS) $(LOAD)
@@ -202,11 +210,12 @@ $(RISK_TOOLS): $(addprefix perf/risk_kit/,drive.js package.json package-lock.jso
 	cd $(@D) && npm ci --ignore-scripts --no-audit --no-fund
 	@touch $@
 
-# An earlier release, from the repository's history, for the tests of upgrading. They need no optimization.
+# An earlier release or commit, from the repository's history. The tests of upgrading need no optimization.
+.tools/releases/%/built: SOURCE = $(or $(COMMIT_$*),$*)
 .tools/releases/%/built: | .venv/.installed
-	@git cat-file -e $(COMMIT_$*) || { echo "This needs the whole history: git fetch --unshallow" >&2; exit 1; }
+	@git cat-file -e $(SOURCE) || { echo "This needs the whole history: git fetch --unshallow" >&2; exit 1; }
 	rm -rf $(@D) && mkdir -p $(@D)
-	git archive $(COMMIT_$*) cext tracio setup.py pyproject.toml README.md LICENSE | tar -xf - -C $(@D)
+	git archive $(SOURCE) -- . :!tests :!docs | tar -xf - -C $(@D)
 	cd $(@D) && TRACIO_CFLAGS=$(RELEASE_CFLAGS) python setup.py --quiet build_ext --inplace >/dev/null && rm -rf build
 	@$(if $(RELEASE_CFLAGS),touch $(@D)/unoptimized)
 	@touch $@

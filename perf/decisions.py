@@ -8,7 +8,6 @@ import itertools
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from functools import partial
@@ -29,7 +28,6 @@ from tracio.events.query.stored import Stored
 PEAK_CONNECTIONS = 64
 PACED_CONNECTIONS, PACED_PAUSE_MS = 4, 10
 MOST_PER_SECOND = 12_000
-JOBS_PER_SECOND = 2_000  # a guess, which sets the length of a round
 SHARE_OF_PEAK = 0.5
 LEAD_IN_S = 1
 PAGES = ("/", "/events", "/rings", "/reviews?show=all", "/rules", "/accounts?q=count-1", "/lists")
@@ -66,28 +64,11 @@ class Backends:
 
     def decide(self, connections: int, seconds: int, pause_ms: int) -> WrkResult:
         server, arguments = self._rig.server, (self._path, self._rig.site.secret_key, pause_ms)
-        return self._checked(lambda: run_wrk(server.admin_port, connections, seconds, "decide.lua", *arguments))
-
-    def _checked(self, load: Callable[[], WrkResult]) -> WrkResult:
-        """Raises unless every decision was an allow."""
-        server = self._rig.server
-        before, result = server.metrics(), load()
-        added = {name: value - before[name] for name, value in server.metrics().items() if name in before}
-        if added['tracio_decisions_total{decision="allow"}'] < result.requests or any(
-            added[f"tracio_{name}_total"] for name in ("decisions_degraded", "decisions_dropped", "rule_failures")
-        ):
-            raise RuntimeError("some decisions took a shortcut")
-        return result
+        return self._rig.all_allowed(lambda: run_wrk(server.admin_port, connections, seconds, "decide.lua", *arguments))
 
     def at_peak(self, seconds: int) -> Round:
         self.gather(MOST_PER_SECOND * seconds)
         return self._rig.measure(lambda: self.decide(PEAK_CONNECTIONS, seconds, 0))
-
-    def whole_job(self, seconds: int) -> Round:
-        """A visit of the mix, and then its decision. A time is that of both."""
-        rig, count = self._rig, JOBS_PER_SECOND * seconds
-        load = partial(rig.crowd.decided, MIX, count, rig.server.admin_port, rig.site.secret_key)
-        return rig.measure(partial(self._checked, load))
 
     def beside_visits(self, share_of_peak: float, seconds: int) -> Round:
         """Each round finds the peak anew, since a shared machine's speed drifts."""
@@ -148,7 +129,7 @@ def main() -> None:
             rounds["on an idle host"].append(backends.beside_visits(0, seconds))
             rounds["beside the dashboard"].append(backends.beside_dashboard(seconds))
             rounds["beside half of the peak of visits"].append(backends.beside_visits(SHARE_OF_PEAK, seconds))
-            rounds["a visit, then its decision"].append(backends.whole_job(seconds))
+            rounds["a visit, then its decision"].append(rig.run_decided(seconds))
         report(rounds, rate(rounds.pop("ceiling")))
 
 

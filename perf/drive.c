@@ -38,7 +38,7 @@ struct connection {
     uint32_t visitor;
     int64_t due;
     struct connection *browser, *backend; /* a browser's connection has a backend's, which names it in turn */
-    char reply[4096];
+    char reply[16384]; /* room for a sealed result */
 };
 
 static void keep_token(struct visitor *visitor, const char *text) {

@@ -8,6 +8,7 @@ import resource
 import struct
 import subprocess
 import urllib.request
+from collections import Counter
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -144,8 +145,9 @@ class Crowd:
                 credential = envelope.agree(site_key, key["key_id"], base64.urlsafe_b64decode(key["public_key"] + "=="))
                 file.write(credential.value + credential.key)
             file.truncate(file.tell() + size * VISITOR_BYTES)
-        if (self._drive(_Plan(count=size, port=port, connections=CONNECTIONS, enrols=True))["status"] != 200).any():
-            raise RuntimeError("some visitors could not be enrolled")
+        statuses = self._drive(_Plan(count=size, port=port, connections=CONNECTIONS, enrols=True))["status"]
+        if (statuses != 200).any():
+            raise RuntimeError(f"some visitors could not be enrolled; the answers were {Counter(statuses.tolist())}")
 
     def paced(
         self,

@@ -10,22 +10,18 @@ from pathlib import Path
 from typing import NamedTuple
 
 from perf.lists import TWENTY_RULES
-from perf.load import CONNECTIONS, OUT, Crowd, Workload, WrkResult
+from perf.load import CONNECTIONS, MIX, OUT, Crowd, Workload, WrkResult
 from tests.harness import devices, ipdata
 from tests.harness.processes import Service, cpu_seconds, free_port, is_listening
 from tests.harness.server import TRACIO, Tracio
 from tests.harness.stores import ClickHouse, query_embedded
 from tracio._core.base.meters import STAGES
 from tracio._core.events.table import MATCHES
-from tracio.addresses.intake import from_files, import_data
-from tracio.addresses.kinds import KINDS
-from tracio.control.registry import Registry
-from tracio.control.settings import Settings
-from tracio.decisions.rules.stored import store
 from tracio.processes.supervisor.children import children_of
 
 ADDRESS_DATA_SCALE = 0.1  # of the public files' size
 FIRST_GUESS_RATE = 40_000
+FIRST_GUESS_DECIDED_RATE = 3_000
 STOCK_MARGIN = 1.3
 SETTLE_POLLS = 2000
 
@@ -51,6 +47,8 @@ class Round(NamedTuple):
     cpu_us: dict[str, float]  # per request, by process
     stage_us: dict[str, float]
     matches: dict[str, float]  # shares
+    redis_commands: float = 0  # per request, with those that scripts call
+    paced_p99_ms: float = 0
 
 
 class Rig:
@@ -98,7 +96,7 @@ class Rig:
 class TracioRig(Rig):
     """tracio with every setting at its default, but for the stores and the trusted proxy.
 
-    It has simulated address data and twenty rules, unless it is an earlier release.
+    It has simulated address data and twenty rules, unless it `is_bare`, as a release without them must be.
     """
 
     def __init__(
@@ -108,26 +106,36 @@ class TracioRig(Rig):
         visitors: int,
         clickhouse: ClickHouse | None = None,
         program: Sequence[str] = TRACIO,
+        *,
+        is_bare: bool = False,
+        is_sealed: bool = False,
     ) -> None:
         flags = ["--clickhouse", clickhouse.url(directory.name)] if clickhouse else []
+        self._decided_rate: float = FIRST_GUESS_DECIDED_RATE
         self.server = stack.enter_context(Tracio(directory, *flags, workers=None, program=program))
         self.site = self.server.add_site()
-        if program == TRACIO:
-            self._turn_everything_on()
+        if is_sealed:
+            self.server.cli("site", "seal-key", self.site.name)
+        if not is_bare:
+            self._turn_everything_on(is_sealed)
         crowd = Crowd(directory / "crowd", self.server.port, self.site.public_key, visitors)
         pids = self.server.children() | ({"clickhouse": clickhouse.process.pid} if clickhouse else {})
-        super().__init__(f"tracio, {'server' if clickhouse else 'embedded'}", crowd, pids)
+        kind = "server" if clickhouse else "sealed" if is_sealed else "embedded"
+        super().__init__(f"tracio, {kind}", crowd, pids)
         self.settle()
 
-    def _turn_everything_on(self) -> None:
-        directory = self.server.data_dir
-        Registry(Settings(data_dir=str(directory))).edit(lambda control: store(control, self.site.name, TWENTY_RULES))
+    def _turn_everything_on(self, is_sealed: bool) -> None:
+        rules = self.server.data_dir.with_suffix(".toml")
+        rules.write_text(TWENTY_RULES)
+        self.server.cli("rules", "set", self.site.name, rules)
         for kind, path in ipdata.simulate(OUT / "ipdata", ADDRESS_DATA_SCALE).items():
-            import_data(directory, KINDS[kind], from_files([path]), print)
+            self.server.cli("ipdata", "add", kind, path)
         self.server.restart()  # so that every worker has the data before the first visit
         visit = self.server.client(self.site).identify(devices.laptop(), headers=devices.behind(1))
         if "geolocation" not in self.server.event(self.site, visit.event_id)["ip_info"]["v4"]:
             raise RuntimeError("the address data is not in use")
+        if is_sealed and not visit.sealed_result:
+            raise RuntimeError("the seal key is not in use")
 
     def settle(self) -> None:
         for _ in range(SETTLE_POLLS):
@@ -136,6 +144,30 @@ class TracioRig(Rig):
                 return super().settle()
             time.sleep(0.3)
         raise RuntimeError("some events were never written")
+
+    def measure(self, load: Callable[[], WrkResult]) -> Round:
+        with self.server.private_redis() as redis:
+            before = redis.info("stats")["total_commands_processed"]
+            result = super().measure(load)
+            commands = redis.info("stats")["total_commands_processed"] - before
+        return result._replace(redis_commands=commands / result.wrk.requests)
+
+    def run_decided(self, seconds: int) -> Round:
+        """A visit of the mix and then its decision, for about that long. A time is that of both."""
+        arguments = MIX, int(self._decided_rate * seconds), self.server.admin_port, self.site.secret_key
+        result = self.measure(lambda: self.all_allowed(lambda: self.crowd.decided(*arguments)))
+        self._decided_rate = result.wrk.rate
+        return result
+
+    def all_allowed(self, load: Callable[[], WrkResult]) -> WrkResult:
+        """Raises unless every decision was an allow."""
+        before, result = self.server.metrics(), load()
+        added = {name: value - before[name] for name, value in self.server.metrics().items() if name in before}
+        if added['tracio_decisions_total{decision="allow"}'] < result.requests or any(
+            added[f"tracio_{name}_total"] for name in ("decisions_degraded", "decisions_dropped", "rule_failures")
+        ):
+            raise RuntimeError("some decisions took a shortcut")
+        return result
 
     def run(self, workload: Workload, seconds: int) -> Round:
         """Raises if any request took a shortcut that real traffic would not."""

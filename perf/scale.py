@@ -6,28 +6,28 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from perf.load import MIX, TOKENS
+from perf.load import HERE, MIX, TOKENS
 from perf.report import print_table
 from perf.rigs import TracioRig
 from tests.harness.processes import resident_mb
 from tests.harness.stores import query_embedded
 
+BRIEF_S = 86_400
+
 
 def redis_bytes(rig: TracioRig) -> int:
-    """Less the keys that last for minutes: claims, records of first contacts, arrivals and verdicts."""
+    """Less the keys that expire within a day, such as records of first contacts and verdicts."""
     with rig.server.private_redis() as client:
-        cursor = None
-        while cursor != 0:
-            cursor, keys = client.scan(cursor or 0, "t[crnv]:*", 10_000)
-            if keys:
-                client.delete(*keys)
+        drop_brief, cursor = client.register_script((HERE / "drop_brief.lua").read_text()), 0
+        while cursor := int(drop_brief(args=[cursor, BRIEF_S])):
+            pass
         return int(client.info("memory")["used_memory"])
 
 
-def compare_sizes(small: TracioRig, large: TracioRig, sizes: tuple[int, int]) -> None:
+def compare_sizes(small: TracioRig, large: TracioRig, sizes: tuple[int, int], count: int) -> None:
     rigs = small, large
     memory = [redis_bytes(rig) / size for rig, size in zip(rigs, sizes, strict=True)]
-    rounds = [[rig.run(TOKENS, 5).wrk.rate for rig in rigs] for _ in range(9)]
+    rounds = [[rig.run(TOKENS, 5).wrk.rate for rig in rigs] for _ in range(count)]
     rates = list(map(statistics.median, zip(*rounds, strict=True)))
     rows = [
         [f"{size:,}", f"{used:,.0f}", f"{rate:,.0f}", f"{rate / rates[0]:.2f}"]
@@ -54,6 +54,7 @@ def soak(rig: TracioRig, minutes: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--visitors", type=int, default=1_000_000, help="compared with a tenth as many")
+    parser.add_argument("--rounds", type=int, default=9)
     parser.add_argument("--minutes", type=int, default=10)
     arguments = parser.parse_args()
     sizes = arguments.visitors // 10, arguments.visitors
@@ -61,7 +62,7 @@ def main() -> None:
         directory = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         small = TracioRig(stack, directory / "small", sizes[0])
         with ExitStack() as inner:
-            compare_sizes(small, TracioRig(inner, directory / "large", sizes[1]), sizes)
+            compare_sizes(small, TracioRig(inner, directory / "large", sizes[1]), sizes, arguments.rounds)
         if arguments.minutes:
             soak(small, arguments.minutes)
 

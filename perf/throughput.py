@@ -45,10 +45,10 @@ def report(results: Results) -> None:
 
     processes = ["wrk", "worker", "redis-server", "admin", "clickhouse"]
     cpu = {key: medians(rounds, lambda each: each.cpu_us) for key, rounds in results.items()}
-    rows = [[*key, *(used.get(process, "") for process in processes)] for key, used in cpu.items()]
-    print_table(
-        "CPU per request, in µs (the admin holds the embedded ClickHouse)", ["server", "workload", *processes], rows
-    )
+    commands = {key: statistics.median(each.redis_commands for each in rounds) for key, rounds in results.items()}
+    rows = [[*key, *(used.get(process, "") for process in processes), commands[key] or ""] for key, used in cpu.items()]
+    header = ["server", "workload", *processes, "Redis commands"]
+    print_table("CPU per request, in µs (the admin holds the embedded ClickHouse)", header, rows)
 
     ours = {key: rounds for key, rounds in results.items() if rounds[0].stage_us}
     rows = [[*key, *medians(rounds, lambda each: each.stage_us).values()] for key, rounds in ours.items()]
