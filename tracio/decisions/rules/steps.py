@@ -22,7 +22,7 @@ _TEXT_FUNCTIONS = frozenset(
 Sizes = Mapping[str, int]  # of the loops' variables
 
 
-def steps_of(node: Expr, longest: int = ITEMS_PER_LOOP, sizes: Sizes = {}) -> int:
+def steps_of(node: Expr, longest: int = ITEMS_PER_LOOP, sizes: Mapping[str, int] = {}) -> int:
     """A node is a step, for each turn of the loops around it. `longest` bounds a list that only has a name."""
     if node.kind != "loop":
         own = PATTERN_STEPS if node.is_call("matches") else 1
