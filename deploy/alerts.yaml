@@ -85,6 +85,37 @@ groups:
         annotations:
           summary: A rule cannot be worked out, so it does not match. The dashboard's Rules page names it.
 
+      # These two compare a site's share in the last ten minutes with its share over the day before.
+      - alert: TracioBlocksJump
+        expr: >-
+          sum by (site) (rate(tracio_site_decisions_total{decision="block"}[10m]))
+          / sum by (site) (rate(tracio_site_decisions_total[10m]))
+          > 0.05 + 1.5 * (
+            sum by (site) (rate(tracio_site_decisions_total{decision="block"}[1d] offset 1h))
+            / (sum by (site) (rate(tracio_site_decisions_total[1d] offset 1h)) > 0)
+            or 0 * sum by (site) (tracio_site_decisions_total)
+          )
+          and sum by (site) (increase(tracio_site_decisions_total{decision="block"}[10m])) >= 20
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: A site blocks far more than usual, for an attack or a wrong rule. The Rules page shows which.
+
+      - alert: TracioEventsGoMissing
+        expr: >-
+          sum by (site) (rate(tracio_rule_matches_total{rule="no_event"}[10m]))
+          / sum by (site) (rate(tracio_site_decisions_total[10m]))
+          > 0.05 + 1.5 * (
+            sum by (site) (rate(tracio_rule_matches_total{rule="no_event"}[1d] offset 1h))
+            / (sum by (site) (rate(tracio_site_decisions_total[1d] offset 1h)) > 0)
+            or 0 * sum by (site) (tracio_site_decisions_total)
+          )
+          and sum by (site) (increase(tracio_rule_matches_total{rule="no_event"}[10m])) >= 20
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: Far more of a site's decisions come with no event. The agent fails to load, or a script leaves it out.
+
       - alert: TracioWebhookFails
         expr: >-
           tracio_webhook_waiting > 0 and rate(tracio_webhook_failed_attempts_total[30m]) > 0 and

@@ -15,6 +15,8 @@ from tracio._core.identity.tallies import Tallies
 
 RATE_SLOTS = 1 << 17
 REQUEST_SLOTS = 1 << 14
+SERIES = 4_096
+SERIES_LABEL_BYTES = 512
 
 
 def _cells(*names: str) -> list[tuple[str, type[ctypes.c_int64]]]:
@@ -60,12 +62,22 @@ class WorkerCells(ctypes.Structure):
     )
 
 
+class SeriesCells(ctypes.Structure):
+    """Counts whose labels are known only as they come: tracio/decisions/series.py."""
+
+    _fields_ = (
+        *_cells("labels_size"),
+        ("counts", ctypes.c_int64 * SERIES),
+        ("labels", ctypes.c_uint8 * (SERIES * SERIES_LABEL_BYTES)),
+    )
+
+
 class DeciderCells(ctypes.Structure):
     _fields_ = (
         *_cells("heartbeat_ns", "unanswered", "degraded", "dropped", "rule_failures", "total_us"),
-        ("outcomes", ctypes.c_int64 * 3),
         ("event_faults", ctypes.c_int64 * 5),
         ("time_bins", ctypes.c_int64 * len(BOUNDS_S)),
+        ("series", SeriesCells),
     )
 
 

@@ -24,6 +24,7 @@ class Search(NamedTuple):
     decision: Outcome | None = None
     rule: str | None = None
     is_reviewed: bool | None = None  # by an analyst
+    action: str | None = None
 
 
 class Row(msgspec.Struct):

@@ -77,7 +77,7 @@ class DecisionService:
         if decided.inputs or self._may_record_refusal(site.id):
             answer.degraded |= not self._rows.open()
             self._rows.append(row_of(site, decided, question.ip_address))
-        self._meters.count(answer, time.perf_counter() - began)
+        self._meters.count(answer, time.perf_counter() - began, site.id)
         if answer.failed and self._log_throttle.is_due():
             facts = {"site": site.id, "rule": answer.failed[0].code, "reason": answer.failed[0].message}
             log.warning("a rule failed, and so did not match", extra=facts)

@@ -9,6 +9,7 @@ from starlette.responses import Response
 
 from tracio.base.clock import now_ms
 from tracio.decisions.history import Search, find_decisions
+from tracio.decisions.shapes import MAX_ACTION_LENGTH
 from tracio.events.query.scope import SiteEvents
 from tracio.events.shapes import Outcome, RecordedDecision, Shape
 from tracio.processes.admin.api.events import json_response
@@ -18,10 +19,13 @@ from tracio.processes.admin.state import admin_of
 
 MAX_PAGE = 1_000
 
+Action = Annotated[str, Meta(min_length=1, max_length=MAX_ACTION_LENGTH)]
+
 
 class DecisionSearch(msgspec.Struct):
     visitor_id: VisitorId | None = None
     linked_id: LinkedId | None = None
+    action: Action | None = None
     decision: Outcome | None = None
     reason: Annotated[str, Meta(min_length=1, description="a reason's code, or a shadow rule's")] | None = None
     limit: Annotated[int, Meta(ge=1, le=MAX_PAGE)] = 100
@@ -36,7 +40,13 @@ class DecisionPage(Shape):
 async def search_decisions(request: Request, events: SiteEvents) -> Response:
     admin, asked = admin_of(request), parameters(request, DecisionSearch)
     visitor_ids = [asked.visitor_id] if asked.visitor_id else []
-    search = Search(visitor_ids=visitor_ids, linked_id=asked.linked_id, decision=asked.decision, rule=asked.reason)
+    search = Search(
+        visitor_ids=visitor_ids,
+        linked_id=asked.linked_id,
+        action=asked.action,
+        decision=asked.decision,
+        rule=asked.reason,
+    )
     time_us, _, suffix = (asked.pagination_key or "").partition("-")
     before = (int(time_us), int(suffix)) if time_us else None
 

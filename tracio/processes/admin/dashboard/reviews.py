@@ -15,6 +15,7 @@ from tracio.events.query.scope import SiteEvents
 from tracio.events.query.stored import NO_VISITOR, Key, Stored, key_of
 from tracio.events.query.updates import update
 from tracio.events.shapes import Review
+from tracio.processes.admin.api.decisions import Action
 from tracio.processes.admin.api.events import set_fields
 from tracio.processes.admin.arrival import caught_up
 from tracio.processes.admin.dashboard.actions import done
@@ -42,6 +43,7 @@ _COLUMNS: Columns = {
 class _Asked(msgspec.Struct):
     show: Literal["open", "closed", "blocked", "all"] = "open"
     rule: Annotated[str, Meta(max_length=256)] | None = None
+    action: Action | None = None
     visitor_id: VisitorId | None = None
     linked_id: LinkedId | None = None
     before: Annotated[str, Meta(pattern=r"^[0-9]{1,18}-[0-9]{1,10}$")] | None = None
@@ -50,7 +52,9 @@ class _Asked(msgspec.Struct):
 async def queue(request: Request, events: SiteEvents) -> Response:
     admin, wanted = admin_of(request), asked(request, _Asked)
     visitor_ids = [wanted.visitor_id] if wanted.visitor_id else []
-    search = _SEARCHES[wanted.show]._replace(rule=wanted.rule, visitor_ids=visitor_ids, linked_id=wanted.linked_id)
+    search = _SEARCHES[wanted.show]._replace(
+        rule=wanted.rule, action=wanted.action, visitor_ids=visitor_ids, linked_id=wanted.linked_id
+    )
     time_us, _, suffix = (wanted.before or "").partition("-")
 
     def pages() -> Iterator[list[dict[str, Any]]]:

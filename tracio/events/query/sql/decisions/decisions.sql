@@ -5,6 +5,7 @@ WHERE {%+ include "parts/visible_decisions.sql" %} AND decided_us >= {{ search.s
     {% if search.visitor_ids %}AND visitor_id IN {{ search.visitor_ids }}{% endif +%}
     {% if search.timestamps %}AND timestamp IN {{ search.timestamps }}{% endif +%}
     {% if search.linked_id %}AND account IN ({{ search.linked_id }}){% endif +%}
+    {% if search.action %}AND action IN ({{ search.action }}){% endif +%}
     {% if search.decision %}AND decision = {{ search.decision }}{% endif +%}
     {% if search.rule %}AND (has(reasons, {{ search.rule }}) OR has(shadow, {{ search.rule }})){% endif +%}
     {% if search.is_reviewed is not none %}
