@@ -1,14 +1,12 @@
 cimport cython
-from libc.stdint cimport int64_t, uint32_t, uint64_t
+from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 
 from ..base.buffer cimport Buffer, Cursor, Span
+from ..base.limits cimport MAX_RECORDS
 from .aead cimport CipherKey
 
 cdef enum Kind:
     FIRST_CONTACT = 1, WITH_TOKEN
-
-cdef enum Part:
-    NOTHING, HEADER, RECORD
 
 cdef struct Header:
     Kind kind
@@ -21,22 +19,20 @@ cdef struct Header:
 cdef class Envelope:
     cdef Header header
     cdef Span credential  # valid until the next call
-    cdef Span plaintext  # likewise
+    cdef Span[MAX_RECORDS] plaintexts  # valid until any envelope next opens records
     cdef CipherKey key
     cdef int records
     cdef bint ended
 
     cdef bytes site_key
-    cdef Buffer associated
+    cdef Buffer associated  # empty until the header is read
     cdef Buffer partial
 
-    cdef Part advance(self, Cursor* chunk) except *
+    cdef void restart(self, bytes site_key) noexcept
+    cdef bint read_header(self, Cursor* chunk) except -1
+    cdef int open_records(self, Cursor* chunk) except -1
     cdef int finish(self) except -1
 
     cdef Py_ssize_t _part_size(self, Span start) except -1
     cdef Span _gather(self, Cursor* chunk) except *
-    cdef int _read_header(self, Span part) except -1
-    cdef int _open_record(self, Span part) except -1
-
-
-cdef Envelope envelope_for(bytes site_key)
+    cdef int _open_record(self, Span part, uint8_t* plain) except -1

@@ -16,37 +16,56 @@ cdef enum:
     HEADER_FIXED_BYTES = 32
     RECORD_FIXED_BYTES = 5 + NONCE_BYTES
 
-# A record is parsed before the next is opened, so all requests share one place for plaintext.
-cdef uint8_t[MAX_RECORD_BYTES] plain
+# A chunk's records are parsed before the next chunk is opened, so all requests share one place for plaintext.
+cdef uint8_t[MAX_RECORDS * MAX_RECORD_BYTES] opened
 
 
 cdef invalid(message):
     return malformed("envelope_invalid", message)
 
 
-cdef Envelope envelope_for(bytes site_key):
-    cdef Envelope envelope = Envelope.__new__(Envelope)
-    envelope.site_key = site_key
-    return envelope
-
-
 @cython.final
 @cython.no_gc
 cdef class Envelope:
-    cdef Part advance(self, Cursor* chunk) except *:
-        """Consumes the chunk up to the end of the next part. After HEADER the caller must set `key`."""
-        if remaining(chunk) == 0:
-            return NOTHING
-        if self.ended:
-            raise invalid("bytes follow the last record")
-        cdef Span part = self._gather(chunk)
+    def __cinit__(self):
+        self.associated, self.partial = Buffer.__new__(Buffer), Buffer.__new__(Buffer)
+
+    cdef void restart(self, bytes site_key) noexcept:
+        """Call it before each body."""
+        self.site_key = site_key
+        self.associated.size = self.partial.size = self.records = self.ended = 0
+
+    cdef bint read_header(self, Cursor* chunk) except -1:
+        """Whether this chunk ends the header. The caller must then set `key`."""
+        cdef Span part = Span(NULL, 0) if self.associated.size else self._gather(chunk)
         if part.data == NULL:
-            return NOTHING
-        if self.associated is None:
-            self._read_header(part)
-            return HEADER
-        self._open_record(part)
-        return RECORD
+            return False
+        cdef Cursor cursor = cursor_over(part)
+        take(&cursor, 1)
+        cdef int kind = take_int(&cursor, 1)
+        if kind != FIRST_CONTACT and kind != WITH_TOKEN:
+            raise invalid("the envelope is of an unknown kind")
+        self.header.kind = <Kind>kind
+        self.header.key_id = take_int(&cursor, 4)
+        take_into(&cursor, self.header.random, 16)
+        self.header.client_ms = take_int(&cursor, 8)
+        self.credential = Span(part.data + HEADER_FIXED_BYTES, part.size - HEADER_FIXED_BYTES)
+        put(self.associated, part.data, part.size)
+        put_bytes(self.associated, self.site_key)
+        reserve(self.associated, 2)
+        return True
+
+    cdef int open_records(self, Cursor* chunk) except -1:
+        """Consumes what `read_header` has left of the chunk."""
+        cdef uint8_t* plain = opened
+        cdef Span part
+        while remaining(chunk):
+            if self.ended:
+                raise invalid("bytes follow the last record")
+            part = self._gather(chunk)
+            if part.data != NULL:
+                plain += self._open_record(part, plain)
+        return 0
 
     cdef int finish(self) except -1:
         if not self.ended:
@@ -58,7 +77,7 @@ cdef class Envelope:
         cdef Cursor cursor = cursor_over(start)
         cdef int first = take_int(&cursor, 1)
         cdef Py_ssize_t size
-        if self.associated is None:
+        if not self.associated.size:
             if first != ENVELOPE_VERSION:
                 raise invalid(f"the body is not an envelope of version {ENVELOPE_VERSION}")
             take(&cursor, HEADER_FIXED_BYTES - 3)
@@ -74,12 +93,12 @@ cdef class Envelope:
     cdef Span _gather(self, Cursor* chunk) except *:
         """The next whole part, copied only if it spans chunks; a null span until it is whole."""
         cdef Py_ssize_t size, wanted
-        if self.partial is None or self.partial.size == 0:
+        if remaining(chunk) == 0:
+            return Span(NULL, 0)
+        if self.partial.size == 0:
             size = self._part_size(Span(chunk.at, remaining(chunk)))
             if size <= remaining(chunk):
                 return Span(take(chunk, size), size)
-            if self.partial is None:
-                self.partial = Buffer()
         else:
             size = self._part_size(Span(self.partial.data, self.partial.size))
         while remaining(chunk):
@@ -91,24 +110,8 @@ cdef class Envelope:
                 return Span(self.partial.data, size)
         return Span(NULL, 0)
 
-    cdef int _read_header(self, Span part) except -1:
-        cdef Cursor cursor = cursor_over(part)
-        take(&cursor, 1)
-        cdef int kind = take_int(&cursor, 1)
-        if kind != FIRST_CONTACT and kind != WITH_TOKEN:
-            raise invalid("the envelope is of an unknown kind")
-        self.header.kind = <Kind>kind
-        self.header.key_id = take_int(&cursor, 4)
-        take_into(&cursor, self.header.random, 16)
-        self.header.client_ms = take_int(&cursor, 8)
-        self.credential = Span(part.data + HEADER_FIXED_BYTES, part.size - HEADER_FIXED_BYTES)
-        self.associated = Buffer.__new__(Buffer)
-        put(self.associated, part.data, part.size)
-        put_bytes(self.associated, self.site_key)
-        reserve(self.associated, 2)
-        return 0
-
-    cdef int _open_record(self, Span part) except -1:
+    cdef int _open_record(self, Span part, uint8_t* plain) except -1:
+        """Returns the size of its plaintext."""
         cdef uint8_t last = part.data[0]
         cdef Span sealed = Span(part.data + RECORD_FIXED_BYTES, part.size - RECORD_FIXED_BYTES)
         cdef Span associated = Span(self.associated.data, self.associated.size)
@@ -118,7 +121,7 @@ cdef class Envelope:
         self.associated.data[associated.size - 1] = last
         if last > 1 or not unseal(&self.key, part.data + 5, associated, sealed, plain):
             raise invalid("a record does not authenticate")
-        self.plaintext = Span(&plain[0], sealed.size - TAG_BYTES)
+        self.plaintexts[self.records] = Span(plain, sealed.size - TAG_BYTES)
         self.records += 1
         self.ended = last
-        return 0
+        return sealed.size - TAG_BYTES

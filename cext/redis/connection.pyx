@@ -1,3 +1,4 @@
+# cython: always_allow_keywords=False
 """One pipelined connection to Redis. Its owner opens it, logs in and watches its health."""
 
 cimport cython

@@ -25,7 +25,6 @@ cdef uint64_t UNUSUAL_HEADERS = bit_of("unusual_headers"), MISSING_HEADERS = bit
 
 @cython.final
 @cython.no_gc
-@cython.freelist(256)
 cdef class Headers:
     pass
 

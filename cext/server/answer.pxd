@@ -4,6 +4,8 @@ from ..base.buffer cimport Buffer, Span
 from ..events.result cimport Result
 from ..identity.site cimport Site
 
+cdef int update_date() except -1
+cdef bytes dated(bytes response)
 cdef int put_result(Buffer out, Site site, Result result, Span token) except -1
 cdef int put_status(Buffer out, int status, bytes origin) except -1
 cdef int put_cookie(Buffer out, Site site, Span token) except -1

@@ -11,6 +11,7 @@ from ..base.visitor cimport CERTAIN, NEW_MATCH, VISITOR_BYTES
 from ..risk.findings cimport put_findings
 
 import json
+from email.utils import formatdate
 from http import HTTPStatus
 
 from ..base.errors import unavailable
@@ -20,6 +21,19 @@ from ..risk.table import Flag
 
 cdef unsigned TAMPERING = Flag.TAMPERING
 cdef tuple MATCH_NAMES = tuple([name.encode() for name in ("", *MATCHES)])
+cdef bytes date = b""  # the header's line
+
+
+cdef int update_date() except -1:
+    """Call it every second."""
+    global date
+    date = f"Date: {formatdate(usegmt=True)}\r\n".encode()
+    return 0
+
+
+cdef bytes dated(bytes response):
+    """For one that was made without `put_status`."""
+    return with_headers(response, date)
 
 
 cdef int put_fraction(Buffer out, int64_t number, int64_t unit) except -1:
@@ -93,13 +107,14 @@ cdef int add_related(Buffer out, Result result) except -1:
 
 
 cdef int put_status(Buffer out, int status, bytes origin) except -1:
-    """The status line, and leave for `origin` to read the answer."""
+    """The status line, the date, and leave for `origin` to read the answer."""
     if status == 200:
         put_text(out, "HTTP/1.1 200 OK\r\n")
     elif status == 503:
         put_text(out, "HTTP/1.1 503 Service Unavailable\r\n")
     else:
         put_bytes(out, f"HTTP/1.1 {status} {HTTPStatus(status).phrase}\r\n".encode())
+    put_bytes(out, date)
     if origin is not None:
         put_text(out, "Access-Control-Allow-Origin: ")
         put_bytes(out, origin)
@@ -133,8 +148,11 @@ cdef bytes finish_json(Buffer head, Span body):
     put_text(head, "Content-Type: application/json\r\nContent-Length: ")
     put_decimal(head, body.size)
     put_text(head, "\r\n\r\n")
-    put(head, body.data, body.size)
-    return head.drain()
+    cdef bytes whole = PyBytes_FromStringAndSize(NULL, head.size + body.size)
+    memcpy(PyBytes_AS_STRING(whole), head.data, head.size)
+    memcpy(PyBytes_AS_STRING(whole) + head.size, body.data, body.size)
+    head.size = 0
+    return whole
 
 
 cdef bytes refusal_response(object refusal, bytes origin):
@@ -147,6 +165,7 @@ cdef bytes refusal_response(object refusal, bytes origin):
 
 
 cdef Buffer scratch = Buffer()
+# Made before there is a date, and without its status line.
 cdef bytes OVERLOADED = refusal_response(unavailable("the server is overloaded"), None).partition(b"\r\n")[2]
 
 

@@ -4,7 +4,7 @@ cimport cython
 
 from ..base.buffer cimport Buffer, Span, put_text, span_of
 from ..identity.site cimport Site
-from .answer cimport deep_probes_response, put_cookie, put_status
+from .answer cimport dated, deep_probes_response, put_cookie, put_status
 from .pipeline cimport identification_for
 
 from urllib.parse import parse_qsl, urlsplit
@@ -74,7 +74,8 @@ cdef class Dispatcher:
         try:
             path, action, key = self.known_targets.get(head.target) or self._read_target(head.target)
             if action == PAGE:
-                reply.data = fitted(self.pages(head.method, path, head.if_none_match, head.accept_encoding), head)
+                page = self.pages(head.method, path, head.if_none_match, head.accept_encoding)
+                reply.data = dated(fitted(page, head))
                 return None
             if head.method != b"POST" and head.method != b"OPTIONS":
                 raise Refusal(405, "method_not_allowed", "use POST", {"Allow": "POST, OPTIONS"})

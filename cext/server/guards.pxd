@@ -17,4 +17,6 @@ cdef class RateLimiter:
 cdef class RecentRequests:
     cdef uint64_t[::1] slots
 
+    cdef void expect(self, uint64_t request) noexcept
     cdef bint is_repeat(self, uint64_t request) noexcept
+    cdef inline uint64_t* _slot(self, uint64_t request) noexcept

@@ -9,6 +9,7 @@ from ..base.errors import Refusal
 
 cdef extern from *:
     uint64_t exchange "__sync_lock_test_and_set"(uint64_t* target, uint64_t value)
+    void prefetch "__builtin_prefetch"(const void* address)
 
 cdef int64_t MINUTE_NS = 60_000_000_000
 
@@ -47,6 +48,13 @@ cdef class RecentRequests:
     def __init__(self, uint64_t[::1] slots):
         self.slots = slots
 
+    cdef void expect(self, uint64_t request) noexcept:
+        """Its slot starts on the way to the cache."""
+        prefetch(self._slot(request))
+
     cdef bint is_repeat(self, uint64_t request) noexcept:
+        return exchange(self._slot(request), request) == request
+
+    cdef inline uint64_t* _slot(self, uint64_t request) noexcept:
         """The lowest bit of `request` is always set, so it takes no part in choosing the slot."""
-        return exchange(&self.slots[(request >> 1) % <uint64_t>self.slots.shape[0]], request) == request
+        return &self.slots[(request >> 1) % <uint64_t>self.slots.shape[0]]

@@ -11,7 +11,7 @@ cdef class Head:
     cdef bytes host
     cdef bytes origin
     cdef bytes cookies
-    cdef Headers sender  # the request keeps it, so each has its own
+    cdef Headers sender
     cdef dict signature_headers  # by their names in lower case; None if there are none
     cdef bytes content_type
     cdef bytes forwarded_name  # of the header in which proxies name the client, in lower case

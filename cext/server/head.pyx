@@ -1,8 +1,11 @@
 """The headers that matter, picked out of a request as they arrive."""
 
 cimport cython
+from libc.stdint cimport uint8_t
 from libc.stdlib cimport strtoll
 
+from ..base.buffer cimport Span, span_of
+from ..base.digest cimport load32
 from ..base.limits cimport MAX_HEAD_BYTES, MAX_HEADERS, MAX_ORIGIN_BYTES
 
 from ..base.errors import Refusal, malformed
@@ -17,9 +20,16 @@ def head_too_large():
 
 
 cdef inline bint is_named(bytes name, const char* lowercase, Py_ssize_t size) noexcept:
-    """Most names of the right size differ in their last letter, which spares the call."""
-    cdef const char* text = name
-    return len(name) == size and text[size - 1] | 0x20 == lowercase[size - 1] | 0x20 and not strcasecmp(text, lowercase)
+    """For a name of four or more letters and hyphens. No other character of a header's name folds into those."""
+    cdef Span text = span_of(name)
+    cdef const uint8_t* word = <const uint8_t*>lowercase
+    cdef Py_ssize_t i
+    if text.size != size:
+        return False
+    for i in range(0, size - 4, 4):
+        if load32(text.data + i) | 0x20202020 != load32(word + i):
+            return False
+    return load32(text.data + size - 4) | 0x20202020 == load32(word + size - 4)
 
 
 cdef inline bint is_about_signature(bytes name) noexcept:
@@ -32,6 +42,7 @@ cdef inline bint is_about_signature(bytes name) noexcept:
 cdef class Head:
     def __init__(self, bytes forwarded_name not None):
         self.forwarded_name = forwarded_name
+        self.sender = Headers()
         self.clear()
 
     cdef void clear(self) noexcept:
@@ -40,7 +51,8 @@ cdef class Head:
         self.if_none_match = self.accept_encoding = b""
         self.content_length = self.is_chunked = self.expects_continue = self.hosts = self.headers = self.size = 0
         self.names_connection = False
-        self.sender = Headers.__new__(Headers)
+        self.sender.user_agent = self.sender.accept_language = self.sender.brands = self.sender.platform = None
+        self.sender.has_origin = False
 
     cdef int add_header(self, bytes name, bytes value) except -1:
         self.headers += 1
@@ -57,7 +69,7 @@ cdef class Head:
                 raise malformed("request_invalid", "the Origin header is repeated or too long")
             self.origin = value
             self.sender.has_origin = True
-        elif is_named(name, self.forwarded_name, len(self.forwarded_name)):
+        elif len(name) == len(self.forwarded_name) and not strcasecmp(name, self.forwarded_name):
             self.forwarded = value if self.forwarded is None else self.forwarded + b"," + value
         elif is_named(name, "connection", 10) or is_named(name, "proxy-connection", 16):
             self.names_connection = True

@@ -1,3 +1,4 @@
+# cython: always_allow_keywords=False
 """The public port's asyncio protocol: HTTP/1.1 by httptools, with the bounds that httptools lacks."""
 
 cimport cython
@@ -9,12 +10,10 @@ from ..base.limits cimport (
     MAX_CONNECTIONS, MAX_HEAD_BYTES, MAX_PIPELINED, MAX_WIRE_BYTES, PAUSE_PIPELINED, REQUEST_TIMEOUT_S,
 )
 from ..base.outbox cimport Outbox, Sender
-from .answer cimport with_headers
+from .answer cimport update_date, with_headers
 from .dispatch cimport Dispatcher
 from .head cimport Head
 from .pipeline cimport Identification, Reply
-
-from email.utils import formatdate
 
 from httptools import HttpParserCallbackError, HttpParserError, HttpParserUpgrade, HttpRequestParser
 
@@ -42,7 +41,6 @@ cdef class Listener:
     cdef readonly set connections
     cdef long now_s
     cdef int idle_timeout_s
-    cdef bytes date, date_and_close  # header lines
     cdef Py_ssize_t unfinished_bytes  # of all the requests that are still arriving
     cdef bint is_draining
     cdef public int surplus  # this many connections close after their next answer, to come back to another worker
@@ -62,8 +60,7 @@ cdef class Listener:
         cdef bint is_crowded = 4 * len(self.connections) > 3 * MAX_CONNECTIONS
         cdef int idle_s = min(self.idle_timeout_s, CROWDED_IDLE_TIMEOUT_S) if is_crowded else self.idle_timeout_s
         self.now_s += 1
-        self.date = f"Date: {formatdate(usegmt=True)}\r\n".encode()
-        self.date_and_close = self.date + b"Connection: close\r\n"
+        update_date()
         for connection in [each for each in self.connections if (<Connection>each).is_overdue(idle_s)]:
             (<Connection>connection).time_out()
 
@@ -82,14 +79,15 @@ cdef class Connection(Sender):
     cdef Listener listener
     cdef Outbox outbox
     cdef object transport
-    cdef object write
+    cdef object write, is_closing  # its methods
     cdef object parser
     cdef Address peer
     cdef Reading reading
     cdef long waiting_since_s
     cdef int patience_s  # or WHILE_IDLE
     cdef long unread_since_s  # while writing is paused
-    cdef list replies  # in the order of the requests
+    cdef Reply oldest, newest  # of the queue of replies, which is in the order of the requests
+    cdef int queued
     cdef bint is_read_paused, is_write_paused, is_lingering, peer_is_done
 
     # The request being read
@@ -99,18 +97,18 @@ cdef class Connection(Sender):
     cdef Py_ssize_t wire_bytes, body_bytes
     cdef Py_ssize_t counted_bytes  # its part of the listener's unfinished_bytes
     cdef bint is_upgrade
+    cdef bint is_surely_1_1
 
     def __init__(self, Listener listener):
         self.listener = listener
         self.outbox = listener.dispatcher.pipeline.outbox
         self.head = Head(listener.dispatcher.proxies.header)
-        self.replies = []
 
     # asyncio's callbacks
 
     def connection_made(self, transport):
         self.transport = transport
-        self.write = transport.write
+        self.write, self.is_closing = transport.write, transport.is_closing
         transport.set_write_buffer_limits(0)  # so that a client that does not read holds one answer here at most
         self.parser = HttpRequestParser(self)
         peer = transport.get_extra_info("peername")
@@ -143,7 +141,7 @@ cdef class Connection(Sender):
             self.give_up(error.__context__)
         except HttpParserError:
             self.give_up(malformed("request_invalid", "the request is not valid HTTP/1.1"))
-        if len(self.replies) >= PAUSE_PIPELINED and not self.is_read_paused:
+        if self.queued >= PAUSE_PIPELINED and not self.is_read_paused:
             self.is_read_paused = True
             self.transport.pause_reading()
 
@@ -165,14 +163,14 @@ cdef class Connection(Sender):
     def connection_lost(self, error):
         self.stop_reading()
         self.listener.connections.discard(self)
-        self.replies.clear()
-        self.transport = self.write = None
+        self.drop_replies()
+        self.transport = self.write = self.is_closing = None
 
     # httptools' callbacks
 
     def on_message_begin(self):
         if self.reading == BETWEEN_REQUESTS:
-            self.reading = IN_HEAD
+            self.reading, self.is_surely_1_1 = IN_HEAD, False
             self.wait(REQUEST_TIMEOUT_S)
 
     def on_url(self, bytes piece):
@@ -181,8 +179,12 @@ cdef class Connection(Sender):
             self.head.size += len(piece)
 
     def on_header(self, bytes name, bytes value):
-        if self.reading == IN_HEAD:  # trailers come this way too
-            self.head.add_header(name, value)
+        if self.reading != IN_HEAD:  # trailers come this way too
+            return
+        self.head.add_header(name, value)
+        # Asking for the version formats a string. Only 1.1 keeps a connection alive before a header says so.
+        if self.head.headers == 1:
+            self.is_surely_1_1 = not self.head.names_connection and should_keep_alive(self.parser)
 
     def on_headers_complete(self):
         cdef Head head = self.head
@@ -190,8 +192,7 @@ cdef class Connection(Sender):
             return
         cdef bint keep_alive = should_keep_alive(self.parser)
         self.is_upgrade = should_upgrade(self.parser)
-        # Asking for the version formats a string. Only 1.1 keeps a connection alive without saying so.
-        cdef str version = "1.1" if keep_alive and not head.names_connection else self.parser.get_http_version()
+        cdef str version = "1.1" if self.is_surely_1_1 else self.parser.get_http_version()
         cdef bint is_old = version != "1.1"
         if head.hosts > 1 or is_old and version != "1.0":
             raise malformed("request_invalid", "the request is not valid HTTP/1.1")
@@ -199,9 +200,9 @@ cdef class Connection(Sender):
             raise head_too_large()
         if head.content_length > MAX_BODY_BYTES:
             raise too_large("the body", MAX_BODY_BYTES)
-        if len(self.replies) >= MAX_PIPELINED:
+        if self.queued >= MAX_PIPELINED:
             raise Refusal(429, "too_many_requests", f"over {MAX_PIPELINED} requests are pipelined", {"Retry-After": 1})
-        if len(self.replies) >= PAUSE_PIPELINED and self.listener.dispatcher.pipeline.shedder.is_behind():
+        if self.queued >= PAUSE_PIPELINED and self.listener.dispatcher.pipeline.shedder.is_behind():
             raise Refusal(429, "too_many_requests", "the server is too busy for so deep a pipeline", {"Retry-After": 1})
         head.method = get_method(self.parser)
         self.reading = IN_BODY
@@ -213,8 +214,8 @@ cdef class Connection(Sender):
             if self.identification is None:
                 self.reply.is_last = True  # the body may or may not follow, so nothing after it can be trusted
             else:
-                self.replies.append(self.new_reply(CONTINUE))
-        self.replies.append(self.reply)
+                self.queue(self.new_reply(CONTINUE))
+        self.queue(self.reply)
         if self.identification is None or head.expects_continue:
             self.outbox.enqueue(self, False)
 
@@ -232,10 +233,10 @@ cdef class Connection(Sender):
         self.wire_bytes = 0
         self.count_unfinished(0)
         self.wait(WHILE_IDLE)
-        self.head.clear()
         identification, self.identification, self.reply = self.identification, None, None
         if identification is not None:
             identification.end()
+        self.head.clear()
 
     cdef int parse(self, bytes data) except -1:
         while True:
@@ -262,13 +263,34 @@ cdef class Connection(Sender):
         reply.data = data
         return reply
 
+    cdef inline void queue(self, Reply reply) noexcept:
+        if self.queued:
+            self.newest.next = reply
+        else:
+            self.oldest = reply
+        self.newest = reply
+        self.queued += 1
+
+    cdef inline Reply take_oldest(self):
+        cdef Reply reply = self.oldest
+        self.oldest, reply.next = reply.next, None
+        self.queued -= 1
+        if not self.queued:
+            self.newest = None
+        return reply
+
+    cdef int drop_replies(self) except -1:
+        while self.queued:
+            self.take_oldest()
+        return 0
+
     cdef inline void wait(self, int seconds) noexcept:
         self.waiting_since_s, self.patience_s = self.listener.now_s, seconds
 
     cdef inline bint is_overdue(self, int idle_s) noexcept:
         if self.is_write_paused and self.listener.now_s - self.unread_since_s > REQUEST_TIMEOUT_S:
             return True
-        if self.patience_s == WHILE_IDLE and self.replies:
+        if self.patience_s == WHILE_IDLE and self.queued:
             return False
         cdef int patience_s = idle_s if self.patience_s == WHILE_IDLE else self.patience_s
         return self.listener.now_s - self.waiting_since_s > patience_s
@@ -279,25 +301,18 @@ cdef class Connection(Sender):
 
     cdef int flush(self) except -1:
         cdef Reply reply
-        cdef bytes data
-        cdef Py_ssize_t done = 0
         cdef bint is_last = False
-        if self.transport is None or self.is_lingering or self.transport.is_closing():
+        if self.transport is None or self.is_lingering or self.is_closing():
             return 0
-        while done < len(self.replies) and not self.is_write_paused and not is_last:
-            reply = <Reply>self.replies[done]
-            data = reply.data
-            if data is None:
-                break
-            done += 1
-            if data is not CONTINUE:
+        while self.queued and self.oldest.data is not None and not self.is_write_paused and not is_last:
+            reply = self.take_oldest()
+            if reply.data is not CONTINUE:
                 self.listener.answers += 1
-                is_last = reply.is_last or done == len(self.replies) and self.is_let_go()
-            self.write(with_headers(data, self.listener.date_and_close if is_last else self.listener.date))
-        del self.replies[:done]
-        if is_last or self.reading == FINISHED and not self.replies:
+                is_last = reply.is_last or not self.queued and self.is_let_go()
+            self.write(with_headers(reply.data, b"Connection: close\r\n") if is_last else reply.data)
+        if is_last or self.reading == FINISHED and not self.queued:
             return self.linger()
-        if self.is_read_paused and len(self.replies) < PAUSE_PIPELINED:
+        if self.is_read_paused and self.queued < PAUSE_PIPELINED:
             self.is_read_paused = False
             self.transport.resume_reading()
         return 0
@@ -311,7 +326,7 @@ cdef class Connection(Sender):
     cdef int linger(self) except -1:
         """Closing on unread input sends a reset, which can destroy the answer. So half-close, and read on a while."""
         self.stop_reading()
-        self.replies.clear()
+        self.drop_replies()
         self.is_lingering = True
         self.wait(LINGER_TIMEOUT_S)
         if self.peer_is_done:
@@ -337,7 +352,7 @@ cdef class Connection(Sender):
             return 0
         if self.reading != IN_BODY:
             self.reply = self.new_reply(None)
-            self.replies.append(self.reply)
+            self.queue(self.reply)
         if self.reply.data is None:
             origin = None if self.identification is None else self.identification.origin
             self.reply.data = self.listener.dispatcher.pipeline.refuse(error, origin)
@@ -348,7 +363,7 @@ cdef class Connection(Sender):
 
     cdef int close_when_answered(self) except -1:
         self.stop_reading()
-        if self.replies:
+        if self.queued:
             return self.outbox.enqueue(self, False)
         self.transport.close()
         return 0

@@ -29,6 +29,7 @@ cdef class Pipeline:
     cdef public KnownBots bots
     cdef public int64_t lease_until_ns
     cdef readonly int in_flight
+    cdef list spare  # Identifications that have ended, for later requests
     cdef Outbox outbox
     cdef Shedder shedder
     cdef Meters meters
@@ -50,13 +51,15 @@ cdef class Reply:
     cdef bytes data  # None until it is ready
     cdef bint is_last
     cdef Sender connection
+    cdef Reply next
 
 
+# One request. It is used again once it has its result, so `identification_for` and `_start_stages` reset it.
 @cython.final
 cdef class Identification(Caller):
     cdef bytes origin
     cdef bytes cookies
-    cdef Headers sender
+    cdef Headers sender  # the connection's, so valid until `end`
     cdef bytes target
     cdef dict signed_headers  # None unless the request has a signature
     cdef bint wants_timing
@@ -89,12 +92,13 @@ cdef class Identification(Caller):
     cdef int _shed(self) except -1
     cdef int _unlock(self) except -1
     cdef bint _open_cookie(self) except -1
-    cdef int _read_record(self) except -1
+    cdef int _read_records(self, int first) except -1
     cdef int _report_request(self) except -1
     cdef int _judge_request(self) except -1
     cdef bint _is_good_bot(self) except -1
     cdef Span _issue_token(self) except *
     cdef int _answer(self, bytes response) except -1
+    cdef int _retire(self) except -1
 
 
 cdef Identification identification_for(Pipeline pipeline, Site site, const Address* client, Reply reply)

@@ -6,6 +6,7 @@
 """
 
 cimport cython
+from libc.string cimport memset
 
 from ..base.address cimport put_address, range_of
 from ..base.buffer cimport Buffer, Cursor, cursor_over, put_bytes, put_text, span_of
@@ -16,7 +17,7 @@ from ..base.meters cimport (
 )
 from ..base.system cimport fill_random, monotonic_ns, wall_ms
 from ..base.visitor cimport NEW_MATCH
-from ..crypto.envelope cimport FIRST_CONTACT, HEADER, NOTHING, Header, Part, envelope_for
+from ..crypto.envelope cimport FIRST_CONTACT, Header
 from ..crypto.token cimport Token, token_fault
 from ..events.result cimport new_result, span_in, text_since
 from ..events.row cimport put_row
@@ -37,6 +38,9 @@ import logging
 
 from ..base.errors import Refusal
 
+cdef enum:
+    MAX_SPARE = 256  # Identifications
+
 cdef int64_t LATEST_MS = 1LL << 47  # a receipt has six bytes for a time
 cdef object log = logging.getLogger("tracio.pipeline")
 cdef Buffer head = Buffer(), body = Buffer(), sealed = Buffer()
@@ -48,6 +52,7 @@ cdef class Pipeline:
 
     def __init__(self, Outbox outbox, Meters meters, Batcher batcher, RateLimiter limiter, RecentRequests recent):
         self.sites = {}
+        self.spare = []
         self.addresses = AddressData()
         self.bots = KnownBots()
         self.outbox = outbox
@@ -101,12 +106,19 @@ cdef int add_sealed_result(Site site, Result result) except -1:
 
 
 cdef Identification identification_for(Pipeline pipeline, Site site, const Address* client, Reply reply):
-    cdef Identification identification = Identification.__new__(Identification)
+    cdef Identification identification
+    if pipeline.spare:
+        identification = pipeline.spare.pop()
+    else:
+        identification = Identification.__new__(Identification)
+        identification.envelope = Envelope()
     identification.pipeline = pipeline
     identification.site = site
     identification.address = client[0]
     identification.reply = reply
-    identification.envelope = envelope_for(site.public_key)
+    identification.envelope.restart(site.public_key)
+    identification.is_over = identification.is_within_rate = False
+    memset(identification.stage_ns, 0, sizeof(identification.stage_ns))
     return identification
 
 
@@ -115,22 +127,19 @@ cdef Identification identification_for(Pipeline pipeline, Site site, const Addre
 cdef class Identification(Caller):
     cdef int feed(self, Span chunk) except -1:
         cdef Cursor cursor = cursor_over(chunk)
-        cdef Part part
+        cdef int first = self.envelope.records
         if self.is_over:
             return 0
         self.lap_ns = monotonic_ns()
         try:
-            while True:
-                part = self.envelope.advance(&cursor)
-                if part == NOTHING:
-                    return 0
-                if part != HEADER:
-                    self._read_record()
-                elif self._is_admitted():
-                    self._start_stages()
-                    self._unlock()
-                else:
+            if self.envelope.read_header(&cursor):
+                if not self._is_admitted():
                     return self._shed()
+                self._start_stages()
+                self._unlock()
+            self.envelope.open_records(&cursor)
+            self._lap(DECRYPT)
+            return self._read_records(first)
         except Exception as error:
             self.abandon()
             return self.on_failure(error)
@@ -155,7 +164,8 @@ cdef class Identification(Caller):
             self.audit = start_audit(self.resolution, self.pipeline.tallies)
         self.is_in_flight = True
         self.pipeline.in_flight += 1
-        return self.resolution.complete()
+        cdef Resolution resolution = self.resolution  # a result at once retires this, which lets go of it
+        return resolution.complete()
 
     cdef int abandon(self) except -1:
         self.is_over = True
@@ -174,7 +184,10 @@ cdef class Identification(Caller):
 
     cdef int _start_stages(self) except -1:
         self.result = new_result()
-        self.normalizer = normalizer_for(self.site.seed, self.result)
+        if self.normalizer is None:
+            self.normalizer = normalizer_for(self.site.seed, self.result)
+        else:
+            self.normalizer.restart(self.site.seed, self.result)
         self.resolution = resolution_for(self, self.site, self.result)
         self.resolution.normalizer = self.normalizer
         return 0
@@ -192,6 +205,7 @@ cdef class Identification(Caller):
         cdef const Header* header = &self.envelope.header
         cdef Token* token = &resolution.token
         resolution.request = self.site.event_ids.sign.of(header.random, sizeof(header.random)) | 1
+        self.pipeline.recent.expect(resolution.request)
         resolution.visit.stamp = Stamp(min(max(header.client_ms, 0), LATEST_MS), resolution.request >> 32)
         resolution.is_first_contact = header.kind == FIRST_CONTACT
         if resolution.is_first_contact:
@@ -217,11 +231,12 @@ cdef class Identification(Caller):
             return False
         return self.pipeline.keyring.open_token(span_of(token), self.site.id, wall_ms(), &self.resolution.token)
 
-    cdef int _read_record(self) except -1:
-        self._lap(DECRYPT)
-        self.normalizer.read_record(self.envelope.plaintext)
+    cdef int _read_records(self, int first) except -1:
+        cdef int record
+        for record in range(first, self.envelope.records):
+            self.normalizer.read_record(self.envelope.plaintexts[record])
         self._lap(NORMALIZE)
-        if self.envelope.records == 1:
+        if first == 0 < self.envelope.records:
             hash_hardware(&self.normalizer.signals, self.site.seed, &self.resolution.visit.hashes)
             self._lap(HASH)
             self.resolution.offline = self.lap_ns > self.pipeline.lease_until_ns
@@ -308,7 +323,9 @@ cdef class Identification(Caller):
         meters.count_findings(self.result.found)
         meters.sample(&self.address, self.result.timestamp, self.result.lineage)
         self.pipeline.batcher.add(self.result)
-        return 0 if self.audit is None else self.audit.settle(self.result)
+        if self.audit is not None:
+            self.audit.settle(self.result)
+        return self._retire()
 
     cdef int on_failure(self, object error) except -1:
         return self._answer(self.pipeline.refuse(error, self.origin))
@@ -320,3 +337,12 @@ cdef class Identification(Caller):
         if self.reply.data is None:
             self.reply.data = response
         return self.pipeline.outbox.enqueue(self.reply.connection, False)
+
+    cdef int _retire(self) except -1:
+        """Only after a result: until then, the connection or a reply from Redis may still call this."""
+        cdef Pipeline pipeline = self.pipeline
+        self.pipeline = self.site = self.reply = self.resolution = self.audit = self.cookies = None
+        self.result = self.normalizer.result = self.signed_headers = None
+        if len(pipeline.spare) < MAX_SPARE:
+            pipeline.spare.append(self)
+        return 0

@@ -15,6 +15,7 @@ cdef class Normalizer:
     cdef int records
     cdef bint ignores_context
 
+    cdef void restart(self, uint64_t seed, Result result) noexcept
     cdef int read_record(self, Span record) except -1
     cdef int finish(self) except -1
     cdef Span text(self, int field) noexcept

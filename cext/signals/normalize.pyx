@@ -3,7 +3,7 @@
 cimport cython
 from libc.math cimport rint
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint64_t
-from libc.string cimport memcmp
+from libc.string cimport memcmp, memset
 
 from ..base.bits cimport lowest_bit, popcount
 from ..base.buffer cimport Cursor, Span, cursor_over, put_int, span_of
@@ -65,8 +65,13 @@ cdef Normalizer normalizer_for(uint64_t seed, Result result):
 
 @cython.final
 @cython.no_gc
-@cython.freelist(256)
 cdef class Normalizer:
+    cdef void restart(self, uint64_t seed, Result result) noexcept:
+        """For another visit."""
+        memset(&self.signals, 0, sizeof(self.signals))
+        self.probes.answered = self.probes.affirmed = self.records = 0
+        self.seed, self.result = seed, result
+
     cdef int read_record(self, Span record) except -1:
         """After the first record, the hardware tier is final."""
         cdef Cursor json = cursor_over(record)

@@ -99,9 +99,31 @@ def test_a_client_that_half_closes_gets_its_answer(server, site, browser):
         assert wire.is_closed()
 
 
-@pytest.mark.parametrize("rest", [b"1.0", b"1.0\r\nConnection: keep-alive", b"1.1\r\nConnection: close"])
+def test_a_visit_inherits_nothing_from_the_one_before(server, site, browser):
+    odd = {"User-Agent": "Mozilla/5.0 (X11; Linux x86_64; rv:150.0) Gecko/20100101 Firefox/150.0"}
+    full = browser.seal({**SIGNALS, "webdriver": True}, linked_id="ann", tags={"a": 1}, url="https://shop.example/")
+    with Wire(server.port) as wire:
+        answers = [wire.send(request(site, *each)).read() for each in ((full, odd), (browser.seal(SIGNALS),))]
+    first, second = (server.api(site, f"/v4/events/{answer.json['event_id']}") for answer in answers)
+    assert {"webdriver", "user_agent_mismatch"} <= {finding["code"] for finding in first["tracio"]["risk"]}
+    assert not {"webdriver", "user_agent_mismatch"} & {finding["code"] for finding in second["tracio"]["risk"]}
+    assert not second["tags"] and not {"linked_id", "url"} & set(second) and "probes" not in second["tracio"]
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        b"1.0",
+        b"1.0\r\nConnection: keep-alive",
+        b"1.0\r\nConnection: keep-alive\r\nHost: localhost",
+        b"1.0\r\nHost: localhost\r\nConnection: keep-alive",
+        b"1.1\r\nConnection: close",
+        b"1.1\r\nHost: localhost\r\nConnection: close",
+    ],
+)
 def test_a_connection_closes_when_asked_or_old(server, rest):
     with Wire(server.port) as wire:
+        assert "Connection" not in wire.send(HEALTH).read().headers
         assert wire.send(b"GET /healthz HTTP/%s\r\n\r\n" % rest).read().headers["Connection"] == "close"
         assert wire.is_closed()
 
