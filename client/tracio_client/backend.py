@@ -9,13 +9,15 @@ import re
 import secrets
 import ssl
 from collections.abc import Callable, Coroutine, Mapping
+from decimal import Decimal
 from typing import Any, Concatenate, Literal, ParamSpec, TypeVar, get_args
 from urllib.parse import quote, urlencode
 
-from tracio_client.connections import HUNG_UP, Connections
-from tracio_client.decision import Decision, Outcome, Reason, decision_of
-from tracio_client.device import Device, device_of
+from tracio_client.connections import HUNG_UP, Connections, Transport
+from tracio_client.decision import Decision, Fact, Outcome, Reason, decision_of, record_of
+from tracio_client.device import Device
 from tracio_client.errors import ApiError
+from tracio_client.graph import Graph, graph_of
 from tracio_client.streams import AsyncioStream, BlockingStream, Stream, run_blocking
 
 log = logging.getLogger(__name__)
@@ -43,7 +45,7 @@ class _Caller:
             raise ValueError("timeout must be over 0 seconds")
         self._on_outage, self._timeout = on_outage, timeout
         self._headers = {"Authorization": f"Bearer {secret_key.strip()}", "Content-Type": "application/json"}
-        self._connections = Connections(url, self._stream_type)
+        self._connections: Transport = Connections(url, self._stream_type)
 
     async def _call(self, method: str, path: str, body: object = None, idempotency_key: str | None = None) -> Any:
         data = None if body is None else json.dumps(body).encode()
@@ -65,6 +67,8 @@ class AsyncBackend(_Caller):
         *,
         linked_id: str | None = None,
         action: str | None = None,
+        email: str | None = None,
+        facts: Mapping[str, Fact | Decimal] | None = None,
         ip_address: str | None = None,
         confirm: bool = True,
         expect_event: bool = True,
@@ -84,9 +88,10 @@ class AsyncBackend(_Caller):
         key = secrets.token_hex(16) if idempotency_key is None else idempotency_key
         if not _IDEMPOTENCY_KEY.fullmatch(key):
             raise ValueError("idempotency_key must be 1 to 255 ASCII characters, with no space")
-        question = _given(
-            linked_id=linked_id, action=action, ip_address=ip_address, confirm=confirm, expect_event=expect_event
-        )
+        if facts is not None:
+            facts = {name: float(value) if isinstance(value, Decimal) else value for name, value in facts.items()}
+        question = _given(linked_id=linked_id, action=action, email=email, facts=facts, ip_address=ip_address)
+        question |= _given(confirm=confirm, expect_event=expect_event)
         try:
             answer = await self._call("POST", path, question, key)
         except (ApiError, OSError) as error:
@@ -122,11 +127,34 @@ class AsyncBackend(_Caller):
     async def devices(self, linked_id: str) -> list[Device]:
         """The account's latest 1,000, the latest first."""
         answer = await self._call("GET", f"/v4/devices?{urlencode({'linked_id': linked_id})}")
-        return [device_of(each) for each in answer["devices"]]
+        return [record_of(Device, each) for each in answer["devices"]]
 
     async def revoke_device(self, id: str, linked_id: str) -> None:
         """That browser storage, and every copy of it, is never trusted again."""
         await self._call("DELETE", f"/v4/devices/{_segment(id)}?{urlencode({'linked_id': linked_id})}")
+
+    async def label(
+        self,
+        label: Literal["fraud", "legitimate"],
+        *,
+        linked_id: str | None = None,
+        event_id: str | None = None,
+        note: str | None = None,
+    ) -> None:
+        """Records what an account or an event turned out to be. Name one of the two."""
+        await self._call("POST", "/v4/labels", _given(label=label, linked_id=linked_id, event_id=event_id, note=note))
+
+    async def connections(
+        self,
+        *,
+        linked_id: str | None = None,
+        visitor_id: str | None = None,
+        depth: int | None = None,
+        claimed: bool = False,
+    ) -> Graph:
+        """The visitors and accounts around an account or a visitor. Name one of the two."""
+        query = _given(linked_id=linked_id, visitor_id=visitor_id, depth=depth, claimed="true" if claimed else None)
+        return graph_of(await self._call("GET", f"/v4/connections?{urlencode(query)}"))
 
     async def split(self, event_id: str) -> str:
         """Gives that event's browser storage a visitor ID of its own, and returns it."""
@@ -135,7 +163,7 @@ class AsyncBackend(_Caller):
     async def add_to_list(
         self,
         name: Literal["block", "trust"],
-        kind: Literal["visitor", "account", "address", "asn", "country"],
+        kind: Literal["visitor", "account", "address", "asn", "country", "email", "domain", "fact"],
         value: str,
         *,
         note: str | None = None,
@@ -187,6 +215,8 @@ class Backend(_Caller):
     remove_pair = _blocking(AsyncBackend.remove_pair)
     devices = _blocking(AsyncBackend.devices)
     revoke_device = _blocking(AsyncBackend.revoke_device)
+    label = _blocking(AsyncBackend.label)
+    connections = _blocking(AsyncBackend.connections)
     split = _blocking(AsyncBackend.split)
     add_to_list = _blocking(AsyncBackend.add_to_list)
     remove_from_list = _blocking(AsyncBackend.remove_from_list)

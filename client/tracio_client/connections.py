@@ -7,7 +7,7 @@ import os
 import ssl
 from collections import deque
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Protocol
 from urllib.parse import quote, urlsplit
 
 import h11
@@ -18,6 +18,15 @@ from tracio_client.streams import Address, Stream
 MAX_IDLE_CONNECTIONS = 16
 MAX_ANSWER_BYTES = 1 << 20
 HUNG_UP = (ConnectionError, ssl.SSLEOFError, ssl.SSLZeroReturnError)
+
+
+class Transport(Protocol):
+    async def request(
+        self, method: str, path: str, body: bytes | None, headers: Mapping[str, str], timeout_s: float
+    ) -> Any:
+        """The answer's JSON, if it has any. Raises ApiError or OSError."""
+
+    def close(self) -> None: ...
 
 
 class Connections:
@@ -40,7 +49,6 @@ class Connections:
     async def request(
         self, method: str, path: str, body: bytes | None, headers: Mapping[str, str], timeout_s: float
     ) -> Any:
-        """The answer's JSON, if it has any. Raises ApiError or OSError."""
         head = self._head(method, path, body, headers)
         if stream := self._take_idle():
             with contextlib.suppress(*HUNG_UP):  # the server had closed it while it was idle

@@ -1,11 +1,12 @@
 """The answer to `decide`."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any, Literal, TypeAlias
 
 from tracio_client.errors import ApiError
 
 Outcome: TypeAlias = Literal["allow", "review", "block"]
+Fact: TypeAlias = str | int | float | bool
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,15 @@ class Visitor:
     id: str
     accounts: int
     related_accounts: int
+    fraud_accounts: int = 0  # its confirmed accounts whose latest label is "fraud"
+
+
+@dataclass(frozen=True)
+class Email:
+    normalized: str
+    domain: str
+    disposable: bool
+    accounts: int  # with this mailbox, this one included
 
 
 @dataclass(frozen=True)
@@ -42,26 +52,35 @@ class Decision:
     degraded: bool = False
     outage: bool = False  # tracio gave no answer, and this is the caller's own `on_outage`
     decision_id: str | None = None  # if there was no event; `update_event` takes it in place of an event ID
+    email: Email | None = None
+    facts: dict[str, Fact] | None = None
+    failed: list[Reason] = field(default_factory=list)  # rules that could not be evaluated
 
     def __bool__(self) -> bool:
         raise TypeError('a Decision is neither true nor false; test `.decision == "allow"`')
 
 
+def record_of(kind: Any, answer: Any) -> Any:
+    """An instance of that dataclass, or None for None. A later server may send fields that it lacks."""
+    return answer and kind(**{each.name: answer[each.name] for each in fields(kind) if each.name in answer})
+
+
 def decision_of(answer: Any) -> Decision:
     try:
-        visitor, account = answer.get("visitor"), answer.get("account")
         return Decision(
             answer["decision"],
-            [Reason(each["code"], each["message"]) for each in answer["reasons"]],
-            [Reason(each["code"], each["message"]) for each in answer["shadow"]],
+            [record_of(Reason, each) for each in answer["reasons"]],
+            [record_of(Reason, each) for each in answer["shadow"]],
             first_use=answer["first_use"],
-            visitor=visitor and Visitor(visitor["id"], visitor["accounts"], visitor["related_accounts"]),
-            account=account
-            and Account(account["new_device"], account["devices"], account["familiar"], account["known"]),
+            visitor=record_of(Visitor, answer.get("visitor")),
+            account=record_of(Account, answer.get("account")),
             event=answer.get("event"),
             retry=answer.get("retry", False),
             degraded=answer.get("degraded", False),
             decision_id=answer.get("decision_id"),
+            email=record_of(Email, answer.get("email")),
+            facts=answer.get("facts"),
+            failed=[record_of(Reason, each) for each in answer.get("failed", ())],
         )
     except (AttributeError, LookupError, TypeError):
         raise ApiError(200, "unexpected_response", "the answer was no decision") from None

@@ -1,7 +1,6 @@
 """What `devices` lists."""
 
-from dataclasses import dataclass, fields
-from typing import Any
+from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
@@ -16,7 +15,3 @@ class Device:
     first_seen_at: int  # in Unix milliseconds
     last_seen_at: int
     trusted: bool
-
-
-def device_of(answer: dict[str, Any]) -> Device:
-    return Device(*(answer[each.name] for each in fields(Device)))

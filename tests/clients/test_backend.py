@@ -115,7 +115,7 @@ def test_it_decides_once_and_repeats_the_answer_only_for_the_same_key(client, sh
     question = {"linked_id": HOSTILE, "action": "signup"}
     first = call("decide", visit.event_id, **question, idempotency_key="order-1")
     assert (gist(first), first["first_use"], first["outage"]) == (("allow",), True, False)
-    assert first["visitor"] == {"id": visit.visitor_id, "accounts": 1, "related_accounts": 1}
+    assert first["visitor"] == {"id": visit.visitor_id, "accounts": 1, "related_accounts": 1, "fraud_accounts": 0}
     assert first["account"] == {"new_device": True, "devices": 1, "familiar": False, "known": False}
     assert (first["event"]["event_id"], first["decision_id"]) == (visit.event_id, None)
     assert call("decide", visit.event_id, **question, idempotency_key="order-1") == first

@@ -1,4 +1,5 @@
 export type Outcome = "allow" | "review" | "block";
+export type Facts = Record<string, string | number | boolean>;
 
 export interface BackendOptions {
   /** The admin port's URL, with any path prefix. */
@@ -8,6 +9,8 @@ export interface BackendOptions {
   onOutage: Outcome;
   /** The limit on a whole `decide`. The default is 2,000. */
   timeoutMs?: number;
+  /** In place of the global one. */
+  fetch?: (url: string, init: any) => Promise<any>;
 }
 
 export interface Question {
@@ -15,6 +18,10 @@ export interface Question {
   linkedId?: string | null;
   /** Such as "signup" or "login", for rules to read. */
   action?: string | null;
+  /** The account's e-mail address. */
+  email?: string | null;
+  /** What your backend knows, such as an amount or a card's fingerprint, for rules and counters. */
+  facts?: Facts | null;
   /** The person's address, which is used if there is no event. */
   ipAddress?: string | null;
   /** False if an allow must not pair the visitor and the account. */
@@ -72,7 +79,11 @@ export interface Decision {
   reasons: Reason[];
   shadow: Reason[];
   first_use: boolean;
-  visitor: { id: string; accounts: number; related_accounts: number } | null;
+  /** Rules that could not be evaluated. */
+  failed: Reason[];
+  visitor: { id: string; accounts: number; related_accounts: number; fraud_accounts: number } | null;
+  email: { normalized: string; domain: string; disposable: boolean; accounts: number } | null;
+  facts: Facts | null;
   account: Account | null;
   event: Event | null;
   /** A fresh event may pass. */
@@ -82,6 +93,15 @@ export interface Decision {
   outage: boolean;
   /** If there was no event. `updateEvent` takes it in place of an event ID. */
   decision_id: string | null;
+}
+
+export interface Graph {
+  visitors: string[];
+  accounts: string[];
+  /** Each is a confirmed pair, or a browser's claim. */
+  links: { visitor_id: string; linked_id: string; source: "backend" | "browser" }[];
+  /** A hub was not followed, or there were too many to list. */
+  truncated: boolean;
 }
 
 /** The server refused. */
@@ -117,12 +137,18 @@ export class Backend {
   devices(linkedId: string): Promise<Device[]>;
   /** That browser storage, and every copy of it, is never trusted again. */
   revokeDevice(id: string, linkedId: string): Promise<void>;
+  /** Records what an account or an event turned out to be. */
+  label(label: "fraud" | "legitimate", of: ({ linkedId: string } | { eventId: string }) & { note?: string }): Promise<void>;
+  /** The visitors and accounts around an account or a visitor. */
+  connections(
+    around: ({ linkedId: string } | { visitorId: string }) & { depth?: number; claimed?: boolean },
+  ): Promise<Graph>;
   /** Gives that event's browser storage a visitor ID of its own, and resolves to it. */
   split(eventId: string): Promise<string>;
   /** Resolves to the entry's ID. `expiresAt` is in Unix milliseconds. */
   addToList(
     list: "block" | "trust",
-    kind: "visitor" | "account" | "address" | "asn" | "country",
+    kind: "visitor" | "account" | "address" | "asn" | "country" | "email" | "domain" | "fact",
     value: string,
     options?: { note?: string; expiresAt?: number },
   ): Promise<string>;

@@ -47,8 +47,9 @@ export class Backend {
   #headers;
   #onOutage;
   #timeoutMs;
+  #fetch;
 
-  constructor({ url, secretKey, onOutage, timeoutMs = 2000 } = {}) {
+  constructor({ url, secretKey, onOutage, timeoutMs = 2000, fetch } = {}) {
     demand(
       OUTCOMES.includes(onOutage),
       'onOutage must be "allow" (to fail open), "review" or "block" (to fail closed)',
@@ -65,9 +66,10 @@ export class Backend {
     this.#headers = { Authorization: `Bearer ${secretKey.trim()}`, "Content-Type": "application/json" };
     this.#onOutage = onOutage;
     this.#timeoutMs = timeoutMs;
+    this.#fetch = fetch;
   }
 
-  async decide(eventId, { linkedId, action, ipAddress, confirm, expectEvent, idempotencyKey = uniqueKey() } = {}) {
+  async decide(eventId, { linkedId, ipAddress, expectEvent, idempotencyKey = uniqueKey(), ...rest } = {}) {
     const hasEvent = (eventId ?? "") !== "";
     if (hasEvent && (typeof eventId !== "string" || !EVENT_ID.test(eventId))) {
       return ownDecision("block", "unknown_event", "The event ID is malformed.");
@@ -78,7 +80,9 @@ export class Backend {
     );
     const options = { headers: { "Idempotency-Key": idempotencyKey }, signal: AbortSignal.timeout(this.#timeoutMs) };
     const path = hasEvent ? `/v4/events/${eventId}/decision` : "/v4/decisions";
-    const question = { linked_id: linkedId, action, ip_address: ipAddress, confirm, expect_event: expectEvent };
+    const { action, email, facts, confirm } = rest;
+    const question = { linked_id: linkedId, action, email, facts, confirm };
+    Object.assign(question, { ip_address: ipAddress, expect_event: expectEvent });
     const ask = () => this.#call("POST", path, question, options);
     let answer;
     try {
@@ -91,7 +95,7 @@ export class Backend {
     }
     if (!OUTCOMES.includes(answer?.decision))
       throw new ApiError(200, "unexpected_response", "the answer was no decision");
-    return { ...DEFAULTS, ...answer };
+    return { ...defaults(), ...answer, visitor: answer.visitor ? { fraud_accounts: 0, ...answer.visitor } : null };
   }
 
   async event(eventId) {
@@ -112,6 +116,16 @@ export class Backend {
 
   async revokeDevice(id, linkedId) {
     await this.#call("DELETE", `/v4/devices/${segment(id)}?${accountQuery(linkedId)}`);
+  }
+
+  async label(label, { linkedId, eventId, note } = {}) {
+    await this.#call("POST", "/v4/labels", { label, linked_id: linkedId, event_id: eventId, note });
+  }
+
+  async connections({ linkedId, visitorId, depth, claimed } = {}) {
+    const named = Object.entries({ linked_id: linkedId, visitor_id: visitorId, depth, claimed });
+    const given = named.filter(([, value]) => value != null);
+    return this.#call("GET", `/v4/connections?${new URLSearchParams(given)}`);
   }
 
   async split(eventId) {
@@ -136,7 +150,7 @@ export class Backend {
       throw new ApiError(413, "payload_too_large", `the body is over the limit of ${MAX_REQUEST_BYTES} bytes`);
     }
     const request = { method, body, signal, headers: { ...this.#headers, ...headers }, redirect: "manual" };
-    const response = await fetch(this.#url + path, request);
+    const response = await (this.#fetch ?? fetch)(this.#url + path, request);
     const text = await response.text();
     const answer = parsed(text);
     if (response.ok && (answer || (!text && ["PATCH", "DELETE"].includes(method)))) return answer;
@@ -145,7 +159,7 @@ export class Backend {
   }
 }
 
-const DEFAULTS = {
+const defaults = () => ({
   first_use: false,
   visitor: null,
   account: null,
@@ -154,9 +168,13 @@ const DEFAULTS = {
   degraded: false,
   outage: false,
   decision_id: null,
-};
+  email: null,
+  facts: null,
+  shadow: [],
+  failed: [],
+});
 
-const ownDecision = (decision, code, message) => ({ decision, reasons: [{ code, message }], shadow: [], ...DEFAULTS });
+const ownDecision = (decision, code, message) => ({ decision, reasons: [{ code, message }], ...defaults() });
 
 // Node 18 has no global `crypto`. The key need only differ from those of other calls with the same question.
 const uniqueKey = () => globalThis.crypto?.randomUUID() ?? `${Date.now()}-${Math.random()}-${Math.random()}`;
