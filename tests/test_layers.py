@@ -15,8 +15,8 @@ LAYERS = [
     signals envelope client __init__
     base migrations.m0001_control control stores.journal stores.redis stores.clickhouse identity addresses
     events.ingest events.query events.shapes events.present events
-    decisions.shapes decisions.rules decisions.lists decisions privacy webhooks
-    migrations demo agent processes upkeep cli __main__
+    decisions.shapes decisions.given_facts decisions.mailboxes decisions.rules decisions.lists decisions
+    privacy webhooks migrations demo agent processes upkeep cli __main__
     """.split()  # noqa: SIM905
 ]
 IMPORT = re.compile(r"^ *(?:from (\S+) c?import (\([^)]*\)|.*)|c?import (tracio\S*))", re.MULTILINE)

@@ -74,5 +74,10 @@ class Decider(Backend):
         for _ in range(4):
             Backend(self.server).visit()
 
+    def export(self, **query):
+        headers = {"Authorization": f"Bearer {self.site.secret_key}"}
+        response = HTTP.get(f"{self.server.admin_url}/v4/export", params=query, headers=headers).raise_for_status()
+        return msgspec.json.Decoder().decode_lines(response.content)
+
     def add_to_list(self, name, kind, value):
         return self.call("/v4/lists", "POST", {"list": name, "kind": kind, "value": value})

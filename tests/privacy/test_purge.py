@@ -127,6 +127,11 @@ def test_a_name_leaves_notes_tags_and_urls_and_does_not_come_back(clickhouse, da
     analyst.submit("/reviews", event_id=shared.event_id, verdict="fraud", note=f"Really\n{name}, I think")
     entry = {"list": "block", "kind": "address", "value": "192.0.2.1", "note": f"used by {name.title()[:1]}{name[1:]}"}
     backend.call("/v4/lists", "POST", entry)
+    for about in (
+        {"linked_id": name},
+        {"event_id": backend.call("/v4/decisions", "POST", {"linked_id": name})["decision_id"]},
+    ):
+        backend.call("/v4/labels", "POST", {"label": "fraud", "note": "disputed", **about})
     analyst.submit("/actions", action="erase", account=packed(name), note=f"{name} asked.", confirmed="yes")
     backend.call("/v4/export", linked_id=name)
 
@@ -147,7 +152,7 @@ def test_a_name_leaves_notes_tags_and_urls_and_does_not_come_back(clickhouse, da
     assert ("erased" in backend.event(elsewhere)["tags"]["invited_by"]) == (name == "ann+1@example.com")
     for table in tables_of(Holds.EVENTS, Holds.AUDIT_ENTRIES):
         text = str(clickhouse.query(f"SELECT * FROM {database}.{table} WHERE site = {backend.site_id}"))
-        assert not any(each in text for each in (name[:8], quote(name, safe="")[:8])), table
+        assert not any(each in text for each in (name[:8], quote(name, safe="")[:8], "disputed")), table
     assert name[:8] not in str(clickhouse.query("SELECT command FROM system.mutations"))
 
 

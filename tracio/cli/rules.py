@@ -54,10 +54,12 @@ def try_rules(arguments: argparse.Namespace) -> None:
 
 
 def _print_report(report: "Report", rules: "RuleSet") -> None:
-    print(f"{report.decisions:,} recorded decision{'s' * (report.decisions != 1)}\n\n  matches  rule")
+    print(f"{report.decisions:,} recorded decision{'s' * (report.decisions != 1)}\n")
+    print("  matches    fraud  legitimate  rule")
     for rule in rules.rules:
         failures = f"; failed on {report.failed[rule.id]:,}" if report.failed[rule.id] else ""
-        print(f"{report.rules[rule.id]:9,}  {rule.id} ({'shadow' if rule.shadow else rule.then}{failures})")
+        counts = "{:9,}{fraud:9,}{legitimate:12,}".format(report.rules[rule.id], **report.labelled[rule.id])
+        print(f"{counts}  {rule.id} ({'shadow' if rule.shadow else rule.then}{failures})")
     print("\nThese would change:" if report.changes else "\nNone would change.")
     for change, count in report.changes.most_common():
         print(f"{count:9,}  {change}")

@@ -36,6 +36,7 @@ class Row(msgspec.Struct):
     trusted: int
     summary: str
     inputs: str
+    label: str = ""  # see labels.py
 
     @property
     def position(self) -> Position:

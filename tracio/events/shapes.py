@@ -102,6 +102,7 @@ class Finding(Shape):
 
 
 Outcome = Literal["allow", "review", "block"]
+LabelName = Literal["fraud", "legitimate"]
 
 
 class Reason(Shape):
@@ -124,21 +125,22 @@ class Decision(Shape):
     degraded: bool = False
 
 
+class Review(Shape):
+    """What an analyst or a backend made of an event or a decision."""
+
+    verdict: LabelName
+    author: str
+    note: str
+    reviewed_at: int
+
+
 class RecordedDecision(Decision, kw_only=True):
     event_id: str | None
     visitor_id: str | None
     trusted: bool
     decision_id: Annotated[str, Meta(description="if it has no event")] | None = None
     inputs: Annotated[dict[str, Any], Meta(description="what the rules were given")] | None = None
-
-
-class Review(Shape):
-    """What an analyst made of a decision to review."""
-
-    verdict: Literal["fraud", "legitimate"]
-    author: str
-    note: str
-    reviewed_at: int
+    review: Annotated[Review, Meta(description="in an export, if it has no event")] | None = None
 
 
 class RuleAction(Shape):

@@ -35,6 +35,7 @@ _TEXTS = (
     _Text("events", "tags", ErasedAccounts.cut_from_tags),
     _Text("event_updates", "value", ErasedAccounts.cut_from_tags, "field = 'tags'", _UPDATED_MS),
     _Text("event_updates", "value", ErasedAccounts.cut_from_review, "field = 'review'", _UPDATED_MS, True),
+    _Text("labels", "note", ErasedAccounts.cut_from_text, is_by_a_person=True),
     _Text("audit_log", "note", ErasedAccounts.cut_from_text, is_by_a_person=True),
     _Text("audit_log", "subject", ErasedAccounts.cut_from_text, "kind = 'change'", is_by_a_person=True),
 )
@@ -62,6 +63,7 @@ class AccountPurge:
         purge("event_updates", where="field IN ('linked_id', 'carried') AND " + named("value", "version"))
         purge("events", where=named("linked_id"), column="linked_id")
         purge("event_links", where=f"{named('linked_id')} AND {named('linked_id', 'version')}")
+        purge("labels", where=named("linked_id"))
         purge("pairs", where=self._sql.paired())
         purge("audit_log", where=named("subject"), column="subject")
 

@@ -16,7 +16,7 @@ from tracio.control.settings import Settings
 from tracio.decisions.lists import matcher, store, table
 from tracio.decisions.lists.entries import Draft, group_of
 from tracio.decisions.lists.files import Defaults, read_drafts
-from tracio.decisions.lists.kinds import KINDS, ListKind, Subject, values_of
+from tracio.decisions.lists.kinds import KINDS, ListKind, Subject
 from tracio.decisions.lists.matcher import Matcher
 from tracio.decisions.lists.store import NoRoom, SiteLists
 from tracio.decisions.policy import rule_on
@@ -203,6 +203,8 @@ def test_a_new_kind_takes_one_row_of_the_table(host, monkeypatch):
     host.lists.add_all(read_drafts("City\nparis\n", Defaults("block"), print))
     assert host.matches() == []
     event = Stored("v" * 20, 1, 1, match="new", joined="new", degraded=False, city_name="Paris")
-    (reason,) = rule_on({}, host.matches(**values_of(Subject(event, "::1", None))), False, RuleSet()).reasons
+    (reason,) = rule_on(
+        {}, host.matches(**{kind: Subject(event, "::1", None).get(kind) for kind in KINDS}), False, RuleSet()
+    ).reasons
     assert (reason.code, "holds this town" in reason.message) == ("blocked_city", True)
     group_of.cache_clear()

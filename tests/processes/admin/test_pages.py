@@ -124,7 +124,9 @@ def test_a_verdict_leaves_the_queue_and_shows_on_its_event(backend, analyst):
     assert [(row["linked_id"], row["verdict"]) for row in analyst.rows("/reviews", show="closed")] == [("bob", "fraud")]
     event = backend.event(judged)
     assert (event["suspect"], event["tracio"]["review"]["note"]) == (True, HOSTILE)
-    assert "second review 2 0" in analyst.text("/rules") and "watched block shadow 3 0" in analyst.text("/rules")
+    assert "second review 2 1 0 0" in analyst.text("/rules") and "watched block shadow 3 1 0 0" in analyst.text(
+        "/rules"
+    )
     assert "allow 1 33.3% review 2 66.7% block 0" in analyst.text("/")
 
 

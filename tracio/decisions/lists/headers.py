@@ -46,6 +46,7 @@ class Header(NamedTuple):
         """Where each column is, and the kind, if the name of the values' column gives it."""
         columns = self.columns
         named = [name for name in dict.fromkeys(columns) if name in KINDS and kind in (None, name)]
+        named = [name for name in named if not KINDS[name].needs_asking] or named
         if "value" not in columns and len(named) != 1:
             raise InvalidEntry(f"line {self.line}: name the column to import `value`, or choose it with --kind")
         source = "value" if "value" in columns else named[0]
@@ -63,24 +64,29 @@ def find_header(text: str, kind: ValueKind | None) -> Header | None:
     return max((each for each in found if each.line <= found[0].line + 1), key=_named, default=None)
 
 
+def split_header(line: str) -> tuple[str, list[str]]:
+    """The separator that gives the most cells, and those. Raises csv.Error."""
+    separator = max(SEPARATORS, key=lambda each: len(next(csv.reader([line], delimiter=each))))
+    return separator, next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+
+
 def _named(header: Header) -> int:
     return sum(map(bool, header.columns))
 
 
 def _headers(text: str, kind: ValueKind | None) -> Iterator[Header]:
     """One column makes a header only with nothing but titles above it, as `user` alone could be an account."""
-    is_top, wanted = True, [kind] if kind else list(KINDS)
+    is_top, plain = True, [kind] if kind else [name for name, each in KINDS.items() if not each.needs_asking]
     for number, line in enumerate(StringIO(text[:HEADER_WITHIN], newline=None), 1):
         if line.strip() and not line.lstrip().startswith(("#", "sep=")):
             with suppress(csv.Error):
-                separator = max(SEPARATORS, key=lambda each: len(next(csv.reader([line], delimiter=each))))
-                names = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-                columns = [_column(name) for name in names]
-                if is_top and not re.search(r"[\d@]", line) and not set(columns) & {"value", *wanted}:
-                    columns = [_column(name) or _loose_column(name, wanted) for name in names]
+                separator, names = split_header(line)
+                columns = [_column(name, kind) for name in names]
+                if is_top and not re.search(r"[\d@]", line) and not set(columns) & {"value", *plain}:
+                    columns = [_column(name, kind) or _loose_column(name, kind) for name in names]
                 is_entry = any(name.strip().lower() in LISTS for name in names)
                 if set(columns) & {"value", *KINDS} and not is_entry and (is_top or len(names) > 1):
-                    yield Header(number, separator if len(names) > 1 else ",", names, columns)
+                    yield Header(number, separator, names, columns)
             is_top &= _shape(line.strip()) == "words"
 
 
@@ -96,17 +102,22 @@ def _shape(text: str) -> str:
     return "e-mail" if "@" in text else "words" if " " in text else "number" if re.search(r"\d", text) else "word"
 
 
-def _column(name: str) -> str:
+def _column(name: str, kind: ValueKind | None) -> str:
+    """The kind that was asked for comes first, so `email` is an account unless that kind is."""
     word = re.sub(r"[\s_:\ufeff-]", "", name.lower())
     forms = {word, re.sub("(?<=ss)es$|s$", "", word), re.sub("ies$", "y", word)}
-    known = {kind: each.columns for kind, each in KINDS.items()} | _OTHER_COLUMNS
+    kinds = [kind, *(name for name, each in KINDS.items() if not each.needs_asking)] if kind else KINDS
+    known = {each: KINDS[each].columns for each in kinds if kind or each != "email"} | _OTHER_COLUMNS
     return next((column for column, names in known.items() if forms.intersection(names)), "")
 
 
-def _loose_column(name: str, wanted: list[ValueKind]) -> str:
+def _loose_column(name: str, kind: ValueKind | None) -> str:
     """Such as `Customer e-mail` or `source_ip`, but not `banned_user`, which is as likely an account."""
     word = re.sub(r"\(.*\)|[\W_]", "", name.lower())
     if name.islower() and " " not in name and re.search("(user|account|member|customer)$", word):
         return ""
-    column = "account" if _LOOSE_ACCOUNT.fullmatch(word) else _column(re.sub(f"^({_OWNERS})+", "", word))
-    return column if column in wanted else ""
+    if _LOOSE_ACCOUNT.fullmatch(word):
+        column = "email" if kind == "email" and "mail" in word else "account"
+    else:
+        column = _column(re.sub(f"^({_OWNERS})+", "", word), kind)
+    return column if column in ([kind] if kind else KINDS) else ""

@@ -3,20 +3,20 @@
 import asyncio
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from functools import lru_cache
 from itertools import cycle
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import msgspec
 
 from tracio.base.clock import now_ms
 from tracio.base.files import version_of
 from tracio.decisions.lists.entries import GROUP_DIGITS, ID, facts_of, group_of, hasher_of
-from tracio.decisions.lists.kinds import ValueKind
+from tracio.decisions.lists.kinds import Found, ValueKind
 from tracio.decisions.lists.table import BUCKETS, EntryTable, Terms, terms_of
-from tracio.decisions.lists.values import ListName, Network, spelt
+from tracio.decisions.lists.values import ListName, Network
 from tracio.stores.journal.entries import Entry, Kind
 from tracio.stores.journal.follower import CAUGHT_UP_AFTER_MS
 from tracio.stores.journal.rows import FILE
@@ -30,7 +30,11 @@ MAX_LAG_S = 1.2  # beyond it, the journal is asked directly
 ASK_WAIT_S = 0.1  # for a writer's commit, which then holds up the loop
 ASK_REST_S = 0.5  # after a wait in vain, no other is begun
 
-Values = Mapping[ValueKind, str | None]
+
+class Values(Protocol):
+    """A Subject, or a dictionary. It is asked only for the kinds that the site's lists hold."""
+
+    def get(self, kind: ValueKind, /) -> Found: ...
 
 
 class Match(NamedTuple):
@@ -123,10 +127,12 @@ class Matcher:
 
 def _candidates(site_id: int, groups: Iterable[str], values: Values) -> dict[str, str]:
     """The values that would match, by the IDs that their entries would have."""
-    bits, number, _ = Network.parse(address) if (address := values.get("address")) else (0, 0, 0)
-    found, blank = {}, hasher_of(site_id)
-    for digits, kind, own_bits, prefix in _known(tuple(groups)):
-        if value := values.get(kind) if kind != "address" else own_bits == bits and spelt(bits, number, prefix):
+    found, blank, network = {}, hasher_of(site_id), None
+    for digits, kind, bits, prefix in _known(tuple(groups)):
+        if (own := values.get(kind)) and kind == "address":
+            network = network or Network.parse(str(own))
+            own = network.spelt(prefix) if network.bits == bits else None
+        for value in (own,) if own and isinstance(own, str) else own or ():
             hasher = blank.copy()  # as `id_of` does, without the cost of a call for each
             hasher.update(value.encode("utf-8", "surrogatepass"))
             found[digits + hasher.hexdigest()] = value

@@ -9,6 +9,8 @@ from typing import Literal, NamedTuple, Self
 
 from tracio._core.base.limits import MAX_LINKED_ID_BYTES
 from tracio.base.errors import OperatorError
+from tracio.decisions import given_facts, mailboxes
+from tracio.decisions.shapes import Fact
 
 ListName = Literal["block", "trust"]
 
@@ -45,13 +47,9 @@ class Network(NamedTuple):
 
     def spelt(self, prefix: int) -> str:
         """As text, the network with that prefix length which holds this one."""
-        return spelt(self.bits, self.address, prefix)
-
-
-def spelt(bits: int, address: int, prefix: int) -> str:
-    first = address >> (bits - prefix) << (bits - prefix)
-    host = socket.inet_ntoa(first.to_bytes(4)) if bits == 32 else str(IPv6Address(first))
-    return host if prefix == bits else f"{host}/{prefix}"
+        first = self.address >> (self.bits - prefix) << (self.bits - prefix)
+        host = socket.inet_ntoa(first.to_bytes(4)) if self.bits == 32 else str(IPv6Address(first))
+        return host if prefix == self.bits else f"{host}/{prefix}"
 
 
 def read_visitor(text: str) -> str:
@@ -87,13 +85,57 @@ def read_country(text: str) -> str:
     return text.upper()
 
 
+def read_email(text: str) -> str:
+    try:
+        return mailboxes.read_mailbox(text).normalized
+    except mailboxes.InvalidEmail as error:
+        raise InvalidEntry(str(error)) from None
+
+
+def read_domain(text: str) -> str:
+    try:
+        return mailboxes.read_domain(mailboxes.bare_domain(text))
+    except mailboxes.InvalidEmail as error:
+        raise InvalidEntry(str(error)) from None
+
+
+def read_fact(text: str) -> str:
+    name, _, value = map(str.strip, text.partition("="))
+    try:
+        given_facts.checked({name: value})
+    except given_facts.InvalidFact as error:
+        raise InvalidEntry(f"no decision can have this fact: {error}") from None
+    if not value or re.search("[\ud800-\udfff]", text):
+        raise InvalidEntry(f"{text!r:.80} is not a fact's name and value, such as card=fp_91x")
+    return spelt_fact(name, value)
+
+
+def spelt_fact(name: str, value: Fact) -> str:
+    """Numbers and booleans as JSON has them, so that 5, 5.0 and "5" are one."""
+    if type(value) is float and value.is_integer():
+        value = int(value)
+    return f"{name.strip()}={value.strip() if type(value) is str else str(value).lower()}"
+
+
+def doubt_email(text: str) -> str | None:
+    return (
+        f"{text!r:.80} would match only that very address; use the kind domain" if re.search("[*]|^%@", text) else None
+    )
+
+
+def doubt_domain(text: str) -> str | None:
+    return None if "." in text else f"{text!r:.80} has no dot, and would match every address that ends in .{text}"
+
+
 def doubt_account(text: str) -> str | None:
     if text != text.strip() or not (text[0] + text[-1]).isprintable():
         return f"{text!r:.80} begins or ends with a space or an invisible character"
     if not unicodedata.is_normalized("NFC", text):
         return f"{text!r:.80} has its accents as separate characters, unlike a name that was typed"
     if "*" in text or re.fullmatch(r"%?@[\w-]+(\.[\w-]+)+", text):
-        return f"{text!r:.80} would match only an account of that very name, as lists have no patterns; use a rule"
+        return (
+            f"{text!r:.80} would match only that very name, as lists have no patterns; use a rule, or the kind domain"
+        )
     if "@" in text and re.search(r"@.*[\s,;].*@|<.*@.*>|^mailto:", text):
         return f"{text!r:.80} holds more than one e-mail address, or other text around one"
     return None

@@ -49,9 +49,8 @@ class AuditLog:
         start, subjects = (site.id, _NO_VISITOR, now_ms(), secrets.randbits(32), author, action), list(subjects)
         erased = set(subjects) if action == ERASE else self._erased_among(site, subjects)
         for kind, value in subjects or [("", "")]:
-            self._append(
-                AUDIT_ROWS.pack(*start, kind, "" if (kind, value) in erased else value, _digest(site, value), note)
-            )
+            shown = "" if (kind, value) in erased else _masked(kind, value)
+            self._append(AUDIT_ROWS.pack(*start, kind, shown, _digest(site, value), note))
 
     def _erased_among(self, site: Site, subjects: list[tuple[str, str]]) -> set[tuple[str, str]]:
         visitor_ids = [value for kind, value in subjects if kind == "visitor"]
@@ -75,6 +74,13 @@ def find_audit_entries(events: SiteEvents, subject: str, limit: int, before: Pla
             entry.note = without(note := entry.note.encode(), accounts.cut_from_text(note, entry.time)).decode()
             entry.subjects = ["" if accounts.erasure_of(each.encode(), entry.time) else each for each in entry.subjects]
     return audit_entries
+
+
+def _masked(kind: str, value: str) -> str:
+    """No erasure names a mailbox or a fact, so the log never holds one. A search finds it by its hash."""
+    if kind == "email":
+        return f"…@{value.rpartition('@')[2]}"
+    return f"{value.partition('=')[0]}=…" if kind == "fact" else value
 
 
 def _digest(site: Site, value: str) -> int:

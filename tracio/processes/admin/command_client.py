@@ -13,6 +13,7 @@ from tracio.control.document import Site
 from tracio.control.nodes import socket_beside_redis
 from tracio.control.settings import Settings
 from tracio.decisions import history
+from tracio.decisions.labels import Labels
 from tracio.events import comparison
 from tracio.events.query.scope import SiteEvents
 from tracio.stores.clickhouse.opening import open_database
@@ -31,8 +32,9 @@ class RowsRequest(msgspec.Struct):
     def pages(self, events: SiteEvents) -> Iterator[Sequence[Any]]:
         """None is empty."""
         if self.tag is None:
-            return history.all_decisions(events, history.Search(self.start_ms))
-        return comparison.all_pairs(events, self.tag, self.start_ms)
+            yield from map(Labels(events).put_on, history.all_decisions(events, history.Search(self.start_ms)))
+        else:
+            yield from comparison.all_pairs(events, self.tag, self.start_ms)
 
 
 def command_socket(directory: Path) -> Path:

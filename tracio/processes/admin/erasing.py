@@ -20,6 +20,7 @@ from tracio.decisions.pair_changes import number_of
 from tracio.events.query.accounts import FoundAccount, find_accounts, visitors_of
 from tracio.events.query.scope import SCAN, SiteEvents
 from tracio.events.query.stored import NO_VISITOR
+from tracio.privacy.entries import PERSONAL_KINDS, of_accounts
 from tracio.privacy.profiles import erase_pairs, erase_profile, erase_recent, paired_visitors
 from tracio.processes.admin.arrival import written
 from tracio.processes.admin.inputs import bad
@@ -105,21 +106,32 @@ def footprint_of(admin: Admin, events: SiteEvents, visitor_ids: list[str], linke
     counts = Counter[str]()
     for row in events.query("footprint", SCAN, visitor_ids=visitor_ids, accounts=linked_ids):
         counts[row["what"]] += row["total"]
+    lists = SiteLists(admin.registry, events.site.id)
+    entries = lists.holding(nodes) + of_accounts(events, lists, linked_ids)
     return Footprint(
         visitor_ids=visitor_ids,
         linked_ids=sorted({*linked_ids, *(link.linked_id for link in links)}),
         events=counts["events"] + sum(link.events for link in links if link.visitor_id not in going),
         decisions=counts["decisions"],
         pairs=sum(link.is_confirmed for link in links),
-        block_entries=[
-            each for each in SiteLists(admin.registry, events.site.id).holding(nodes) if each.list == "block"
-        ],
+        block_entries=[each for each in entries if each.list == "block"],
     )
 
 
 async def erase_visitors(admin: Admin, site_id: int, visitor_ids: list[str]) -> None:
     if visitor_ids:
         await others_follow(admin, await admin.redis.run(_record, admin, site_id, visitor_ids))
+
+
+async def withdraw_personal_trust(admin: Admin, events: SiteEvents, linked_ids: list[str]) -> None:
+    """From the accounts' mailboxes and facts. It comes first, since only the accounts' decisions lead to those."""
+    lists = SiteLists(admin.registry, events.site.id)
+
+    def run() -> None:
+        if any(lists.find("trust", kind, limit=1) for kind in PERSONAL_KINDS):
+            lists.remove(each.id for each in of_accounts(events.anew(), lists, linked_ids) if each.list == "trust")
+
+    await admin.scans.run(run)
 
 
 async def erase_accounts(admin: Admin, events: SiteEvents, linked_ids: list[str]) -> None:
@@ -129,6 +141,7 @@ async def erase_accounts(admin: Admin, events: SiteEvents, linked_ids: list[str]
     until_ms = now_ms()
     is_whole = await are_all_written(admin) and await admin.await_hosts(until_ms)
     unwritten = () if is_whole else await admin.redis.run(admin.newest.unwritten_of, events.site.id, linked_ids)
+    await withdraw_personal_trust(admin, events, linked_ids)
     digests = {each: account_digest(events.site, each) for each in linked_ids}
     found = await admin.scans.run(
         find_accounts, events.anew(), digests, until_ms, MAX_VISITORS_PER_ERASURE, unwritten or (), is_whole

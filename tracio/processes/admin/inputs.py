@@ -168,6 +168,13 @@ async def body_of(request: Request, max_bytes: int = MAX_BODY_BYTES) -> bytes:
     return bytes(body)
 
 
+async def struct_of(request: Request, shape: type[T]) -> T:
+    try:
+        return msgspec.json.decode(await body_of(request), type=shape)
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise bad("the body", f"is invalid: {str(error).replace('$.', ''):.300}") from None
+
+
 def updated_fields(body: bytes) -> dict[str, str]:
     """The fields of a PATCH as they are stored. The content type is ignored: the Node SDK says text/plain."""
     try:

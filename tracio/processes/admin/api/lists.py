@@ -14,7 +14,7 @@ from tracio.decisions.lists.store import NoRoom, SiteLists
 from tracio.decisions.lists.values import InvalidEntry, ListName
 from tracio.events.query.scope import SiteEvents
 from tracio.processes.admin.api.events import json_response
-from tracio.processes.admin.inputs import NoParameters, bad, body_of, parameters
+from tracio.processes.admin.inputs import NoParameters, parameters, struct_of
 from tracio.processes.admin.state import admin_of, record
 
 MAX_PAGE = 1_000
@@ -45,10 +45,7 @@ class ListPage(msgspec.Struct, omit_defaults=True):
 
 async def add_entry(request: Request, events: SiteEvents) -> Response:
     parameters(request, NoParameters)
-    try:
-        new = msgspec.json.decode(await body_of(request), type=NewListEntry)
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
-        raise bad("the body", f"is invalid: {str(error).replace('$.', ''):.300}") from None
+    new = await struct_of(request, NewListEntry)
     author = new.author or request.state.author
     draft = Draft(new.list, new.kind, str(new.value), new.note or "", author, new.expires_at, new.exact)
     (entry,) = await add_to_list(request, events, [draft])

@@ -12,6 +12,7 @@ from tracio.events.shapes import Event
 from tracio.processes.admin.api.connections import Around, Connections
 from tracio.processes.admin.api.decisions import DecisionPage, DecisionSearch
 from tracio.processes.admin.api.devices import Devices, OfAccount, PairName
+from tracio.processes.admin.api.labels import Labelled, NewLabel
 from tracio.processes.admin.api.lists import ListPage, ListSearch, NewListEntry
 from tracio.processes.admin.api.splits import NewVisitor
 from tracio.processes.admin.inputs import AccountQuery, EventOptions, EventQuery, EventUpdate, Export, NoParameters
@@ -52,6 +53,7 @@ _OPERATIONS = (
     _Operation("post", "/v4/events/{event_id}/split", "splitEvent", "Give a storage its own ID", answer=NewVisitor),
     _Operation("get", "/v4/decisions", "searchDecisions", "Search decisions", DecisionSearch, DecisionPage),
     _Operation("delete", "/v4/pairs", "deletePair", "Undo a confirmed pair", PairName),
+    _Operation("post", "/v4/labels", "addLabel", "Label an account or an event", answer=Labelled, body=NewLabel),
     _Operation("post", "/v4/lists", "addListEntry", "Add to a list", answer=ListEntry, body=NewListEntry, status="201"),
     _Operation("get", "/v4/lists", "searchListEntries", "Search the lists", ListSearch, ListPage),
     _Operation("delete", "/v4/lists/{id}", "deleteListEntry", "Remove from a list"),

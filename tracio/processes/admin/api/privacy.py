@@ -4,6 +4,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from tracio._core.base.errors import Refusal, unavailable
+from tracio.decisions.lists.store import SiteLists
 from tracio.events.query.filters import Filters
 from tracio.events.query.scope import SiteEvents
 from tracio.events.query.search import find_events
@@ -18,6 +19,7 @@ from tracio.processes.admin.erasing import (
     footprint_of,
     try_erase_profile,
     visitors_with,
+    withdraw_personal_trust,
 )
 from tracio.processes.admin.inputs import VISITOR_ID, AccountQuery, Export, NoParameters, bad, parameters
 from tracio.processes.admin.shapes import Erased
@@ -53,6 +55,7 @@ async def delete_visitors(request: Request, events: SiteEvents) -> Response:
     visitor_ids = await visitors_with(admin, events, [asked.linked_id])
     if asked.dry_run:
         return json_response(await admin.scans.run(footprint_of, admin, events, visitor_ids, [asked.linked_id]))
+    await withdraw_personal_trust(admin, events, [asked.linked_id])
     await erase_visitors(admin, events.site.id, visitor_ids)
     record(request, ERASE, [("account", asked.linked_id), *(("visitor", each) for each in visitor_ids)])
     await erase_accounts(admin, events, [asked.linked_id])  # what others' events and the audit log say of it
@@ -78,6 +81,7 @@ async def export(request: Request, events: SiteEvents) -> Response:
     if not await are_all_written(admin):
         raise unavailable(_INCOMPLETE)
     filters = Filters(visitor_id=subject.visitor_id, linked_id=subject.linked_id)
-    response = await streamed(admin, export_pages(events, filters, subject.attempted), JSON_LINES)
+    pages = export_pages(events, SiteLists(admin.registry, events.site.id), filters, subject.attempted)
+    response = await streamed(admin, pages, JSON_LINES)
     record(request, "export events", named)
     return response

@@ -3,7 +3,7 @@
 from starlette.requests import Request
 from starlette.responses import Response
 
-from tracio.processes.admin.api import connections, decisions, devices, events, lists, openapi, privacy, splits
+from tracio.processes.admin.api import connections, decisions, devices, events, labels, lists, openapi, privacy, splits
 from tracio.processes.admin.guard import Routes, WithoutKey
 
 
@@ -24,6 +24,7 @@ ROUTES: Routes = {
     "/v4/pairs": {"DELETE": devices.undo_pair},
     "/v4/devices": {"GET": devices.list_devices},
     "/v4/devices/{id}": {"DELETE": devices.revoke_device},
+    "/v4/labels": {"POST": labels.add_label},
     "/v4/lists": {"GET": lists.search_entries, "POST": lists.add_entry},
     "/v4/lists/{id}": {"DELETE": lists.delete_entry},
     "/openapi.json": {"GET": WithoutKey(_openapi)},

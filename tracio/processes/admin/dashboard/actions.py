@@ -26,6 +26,7 @@ from tracio.processes.admin.erasing import (
     erase_visitors,
     footprint_of,
     visitors_with,
+    withdraw_personal_trust,
 )
 from tracio.processes.admin.inputs import bad
 from tracio.processes.admin.state import admin_of, record
@@ -57,6 +58,7 @@ async def act(request: Request, events: SiteEvents) -> Response:
         case "split":
             await split(request, events, form["event_id"], note)
         case _:
+            await withdraw_personal_trust(admin, events, names_of(nodes, "account"))
             await erase_visitors(admin, events.site.id, names_of(nodes, "visitor"))
             record(request, ERASE, nodes, note)
             await erase_accounts(admin, events, names_of(nodes, "account"))

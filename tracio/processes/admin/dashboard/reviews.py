@@ -5,25 +5,24 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta
+from msgspec.structs import asdict
 from starlette.requests import Request
 from starlette.responses import Response
 
 from tracio.base.clock import now_ms
 from tracio.decisions.history import Row, Search, all_decisions, find_decisions
-from tracio.events.query.lookup import updates_of
+from tracio.decisions.labels import LABELS, Label, with_verdicts
 from tracio.events.query.scope import SiteEvents
-from tracio.events.query.stored import NO_VISITOR, Key, Stored, key_of
-from tracio.events.query.updates import update
 from tracio.events.shapes import Review
 from tracio.processes.admin.api.decisions import Action
-from tracio.processes.admin.api.events import set_fields
+from tracio.processes.admin.api.labels import label_account, label_event
 from tracio.processes.admin.arrival import caught_up
 from tracio.processes.admin.dashboard.actions import done
 from tracio.processes.admin.dashboard.downloads import Columns, download, fields, is_download
-from tracio.processes.admin.dashboard.forms import asked, note_of
+from tracio.processes.admin.dashboard.forms import asked, note_of, unpacked
 from tracio.processes.admin.dashboard.pages import page
 from tracio.processes.admin.inputs import LinkedId, VisitorId, bad
-from tracio.processes.admin.state import admin_of, record
+from tracio.processes.admin.state import admin_of
 
 PAGE_DECISIONS = 30
 
@@ -73,34 +72,21 @@ async def queue(request: Request, events: SiteEvents) -> Response:
 
 
 async def give_verdict(request: Request, events: SiteEvents) -> Response:
-    """It also sets the event's `suspect`, by which a backend can find it. An approval confirms, as a PATCH would."""
-    admin, form = admin_of(request), request.state.form
-    if (verdict := form.get("verdict")) not in ("fraud", "legitimate"):
+    """On an event, a decision or an account."""
+    form = request.state.form
+    if (verdict := form.get("verdict")) not in LABELS:
         raise bad("verdict", "must be fraud or legitimate")
-    review, event_id = Review(verdict, request.state.author, note_of(form), now_ms()), form.get("event_id", "")
-    changes = {"review": review, "suspect": verdict == "fraud"}
-    texts = {name: msgspec.json.encode(value).decode() for name, value in changes.items()}
-    await caught_up(admin)
-    key = events.parse(event_id)
-    search = Search(visitor_ids=[key.visitor_id], timestamps=[key.timestamp], decision="review") if key else None
-    held = await admin.scans.run(find_decisions, events, search, 1) if search else []
-    approved = held[0].presented(events).linked_id if held and verdict == "legitimate" else None
-    if key and key.visitor_id == NO_VISITOR:
-        await admin.lookups.run(update, events, Stored.absent(key), texts)
-        if approved:
-            await admin.pair_changes.make_known(events, key, approved)
-        subjects = []
+    given = Label(verdict, request.state.author, note_of(form), now_ms())
+    if linked_id := unpacked(form.get("account", "")):
+        await label_account(request, events, linked_id, given)
     else:
-        event = await set_fields(admin, events, event_id, texts | ({"linked_id": approved} if approved else {}))
-        subjects = [("visitor", event.visitor_id)]
-    record(request, f"verdict: {verdict}", subjects, review.note)
+        await label_event(request, events, form.get("event_id", ""), given, by_analyst=True)
     return done(request, "verdict")
 
 
 def _with_verdicts(events: SiteEvents, rows: list[Row]) -> list[dict[str, Any]]:
-    keys = {row.position: Key(row.visitor_id, row.timestamp, row.suffix) for row in rows}
-    reviewed = {keys[row.position] for row in rows if row.presented(events).decision == "review"}
-    updates = updates_of(events, reviewed) if reviewed else []
-    reviews = {key_of(each): msgspec.json.decode(each["value"]) for each in updates if each["field"] == "review"}
     none = dict.fromkeys(Review.__struct_fields__)
-    return [msgspec.structs.asdict(row.presented(events)) | reviews.get(keys[row.position], none) for row in rows]
+    return [
+        asdict(row.presented(events)) | (asdict(review) if review else none)
+        for row, review in with_verdicts(events, rows)
+    ]

@@ -9,6 +9,7 @@ from starlette.responses import Response
 from tracio._core.base.errors import Refusal
 from tracio.base.errors import OperatorError
 from tracio.control.document import Control
+from tracio.decisions import labels
 from tracio.decisions.backtest import backtest
 from tracio.decisions.history import Search, find_decisions
 from tracio.decisions.rules.ruleset import InvalidRules, RuleSet
@@ -52,7 +53,9 @@ async def edit(request: Request, events: SiteEvents) -> Response:
         return await _page(request, events, text, base, 400, problem=str(error))
     await caught_up(admin)
     report = await admin.scans.run(
-        lambda: backtest(rules, find_decisions(events, Search(), TRIED_DECISIONS), events.ids)
+        lambda: backtest(
+            rules, labels.Labels(events).put_on(find_decisions(events, Search(), TRIED_DECISIONS)), events.ids
+        )
     )
     trial = {"report": report, "rules": rules, "digest": _digest(text), "is_cut": report.decisions == TRIED_DECISIONS}
     return await _page(request, events, text, base, trial=trial)
@@ -64,9 +67,10 @@ async def _page(
     admin, period = admin_of(request), period_of(request)
     await caught_up(admin)
     counts = await admin.scans.run(reports.rule_counts, events, period.start_ms)
+    labelled = await admin.scans.run(labels.of_matches, events, period.start_ms)
     rules = (await admin.scans.run(RuleSet.parse, events.site.rules, is_new=False)).rules
     shown = {"rules": rules, "counts": counts, "text": text, "base": base, "problem": "", "trial": None} | outcome
-    return await page(request, "rules", status, periods=PERIODS, period=period, **shown)
+    return await page(request, "rules", status, periods=PERIODS, period=period, labelled=labelled, **shown)
 
 
 def _digest(text: str) -> str:

@@ -8,6 +8,7 @@ from starlette.responses import Response
 
 from tracio._core.base.errors import Refusal
 from tracio._core.risk.table import FINDINGS
+from tracio.decisions import labels
 from tracio.decisions.graph.links import Node, links_of
 from tracio.decisions.graph.subgraph import MAX_NODES
 from tracio.decisions.graph.subjects import filters_of, tally
@@ -60,7 +61,7 @@ async def _subject(request: Request, events: SiteEvents, node: Node) -> Response
     listing, facts = await asyncio.gather(
         listing_of(request, events, filters_of(node)), admin.scans.run(_facts, admin, events.anew(), node)
     )
-    if not (listing.events or facts["links"] or facts["decisions"] or facts["entries"]):
+    if not (listing.events or facts["links"] or facts["decisions"] or facts["entries"] or facts["labels"]):
         raise Refusal(404, f"{node.kind}_not_found", f"this site has nothing of that {node.kind}")
     if node.kind == "visitor":
         earlier = await _event_before(admin, events, listing.events[-1]) if listing.older else []
@@ -81,6 +82,7 @@ def _facts(admin: Admin, events: SiteEvents, node: Node) -> dict[str, Any]:
         "related": [each for each in related if each[0] not in erased],
         "decisions": [row.presented(events) for row in find_decisions(events, search, MAX_ROWS + 1)],
         "entries": SiteLists(admin.registry, events.site.id).holding([node]),
+        "labels": labels.of_account(events, node.name) if node.kind == "account" else [],
         "audit_entries": find_audit_entries(events, node.name, MAX_ROWS + 1),
     }
 

@@ -26,6 +26,7 @@ TABLES = (
     Table("event_links", Holds.EVENTS, is_deduplicated=True),
     Table("event_updates", Holds.EVENTS),
     Table("decisions", Holds.EVENTS, is_deduplicated=True),
+    Table("labels", Holds.EVENTS),
     Table("pairs", Holds.PAIRS, is_deduplicated=True),
     Table("events_hourly", Holds.COUNTS, is_deduplicated=True),
     Table("events_daily", Holds.COUNTS, is_deduplicated=True),

@@ -13,6 +13,7 @@ from tracio.stores.clickhouse.schema.migrations import (
     m0005_related,
     m0006_audit_log,
     m0007_pairs,
+    m0008_labels,
 )
 from tracio.stores.clickhouse.schema.operations import Operation
 
@@ -24,4 +25,5 @@ MIGRATIONS: dict[int, Sequence[Operation]] = {
     5: m0005_related.OPERATIONS,
     6: m0006_audit_log.OPERATIONS,
     7: m0007_pairs.OPERATIONS,
+    8: m0008_labels.OPERATIONS,
 }
