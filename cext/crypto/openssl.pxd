@@ -10,6 +10,7 @@ cdef extern from "<openssl/params.h>":
     OSSL_PARAM OSSL_PARAM_construct_end()
 
 cdef extern from "<openssl/core_names.h>":
+    const char* OSSL_CIPHER_PARAM_AEAD_TAG
     const char* OSSL_KDF_PARAM_DIGEST
     const char* OSSL_KDF_PARAM_INFO
     const char* OSSL_KDF_PARAM_KEY
@@ -21,29 +22,49 @@ cdef extern from "<openssl/crypto.h>":
 cdef extern from "<openssl/err.h>":
     void ERR_clear_error()
 
-cdef extern from "<openssl/evp.h>":
+cdef extern from "<openssl/core_dispatch.h>":
     enum:
-        EVP_CTRL_AEAD_GET_TAG, EVP_CTRL_AEAD_SET_TAG
-    ctypedef struct EVP_CIPHER
-    ctypedef struct EVP_CIPHER_CTX
-    const EVP_CIPHER* EVP_aes_256_gcm()
-    EVP_CIPHER_CTX* EVP_CIPHER_CTX_new()
-    int EVP_CIPHER_CTX_ctrl(EVP_CIPHER_CTX* context, int command, int size, void* data)
-    int EVP_CipherInit_ex2(
-        EVP_CIPHER_CTX* context, const EVP_CIPHER* cipher, const uint8_t* key, const uint8_t* nonce, int is_sealing,
+        OSSL_OP_CIPHER, OSSL_OP_MAC
+        OSSL_FUNC_CIPHER_NEWCTX, OSSL_FUNC_CIPHER_ENCRYPT_INIT, OSSL_FUNC_CIPHER_DECRYPT_INIT, OSSL_FUNC_CIPHER_UPDATE
+        OSSL_FUNC_CIPHER_FINAL, OSSL_FUNC_CIPHER_GET_CTX_PARAMS
+        OSSL_FUNC_MAC_NEWCTX, OSSL_FUNC_MAC_FREECTX, OSSL_FUNC_MAC_INIT, OSSL_FUNC_MAC_UPDATE, OSSL_FUNC_MAC_FINAL
+    ctypedef struct OSSL_DISPATCH:
+        int function_id
+        void (*function)()
+    ctypedef struct OSSL_ALGORITHM:
+        const char* algorithm_names
+        const OSSL_DISPATCH* implementation
+
+    ctypedef void* OSSL_FUNC_cipher_newctx_fn(void* provider)
+    ctypedef int OSSL_FUNC_cipher_encrypt_init_fn(
+        void* context, const uint8_t* key, size_t key_size, const uint8_t* nonce, size_t nonce_size,
         const OSSL_PARAM* options,
     )
-    int EVP_CipherUpdate(EVP_CIPHER_CTX* context, uint8_t* out, int* written, const uint8_t* data, int size)
-    int EVP_CipherFinal_ex(EVP_CIPHER_CTX* context, uint8_t* out, int* written)
+    ctypedef int OSSL_FUNC_cipher_update_fn(
+        void* context, uint8_t* out, size_t* written, size_t room, const uint8_t* data, size_t size
+    )
+    ctypedef int OSSL_FUNC_cipher_final_fn(void* context, uint8_t* out, size_t* written, size_t room)
+    ctypedef int OSSL_FUNC_cipher_get_ctx_params_fn(void* context, OSSL_PARAM* wanted)
 
+    ctypedef void* OSSL_FUNC_mac_newctx_fn(void* provider)
+    ctypedef void OSSL_FUNC_mac_freectx_fn(void* context)
+    ctypedef int OSSL_FUNC_mac_init_fn(void* context, const uint8_t* key, size_t size, const OSSL_PARAM* options)
+    ctypedef int OSSL_FUNC_mac_update_fn(void* context, const uint8_t* data, size_t size)
+    ctypedef int OSSL_FUNC_mac_final_fn(void* context, uint8_t* out, size_t* written, size_t room)
+
+cdef extern from "<openssl/provider.h>":
+    ctypedef struct OSSL_PROVIDER
+    void* OSSL_PROVIDER_get0_provider_ctx(const OSSL_PROVIDER* provider)
+    const OSSL_ALGORITHM* OSSL_PROVIDER_query_operation(const OSSL_PROVIDER* provider, int operation, int* is_brief)
+
+cdef extern from "<openssl/evp.h>":
+    ctypedef struct EVP_CIPHER
+    EVP_CIPHER* EVP_CIPHER_fetch(void* library, const char* name, const char* properties)
+    const OSSL_PROVIDER* EVP_CIPHER_get0_provider(const EVP_CIPHER* cipher)
     ctypedef struct EVP_MAC
-    ctypedef struct EVP_MAC_CTX
     EVP_MAC* EVP_MAC_fetch(void* library, const char* name, const char* properties)
-    EVP_MAC_CTX* EVP_MAC_CTX_new(EVP_MAC* mac)
-    void EVP_MAC_CTX_free(EVP_MAC_CTX* context)
-    int EVP_MAC_init(EVP_MAC_CTX* context, const uint8_t* key, size_t size, const OSSL_PARAM* options)
-    int EVP_MAC_update(EVP_MAC_CTX* context, const uint8_t* data, size_t size)
-    int EVP_MAC_final(EVP_MAC_CTX* context, uint8_t* out, size_t* written, size_t room)
+    const OSSL_PROVIDER* EVP_MAC_get0_provider(const EVP_MAC* mac)
+    int EVP_EncodeBlock(uint8_t* base64, const uint8_t* data, int size)
 
 cdef extern from "<openssl/kdf.h>":
     ctypedef struct EVP_KDF
