@@ -13,6 +13,7 @@ from tracio.base.errors import OperatorError
 
 with atheris.instrument_imports(
     include=[
+        "tracio.decisions.accounts.files",
         "tracio.decisions.lists",
         "tracio.decisions.rules",
         "tracio.cli.site_file",
@@ -20,8 +21,9 @@ with atheris.instrument_imports(
         "tracio.identity.truth",
     ]
 ):
-    from tracio.base.user_files import decoded, read_time
+    from tracio.base.user_files import decoded, read_lines, read_time
     from tracio.cli.site_file.file import read_sites
+    from tracio.decisions.accounts.files import Columns, read_accounts
     from tracio.decisions.lists.files import Defaults, read_drafts
     from tracio.decisions.lists.formulas import guarded, unguarded
     from tracio.decisions.lists.kinds import KINDS
@@ -38,7 +40,7 @@ VISITS: list[dict[str, Any]] = [
 
 
 def tables(data: bytes) -> None:
-    """Imports of list entries, the truth of labelled visits, a date, and a cell's way through a spreadsheet."""
+    """Imports of entries and accounts, the truth of labelled visits, a date, and a cell's way through a spreadsheet."""
     text = data.decode(errors="replace").replace("\0", "")
     assert unguarded(guarded(text)) == text
     with contextlib.suppress(OperatorError):
@@ -48,6 +50,9 @@ def tables(data: bytes) -> None:
         with contextlib.suppress(OperatorError):
             for draft in read_drafts(decoded(data, "the file"), defaults, lambda _: None):
                 assert draft.checked() == draft
+    (path := Path(FOLDER.name, "accounts.csv")).write_bytes(data)
+    with contextlib.suppress(OperatorError):
+        assert all(linked_id for linked_id, _ in read_accounts(read_lines(str(path)), Columns(), lambda _: None))
     with contextlib.suppress(OperatorError):
         list(read_truth(io.BytesIO(data)))
 
@@ -81,6 +86,8 @@ SEEDS = {
         "Customer e-mail;Expiry\r\n'+zoë@example.com;31.01.2099\r\n".encode("cp1252"),
         "Kunde\r\na@example.com b@example.com\r\n".encode("utf-16"),
         b"Jan 31, 2099 5:00 PM UTC+2",
+        b'Users\nid;name;E-mail\n="007";"a;b";A.n+1@gmail.com\n8;;NULL\n(2 rows)\n',
+        b"auth0|1,a@example.com\n2\n",
         b"visit,device\n1,a\n2,b\n",
     ],
     rules: [

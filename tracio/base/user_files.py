@@ -1,5 +1,6 @@
 """The one reader of what people write: a file's text, TOML, dates and settings."""
 
+import codecs
 import gzip
 import io
 import logging
@@ -8,7 +9,7 @@ import sys
 import tomllib
 import unicodedata
 import zlib
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from difflib import get_close_matches
@@ -30,6 +31,7 @@ _SYNONYMS = {"warn": "warning"}
 _LOOKALIKE = re.compile("[\xa0\u2000-\u200f\u2013\u2014\u2018-\u201e\u202f\u3000\ufeff]")
 _INVISIBLE = re.compile("[\0\x1a\u200b\u200e\u200f\u2060\ufeff]")
 
+BLOCK_BYTES = 1 << 20
 GZIP_ERRORS = (EOFError, gzip.BadGzipFile, zlib.error)
 
 
@@ -76,6 +78,34 @@ def read_text(path: str, max_bytes: int) -> str:
     if len(data) > max_bytes:
         raise OperatorError(f"{path} is over the limit of {max_bytes:,} bytes")
     return decoded(data, path)
+
+
+def read_lines(path: str) -> Iterator[str]:
+    """As `read_text`, for a file of any size, which may be gzipped. Every line ends with a line feed."""
+    newlines, rest = io.IncrementalNewlineDecoder(None, translate=True), ""
+    try:
+        with sys.stdin.buffer if path == "-" else Path(path).open("rb") as file:
+            for text in _decoded_blocks(unzipped(file), path):
+                *lines, rest = (rest + newlines.decode(text)).split("\n")
+                yield from (f"{line}\n" for line in lines)
+                if len(rest) > BLOCK_BYTES:
+                    raise OperatorError(f"{path} has a line of over {BLOCK_BYTES:,} characters")
+    except (OSError, ValueError, *GZIP_ERRORS) as error:
+        raise OperatorError(f"cannot read {path!r}: {getattr(error, 'strerror', None) or error}") from None
+    yield rest.removesuffix("\x1a") + "\n"
+
+
+def _decoded_blocks(file: IO[bytes], name: str) -> Iterator[str]:
+    """The first block that is not plain ASCII tells the encoding."""
+    decoder = None
+    while block := file.read(BLOCK_BYTES) + file.readline(BLOCK_BYTES):
+        if decoder is None and (b"\0" in block or not block.isascii()):
+            decoded(block := block + file.read(len(block) % 2 * (b"\0" in block)), name)
+            decoder = codecs.getincrementaldecoder(_encoding_of(block))()
+        try:
+            yield (decoder.decode(block) if decoder else block.decode()).replace("\ufeff", "")
+        except UnicodeDecodeError:
+            raise OperatorError(f"{name} mixes two encodings; {_REMEDY}") from None
 
 
 def unzipped(raw: IO[bytes]) -> "io.BufferedReader[Any]":

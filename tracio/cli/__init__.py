@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from tracio import __version__
 from tracio.base.errors import OperatorError
 from tracio.cli import (
+    accounts,
     compare,
     demo,
     ipdata,
@@ -28,7 +29,10 @@ from tracio.cli import (
 )
 from tracio.cli.environment import prepare_environment
 
-COMMANDS = (serve, demo, site, rules, lists, webhook, ring, keys, ipdata, replay, labelled, compare, migrate, upkeep)
+COMMANDS = (
+    *(serve, demo, site, rules, lists, accounts, webhook),
+    *(ring, keys, ipdata, replay, labelled, compare, migrate, upkeep),
+)
 YOUNG_OBJECTS = 20_000  # between collections; with the default of 700 they take a tenth of a start
 
 

@@ -96,6 +96,7 @@ class Site(msgspec.Struct):
     trust_actions: list[str] = msgspec.field(default_factory=lambda: ["login"])  # those whose allow trusts a storage
     no_event: Literal["allow", "review", "block"] = "review"  # the least that a decision without an event gets
     created_at: int = 0
+    has_imports: bool = False  # of accounts, which reach the record past the server
     rules: str = ""  # as the operator wrote them
     seal_keys: list[SealKey] = []
     webhooks: list[Webhook] = []

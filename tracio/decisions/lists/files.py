@@ -78,11 +78,15 @@ def read_drafts(text: str, defaults: Defaults, notify: Callable[[str], None]) ->
         raise InvalidEntry(f"nothing was imported, because of these lines:{''.join(faults)}{more}")
 
 
+def require_unrounded(value: str) -> None:
+    if _ROUNDED.fullmatch(value):
+        raise InvalidEntry(f"a spreadsheet has rounded a long number to {value}; format that column as text")
+
+
 def _draft(cells: dict[str, str], defaults: Defaults) -> Draft:
     list_name = _choice("list", cells.get("list") or defaults.list, LISTS)
     kind = _choice("kind", cells.get("kind") or defaults.kind, KINDS)
-    if _ROUNDED.fullmatch(value := cells.get("value", "")):
-        raise InvalidEntry(f"a spreadsheet has rounded a long number to {value}; format that column as text")
+    require_unrounded(value := cells.get("value", ""))
     if SHOWN_ZERO in value:
         raise InvalidEntry(f"{value!r:.80} had a zero byte, which CSV cannot hold; add it through the API")
     if not (value.isprintable() or defaults.is_exact):

@@ -97,7 +97,7 @@ class Admin:
         """No process has recorded anything since the site was made."""
         latest_ms = max(self._started_ms, *(cells.last_open_ms for cells in self.shared.logs))
         is_open = any(cells.open_since_ms for cells in self.shared.logs)
-        return latest_ms < site.created_at and not is_open and not self.database.is_shared
+        return latest_ms < site.created_at and not (is_open or self.database.is_shared or site.has_imports)
 
     def close(self) -> None:
         self.newest.close()

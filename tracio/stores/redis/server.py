@@ -23,6 +23,10 @@ def find_redis_server() -> str:
     raise OperatorError("redis-server is not installed; run `sudo apt-get install redis-server`, or give --redis")
 
 
+def private_memory_bytes() -> int:
+    return container_limits.memory_bytes() // 2
+
+
 def redis_command(directory: Path, socket_path: Path, *, persistent: bool) -> list[str]:
     options = {
         "port": 0,
@@ -34,7 +38,7 @@ def redis_command(directory: Path, socket_path: Path, *, persistent: bool) -> li
         "appendonly": "yes" if persistent else "no",
         "rdbcompression": "no",  # hashes do not compress, and trying is a third of a rewrite
         "auto-aof-rewrite-min-size": "256mb",
-        "maxmemory": container_limits.memory_bytes() // 2 if persistent else 0,
+        "maxmemory": private_memory_bytes() if persistent else 0,
         "maxmemory-policy": "noeviction",
     }
     return [find_redis_server(), *(str(part) for name, value in options.items() for part in (f"--{name}", value))]

@@ -61,12 +61,17 @@ AUDIT_ROWS = RowFormat(
         ("note", "String"),
     )
 )
-ROWS_BY_TABLE = {"events": ROW_FORMAT, "decisions": DECISION_ROWS, "audit_log": AUDIT_ROWS}
+PAIR_ROWS = RowFormat(  # of imported accounts
+    (*ROW_FORMAT.columns[:4], ("state", "UInt8"), ("version", "UInt64"), ("account", "UInt64"), ("storage", "UInt64"))
+)
+ROWS_BY_TABLE = {"events": ROW_FORMAT, "pairs": PAIR_ROWS, "decisions": DECISION_ROWS, "audit_log": AUDIT_ROWS}
 
 
 @lru_cache(maxsize=16)
 def table_of(row_format: RowFormat) -> str:
     """For the rows of any release."""
+    if row_format.columns == PAIR_ROWS.columns:
+        return "pairs"
     if ("deed", "String") in row_format.columns:
         return "audit_log"
     return "decisions" if ("decided_us", "UInt64") in row_format.columns else "events"

@@ -1,0 +1,1 @@
+"""Importing the accounts that a site had before it used tracio."""
