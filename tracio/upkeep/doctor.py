@@ -10,6 +10,7 @@ from typing import Any
 from tracio._core.base.limits import MAX_CONNECTIONS
 from tracio.addresses import proxy_watch
 from tracio.addresses.status import states_of, troubles
+from tracio.base.clock import DAY_MS, now_ms
 from tracio.base.directory_lock import running_server
 from tracio.base.errors import OperatorError
 from tracio.control.document import PRIVATE_URL
@@ -18,7 +19,9 @@ from tracio.control.registry import Registry
 from tracio.control.settings import Settings
 from tracio.control.urls import is_loopback, redact
 from tracio.control.vault import holds_deployment
+from tracio.events.query.risk_counts import WIDESPREAD_REMEDY
 from tracio.identity.weights import load_weights
+from tracio.processes.admin.command_client import RowsRequest, ask_server
 from tracio.stores.clickhouse import peers
 from tracio.stores.journal.erasures import waiting_in
 from tracio.stores.journal.store import Journal, JournalUnavailable
@@ -148,6 +151,19 @@ def _addresses(settings: Settings) -> Iterator[Diagnosis]:
         yield Diagnosis("warning", "addresses", text, proxy_watch.REMEDY)
 
 
+def _findings(settings: Settings) -> Iterator[Diagnosis]:
+    if not running_server(settings.directory):
+        yield Diagnosis("ok", "findings", "only a running server is asked for them")
+        return
+    try:
+        for site in Registry(settings, read_only=True).latest().sites:
+            for code, share in ask_server(settings.directory, RowsRequest(site.id, now_ms() - DAY_MS, widespread=True)):
+                text = f"{share:.0%} of the last day's events of the site {site.name} have `{code}`"
+                yield Diagnosis("warning", "findings", text, WIDESPREAD_REMEDY)
+    except OperatorError as error:  # another check reports the cause
+        yield Diagnosis("ok", "findings", f"not checked, since {error}")
+
+
 def _address_data(settings: Settings) -> Iterator[Diagnosis]:
     for is_fault, text, remedy in troubles(settings, states_of(settings.directory)):
         yield Diagnosis("error" if is_fault else "warning", "address data", text, remedy)
@@ -168,6 +184,7 @@ _CHECKS = {
     "hosts": _hosts,
     "addresses": _addresses,
     "address data": _address_data,
+    "findings": _findings,
     "journal": _journal,
     "files": check_files,
     "disk": check_disk,

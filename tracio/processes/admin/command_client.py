@@ -15,6 +15,7 @@ from tracio.control.settings import Settings
 from tracio.decisions import history
 from tracio.decisions.labels import Labels
 from tracio.events import comparison
+from tracio.events.query.risk_counts import risk_counts
 from tracio.events.query.scope import SiteEvents
 from tracio.stores.clickhouse.opening import open_database
 from tracio.stores.journal.erasures import ErasureLog
@@ -23,15 +24,24 @@ REPLY_TIMEOUT_S = 60.0
 
 
 class RowsRequest(msgspec.Struct):
-    """A site's decisions, or with `tag` the IDs that its events have there."""
+    """A site's decisions, or with `tag` the IDs that its events have there, or the findings that most events have."""
 
     site_id: int
     start_ms: int
     tag: str | None = None
+    widespread: bool = False
+
+    @property
+    def page_type(self) -> Any:
+        if self.widespread:
+            return list[tuple[str, float]]
+        return list[history.Row] if self.tag is None else list[comparison.IdPair]
 
     def pages(self, events: SiteEvents) -> Iterator[Sequence[Any]]:
         """None is empty."""
-        if self.tag is None:
+        if self.widespread:
+            yield from filter(None, [risk_counts(events, self.start_ms // 1000).widespread])
+        elif self.tag is None:
             yield from map(Labels(events).put_on, history.all_decisions(events, history.Search(self.start_ms)))
         else:
             yield from comparison.all_pairs(events, self.tag, self.start_ms)
@@ -43,7 +53,7 @@ def command_socket(directory: Path) -> Path:
 
 def ask_server(directory: Path, wanted: RowsRequest) -> Iterator[Any]:
     """The server sends a line for each page: a list, which is empty at the end, or else the text of an error."""
-    decode = msgspec.json.Decoder((list[history.Row] if wanted.tag is None else list[comparison.IdPair]) | str).decode
+    decode = msgspec.json.Decoder(wanted.page_type | str).decode
     try:
         with socket.socket(socket.AF_UNIX) as connection, connection.makefile("rb") as lines:
             connection.settimeout(REPLY_TIMEOUT_S)
