@@ -2,6 +2,7 @@ import { NativePromise } from "./built-ins.js";
 import { siteClient } from "./client.js";
 import { TracioError } from "./errors.js";
 import { getOptions, startOptions } from "./options.js";
+import { requireRealPage } from "./page.js";
 import { collectProbes, startProbes } from "./probes/index.js";
 import { whenShown } from "./shown.js";
 import { collectSignals } from "./sources/index.js";
@@ -34,6 +35,7 @@ export function start(options) {
     if (!globalThis.isSecureContext) {
       throw new TracioError("insecure_context", "tracio needs a secure context: a page on HTTPS or localhost");
     }
+    requireRealPage();
     const generation = forgotten;
     if (document.prerendering) await whenShown();
     const url = location.href.split("#")[0].slice(0, MAX_URL_CHARS);

@@ -6,16 +6,10 @@ from ..base.bits cimport popcount
 from ..base.limits cimport PROFILE_NETWORKS
 from ..signals.benign_changes cimport find_benign_changes
 from ..signals.fields cimport at, signal_count
-from ..signals.hashing cimport NETWORK_INDEX
+from ..signals.hashing cimport CORES_MARK, GPU_MARK, MEMORY_MARK, NETWORK_INDEX, TOUCH_MARK, is_other_hardware
 from ..signals.quirks cimport MAJOR_SHIFT
 from .profile cimport EARLIER, Lineage, find_lineage
 from .score cimport screen_of
-
-cdef enum:  # positions among a token's hardware marks
-    GPU_MARK = 3
-    CORES_MARK = 4
-    MEMORY_MARK = 5
-    TOUCH_MARK = 6
 
 cdef enum:
     FEW_FONTS = 2
@@ -72,6 +66,8 @@ cdef bint is_other_machine(const Hashes* visit, const Token* token, const Profil
 
     Monitors, places and languages never suffice. What a driver or an update changes does not count.
     """
+    if is_other_hardware(token.hardware, visit.hardware, visit.former_model):  # now that all marks are known
+        return True
     if not result.changed:
         return False
     cdef const uint16_t* now = &visit.traits.mark[0]
@@ -85,8 +81,10 @@ cdef bint is_other_machine(const Hashes* visit, const Token* token, const Profil
             differs(visit, token, GPU_MARK) and has_changed(result, at.gpu_renderer)
             and not is_among(profile.history.gpus, now[at.gpu_renderer])
         )
-        + differs(visit, token, CORES_MARK)
-        + (differs(visit, token, MEMORY_MARK) and has_changed(result, at.memory_gb) and not is_updated)
+        + (
+            differs(visit, token, CORES_MARK)
+            or differs(visit, token, MEMORY_MARK) and has_changed(result, at.memory_gb) and not is_updated
+        )
         + (fonts > FEW_FONTS and not find_benign_changes(visit, &profile.traits).unknown >> at.fonts & 1)
         + (was_last and is_older(now[at.os_version], profile.traits.mark[at.os_version]))
         + (was_last and is_older(visit.traits.browser_version, profile.traits.browser_version))

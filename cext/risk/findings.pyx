@@ -20,12 +20,10 @@ cdef uint64_t bit_of(str code) except 0:
     return 1 << POSITIONS[code]
 
 
-cdef uint64_t all_that_set(flag):
-    return sum([bit_of(finding.code) for finding in FINDINGS if flag in finding.flags])
-
-
 cdef uint32_t ASSESSED = Flag.ASSESSED
-cdef uint64_t ODDITIES = all_that_set(Flag.ODDITY)
+# Honest devices show any of the other oddities together. These few agree that it runs another system.
+cdef uint64_t UNUSUAL_FONTS = bit_of("unusual_fonts")
+cdef uint64_t CONFIRM_FONTS = bit_of("unusual_gpu") | bit_of("unusual_touch") | bit_of("patched_browser")
 cdef uint64_t INCONSISTENT_DEVICE = bit_of("inconsistent_device")
 cdef uint32_t[MAX_FINDINGS] flags_of = [finding.flags for finding in FINDINGS] + [0] * (MAX_FINDINGS - len(FINDINGS))
 cdef tuple JSON_STARTS = tuple([
@@ -41,7 +39,7 @@ cdef class Scorer:
             self.points[position] = points.get(finding.code, finding.points)
 
     cdef int score(self, Result result) except -1:
-        if popcount(result.found & ODDITIES) > 1:
+        if result.found & UNUSUAL_FONTS and result.found & CONFIRM_FONTS:
             result.found |= INCONSISTENT_DEVICE
         cdef int count = popcount(result.found), position
         cdef Py_ssize_t start = result.texts.size

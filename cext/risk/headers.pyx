@@ -10,10 +10,10 @@ from libc.string cimport memcmp
 
 from ..base.buffer cimport Span, span_of
 from ..base.text cimport after, contains, is_digit, is_letter, starts_with
-from ..signals.fields cimport BLINK, GECKO, OTHER_ENGINE, WINDOWS, Signals, at
+from ..signals.fields cimport ANDROID, BLINK, GECKO, OTHER_ENGINE, WINDOWS, Signals, at
 from ..signals.quirks cimport MAJOR_SHIFT, Claim, claim_of
 from .findings cimport bit_of
-from .signals cimport APPLE, MICROSOFT, OTHER_FAMILY, UNIX, Family, family_of, is_phone_as_desktop
+from .signals cimport APPLE, MICROSOFT, OTHER_FAMILY, UNIX, Family, family_of
 
 cdef extern from "<strings.h>":
     int strncasecmp(const char* first, const char* second, size_t size)
@@ -40,6 +40,8 @@ cdef uint64_t judge_user_agent(Span header, Span in_page, const Signals* signals
     cdef Claim claim = claim_of(header)
     if claim.engine == OTHER_ENGINE:
         return 0
+    if signals.posing and family_of(claim.system) == family_of(signals.posing):  # a service worker's is the default
+        return 0
     if claim.engine == signals.engine == GECKO and claim.system == WINDOWS:  # resistFingerprinting, on any system
         return 0
     if differ(claim.engine, signals.engine) or differ(family_of(claim.system), family_of(signals.system)):
@@ -59,6 +61,8 @@ cdef uint64_t judge_brands(Span brands, const Signals* signals) noexcept:
     cdef Span rest = after(brands, '"Chromium";v="')
     cdef int version = 0
     cdef uint8_t digit
+    if signals.posing == ANDROID:  # they stay the web view's own
+        return 0
     if rest.data != NULL and differ(signals.engine, BLINK):
         return CLIENT_HINTS_MISMATCH
     for digit in rest.data[:min(rest.size, 4)]:
@@ -95,7 +99,7 @@ cdef void judge_headers(Headers headers, Normalizer normalizer) noexcept:
         found |= judge_user_agent(span_of(headers.user_agent), normalizer.text(at.user_agent), signals)
     if headers.brands is not None:
         found |= judge_brands(span_of(headers.brands), signals)
-    if headers.platform is not None and not is_phone_as_desktop(normalizer):
+    if headers.platform is not None and not signals.posing:
         found |= CLIENT_HINTS_MISMATCH * differ(family_of_hint(span_of(headers.platform)), family_of(signals.system))
     if headers.accept_language is not None:
         found |= UNUSUAL_HEADERS * is_other_language(span_of(headers.accept_language), normalizer.text(at.languages))

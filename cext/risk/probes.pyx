@@ -8,8 +8,8 @@ from libc.stdint cimport uint32_t, uint64_t
 from ..base.bits cimport popcount
 from ..base.text cimport contains
 from ..signals.fields cimport ANDROID, BLINK, GECKO, IPAD, IPHONE, LINUX, WEBKIT, WINDOWS, Signals, at
+from ..signals.quirks cimport MAJOR_SHIFT
 from .findings cimport bit_of
-from .signals cimport is_phone_as_desktop
 
 from ..signals.table import PROBES
 from .table import Flag
@@ -17,6 +17,7 @@ from .table import Flag
 cdef enum:
     HEADLESS_WIDTH = 800  # of the screen that Chromium makes up when it has none
     HEADLESS_HEIGHT = 600
+    FIRST_WITH_WEBDRIVER = 89
 
 # The bit of each probe in `Probes`.
 cdef struct Bits:
@@ -71,7 +72,9 @@ cdef bint is_other_engine(Normalizer normalizer) noexcept:
         else probe.webkit if signals.engine == WEBKIT
         else ENGINES
     )
-    if not engine or engine & claimed or is_phone_as_desktop(normalizer):
+    if engine and signals.posing in (IPHONE, IPAD):
+        return not engine & (probe.webkit | claimed)
+    if not engine or engine & claimed or signals.posing:
         return False
     if engine == probe.webkit:  # WebKitGTK also poses as others to some sites
         return not signals.ordinal[at.touch_points] and signals.system != LINUX
@@ -79,7 +82,7 @@ cdef bint is_other_engine(Normalizer normalizer) noexcept:
 
 
 cdef uint64_t judge_window(Normalizer normalizer) noexcept:
-    """For Chromium on a desktop. A remote desktop or a television shows some of the signs, but has a true screen."""
+    """For Chromium on a desktop. A remote desktop lacks both a pointer and a GPU, so those are one sign."""
     cdef const Signals* signals = &normalizer.signals
     cdef uint64_t affirmed = normalizer.probes.affirmed
     cdef bint fills_screen = affirmed & probe.fills_screen and not signals.ordinal[at.brave]  # Brave hides the screen
@@ -89,27 +92,35 @@ cdef uint64_t judge_window(Normalizer normalizer) noexcept:
     if not fills_screen and not has_stock_screen:
         return 0
     cdef uint64_t found = EMULATED_SCREEN if fills_screen and affirmed & probe.exceeds_screen else 0
-    cdef uint64_t signs = probe.no_pointer | probe.blank_hints
-    if signals.system in (WINDOWS, LINUX):
-        signs |= probe.no_scrollbars
-    cdef int count = popcount(affirmed & signs) + contains(normalizer.text(at.gpu_renderer), "SwiftShader")
-    if count > 1 or has_stock_screen and affirmed & probe.no_pointer:
-        found |= HEADLESS_BROWSER
-    return found
+    cdef bint has_no_devices = affirmed & probe.no_pointer or contains(normalizer.text(at.gpu_renderer), "SwiftShader")
+    cdef uint64_t signs = probe.blank_hints | (probe.no_scrollbars if signals.system in (WINDOWS, LINUX) else 0)
+    return found | HEADLESS_BROWSER * (popcount(affirmed & signs) + has_no_devices > 1)
+
+
+cdef bint predates_webdriver(Normalizer normalizer) noexcept:
+    """Chromium before 89 has the property only while it is driven. Nor has it what came in 94 and in 98."""
+    cdef const Signals* signals = &normalizer.signals
+    cdef uint64_t later = probe.webdriver | probe.blank_hints
+    return (
+        normalizer.probes.affirmed & probe.blink
+        and not normalizer.probes.answered & later
+        and not signals.value[at.pdf_viewer]
+        and (signals.posing or signals.ordinal[at.user_agent] >> MAJOR_SHIFT < FIRST_WITH_WEBDRIVER)
+    )
 
 
 cdef uint64_t judge_disguise(Normalizer normalizer) noexcept:
     cdef uint64_t affirmed = normalizer.probes.affirmed
     cdef uint64_t found = ENGINE_MISMATCH * is_other_engine(normalizer)
-    if affirmed & (probe.patched_webdriver | probe.patched_frames):
+    if affirmed & probe.patched_frames or affirmed & probe.patched_webdriver and not predates_webdriver(normalizer):
         found |= HIDDEN_AUTOMATION
-    if affirmed & probe.worker_system and not is_phone_as_desktop(normalizer):
+    if affirmed & probe.worker_system and not normalizer.signals.posing:
         found |= WORKER_MISMATCH
     # Safari and Brave draw some details at random, and phones change theirs for desktop sites.
     if affirmed & probe.patched_details or (
         affirmed & probe.worker_details
         and not (affirmed & probe.webkit or normalizer.signals.ordinal[at.brave])
-        and normalizer.signals.system != ANDROID
+        and ANDROID not in (normalizer.signals.system, normalizer.signals.posing)
     ):
         found |= PATCHED_BROWSER
     return found
@@ -142,13 +153,14 @@ cdef void judge_probes(Normalizer normalizer) noexcept:
         | FINGERPRINT_PROTECTION * is_protected(signals, affirmed)
         | judge_disguise(normalizer)
     )
-    if affirmed & probe.blink and signals.system not in (ANDROID, IPHONE, IPAD) and not is_phone_as_desktop(normalizer):
+    if affirmed & probe.blink and signals.system not in (ANDROID, IPHONE, IPAD) and not signals.posing:
         found |= judge_window(normalizer)
     if is_complete(normalizer):
         normalizer.result.measured |= measured_by(normalizer.probes.answered)
     else:
         found |= UNVERIFIED_CLIENT
     normalizer.result.found |= found
+    normalizer.signals.patched = affirmed & probe.patched_details != 0
 
 
 cdef void require_deep_probes(Normalizer normalizer) noexcept:

@@ -6,5 +6,4 @@ cdef enum Family:
     OTHER_FAMILY, MICROSOFT, APPLE, UNIX
 
 cdef Family family_of(System system) noexcept
-cdef bint is_phone_as_desktop(Normalizer normalizer) noexcept
 cdef void judge_signals(Normalizer normalizer) noexcept

@@ -66,16 +66,6 @@ cdef bint are_foreign(Span fonts, System system) noexcept:
     return False
 
 
-cdef bint is_phone_as_desktop(Normalizer normalizer) noexcept:
-    """Some Android browsers ask for desktop sites as Windows or as a Mac."""
-    cdef Span platform = normalizer.text(at.platform), gpu = normalizer.text(at.gpu_renderer)
-    if family_of(normalizer.signals.system) == UNIX:
-        return False
-    if not normalizer.signals.ordinal[at.touch_points] or family_of_platform(platform) != UNIX:
-        return False
-    return contains(platform, " a") or contains(gpu, "Adreno") or contains(gpu, "Mali") or contains(gpu, "PowerVR")
-
-
 cdef uint64_t judge_gpu(System system, Span gpu) noexcept:
     """Extensions that hide the real card put a well-known one in its place, often an old Mac's."""
     cdef Family family = family_of(system)
@@ -102,7 +92,7 @@ cdef bint is_virtual(Span gpu) noexcept:
 
 cdef bint is_other_engine(const Signals* signals, Span gpu) noexcept:
     """Only Chromium tells its memory."""
-    if signals.engine == BLINK or not signals.ordinal[at.memory_gb]:
+    if signals.engine == BLINK or not signals.ordinal[at.memory_gb] or signals.posing:
         return False
     if signals.engine == WEBKIT and family_of(signals.system) == APPLE:
         return starts_with(gpu, "ANGLE")
@@ -151,7 +141,7 @@ cdef uint64_t judge_system(Normalizer normalizer, Span gpu) noexcept:
     cdef Family family = family_of_platform(normalizer.text(at.platform))
     cdef bint is_foreign = family != OTHER_FAMILY and family != family_of(signals.system)
     cdef bint has_no_touch = signals.value[at.touch_points] and not signals.ordinal[at.touch_points]
-    if signals.masked and signals.engine == GECKO or is_phone_as_desktop(normalizer):
+    if signals.masked and signals.engine == GECKO or signals.posing:
         return 0
     return (
         PLATFORM_MISMATCH * is_foreign

@@ -14,7 +14,7 @@ class Flag(IntFlag):
     GOOD_BOT = auto()
     TAMPERING = auto()
     ANTI_DETECT_BROWSER = auto()
-    ODDITY = auto()  # a sign of tampering that honest devices show too; two of them make `inconsistent_device`
+    ODDITY = auto()  # a sign of tampering that honest devices show too
     VIRTUAL_MACHINE = auto()
     INCOGNITO = auto()
     PRIVACY_SETTINGS = auto()
@@ -51,7 +51,6 @@ FINDINGS = (
     Finding("user_agent_mismatch", 8, Flag.TAMPERING, "The page and the request have different user agents."),
     Finding("client_hints_mismatch", 8, Flag.TAMPERING, "The request's client hints contradict its user agent."),
     Finding("inconsistent_device", 6, Flag.TAMPERING, "Several details do not fit the device that it claims to be."),
-    # No oddity: one honest cause, such as Android on a server, would show as two.
     Finding("unusual_value", 2, _NONE, "The browser reports hardware that hardly any such device has."),
     Finding("unusual_gpu", 2, Flag.ODDITY, "The graphics card is an unlikely one for the user agent's system."),
     Finding("unusual_fonts", 2, Flag.ODDITY, "The fonts are those of another system than the user agent's."),

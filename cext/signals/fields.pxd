@@ -40,7 +40,7 @@ cdef struct Definition:
 # The position in the table of each signal that the code names.
 cdef struct Positions:
     int user_agent, brave, platform, architecture, model, gpu_vendor, gpu_renderer, cores, memory_gb, touch_points
-    int os_version, canvas, audio, fonts, plugins, font_metrics, webgl_extensions, webgl_parameters
+    int os_version, canvas, audio, fonts, plugins, font_metrics, webgl_extensions, webgl_parameters, pdf_viewer
     int timezone, languages, locale, screen_width, screen_height, screen_frame, pixel_ratio, color_depth, dark_mode
 
 cdef enum:
@@ -75,7 +75,9 @@ cdef struct Signals:
     bint foldable
     bint draws_cores  # the count of cores may be random, so it only sorts the visitor into buckets
     bint headless
-    bint masked  # the GPU's name is a placeholder
+    bint masked  # Firefox's resistFingerprinting
+    bint patched  # a script answers in the browser's place
+    System posing  # the true system of a phone or tablet whose user agent names another
 
 # A bit per probe.
 cdef struct Probes:

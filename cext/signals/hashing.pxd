@@ -12,6 +12,18 @@ cdef enum Index:
 cdef enum:
     MAX_ALIASES = 11  # five of 0.1.0's, and three for each guess at the languages
 
+cdef enum:  # positions among a token's hardware marks
+    SYSTEM_MARK = 0
+    BROWSER_MARK = 1
+    MODEL_MARK = 2
+    GPU_MARK = 3
+    CORES_MARK = 4
+    MEMORY_MARK = 5
+    TOUCH_MARK = 6
+    # A phone has no architecture. This mark holds a model that 0.1.0 read otherwise, and MODEL_MARK is then unknown.
+    # So the reading in an old token is not taken for today's.
+    LATER_MODEL_MARK = 7
+
 # A bucket that is searched and never written: the visitor may be listed there, and not in the visit's own.
 cdef struct Alias:
     Index index

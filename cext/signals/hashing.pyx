@@ -5,7 +5,7 @@ from libc.stdint cimport uint16_t, uint32_t, uint64_t
 from ..base.address cimport Address, hash_range, hash_subscriber
 from ..base.digest cimport mix
 from .fields cimport (
-    ANDROID, ENVIRONMENT, HARDWARE, IPAD, IPHONE, LANGUAGE_GUESSES, SOFTWARE, Signals, Tier, at, is_handheld,
+    ANDROID, ENVIRONMENT, GECKO, HARDWARE, IPAD, IPHONE, LANGUAGE_GUESSES, SOFTWARE, Signals, Tier, at, is_handheld,
     tier_members, tier_size,
 )
 
@@ -15,12 +15,7 @@ cdef int[HARDWARE_MARKS] HARDWARE_WEIGHTS = [2, 1, 3, 1, 2, 1, 1, 2]
 cdef enum:
     OTHER_HARDWARE = 3
     DOUBTFUL_MODEL = 2
-    SYSTEM_MARK = 0
-    BROWSER_MARK = 1
-    MODEL_MARK = 2
-    # A phone has no architecture. This mark holds a model that 0.1.0 read otherwise, and MODEL_MARK is then unknown.
-    # So the reading in an old token is not taken for today's.
-    LATER_MODEL_MARK = 7
+    MOST_FOR_COUNTS = 2  # the cores, memory and touch points together, since one extension changes them all
 
 # What buckets are made of, where the visitor may be listed under another value than the visit's.
 cdef struct Listing:
@@ -52,19 +47,27 @@ cdef void hash_hardware(const Signals* signals, uint64_t seed, Hashes* hashes) n
     hashes.bucket[<int>HARDWARE_INDEX] = hashes.traits.tier[<int>HARDWARE]
     hashes.former_model = mark_of(signals.former.model)
     hashes.hardware[:] = [
-        signals.system,
+        signals.posing or signals.system,
         mark_of(signals.browser) if mark[at.user_agent] else 0,
         mark[at.model],
         mark[at.gpu_renderer],
-        0 if signals.masked else mark[at.cores],
-        mark[at.memory_gb],
-        0 if signals.masked else mark[at.touch_points],
+        0, 0, 0,  # see mark_counts
         mark[at.architecture],
     ]
     if signals.former.user_agent != signals.value[at.user_agent]:
         hashes.hardware[BROWSER_MARK] = 0
     if signals.former.model != signals.value[at.model] and is_phone(signals.system):
         hashes.hardware[MODEL_MARK], hashes.hardware[LATER_MODEL_MARK] = 0, mark[at.model]
+
+
+cdef void mark_counts(const Signals* signals, Hashes* hashes) noexcept:
+    """Only the whole request shows whether they are made up. If so they stay unknown, and a token keeps its own."""
+    cdef const uint16_t* mark = &hashes.traits.mark[0]
+    if signals.masked or signals.patched or signals.posing and signals.engine == GECKO:  # Firefox's get rounded
+        return
+    hashes.hardware[CORES_MARK] = mark[at.cores]
+    hashes.hardware[MEMORY_MARK] = mark[at.memory_gb]
+    hashes.hardware[TOUCH_MARK] = mark[at.touch_points]
 
 
 cdef uint64_t former_hardware(const Signals* signals, uint64_t seed) noexcept:
@@ -137,6 +140,7 @@ cdef void hash_rest(const Signals* signals, uint64_t seed, const Address* addres
     cdef const uint64_t* value = &signals.value[0]
     cdef int[4] ordered = [at.os_version, at.screen_width, at.screen_height, at.pixel_ratio]
     cdef int signal
+    mark_counts(signals, hashes)
     hash_tier(signals, seed, SOFTWARE, traits)
     hash_tier(signals, seed, ENVIRONMENT, traits)
     for signal in ordered:
@@ -176,9 +180,11 @@ cdef int distance_of_models(const uint16_t* before, const uint16_t* now, uint16_
 cdef bint is_other_hardware(const uint16_t* before, const uint16_t* now, uint16_t former_model=0) noexcept:
     """Between the marks of a token and those of a visit."""
     cdef int phones = is_phone(before[SYSTEM_MARK]) + is_phone(now[SYSTEM_MARK])
-    cdef int i, distance = distance_of_models(before, now, former_model) if phones == 2 else 0
+    cdef int i, counts = 0, distance = distance_of_models(before, now, former_model) if phones == 2 else 0
     for i in range(HARDWARE_MARKS):
         if before[i] and now[i] and before[i] != now[i]:
-            if not (i == LATER_MODEL_MARK and phones or i == MODEL_MARK and phones == 2):
+            if i in (CORES_MARK, MEMORY_MARK, TOUCH_MARK):
+                counts += HARDWARE_WEIGHTS[i]
+            elif not (i == LATER_MODEL_MARK and phones or i == MODEL_MARK and phones == 2):
                 distance += HARDWARE_WEIGHTS[i]
-    return distance >= OTHER_HARDWARE
+    return distance + min(counts, MOST_FOR_COUNTS) >= OTHER_HARDWARE

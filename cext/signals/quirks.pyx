@@ -19,6 +19,12 @@ cdef enum:
     NARROWEST_IPAD = 700  # in CSS pixels
     SYSTEM_WITHIN_BYTES = 48  # of a user agent
 
+cdef enum:  # as the ordinals of a GPU's name and of a timezone
+    PHONES_GPU = 1
+    APPLES_GPU = 2
+    UTC = 1
+    REYKJAVIK = 2
+
 # Browsers move to a zone's current name at different releases.
 cdef tuple RENAMED_ZONES = (
     (b"Africa/Asmera", b"Africa/Asmara"),
@@ -85,6 +91,10 @@ cdef uint64_t hash_gpu(Signals* signals, int signal, uint64_t seed, Span text) n
         return 0
     if equals(name, "brave") or equals(name, "webkit") or equals(name, "webkitwebgl"):
         return 0
+    if equals(name, "applegpu"):
+        signals.ordinal[signal] = APPLES_GPU
+    elif contains(name, "adreno") or contains(name, "mali") or contains(name, "powervr") or contains(name, "maleoon"):
+        signals.ordinal[signal] = PHONES_GPU
     return hash_bytes(seed, scratch, size)
 
 
@@ -110,6 +120,7 @@ cdef uint64_t hash_string(Signals* signals, int signal, uint64_t seed, Span text
         return mix(seed, signals.ordinal[signal]) if signals.ordinal[signal] else 0
     if rule == TIMEZONE:
         text = current_zone(text)
+        signals.ordinal[signal] = UTC if equals(text, "UTC") else REYKJAVIK * equals(text, "Atlantic/Reykjavik")
     return hash_bytes(seed, text.data, text.size)
 
 
@@ -162,7 +173,7 @@ cdef Span read_user_agent(Signals* signals, uint64_t seed, Span text, bint nests
     return system
 
 
-cdef System find_system(const Signals* signals, Span comment, Span platform) noexcept:
+cdef System find_named_system(const Signals* signals, Span comment, Span platform) noexcept:
     """Phones and tablets that ask for desktop sites claim to be a Mac or a Linux PC."""
     cdef bint touch = signals.ordinal[at.touch_points] > 1
     if contains(comment, "Windows"):
@@ -182,6 +193,29 @@ cdef System find_system(const Signals* signals, Span comment, Span platform) noe
     return OTHER_SYSTEM
 
 
+cdef System find_system(const Signals* signals, Span comment, Span platform) noexcept:
+    """HarmonyOS names Windows or Android too, for sites that know nothing else."""
+    if contains(comment, "OpenHarmony"):
+        return LINUX if starts_with(comment, "PC") else ANDROID
+    return find_named_system(signals, comment, platform)
+
+
+cdef System find_posing(const Signals* signals, Span comment, Span platform) noexcept:
+    """An app gives its web view any user agent to get desktop sites, but the platform and the GPU stay a phone's."""
+    cdef int gpu = signals.ordinal[at.gpu_renderer]
+    if not signals.ordinal[at.touch_points]:
+        return OTHER_SYSTEM
+    if starts_with(platform, "Linux") or starts_with(platform, "Android"):
+        if signals.system == CHROME_OS or contains(comment, "Android") or contains(comment, "OpenHarmony"):
+            return OTHER_SYSTEM
+        return ANDROID if contains(platform, " a") or gpu == PHONES_GPU or signals.value[at.model] else OTHER_SYSTEM
+    if signals.value[at.memory_gb] or signals.value[at.gpu_renderer] and gpu != APPLES_GPU or contains(comment, "iP"):
+        return OTHER_SYSTEM
+    if equals(platform, "iPhone"):
+        return IPHONE
+    return IPAD if equals(platform, "iPad") or equals(platform, "MacIntel") else OTHER_SYSTEM
+
+
 cdef Claim claim_of(Span user_agent) noexcept:
     """What a user agent says by itself, with no signal beside it."""
     cdef Signals signals
@@ -192,11 +226,12 @@ cdef Claim claim_of(Span user_agent) noexcept:
 
 
 cdef DeviceClass classify(const Signals* signals) noexcept:
-    if signals.masked or signals.system in (IPHONE, IPAD, OTHER_SYSTEM):
+    cdef System system = signals.posing or signals.system
+    if signals.masked or system in (IPHONE, IPAD, OTHER_SYSTEM):
         return UNIFORM_CLASS
-    if signals.system == ANDROID:
+    if system == ANDROID:
         return ANDROID_CLASS
-    if signals.system == MAC:
+    if system == MAC:
         return SAFARI_CLASS if signals.engine == WEBKIT else MAC_CLASS
     return PC_CLASS
 
@@ -244,9 +279,11 @@ cdef inline uint64_t name_browser(const Signals* signals, uint64_t products) noe
 cdef void settle_hardware(Signals* signals, uint64_t seed, Span user_agent, Span platform, Span model) noexcept:
     cdef Span comment = read_user_agent(signals, seed, user_agent, False)
     cdef uint64_t former_products = signals.browser
+    cdef System former_system = find_named_system(signals, comment, platform)
     cdef Former* former = &signals.former
     signals.masked |= former.masked and not signals.value[at.gpu_renderer]
     signals.system = find_system(signals, comment, platform)
+    signals.posing = find_posing(signals, comment, platform)
     if signals.system in (IPHONE, IPAD, ANDROID):  # both change with "request desktop site"
         signals.value[at.platform] = signals.value[at.architecture] = 0
     if signals.ordinal[at.brave]:  # Brave draws these afresh for each site and session
@@ -263,7 +300,7 @@ cdef void settle_hardware(Signals* signals, uint64_t seed, Span user_agent, Span
     signals.browser = name_browser(signals, signals.browser)
     if user_agent.size:
         signals.value[at.user_agent] = mix(signals.browser, signals.system)
-        former.user_agent = mix(name_browser(signals, former_products), signals.system)
+        former.user_agent = mix(name_browser(signals, former_products), former_system)
     former.differs = (
         former.user_agent != signals.value[at.user_agent]
         or former.model != signals.value[at.model]
@@ -273,9 +310,19 @@ cdef void settle_hardware(Signals* signals, uint64_t seed, Span user_agent, Span
     signals.device_class = classify(signals)
 
 
+cdef bint resists_without_webgl(const Signals* signals) noexcept:
+    """As LibreWolf and Tor Browser do. Its timezone is Iceland's; older releases say UTC, and spoil drawings."""
+    cdef int zone = signals.ordinal[at.timezone]
+    if signals.engine != GECKO or signals.value[at.gpu_renderer]:
+        return False
+    return zone == REYKJAVIK or zone == UTC and not signals.value[at.canvas]
+
+
 cdef void settle_rest(Signals* signals) noexcept:
     cdef int width = at.screen_width, height = at.screen_height
     cdef bint brave = signals.ordinal[at.brave]
+    if resists_without_webgl(signals):
+        signals.masked, signals.device_class = True, UNIFORM_CLASS
     if brave or signals.samsung or signals.engine == GECKO:  # each adds noise
         signals.value[at.canvas] = 0
     if brave or signals.samsung:
@@ -302,6 +349,4 @@ cdef Span model_in_disguise(const Signals* signals, Span user_agent, Span platfo
         return Span(NULL, 0)
     if contains(gpu, "Mesa") or contains(gpu, "Panfrost") or contains(gpu, "V3D"):  # drivers of Linux proper
         return Span(NULL, 0)
-    if contains(platform, " a") or contains(gpu, "Adreno") or contains(gpu, "Mali") or contains(gpu, "PowerVR"):
-        return span_of(b"K")
-    return Span(NULL, 0)
+    return span_of(b"K") if signals.posing == ANDROID else Span(NULL, 0)

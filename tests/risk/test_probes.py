@@ -7,8 +7,9 @@ import httpx
 import pytest
 
 from tests.harness import devices
-from tests.risk.world import Shop, codes
+from tests.risk.world import NOWHERE, Shop, codes
 from tracio._core.risk.table import FINDINGS
+from tracio.events.query.risk_counts import MIN_EVENTS
 from tracio.signals import PROBES
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -19,6 +20,15 @@ FIREFOX = LAPTOP | {
 }
 SOFTWARE_GPU = {"gpu_renderer": "ANGLE (Google, Vulkan 1.3.0 (SwiftShader Device))"}
 STOCK_SCREEN = {"screen_width": 800, "screen_height": 600}
+
+OLD_CHROMIUM = {"webdriver": None, "patched_webdriver": True, "blank_hints": None}
+SAFARI = "Mozilla/5.0 (Macintosh; Intel Mac OS X 10_15_7) AppleWebKit/605.1.15 Version/26.1 Safari/605.1.15"
+HARMONY = {"platform": "Linux x86_64", "gpu_renderer": "Maleoon 910", "touch_points": 10, "fonts": [], "model": None}
+LIBREWOLF = FIREFOX | {"gpu_vendor": None, "gpu_renderer": None, "canvas": None, "timezone": "Atlantic/Reykjavik"}
+
+
+def saying(signals, old, new):
+    return signals | {"user_agent": signals["user_agent"].replace(old, new)}
 
 
 def yes(*names):
@@ -37,6 +47,38 @@ INNOCENT = {
     "a remote desktop": (LAPTOP | SOFTWARE_GPU | yes("no_pointer", "no_scrollbars"), set()),
     "a desktop app with its own user agent": (LAPTOP | SOFTWARE_GPU | yes("blank_hints"), set()),
     "a small old screen": (LAPTOP | SOFTWARE_GPU | STOCK_SCREEN, set()),
+    "a small remote desktop": (LAPTOP | SOFTWARE_GPU | STOCK_SCREEN | yes("no_pointer", "fills_screen"), set()),
+    "a television's Chromium 79": (saying(LAPTOP, "150", "79") | OLD_CHROMIUM, set()),
+    "an old web view that asks as a new Windows": (
+        ANDROID | {"user_agent": LAPTOP["user_agent"]} | OLD_CHROMIUM,
+        set(),
+    ),
+    **{
+        f"{name} that asks as {desktop}": (phone | {"user_agent": user_agent} | engine(own), set())
+        for name, phone, own in [
+            ("an Android web view", ANDROID, "blink"),
+            ("an iPhone's web view", IPHONE, "webkit"),
+            ("an iPad's web view", IPHONE | {"platform": "MacIntel"}, "webkit"),
+        ]
+        for desktop, user_agent in [
+            ("Chrome", LAPTOP["user_agent"]),
+            ("Firefox", FIREFOX["user_agent"]),
+            ("Firefox on Linux", FIREFOX["user_agent"].replace("Windows NT 10.0; Win64; x64", "X11; Linux x86_64")),
+            ("Safari", SAFARI),
+        ]
+    },
+    "HarmonyOS on a laptop": (saying(LAPTOP, "(Windows", "(PC; OpenHarmony 6.0; Windows") | HARMONY, set()),
+    "HarmonyOS on a tablet": (saying(ANDROID, "Linux; Android 10; K", "Tablet; OpenHarmony 5.0") | HARMONY, set()),
+    "an extension on a phone with no touch": (
+        ANDROID | {"touch_points": 0} | yes("patched_details"),
+        {"patched_browser", "unusual_touch"},
+    ),
+    "an extension that hides the GPU": (
+        LAPTOP | {"gpu_renderer": "Intel Iris OpenGL Engine"} | yes("patched_details"),
+        {"patched_browser", "unusual_gpu"},
+    ),
+    "resistFingerprinting without WebGL": (LIBREWOLF, {"fingerprint_protection"}),
+    "Firefox on a server without WebGL": (LIBREWOLF | {"timezone": "UTC", "canvas": "5a"}, set()),
     "a kiosk": (LAPTOP | yes("fills_screen", "no_pointer"), set()),
     "a window over two screens": (LAPTOP | yes("exceeds_screen"), set()),
     "Brave's screen": (LAPTOP | yes("brave", "fills_screen", "exceeds_screen"), set()),
@@ -59,9 +101,12 @@ GUILTY = {
     "webdriver": LAPTOP | yes("webdriver"),
     "driver_traces": LAPTOP | yes("driver_globals"),
     "emulated_screen": LAPTOP | yes("fills_screen", "exceeds_screen"),
-    "headless_browser": LAPTOP | STOCK_SCREEN | yes("no_pointer"),
+    "headless_browser": LAPTOP | STOCK_SCREEN | yes("no_pointer", "blank_hints"),
     "headless_browser with a viewport": LAPTOP | SOFTWARE_GPU | yes("fills_screen", "no_scrollbars"),
     "hidden_automation": LAPTOP | yes("patched_webdriver") | {"webdriver": None},
+    "hidden_automation with only an old user agent": saying(LAPTOP, "150", "79") | OLD_CHROMIUM | yes("pdf_viewer"),
+    "hidden_automation with a new user agent": LAPTOP | OLD_CHROMIUM,
+    "engine_mismatch behind an iPhone's platform": IPHONE | {"user_agent": SAFARI} | engine("blink"),
     "hidden_automation in frames": LAPTOP | yes("patched_frames"),
     "worker_mismatch": LAPTOP | yes("worker_system"),
     "engine_mismatch": FIREFOX | engine("blink"),
@@ -107,9 +152,51 @@ def test_each_trace_has_its_finding_and_sets_its_fields(shop):
         assert event["tampering_details"]["anti_detect_browser"] == is_hidden, name
 
 
-def test_a_patched_browser_with_one_more_oddity_is_tampering(shop):
+def test_a_patched_browser_with_another_systems_fonts_is_tampering(shop):
     result = send(shop, devices.honest(LAPTOP | yes("patched_details") | {"fonts": ["DejaVu Sans"]}))
     assert codes(result) == {"patched_browser", "unusual_fonts", "inconsistent_device"}
+
+
+def test_a_web_views_own_headers_do_not_contradict_its_desktop_mode(shop):
+    posing = ANDROID | {"user_agent": FIREFOX["user_agent"]} | engine("blink")
+    headers = {"User-Agent": ANDROID["user_agent"], "Sec-CH-UA-Platform": '"Android"', "Accept-Language": "*"}
+    assert codes(shop.come(NOWHERE, headers=headers, **posing)) == set()
+
+
+def test_harmonyos_is_named(shop):
+    event = shop.event(send(shop, INNOCENT["HarmonyOS on a laptop"][0]))
+    assert (event["os"], event["os_version"]) == ("HarmonyOS", "6.0")
+
+
+EXTENSION = yes("patched_details") | {"cores": 2, "memory_gb": 4, "touch_points": 1, "canvas": None, "audio": None}
+SETTINGS = {
+    "an extension": (LAPTOP, LAPTOP | EXTENSION),
+    "one that also hides the GPU": (LAPTOP, LAPTOP | EXTENSION | {"gpu_renderer": "ANGLE (Intel, HD Graphics)"}),
+    "one that the agent cannot see": (LAPTOP, LAPTOP | EXTENSION | {"patched_details": False}),
+    "resistFingerprinting": (FIREFOX | {"cores": 16}, LIBREWOLF | {"cores": 4, "touch_points": 5}),
+    "desktop sites": (ANDROID, ANDROID | {"user_agent": FIREFOX["user_agent"]} | engine("blink")),
+    "desktop sites on an iPhone": (IPHONE, IPHONE | {"user_agent": LAPTOP["user_agent"]} | engine("webkit")),
+}
+
+
+@pytest.mark.parametrize("name", SETTINGS)
+@pytest.mark.parametrize("order", [1, -1], ids=["on", "off"])
+def test_a_setting_that_is_turned_on_or_off_keeps_the_token(shop, name, order):
+    before, after = map(devices.honest, SETTINGS[name][::order])
+    with shop.server.client(shop.site) as client:
+        results = [client.identify(each, headers=devices.behind(at)) for at, each in enumerate([before, after, before])]
+    assert [(each.match, each.visitor_id) for each in results[1:]] == [("token", results[0].visitor_id)] * 2
+
+
+def test_a_finding_that_most_events_have_shows_in_the_doctor_and_the_dashboard(server):
+    shop = Shop(server)
+    results = [shop.come(patched_details=number > 9, console_watched=number < 9) for number in range(MIN_EVENTS)]
+    shop.event(results[-1])
+    [warning] = [line for line in shop.server.cli("doctor").splitlines() if shop.site.name in line]
+    assert "67% of the last day's events" in warning and "`patched_browser`" in warning
+    with httpx.Client(base_url=server.admin_url, timeout=30, follow_redirects=True) as browser:
+        page = browser.post("/login", data={"key": shop.site.secret_key}).text
+    assert re.findall(r"of these events have the finding <a[^>]*>(\w+)", page) == ["patched_browser"]
 
 
 def test_a_forged_request_that_lacks_anything_is_unverified_and_clears_nothing(shop):

@@ -65,7 +65,8 @@ declare namespace Tracio {
   }
 
   /** The agent's own codes. Any other is the server's. */
-  type ErrorCode = "timeout" | "network" | "insecure_context" | "invalid_argument" | (string & {});
+  type ErrorCode =
+    "timeout" | "network" | "insecure_context" | "unsupported_context" | "invalid_argument" | (string & {});
 
   class TracioError extends Error {
     constructor(code: ErrorCode, message: string, status?: number | null);

@@ -3,5 +3,5 @@ import { isPatched } from "./native.js";
 /** True in a browser that is under automation and does not hide it. */
 export const readWebdriver = () => navigator.webdriver;
 
-/** Every browser that can run the agent has the property, and hiding it protects nobody's privacy. */
+/** Hiding it protects nobody's privacy. The server knows which old browsers lack it. */
 export const readPatchedWebdriver = () => !("webdriver" in navigator) || isPatched(navigator, "webdriver");

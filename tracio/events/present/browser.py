@@ -14,6 +14,7 @@ FROZEN_MODEL = "K"  # Android's
 
 _SYSTEM = re.compile(r"\([^)]*\)")
 _SAFARI = re.compile(r"Gecko\) Version/([\d.]+) ")  # other browsers put their name before it, and any number in it
+_HARMONY = re.compile(r"OpenHarmony ?([\d.]*)")
 _IOS_FROM_APP = re.compile(r"(?:[;(] ?i(?:Pad)?OS |FBSV/)(\d+(?:[._]\d+)*)")
 
 
@@ -27,8 +28,10 @@ def browser_details(user_agent: str, hinted_version: str, model: str) -> Browser
     honest = _undisguised(claimed, model)
     parsed = _parse(honest)
     browser, system, family = parsed.user_agent, parsed.os, parsed.device.family
-    version = _dotted(system.major, system.minor, system.patch) if honest == claimed else ""
-    if system.family == "iOS":
+    name, version = system.family, _dotted(system.major, system.minor, system.patch) if honest == claimed else ""
+    if harmony := _HARMONY.search(claimed):  # it names Windows or Android too
+        name, version = "HarmonyOS", harmony[1]
+    elif system.family == "iOS":
         version = _ios_version(claimed, version)
     elif system.family in ("Android", "Mac OS X", "Chrome OS"):
         version = hinted_version or version
@@ -38,7 +41,7 @@ def browser_details(user_agent: str, hinted_version: str, model: str) -> Browser
         browser_name=browser.family,
         browser_major_version=browser.major or "",
         browser_full_version=_dotted(browser.major, browser.minor, browser.patch),
-        os=system.family,
+        os=name,
         os_version=version,
         device="Other" if (model or family) == FROZEN_MODEL else model or family,
     )
