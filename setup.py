@@ -26,7 +26,7 @@ JOBS = os.cpu_count() or 1
 FLAGS = ["-O2", "-g0", "-fno-plt", "-ffp-contract=off", *os.environ.get("TRACIO_CFLAGS", "").split()]
 # What OpenSSL deprecates, a later version removes.
 OPENSSL = {"libraries": ["crypto"], "define_macros": [("OPENSSL_NO_DEPRECATED", None)]}
-LIBRARIES = {"crypto": OPENSSL, "risk": {"libraries": ["maxminddb"]}}  # by folder
+LIBRARIES = {"crypto": OPENSSL, "server": OPENSSL, "risk": {"libraries": ["maxminddb"]}}  # by folder
 
 
 class Build(build_ext):

@@ -13,7 +13,7 @@ from ..base.buffer cimport (
 from ..base.limits cimport MAX_CREDENTIAL_BYTES, TOKEN_LIFETIME_DAYS
 from ..base.system cimport DAY_MS, fill_random
 from ..base.visitor cimport CERTAIN, NEW_MATCH, SOFTWARE_MATCH, VISITOR_BYTES, Identity, Match
-from .aead cimport KEY_BYTES, NONCE_BYTES, TAG_BYTES, seal, unseal
+from .aead cimport KEY_BYTES, NONCE_BYTES, TAG_BYTES, as_key, seal, unseal
 from .agreement cimport AgreementKey
 
 from ..base.errors import Refusal
@@ -23,12 +23,6 @@ cdef enum:
     PREFIX_BYTES = 5
 
 cdef Buffer fields = Buffer()
-
-
-cdef inline const CipherKey* as_key(bytes octets) except NULL:
-    if len(octets) != KEY_BYTES:
-        raise ValueError("a key is 32 bytes")
-    return <const CipherKey*><const char*>octets
 
 
 cdef str token_fault(Span sealed):

@@ -24,7 +24,7 @@ cdef class Site:
     cdef bint deep_probes
     cdef Scorer scorer
     cdef int event_lifetime_s
-    cdef object sealer  # from an event's row to its sealed result, in base64; None if the site has no seal key
+    cdef object sealer  # the server's Sealer; None if the site has no seal key
     cdef bytes cookie_prefix  # None if the site sets no cookie
     cdef bytes cookie_attributes
     cdef Store store

@@ -1,4 +1,3 @@
-from collections.abc import Callable
 from typing import Protocol
 
 from ..redis.commands import Store
@@ -32,6 +31,6 @@ class Site:
         model: Model,
         erased: ErasedVisitors,
         idle_days: int,
-        sealer: Callable[[bytes], bytes] | None = None,
+        sealer: object = None,
         own_origins: list[str] | None = None,
     ) -> None: ...

@@ -6,6 +6,7 @@ from ..identity.site cimport Site
 
 cdef int update_date() except -1
 cdef bytes dated(bytes response)
+cdef int put_fraction(Buffer out, int64_t number, int64_t unit) except -1
 cdef int put_result(Buffer out, Site site, Result result, Span token) except -1
 cdef int put_status(Buffer out, int status, bytes origin) except -1
 cdef int put_cookie(Buffer out, Site site, Span token) except -1

@@ -9,7 +9,7 @@ cimport cython
 from libc.string cimport memset
 
 from ..base.address cimport put_address, range_of
-from ..base.buffer cimport Buffer, Cursor, cursor_over, put_bytes, put_text, span_of
+from ..base.buffer cimport Buffer, Cursor, cursor_over, span_of
 from ..base.limits cimport AUDIT_GAP_MS
 from ..base.meters cimport (
     BAD_REQUEST, DECRYPT, DEGRADED, HASH, INTERNAL_ERROR, NORMALIZE, RATE_LIMITED, REPLAYED, RESOLVE, SERIALIZE, SHED,
@@ -20,7 +20,6 @@ from ..base.visitor cimport NEW_MATCH
 from ..crypto.envelope cimport FIRST_CONTACT, Header
 from ..crypto.token cimport Token, token_fault
 from ..events.result cimport new_result, span_in, text_since
-from ..events.row cimport put_row
 from ..identity.audit cimport start_audit
 from ..identity.profile cimport Stamp
 from ..identity.resolve cimport resolution_for
@@ -32,6 +31,7 @@ from ..signals.hashing cimport hash_hardware, hash_rest
 from ..signals.normalize cimport normalizer_for
 from ..signals.url cimport mask_in_place
 from .answer cimport finish_json, overloaded_response, put_cookie, put_result, put_status, put_timing, refusal_response
+from .sealer cimport Sealer
 
 import base64
 import logging
@@ -94,15 +94,6 @@ cdef class Pipeline:
 @cython.freelist(256)
 cdef class Reply:
     pass
-
-
-cdef int add_sealed_result(Site site, Result result) except -1:
-    cdef Buffer row = Buffer()
-    put_row(row, result)
-    body.size -= 1  # the closing brace
-    put_text(body, ',"sealed_result":"')
-    put_bytes(body, site.sealer(row.drain()))
-    return put_text(body, '"}')
 
 
 cdef Identification identification_for(Pipeline pipeline, Site site, const Address* client, Reply reply):
@@ -306,7 +297,7 @@ cdef class Identification(Caller):
         head.size = body.size = 0
         put_result(body, self.site, self.result, token)
         if self.site.sealer is not None:
-            add_sealed_result(self.site, self.result)
+            (<Sealer?>self.site.sealer).add_to(body, self.result, self.site.event_ids)
         put_status(head, 200, self.origin)
         if token.size:
             put_cookie(head, self.site, token)

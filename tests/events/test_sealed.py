@@ -49,6 +49,15 @@ def test_both_sdks_find_the_event_in_it_and_the_browser_finds_nothing(backend, c
     assert key not in backend.server.cli("site", "list", "--json")
 
 
+def test_an_event_longer_than_a_block_of_deflate_is_whole(backend):
+    backend.server.cli("site", "set", backend.site.name, "--keep-urls")
+    key, url = new_key(backend), "https://shop.example/?a=" + "\x01" * 8150
+    result = sealed_visit(backend, url=url, tags={"a": "e" * 16_000})
+    assert len(b64decode(result.sealed_result)) > 2**16
+    event = unseal_event_response(b64decode(result.sealed_result), [DecryptionKey(b64decode(key), "aes-256-gcm")])
+    assert event.url == url
+
+
 def test_the_length_does_not_tell_a_browser_what_its_tags_have_in_common_with_the_event(backend):
     new_key(backend)
     visitor_id = sealed_visit(backend).visitor_id

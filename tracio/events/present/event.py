@@ -1,5 +1,7 @@
 """The whole event."""
 
+from typing import Any
+
 import msgspec
 
 from tracio._core.events.event_id import EventIds
@@ -26,7 +28,6 @@ _STORED_SIGNALS = ("screen_width", "screen_height", "gpu_renderer", "timezone", 
 
 
 def event_of(ids: EventIds, row: Stored, counts: Counts | None = None) -> Event:
-    browser = browser_details(row.user_agent, row.os_version, row.model) if row.user_agent else None
     candidate = Identification(row.candidate_id, True, Confidence(round(row.candidate_confidence, 4)))
     return Event(
         event_id=ids.format(*row.key),
@@ -40,14 +41,22 @@ def event_of(ids: EventIds, row: Stored, counts: Counts | None = None) -> Event:
         suspect=row.updates["suspect"] == "true" if "suspect" in row.updates else None,
         url=row.url or None,
         user_agent=row.user_agent or None,
-        browser_details=browser,
-        os=browser.os if browser else None,
-        os_version=browser.os_version if browser else None,
-        device=browser.device if browser else None,
         supplementary_id_high_recall=candidate if row.candidate_id else None,
         velocity=_velocity(counts) if counts else None,
+        **browser_members(row.user_agent, row.os_version, row.model),
         **risk_fields(row),
     )
+
+
+def browser_members(user_agent: str, os_version: str, model: str) -> dict[str, Any]:
+    if not user_agent:
+        return {}
+    browser = browser_details(user_agent, os_version, model)
+    return {"browser_details": browser, "os": browser.os, "os_version": browser.os_version, "device": browser.device}
+
+
+def relations_of(related: list[str]) -> list[Relation]:
+    return [Relation(*each.split(":", 1)) for each in related]
 
 
 def identification_of(row: Stored) -> Identification:
@@ -81,7 +90,7 @@ def _reasons(row: Stored) -> Reasons:
         changed=signal_names(row.changed),
         weights=term_weights(row.reasons),
         signals={name: value for name in _STORED_SIGNALS if (value := getattr(row, name))},
-        related=[Relation(*each.split(":", 1)) for each in row.related] if row.measured else None,  # 0.1.0 found none
+        related=relations_of(row.related) if row.measured else None,  # 0.1.0 found none
         probes=probe_answers(row.probe_numbers, row.probe_values) or None,
         linked_id_source=source("linked_id", row.linked_id),
         tags_source=source("tags", row.tags),

@@ -22,14 +22,15 @@ from tracio._core.server.guards import RateLimiter, RecentRequests
 from tracio._core.server.http import Listener
 from tracio._core.server.pipeline import Pipeline
 from tracio._core.server.proxies import TrustedProxies
+from tracio._core.server.sealer import Sealer
 from tracio.addresses.loader import Loader
 from tracio.base.logs import Throttle
-from tracio.control.document import Control
+from tracio.control.document import Control, SealKey
+from tracio.control.seal_keys import seal_keys_of
 from tracio.control.sites import is_local, read_origins
 from tracio.control.vault import Vault
 from tracio.events.ingest.flusher import Flusher
 from tracio.events.ingest.spool import Spool
-from tracio.events.sealed import Sealer
 from tracio.identity.weights import load_weights
 from tracio.processes.launch import BACKLOG, Launch
 from tracio.processes.worker import balance
@@ -175,7 +176,7 @@ class Worker:
                 self._model,
                 self._erased,
                 self._settings.idle_days,
-                Sealer(site) if site.seal_keys else None,
+                _sealer(seal_keys_of(site)) if site.seal_keys else None,
                 read_origins(self._settings.public_url) if is_local(site) else None,
             )
             for site in control.sites
@@ -198,6 +199,13 @@ class Worker:
                 f"ignoring {self._settings.forwarded_header} from a peer that is not trusted; if it is your proxy, "
                 "name it with --trusted-proxy, or all visitors will share its address"
             )
+
+
+def _sealer(keys: list[SealKey]) -> Sealer:
+    # Not at the top: a worker whose sites seal nothing needs no user-agent parser and no SQL templates.
+    from tracio.events.present.templates import event_json
+
+    return Sealer(keys, event_json)
 
 
 def run(launch: Launch) -> None:
