@@ -9,6 +9,7 @@ from tracio.control.settings import Settings
 from tracio.stores.clickhouse.opening import open_database
 from tracio.stores.clickhouse.schema.catalog import Catalog
 from tracio.stores.clickhouse.schema.migrations import MIGRATIONS
+from tracio.stores.clickhouse.schema.operations import AddSetting
 from tracio.stores.clickhouse.schema.spooled import ROWS_BY_TABLE
 from tracio.stores.clickhouse.schema.tables import TABLES, Holds
 
@@ -72,6 +73,16 @@ def test_a_dropped_table_is_made_again_with_its_later_columns(new_url):
     expected = migrated(url := new_url())
     connect(url).run("DROP TABLE events")
     assert migrated(url) == expected
+
+
+def test_a_setting_is_added_unless_the_table_has_its_own_or_the_server_is_too_old(new_url):
+    tables, *_ = migrated(url := new_url())
+    assert "merge_selector_base = 10" in tables["events"][0]
+    for statement in ("ALTER TABLE events MODIFY SETTING merge_selector_base = 3", "TRUNCATE schema_migrations"):
+        connect(url).run(statement)
+    assert "merge_selector_base = 3" in migrated(url)[0]["events"][0]
+    catalog = Catalog(connect(url))
+    assert [AddSetting("events", "later", 1, (year, 1)).is_done(catalog) for year in (25, 99)] == [False, True]
 
 
 def test_a_dry_run_changes_nothing_and_its_sql_leaves_the_server_nothing_to_alter(clickhouse, new_url, tmp_path):

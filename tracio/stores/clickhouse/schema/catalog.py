@@ -45,9 +45,15 @@ class SqlRunner(Protocol):
         """The same, for a statement of a migration."""
 
 
-def require_version(connection: SqlRunner) -> None:
+def _read_version(connection: SqlRunner) -> tuple[str, tuple[int, ...]]:
+    """In full, and as year and month."""
     version = connection.run("SELECT version() AS version")[0]["version"]
-    if tuple(map(int, version.split(".")[:2])) < OLDEST_VERSION:
+    return version, tuple(map(int, version.split(".")[:2]))
+
+
+def require_version(connection: SqlRunner) -> None:
+    version, release = _read_version(connection)
+    if release < OLDEST_VERSION:
         remedy = "upgrade to version {}.{} or later, which keeps tracio's tables".format(*OLDEST_VERSION)
         raise Unsupported(f"the ClickHouse server is version {version}, which is too old", remedy)
 
@@ -57,9 +63,13 @@ class Catalog:
 
     def __init__(self, connection: SqlRunner, *, exists: bool = True) -> None:
         """If the database does not exist yet, the connection is to another on its server."""
-        self._run = connection.run
+        self._connection = connection
         self._exists = exists
         self._columns: dict[str, dict[str, str]] = {}
+
+    @cached_property
+    def version(self) -> tuple[int, ...]:
+        return _read_version(self._connection)[1]
 
     @cached_property
     def engines(self) -> dict[str, str]:
@@ -78,4 +88,4 @@ class Catalog:
         return {row["value"] for row in rows}
 
     def _select(self, name: str, **values: Any) -> list[dict[str, Any]]:
-        return self._run(template(__package__, name).render(values)) if self._exists else []
+        return self._connection.run(template(__package__, name).render(values)) if self._exists else []

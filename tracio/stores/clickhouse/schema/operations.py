@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from tracio.base.sql import Sql, template
-from tracio.stores.clickhouse.schema.catalog import Catalog
+from tracio.stores.clickhouse.schema.catalog import OLDEST_VERSION, Catalog
 from tracio.stores.clickhouse.schema.tables import Holds, tables_of
 from tracio.stores.clickhouse.schema.topology import Topology
 
@@ -118,19 +118,23 @@ class Deduplicate(Operation):
 
 
 @dataclass(frozen=True)
-class SyncInserts(Operation):
-    """An insert then reaches the disk before its spool file is deleted."""
+class AddSetting(Operation):
+    """A value that the table already has stays, and a server that is too old goes without."""
 
     table: str
+    name: str
+    value: int
+    since_version: tuple[int, int] = OLDEST_VERSION
+    suits_cloud: bool = True
 
     def spread(self, topology: Topology) -> list[Operation]:
-        return [SyncInserts(topology.local(self.table))]
+        return [replace(self, table=topology.local(self.table))] if self.suits_cloud or not topology.is_cloud else []
 
     def is_done(self, catalog: Catalog) -> bool:
-        return "fsync_after_insert" in catalog.engines.get(self.table, "")
+        return self.name in catalog.engines.get(self.table, "") or catalog.version < self.since_version
 
     def sql(self, topology: Topology) -> str:
-        return _render("sync_inserts", topology, table=self.table)
+        return _render("add_setting", topology, table=self.table, name=Sql(self.name), value=self.value)
 
 
 @dataclass(frozen=True)

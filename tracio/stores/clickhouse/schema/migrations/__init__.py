@@ -14,6 +14,7 @@ from tracio.stores.clickhouse.schema.migrations import (
     m0006_audit_log,
     m0007_pairs,
     m0008_labels,
+    m0009_merges,
 )
 from tracio.stores.clickhouse.schema.operations import Operation
 
@@ -26,4 +27,5 @@ MIGRATIONS: dict[int, Sequence[Operation]] = {
     6: m0006_audit_log.OPERATIONS,
     7: m0007_pairs.OPERATIONS,
     8: m0008_labels.OPERATIONS,
+    9: m0009_merges.OPERATIONS,
 }

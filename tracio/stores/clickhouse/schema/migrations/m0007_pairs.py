@@ -1,6 +1,6 @@
 """The table of pairs and trust, and what a decision records for it. What was acknowledged is synced to disk."""
 
-from tracio.stores.clickhouse.schema.operations import AddColumn, Create, SyncInserts
+from tracio.stores.clickhouse.schema.operations import AddColumn, AddSetting, Create
 
 OPERATIONS = (
     AddColumn("decisions", "account_digest", "UInt64"),
@@ -11,6 +11,6 @@ OPERATIONS = (
     AddColumn("decisions", "mailbox", "UInt64"),
     Create("pairs", "0007/pairs"),
     Create("pairs_view", "0007/pairs_view"),
-    SyncInserts("decisions"),
-    SyncInserts("audit_log"),
+    AddSetting("decisions", "fsync_after_insert", 1),
+    AddSetting("audit_log", "fsync_after_insert", 1),
 )
