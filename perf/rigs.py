@@ -12,11 +12,12 @@ from typing import NamedTuple
 from perf.lists import TWENTY_RULES
 from perf.load import CONNECTIONS, MIX, OUT, Crowd, Workload, WrkResult
 from tests.harness import devices, ipdata
-from tests.harness.processes import Service, cpu_seconds, free_port, is_listening
+from tests.harness.processes import Service, cpu_seconds, eventually, free_port, is_listening
 from tests.harness.server import TRACIO, Tracio
 from tests.harness.stores import ClickHouse, query_embedded
 from tracio._core.base.meters import STAGES
 from tracio._core.events.table import MATCHES
+from tracio.client import Result
 from tracio.processes.supervisor.children import children_of
 
 ADDRESS_DATA_SCALE = 0.1  # of the public files' size
@@ -130,11 +131,13 @@ class TracioRig(Rig):
         self.server.cli("rules", "set", self.site.name, rules)
         for kind, path in ipdata.simulate(OUT / "ipdata", ADDRESS_DATA_SCALE).items():
             self.server.cli("ipdata", "add", kind, path)
-        self.server.restart()  # so that every worker has the data before the first visit
-        visit = self.server.client(self.site).identify(devices.laptop(), headers=devices.behind(1))
-        if "geolocation" not in self.server.event(self.site, visit.event_id)["ip_info"]["v4"]:
-            raise RuntimeError("the address data is not in use")
-        if is_sealed and not visit.sealed_result:
+
+        def identify() -> Result:
+            return self.server.client(self.site).identify(devices.laptop(), headers=devices.behind(1))
+
+        eventually(lambda: "geolocation" in self.server.event(self.site, identify().event_id)["ip_info"]["v4"])
+        self.server.restart()  # every worker then has the data, and no reader's index follows the spool
+        if is_sealed and not identify().sealed_result:
             raise RuntimeError("the seal key is not in use")
 
     def settle(self) -> None:
