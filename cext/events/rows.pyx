@@ -1,9 +1,7 @@
 """Packed rows read back, under the columns of whichever release wrote them."""
 
 cimport cython
-from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
 from libc.stdint cimport uint8_t, uint64_t
-from libc.string cimport memcpy, memset
 
 from ..base.buffer cimport Buffer, Cursor, cursor_over, put_bytes, put_int, put_varint, remaining, span_of, take
 
@@ -19,11 +17,6 @@ cdef object TYPE = re.compile(
     r"|String",
     re.ASCII,
 )
-
-cdef struct Column:
-    uint8_t* data  # NULL while it is only being measured
-    Py_ssize_t size
-    uint64_t items
 
 
 cdef Shape shape_of(str sql_type) except *:
@@ -52,29 +45,6 @@ cdef int put_item(Buffer row, object item, int width) except -1:
     elif len(text) != width:
         raise ValueError(f"the column takes {width} bytes")
     return put_bytes(row, text)
-
-
-cdef Py_ssize_t deal(Cursor cursor, const Shape* shapes, int count, Column* columns) noexcept nogil:
-    """Deals the rows' values out to the columns. Returns the number of rows, or -1 if the last is cut short."""
-    cdef const uint8_t* start
-    cdef Column* column
-    cdef uint64_t items
-    cdef Py_ssize_t rows = 0
-    cdef int i
-    while remaining(&cursor):
-        for i in range(count):
-            column = &columns[i]
-            items = take_length(&cursor) if shapes[i].is_array else 1
-            start = cursor.at
-            skip_items(&cursor, shapes[i].width, items)
-            column.items += items
-            if column.data != NULL:
-                memcpy(column.data + column.size, start, cursor.at - start)
-                if shapes[i].is_array:
-                    memcpy(column.data + 8 * rows, &column.items, 8)
-            column.size += cursor.at - start
-        rows += 1
-    return -1 if cursor.overrun else rows
 
 
 cdef object reader_of(str sql_type):
@@ -141,29 +111,17 @@ cdef class RowFormat:
                     rows, size = rows + 1, cursor.at - start
         return rows, size
 
-    def to_columns(self, bytes packed not None):
-        """The number of rows, and each column as ClickHouse's Native format has it.
-
-        That is its values end to end. Before those, a column of arrays has each row's running count of items.
-        The GIL is let go, or decisions would wait for this.
-        """
-        cdef Column[MAX_COLUMNS] columns
-        cdef Cursor cursor = cursor_over(span_of(packed))
-        cdef Py_ssize_t rows
-        cdef int i
-        memset(columns, 0, sizeof(columns))
-        with nogil:
-            rows = deal(cursor, self.shapes, self.size, columns)
-        if rows < 0:
-            raise ValueError("the last row is cut short")
-        made = []
-        for i in range(self.size):
-            counts_bytes = <Py_ssize_t>(8 * rows * self.shapes[i].is_array)
-            made.append(PyBytes_FromStringAndSize(NULL, counts_bytes + columns[i].size))
-            columns[i] = Column(<uint8_t*>PyBytes_AS_STRING(made[i]), counts_bytes, 0)
-        with nogil:
-            deal(cursor, self.shapes, self.size, columns)
-        return rows, made
+    def fields(self, bytes row not None):
+        """One row's values, each still packed."""
+        cdef Cursor cursor = cursor_over(span_of(row))
+        cdef const uint8_t* start
+        cdef Shape shape
+        fields = []
+        for shape in self.shapes[:self.size]:
+            start = cursor.at
+            take_value(&cursor, shape)
+            fields.append(start[:cursor.at - start])
+        return fields
 
     def pack(self, *values):
         """One row, from a value for each column: a whole number from 0, text or bytes, or a list of those."""

@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tracio._core.events.columns import Columns
 from tracio._core.events.rows import RowFormat
 
 FORMAT = RowFormat([("signed", "Int16"), ("texts", "Array(String)"), ("numbers", "Array(Int32)")])
@@ -32,11 +33,30 @@ def test_rows_with_arrays_split_where_they_end(values):
     assert FORMAT.split(b"".join(packed)[:-1]) == packed[:-1]
 
 
+def block_of(columns):
+    columns.write_block((block := bytearray()).extend)
+    return block
+
+
 def test_a_column_of_arrays_is_running_counts_and_then_items():
-    count, columns = FORMAT.to_columns(pack(-2, [b"a", b""], [-1]) + pack(3, [b"bc"], []))
-    assert (count, columns[0]) == (2, b"\xfe\xff\3\0")
-    assert columns[1] == number(2, 8) + number(3, 8) + b"\1a\0\2bc"
-    assert columns[2] == number(1, 8) + number(1, 8) + b"\xff" * 4
+    assert block_of(Columns(FORMAT, pack(-2, [b"a", b""], [-1]) + pack(3, [b"bc"], []))) == (
+        b"\3\2"
+        + (b"\6signed\5Int16" + b"\xfe\xff\3\0")
+        + (b"\5texts\15Array(String)" + number(2, 8) + number(3, 8) + b"\1a\0\2bc")
+        + (b"\7numbers\14Array(Int32)" + number(1, 8) + number(1, 8) + b"\xff" * 4)
+    )
+
+
+@given(st.lists(rows, min_size=1, max_size=5), st.integers(1, 300))
+def test_columns_are_the_same_however_their_rows_came_and_whatever_they_held_before(values, times):
+    packed = [pack(*row) * times for row in values]
+    (columns := Columns(FORMAT, packed[0])).clear()
+    for each in packed:
+        with pytest.raises(ValueError, match="cut short"):
+            columns.add(each[:-1])
+        columns.add(each)
+    assert block_of(columns) == block_of(Columns(FORMAT, b"".join(packed)))
+    assert columns.size == len(values) * times
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 from tests.harness import devices
 from tests.harness.processes import eventually, free_port
 from tests.harness.server import Tracio
-from tracio._core.events.row import COLUMNS
 from tracio.base.errors import OperatorError
 from tracio.events.ingest.batch import HEADER, Batch, DamagedBatch, decode, encode
 from tracio.events.ingest.plan import DamagedPlan, read_plan
@@ -35,11 +34,10 @@ def batch(tmp_path_factory):
 
 
 def test_rows_are_packed_as_the_columns_say(batch):
-    count, values = batch.row_format.to_columns(batch.rows)
-    columns, timezone = dict(zip(dict(COLUMNS), values, strict=True)), devices.laptop()["timezone"].encode()
-    assert (count, columns["match"]) == (3, bytes([1, 2, 2]))
-    assert columns["linked_id"] == b"\0" + b"\xc8\x01" + LINKED_IDS[1].encode() + b"\3\0\t'"
-    assert columns["timezone"] == (bytes([len(timezone)]) + timezone) * 3
+    rows = [batch.row_format.unpack(row) for row in batch.split()]
+    assert [row["match"] for row in rows] == ["new", "token", "token"]
+    assert [row["linked_id"].decode() for row in rows] == LINKED_IDS
+    assert {row["timezone"].decode() for row in rows} == {devices.laptop()["timezone"]}
 
 
 def test_a_file_cut_at_any_byte_gives_its_whole_rows(batch):

@@ -1,8 +1,10 @@
 """Events through faults, on both back ends."""
 
 import os
+import queue
 import signal
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -14,8 +16,13 @@ from tests.harness.stores import ClickHouse, query_embedded
 from tracio import ApiError
 from tracio._core.events.row import ROW_FORMAT
 from tracio._core.events.rows import RowFormat
+from tracio.base.clock import now_ms
+from tracio.base.shared_memory import SharedMemory
 from tracio.events.ingest.batch import Batch, encode
 from tracio.events.ingest.spool import Spool
+from tracio.events.ingest.writer import MAX_LAG_MS, Writer
+from tracio.stores.clickhouse.server import ServerDatabase
+from tracio.stores.journal.store import Journal
 
 COUNTS = """SELECT (SELECT count() FROM {0}.events), (SELECT uniqExact(visitor_id, timestamp, suffix) FROM {0}.events),
     (SELECT sum(events) FROM {0}.events_hourly), (SELECT sum(events) FROM {0}.events_daily)"""
@@ -131,6 +138,32 @@ def test_no_spool_file_blocks_the_others(start, tmp_path, request, store):
     assert all(
         text in server.log for text in ("cut short", "newer release", "the table lacks", "last insert is damaged")
     )
+
+
+def test_inserts_give_way_to_other_work_unless_a_reader_waits_or_the_writer_is_behind(clickhouse, tmp_path):
+    nicenesses, usual = queue.Queue(), os.nice(0)
+
+    class Watched(ServerDatabase):
+        def insert_columns(self, columns, token):
+            super().insert_columns(columns, token)
+            nicenesses.put(os.nice(0) - usual)
+
+    Journal.open(tmp_path)
+    spool, background = Spool(tmp_path), ThreadPoolExecutor(1, initializer=os.nice, initargs=[1])
+    writer = Writer(spool, Watched(clickhouse.url(f"t{uuid.uuid4().hex}")), SharedMemory.create(1), background)
+
+    def next_insert():
+        spool.add(Batch(ROW_FORMAT.blank_row(), 1))
+        writer.write_in_turn()
+        return nicenesses.get_nowait()
+
+    assert next_insert() == 1
+    writer.wake()
+    assert next_insert() == 0
+    writer.written_until_ms = now_ms()
+    assert next_insert() == 1
+    writer.written_until_ms = now_ms() - 2 * MAX_LAG_MS
+    assert next_insert() == 0
 
 
 def test_at_the_spools_limit_identification_goes_on_and_drops_are_counted(start, tmp_path):

@@ -17,6 +17,7 @@ from tests.fuzz.bench import FIRST, NIL, RECORDS, Bench, empty_redis, post
 from tests.harness import devices, phones
 from tracio import envelope
 from tracio._core.base.errors import Refusal
+from tracio._core.events.columns import Columns
 from tracio._core.events.event_id import EventIds
 from tracio._core.events.row import ROW_FORMAT
 from tracio._core.events.rows import RowFormat
@@ -44,7 +45,7 @@ def noting_redis(command: bytes) -> bytes:
 ANSWER = json.loads(BENCH.serve([post(FIRST)], noting_redis).partition(b"\r\n\r\n")[2])
 TOKEN = envelope.Credential(envelope.WITH_TOKEN, 0, base64.urlsafe_b64decode(ANSWER["token"] + "=="), FIRST.key)
 ROWS = BENCH.batcher.take(True)[0][0][0]
-LINEAGE = ROW_FORMAT.to_columns(ROWS)[1][list(dict(ROW_FORMAT.columns)).index("lineage")]
+LINEAGE = ROW_FORMAT.fields(ROWS)[list(dict(ROW_FORMAT.columns)).index("lineage")]
 FIELDS = [*(name.encode() for name in "ihserntax0123?"), b"qother0", *[b"q%smine" % LINEAGE[1:3]] * 12]
 FIELDS += [b"k", b"l" + LINEAGE[:4], *(b"k%c%s" % (reason, b"v" * 20) for reason in range(6))]  # relations and splits
 FIELDS += [b"v" * 20, b"w" * 20]  # an address's computers
@@ -130,7 +131,8 @@ def files(data: bytes) -> None:
         batch.decode(data)
     for row_format in (ROW_FORMAT, ARRAYS):
         rows = row_format.split(data)
-        assert row_format.to_columns(b"".join(rows))[0] == len(rows)
+        assert Columns(row_format, b"".join(rows)).size == len(rows)
+        assert [b"".join(row_format.fields(row)) for row in rows] == rows
         assert row_format.measure(data) == (len(rows), sum(map(len, rows)))
     with contextlib.suppress(ValueError):
         row_format = RowFormat([("column", data.decode("latin-1"))])

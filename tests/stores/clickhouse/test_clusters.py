@@ -3,6 +3,7 @@
 import re
 import threading
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 
 import pytest
@@ -100,7 +101,7 @@ def thirteen_events(url, tmp_path):
     """A writer, and its spool with them."""
     spool = Spool(tmp_path)
     spool.add(Batch.of([event(1, number, 1, f"user-{number}") for number in range(13)], EVENT_ROWS))
-    return Writer(spool, ServerDatabase(url), SharedMemory.create(1)), spool
+    return Writer(spool, ServerDatabase(url), SharedMemory.create(1), ThreadPoolExecutor(1)), spool
 
 
 def test_a_lost_connection_between_shards_is_retried_and_sets_nothing_aside(start, tmp_path, name):

@@ -7,6 +7,7 @@ from clickhouse_driver import defines
 from clickhouse_driver.bufferedwriter import BufferedSocketWriter
 from clickhouse_driver.streams.native import BlockOutputStream
 
+from tracio._core.events.columns import Columns
 from tracio._core.events.row import COLUMNS, ROW_FORMAT
 from tracio.stores.clickhouse.native import PackedRowsClient
 
@@ -37,7 +38,7 @@ def test_packed_rows_go_out_exactly_as_the_driver_would_send_their_values():
     }
     values, packed = zip(*(samples.get(kind) or samples[kind.partition("(")[0]] for _, kind in COLUMNS), strict=True)
     theirs = sent(clickhouse_driver.Client("127.0.0.1"), [list(values) for _ in range(3)])
-    assert sent(PackedRowsClient("127.0.0.1"), [(ROW_FORMAT, b"".join(packed) * 3)]) == theirs
+    assert sent(PackedRowsClient("127.0.0.1"), [Columns(ROW_FORMAT, b"".join(packed) * 3)]) == theirs
 
 
 def test_only_the_driver_that_is_tested_here_can_be_installed():

@@ -38,9 +38,15 @@ class DamagedBatch(Exception):
     pass
 
 
+def preamble(batch: Batch) -> bytes:
+    """What its file has before the rows."""
+    line = _column_line(batch.row_format)
+    checksum = zlib.crc32(batch.rows, _checksum(line))
+    return HEADER.pack(MAGIC, _VERSION, batch.size, len(line) + len(batch.rows), checksum) + line
+
+
 def encode(batch: Batch) -> bytes:
-    body = _column_line(batch.row_format) + batch.rows
-    return HEADER.pack(MAGIC, _VERSION, batch.size, len(body), _checksum(body)) + body
+    return preamble(batch) + batch.rows
 
 
 def open_ended(row_format: RowFormat) -> bytes:

@@ -35,22 +35,11 @@ def without_names(accounts: ErasedAccounts, row_format: RowFormat, row: bytes) -
     for column in values.keys() & _TEXTS:
         if cut := _TEXTS[column](accounts, values[column], stored_ms):
             changes[column] = without(values[column], cut)
-    return _with_strings(row_format, row, values, changes) if changes else row
+    if not changes:
+        return row
+    fields = dict(zip(values, row_format.fields(row), strict=True))
+    return b"".join((fields | {column: _STRING.pack(text) for column, text in changes.items()}).values())
 
 
 def _stored_ms(values: dict[str, Any]) -> int:
     return int(values["decided_us"] // 1000 if "decided_us" in values else values["timestamp"])
-
-
-def _with_strings(row_format: RowFormat, row: bytes, values: dict[str, Any], changes: dict[str, bytes]) -> bytes:
-    """As a column, one row's value is packed as in the row, except that an array's length takes eight bytes."""
-    fields = []
-    for (name, sql_type), packed in zip(row_format.columns, row_format.to_columns(row)[1], strict=True):
-        if name in changes:
-            fields.append(_STRING.pack(changes[name]))
-        elif sql_type.startswith("Array"):
-            count = len(values[name])
-            fields.append(_STRING.pack(bytes(count))[: -count or None] + packed[8:])
-        else:
-            fields.append(packed)
-    return b"".join(fields)

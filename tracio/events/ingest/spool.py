@@ -8,7 +8,7 @@ import os
 import time
 from pathlib import Path
 
-from tracio.events.ingest.batch import Batch, decode, encode
+from tracio.events.ingest.batch import Batch, decode, preamble
 
 SUFFIX = ".batch"
 OPEN_SUFFIX = ".open"  # see row_log.py
@@ -32,7 +32,8 @@ class Spool:
         name = f"{time.time_ns():020d}-{os.getpid()}{SUFFIX}"
         unfinished = self.path / f".{name}"
         try:
-            size = unfinished.write_bytes(encode(batch))
+            with unfinished.open("wb") as file:
+                size = file.write(preamble(batch)) + file.write(batch.rows)
             unfinished.rename(self.path / name)
         except OSError:
             unfinished.unlink(missing_ok=True)

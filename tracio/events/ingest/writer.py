@@ -6,11 +6,13 @@ import logging
 import secrets
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from concurrent.futures import Future
+from collections.abc import Iterable
+from concurrent.futures import Executor, Future
 
 import msgspec
 
+from tracio._core.events.columns import Columns
+from tracio._core.events.rows import RowFormat
 from tracio.base.clock import now_ms
 from tracio.base.disk import Disk
 from tracio.base.errors import OperatorError
@@ -32,13 +34,14 @@ log = logging.getLogger(__name__)
 MAX_INSERT_BYTES = 48 << 20
 MAX_INSERT_FILES = 2000
 NO_SUCH_COLUMN = 16  # ClickHouse's error code
-MIN_REST_S = 0.02
+MIN_REST_S = 0.2
 RETRY_S = 1.0
 START_WAIT_S = 15.0  # whoever waits for the writer allows it this much more while it starts
 # An insert has a fixed cost, so the writer rests for a multiple of the last one's time and lets batches gather.
-REST_PER_WORK = 20
+REST_PER_WORK = 100
 MAX_REST_S = 2.0  # a reader on this host cuts it short
 MAX_SHARED_REST_S = 0.8  # a reader on another host cannot, and waits for two seconds at most
+MAX_LAG_MS = 5_000  # further behind than this, the writer stops giving way to other work
 
 _VISITOR_ID = slice(4, 24)  # of every row
 
@@ -49,11 +52,15 @@ class Writer(Periodic):
     At a stop it writes what is left, if ClickHouse takes it in time. The rest waits in the spool for the next start.
     """
 
-    def __init__(self, spool: Spool, database: Database, shared: SharedMemory) -> None:
+    def __init__(self, spool: Spool, database: Database, shared: SharedMemory, background: Executor) -> None:
+        """`background` has a thread of low priority, which inserts unless someone waits or the writer is behind."""
         super().__init__("writer", self._round, last_round=True)
         self._spool = spool
         self._database = database
         self._shared = shared
+        self._background = background
+        self._is_awaited = False
+        self._columns: dict[RowFormat, Columns] = {}  # the last insert's, for their memory
         self._plan_path = spool.path / PLAN
         self._disk = Disk(spool.path)
         self._round_end = _shared_future()
@@ -71,6 +78,10 @@ class Writer(Periodic):
     def is_failing(self) -> bool:
         return self._is_failing
 
+    def wake(self) -> None:
+        self._is_awaited = True
+        super().wake()
+
     async def next_round(self, timeout_s: float) -> None:
         """Wakes the writer, and waits at most that long until it has ended a round, well or badly."""
         round_end = asyncio.wrap_future(self._round_end)
@@ -83,7 +94,7 @@ class Writer(Periodic):
             is_last, started = self.stopping.is_set(), time.monotonic()
             try:
                 with writing(self._spool.path.parent):
-                    has_backlog = self.write_some()
+                    has_backlog = self.write_in_turn()
             except (DatabaseError, OperatorError, OSError) as error:
                 self._report(error)
                 self._end_round()
@@ -93,6 +104,13 @@ class Writer(Periodic):
             self._end_round()
         longest_s = MAX_SHARED_REST_S if self._database.is_shared else MAX_REST_S
         return min(max(REST_PER_WORK * (time.monotonic() - started), MIN_REST_S), longest_s)
+
+    def write_in_turn(self) -> bool:
+        """The first round stays in the background, as the threads that ClickHouse then starts inherit its priority."""
+        is_awaited, self._is_awaited = self._is_awaited, False
+        if self.written_until_ms and (is_awaited or now_ms() - self.written_until_ms > MAX_LAG_MS):
+            return self.write_some()
+        return self._background.submit(self.write_some).result()
 
     def _end_round(self) -> None:
         self._shared.host.written_until_ms = self.written_until_ms
@@ -108,13 +126,14 @@ class Writer(Periodic):
         self._shared.host.events_erased += self._scrubber.scrub(waiting, resumed.names if resumed else ())
         self._database.prepare()
         if not waiting:
+            self._columns = {}
             self.written_until_ms = scanned_ms
             return False
         if not self._database.is_shared and self._disk.is_full:
             raise OperatorError("the disk is full; free some space")
         token, names = msgspec.structs.astuple(resumed or self._plan(waiting))
-        for number, batch in enumerate(_by_row_format(map(self._read, names))):
-            self._insert(batch, f"{token}.{number}" if number else token)
+        for number, (columns, own_names) in enumerate(self._gather(names).items()):
+            self._insert(columns, f"{token}.{number}" if number else token, map(self._read, own_names))
         for name in names:
             (self._spool.path / name).unlink()
             self._shared.host.spool_base_bytes -= waiting[name]
@@ -161,6 +180,18 @@ class Writer(Periodic):
             return Plan(names[0], names[:1])
         return plan
 
+    def _gather(self, names: list[str]) -> dict[Columns, list[str]]:
+        """The files' rows by table and release, with the names of their files, in an order that a retry repeats."""
+        used, self._columns, sources = self._columns, {}, defaultdict(list)
+        for name in names:
+            if (batch := self._read(name)).size:
+                if (columns := self._columns.get(batch.row_format)) is None:
+                    columns = self._columns[batch.row_format] = used.get(batch.row_format) or Columns(batch.row_format)
+                    columns.clear()
+                columns.add(batch.rows)
+                sources[columns].append(name)
+        return sources
+
     def _read(self, name: str) -> Batch:
         try:
             batch = decode(data := (self._spool.path / name).read_bytes())
@@ -178,31 +209,32 @@ class Writer(Periodic):
             )
         return batch
 
-    def _insert(self, batch: Batch, token: str) -> None:
-        """Halves a batch that ClickHouse rejects until the event at fault is alone."""
-        table = table_of(batch.row_format)
+    def _insert(self, columns: Columns, token: str, batches: Iterable[Batch]) -> None:
+        """If ClickHouse rejects it, reads the same rows from `batches`, and halves them until the faulty is alone."""
+        row_format, table = columns.row_format, table_of(columns.row_format)
         try:
-            self._database.insert(batch.row_format, batch.rows, token)
-            self._shared.host.events_written += batch.size if table == "events" else 0
+            self._database.insert_columns(columns, token)
+            self._shared.host.events_written += columns.size if table == "events" else 0
         except DatabaseError as error:
             # A column of this release that the table lacks is the table's fault, and the events wait for it.
             known = set(ROWS_BY_TABLE[table].columns)
-            is_foreign = error.code == NO_SUCH_COLUMN and not known.issuperset(batch.row_format.columns)
+            is_foreign = error.code == NO_SUCH_COLUMN and not known.issuperset(row_format.columns)
             if not error.blames_data and not is_foreign:
                 raise
-            if batch.size == 1 or is_foreign:
-                path = self._spool.set_aside(f"{token}.batch", encode(batch))
-                self._shared.host.events_rejected += batch.size
+            rows = [row for batch in batches for row in batch.split()]
+            if len(rows) <= 1 or is_foreign:
+                path = self._spool.set_aside(f"{token}.batch", encode(Batch.of(rows, row_format)))
+                self._shared.host.events_rejected += len(rows)
                 what = "events with a column that the table lacks" if is_foreign else "an event that ClickHouse rejects"
-                log.error("set aside %s", what, extra={"file": path, "events": batch.size, "reason": str(error)})
+                log.error("set aside %s", what, extra={"file": path, "events": len(rows), "reason": str(error)})
                 return
-            rows = batch.split()
             if len(by_shard := self._by_shard(rows)) > 1:
-                for own in by_shard:  # under the same token, which a shard that has stored its rows knows
-                    self._insert(Batch.of(own, batch.row_format), token)
-                return
-            for side, half in enumerate((rows[: len(rows) // 2], rows[len(rows) // 2 :])):
-                self._insert(Batch.of(half, batch.row_format), f"{token}-{side}")
+                parts = [(own, token) for own in by_shard]  # a shard that has stored its rows knows the token
+            else:
+                parts = [(rows[: len(rows) // 2], f"{token}-0"), (rows[len(rows) // 2 :], f"{token}-1")]
+            for own, own_token in parts:
+                batch = Batch.of(own, row_format)
+                self._insert(Columns(row_format, batch.rows), own_token, [batch])
 
     def _by_shard(self, rows: list[bytes]) -> list[list[bytes]]:
         visitor_ids = list({row[_VISITOR_ID] for row in rows})
@@ -225,13 +257,3 @@ def _shared_future() -> Future[None]:
     future = Future[None]()
     future.set_running_or_notify_cancel()
     return future
-
-
-def _by_row_format(batches: Iterable[Batch]) -> Iterator[Batch]:
-    """One batch for each release's columns, in an order that a retry repeats."""
-    groups = defaultdict(list)
-    for batch in batches:
-        if batch.size:
-            groups[batch.row_format].append(batch)
-    for row_format, group in groups.items():
-        yield Batch(b"".join(batch.rows for batch in group), sum(batch.size for batch in group), row_format)

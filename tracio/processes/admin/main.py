@@ -3,10 +3,12 @@
 import asyncio
 import gc
 import logging
+import os
 import signal
 import socket
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import uvicorn
 import uvloop
@@ -26,7 +28,7 @@ from tracio.privacy.purge import Purger
 from tracio.processes.admin.app import make_app
 from tracio.processes.admin.command_client import command_socket
 from tracio.processes.admin.command_server import serve_commands
-from tracio.processes.admin.priority import SWITCH_INTERVAL_S, with_low_priority
+from tracio.processes.admin.priority import SWITCH_INTERVAL_S, lower_priority, with_low_priority
 from tracio.processes.admin.state import Admin
 from tracio.processes.launch import Launch
 from tracio.stores.clickhouse.database import Database
@@ -88,15 +90,16 @@ def run(launch: Launch) -> None:
     if has_lost_events(settings):
         log.warning(f"{LOST_EVENTS}; restore a backup to get them back")
     database = with_low_priority(lambda: open_database(settings))  # importing chdb starts the threads that merge
-    writer = Writer(Spool(settings.directory), database, shared)
+    writer = Writer(Spool(settings.directory), database, shared, ThreadPoolExecutor(1, "insert", lower_priority))
     signal.signal(signal.SIGTERM, lambda *_: None)  # uvicorn raises the signal again once it has stopped
     admin, threads = uvloop.run(_serve(launch, shared, database, writer))
     command_socket(settings.directory).unlink(missing_ok=True)
     for thread, timeout_s in threads.items():
         thread.stop(timeout_s)
-    if not any(thread.is_alive() for thread in threads):
-        admin.close()
-        database.close()
+    if any(thread.is_alive() for thread in threads):
+        os._exit(0)  # Python would wait for an insert that ClickHouse has stalled
+    admin.close()
+    database.close()
 
 
 async def _serve(
@@ -117,7 +120,8 @@ async def _serve(
     )
     purger, peers = Purger(admin.registry, database, admin.erasures, writer), PeerWatch(admin.registry, database)
     threads: dict[Periodic, float] = {writer: STOP_WRITER_S, purger: STOP_PURGER_S, peers: STOP_PEERS_S}
-    for thread in threads:
+    writer.start()
+    for thread in (purger, peers):
         with_low_priority(thread.start)
     await _Server(config, admin, list(threads)).serve([launch.listening_socket()])
     admin.audit_rows.close()

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
-NICENESS = 7  # of background work; any nicer, and the writer would not keep up
+NICENESS = 7  # of background work; any nicer, and merges would not keep up
 SWITCH_INTERVAL_S = 0.0005  # how long the event loop waits for a thread that runs Python; the default is 5 ms
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import jinja2
 
+from tracio._core.events.columns import Columns
 from tracio._core.events.rows import RowFormat
 from tracio.base.sql import template
 from tracio.stores.clickhouse.schema.catalog import Catalog
@@ -75,6 +76,9 @@ class Database(ABC):
             return [0] * len(visitor_ids)
         return [row["shard"] for row in self.query(template(__package__, "shards"), visitor_ids=visitor_ids)]
 
+    def insert(self, row_format: RowFormat, rows: bytes, token: str) -> None:
+        self.insert_columns(Columns(row_format, rows), token)
+
     def recheck(self) -> None:
         """After a failure, the server may come back empty or upgraded."""
         self._is_ready = False
@@ -95,7 +99,7 @@ class Database(ABC):
         """Raises DatabaseError. Select binary columns through hex(). Embedded, only a SELECT takes limits."""
 
     @abstractmethod
-    def insert(self, row_format: RowFormat, rows: bytes, token: str) -> None:
+    def insert_columns(self, columns: Columns, token: str) -> None:
         """ClickHouse ignores an insert whose token it has seen, so a retry must bring the same rows."""
 
     @abstractmethod

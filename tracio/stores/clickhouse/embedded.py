@@ -2,6 +2,7 @@
 
 import os
 import re
+import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from importlib.resources import files
@@ -11,7 +12,7 @@ from typing import Any
 import chdb
 import msgspec
 
-from tracio._core.events.rows import RowFormat
+from tracio._core.events.columns import Columns
 from tracio.base.disk import Disk
 from tracio.base.sql import literal
 from tracio.stores.clickhouse import definitions
@@ -55,6 +56,8 @@ class EmbeddedDatabase(Database):
         self._loss: definitions.DefinitionLost | None = None
         self._target = f"{directory}?config-file={files(__package__) / 'embedded.xml'}"
         self._connections: list[Any] = []
+        self._block = os.fdopen(os.memfd_create("tracio-insert"), "wb")  # overwritten, since new pages cost more
+        self._inserting = threading.Lock()
 
     def create_database(self) -> None:
         """Nothing to do: each new connection creates it if it is missing."""
@@ -77,20 +80,21 @@ class EmbeddedDatabase(Database):
         self.rows_read += result.storage_rows_read()
         return _ROWS.decode_lines(result.bytes().decode(errors="replace"))
 
-    def insert(self, row_format: RowFormat, rows: bytes, token: str) -> None:
+    def insert_columns(self, columns: Columns, token: str) -> None:
         """From a file in memory. chdb's send_insert reports success when the table refuses the rows, and loses them."""
         self.prepare()
-        settings = _settings(self.insert_settings(token) | _ONE_THREAD)
-        with os.fdopen(os.memfd_create("tracio-insert"), "wb") as file, _translated():
-            file.write(rows)
-            file.flush()
-            self._connection().query(
-                f"{insert_into(row_format)} FROM INFILE '/proc/self/fd/{file.fileno()}' {settings} FORMAT RowBinary"
-            )
+        into, settings = insert_into(columns.row_format), _settings(self.insert_settings(token) | _ONE_THREAD)
+        with self._inserting, _translated():
+            self._block.seek(0)
+            columns.write_block(self._block.write)
+            self._block.truncate()
+            source = f"/proc/self/fd/{self._block.fileno()}"
+            self._connection().query(f"{into} FROM INFILE '{source}' {settings} FORMAT Native")
 
     def close(self) -> None:
         while self._connections:
             self._connections.pop().close()
+        self._block.close()
 
     def _connection(self) -> Any:
         if self._loss:  # whichever thread met it, the writer's ends the process

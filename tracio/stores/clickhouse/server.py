@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 from clickhouse_driver import errors
 from clickhouse_driver.util.helpers import parse_url
 
-from tracio._core.events.rows import RowFormat
+from tracio._core.events.columns import Columns
 from tracio.base.sql import quoted, template
 from tracio.stores.clickhouse import replicas
 from tracio.stores.clickhouse.database import MAX_QUERY_BYTES, Database, Limits, insert_into
@@ -107,10 +107,10 @@ class ServerDatabase(Database):
         self.rows_read += self._client().last_query.progress.rows
         return rows
 
-    def insert(self, row_format: RowFormat, rows: bytes, token: str) -> None:
+    def insert_columns(self, columns: Columns, token: str) -> None:
         self.prepare()
         self._leave_late_replica()
-        self._write(f"{insert_into(row_format)} VALUES", [(row_format, rows)], self.insert_settings(token))
+        self._write(f"{insert_into(columns.row_format)} VALUES", [columns], self.insert_settings(token))
 
     def close(self) -> None:
         while self._clients:
