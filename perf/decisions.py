@@ -20,10 +20,8 @@ from perf.report import print_table
 from perf.rigs import Round, TracioRig, ceiling_rig
 from perf.throughput import medians, rate
 from tracio._core.events.event_id import EventIds
-from tracio._core.identity.verdicts import read_verdict
 from tracio.control.registry import Registry
 from tracio.control.settings import Settings
-from tracio.events.query.stored import Stored
 
 PEAK_CONNECTIONS = 64
 PACED_CONNECTIONS, PACED_PAUSE_MS = 4, 10
@@ -46,19 +44,9 @@ class Backends:
         rig.settle()
 
     def gather(self, count: int) -> None:
-        """Makes fresh events. Their IDs are read from Redis, since wrk keeps no answers."""
-        since_ms, redis = time.time() * 1000, self._rig.server.private_redis()
-        self._rig.crowd.paced(TOKENS, 10_000, 1.1 * count / 10_000)
-        keys, reads = list(redis.scan_iter("tv:*", count=10_000)), redis.pipeline(transaction=False)
-        for key in keys:
-            reads.lrange(key, 0, -1)
-        lines = []
-        for key, verdicts in zip(keys, reads.execute(), strict=True):
-            for row, _ in (read_verdict(Stored, self._ids, key[-20:].decode(), verdict) for verdict in verdicts):
-                if row.timestamp < since_ms:
-                    break
-                event_id = self._ids.format(*row.key)
-                lines.append(f"{event_id} account-{next(self._accounts)}\n")
+        """Makes fresh events."""
+        event_ids = self._rig.crowd.paced(TOKENS, 10_000, 1.1 * count / 10_000)["event_id"]
+        lines = (f"{each.decode()} account-{next(self._accounts)}\n" for each in event_ids if each)
         self._path.write_text("".join(lines))
         self._rig.settle()
 

@@ -17,6 +17,7 @@ struct outcome {
     float latency_ms; /* from when the request was due, so a stall counts against every request that it delays */
     uint16_t status;  /* 0 if the connection failed */
     uint8_t kind, flags;
+    char event_id[64];
 };
 struct plan {
     double rate; /* requests a second; 0 for as fast as the connections allow */
@@ -74,6 +75,8 @@ static int receive(struct connection *connection, struct outcome *outcome, int64
             if (outcome->kind == ENROL) memcpy(visitor->id, id, ID_BYTES);
             if (memcmp(visitor->id, id, ID_BYTES)) outcome->flags |= OTHER_ID;
         }
+        const char *event_id = after(body, "\"event_id\":\"");
+        if (event_id) memcpy(outcome->event_id, event_id, strcspn(event_id, "\"") % sizeof outcome->event_id);
         if (strstr(body, "\"degraded\":true")) outcome->flags |= DEGRADED;
     }
     if (size <= 0 || strstr(reply, "Connection: close")) {

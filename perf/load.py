@@ -30,7 +30,7 @@ CYCLED_STOCK = 100_000
 TEMPLATES, CREDENTIALS, RECORD_BYTES, VISITOR_BYTES, SERIALS = 2000, 256, 4096, 192, 8
 WITH_TOKEN, RETURNING = 0, 1
 OTHER_ID, DEGRADED = 1, 2
-OUTCOME = np.dtype([("latency_ms", "f4"), ("status", "u2"), ("kind", "u1"), ("flags", "u1")])
+OUTCOME = np.dtype([("latency_ms", "f4"), ("status", "u2"), ("kind", "u1"), ("flags", "u1"), ("event_id", "S64")])
 _SERIAL = "########"
 
 Outcomes = NDArray[Any]

@@ -72,7 +72,9 @@ cpdef enum:
     LOCATION_ERROR_KM = 500  # on top of the error that the data admits
 
     # Decisions
-    KEPT_VERDICTS = 32  # a visitor's latest; up to twice as many gather before they are trimmed
+    VERDICT_SHARE = 1024  # verdicts of one visitor that a worker puts in batches, within the time below
+    VERDICT_SHARE_MS = 600000
+    KEPT_VERDICTS = 32  # of those beyond it, the latest
     MAX_VERDICT_CLAIM_BYTES = 256  # of the browser's linked ID
 
     # Redis

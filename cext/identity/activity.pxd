@@ -2,4 +2,4 @@ from ..events.result cimport Result
 from .profile cimport Profile
 
 
-cdef int update_activity(Profile* profile, Result result) noexcept
+cdef void update_activity(Profile* profile, Result result) noexcept

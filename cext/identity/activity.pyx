@@ -1,12 +1,11 @@
-"""How much a visitor does and where, for the risk checks. The field changes daily or on a move."""
+"""How much a visitor does and where, for the risk checks."""
 
 from libc.math cimport lrintf
 from libc.stdint cimport int16_t, int64_t
-from libc.string cimport memcmp
 
 from ..base.limits cimport BURST_REMEMBERED_MS, LOCATION_ERROR_KM
 from ..base.system cimport DAY_MS
-from .profile cimport ACTIVITY, Activity
+from .profile cimport Activity
 
 
 cdef void count_today(Profile* profile, Result result) noexcept:
@@ -28,11 +27,9 @@ cdef void follow_place(Activity* activity, Result result) noexcept:
     activity.latitude, activity.longitude = latitude, longitude
 
 
-cdef int update_activity(Profile* profile, Result result) noexcept:
-    """After `update_profile`. Tells the result what the profile knows, and returns the fields to write."""
-    cdef Activity before = profile.activity
+cdef void update_activity(Profile* profile, Result result) noexcept:
+    """After `update_profile`. Tells the result what the profile knows."""
     count_today(profile, result)
     follow_place(&profile.activity, result)
     if result.timestamp - profile.first_seen_ms < BURST_REMEMBERED_MS:
         result.bursts = profile.activity.bursts = profile.activity.bursts | result.bursts
-    return ACTIVITY if memcmp(&before, &profile.activity, sizeof(Activity)) else 0

@@ -1,36 +1,24 @@
-from libc.stdint cimport int64_t, uint32_t, uint64_t
+from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
-from ..base.limits cimport BUCKET_VISITORS
-from ..base.visitor cimport VisitorId
-from ..redis.commands cimport Store, Waiter
-from ..signals.hashing cimport INDEXES
+from ..signals.hashing cimport Traits
+from .profile cimport Profile
+from .records cimport Head, Layout, Records
 
 cdef enum:
-    CENSUS_BUCKET = 0  # lists nobody: it counts a young site's visitors, and knows when the first one came
+    NESTED = 3  # indexes of which each divides the buckets of the one before
 
-cdef struct Census:
-    int64_t population
-    int64_t since_ms
+cdef packed struct Entry:
+    Head head
+    uint8_t is_pinned
+    uint16_t setup, exact  # part of those buckets' hashes
+    uint32_t sketch
 
-cdef struct Listed:
-    VisitorId visitor
-    float rarity  # of the buckets that list it, summed
-    int64_t listed_s
-    int indexes  # a bit for each that lists it
+cdef Layout BUCKET
+cdef int[NESTED] NESTING
 
-cdef struct Shortlist:
-    int size
-    Listed[<int>INDEXES * BUCKET_VISITORS] entries
-
-cdef int read_bucket(Store store, uint32_t site, uint64_t bucket, Waiter waiter, int tag) except -1
-cdef int64_t decode_bucket(int index, object reply, Shortlist* shortlist) except -1
-cdef Census decode_census(object reply) except *
-cdef void rank(Shortlist* shortlist) noexcept
-
-cdef int count_in(Store store, uint32_t site, uint64_t bucket) except -1
-cdef int count_out(Store store, uint32_t site, uint64_t bucket) except -1
-cdef int add_to_census(Store store, uint32_t site, int64_t now_ms) except -1
-cdef int list_in(Store store, uint32_t site, uint64_t bucket, const VisitorId* visitor, int64_t now_ms) except -1
-cdef int unlist_from(Store store, uint32_t site, uint64_t bucket, const VisitorId* visitor) except -1
-cdef int trim(Store store, uint32_t site, uint64_t bucket) except -1
-cdef int expire_bucket(Store store, uint32_t site, uint64_t bucket, int64_t seconds, Waiter waiter, int tag) except -1
+cdef int level_of(int index) noexcept
+cdef bint can_pin(const Records* bucket) noexcept
+cdef bint has_entry_in(const Profile* profile, int index, uint64_t bucket) noexcept
+cdef Entry entry_of(const Profile* profile, int index, int64_t now_ms) noexcept
+cdef uint32_t sketch_of(const Traits* traits) noexcept
+cdef int differences(uint32_t sketch, uint32_t other) noexcept

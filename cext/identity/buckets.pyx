@@ -1,177 +1,85 @@
-"""Index buckets: the latest few visitors that share something, and a count of all that do.
+"""Index buckets: the latest few visitors that share something, and a count of all that do. Each is a list of records.
 
-A bucket is a sorted set. Visitors score the second at which they were listed. The member `#` scores the count,
-negated so that it always sorts first and trimming by rank spares it. So every update is a plain command that
-needs no read before it and no script.
+A key costs Redis more than a visitor's entry does, and most buckets would hold one visitor. But three indexes are
+nested: hardware, setup, exact. So a bucket of the first two *pins* its first few visitors, which then get no entry in
+the finer indexes. A pinned entry is never pushed out, and tells which finer buckets it belongs to.
+
+An entry also has a sketch of the visitor's signals, so that a search need not load a profile that cannot match.
 """
 
-from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
-from libc.stdlib cimport atoll, qsort
-from libc.string cimport memcmp, memcpy
+from ..base.bits cimport popcount
+from ..base.limits cimport BUCKET_VISITORS
+from ..signals.fields cimport at
+from ..signals.hashing cimport EXACT_INDEX, HARDWARE_INDEX, NETWORK_INDEX, SETUP_INDEX
+from .profile cimport is_listed_in
+from .records cimport erase_record, fill_head, merge_records
 
-from ..base.buffer cimport Span
-from ..base.limits cimport MAX_CANDIDATES
-from ..base.visitor cimport VISITOR_BYTES
-from ..redis.commands cimport Store, Waiter
-from ..redis.keys cimport BUCKET_KEY, Key, hashed_key
-from ..redis.replies cimport pairs_of, string_at
-from ..signals.hashing cimport HARDWARE_INDEX, SOFTWARE_INDEX
-
-# A visitor is a long shot if it is only in a bucket of one tier, or only among the latest of a large crowd. A few
-# are loaded, for the rare change away from home and so that a visit that gets a new ID still has a best candidate.
-cdef float CROWD_RARITY = 1.0 / 40
 cdef enum:
-    LONG_SHOTS = 2
+    PINNED_VISITORS = 12  # visits that overlap can pin more, and a bucket keeps twice as many
 
-cdef struct Member:
-    Span name
-    int64_t score
-
-
-cdef inline int begin(Store store, const char* name, uint32_t site, uint64_t bucket, int arguments) except -1:
-    cdef Key key = hashed_key(BUCKET_KEY, site, bucket)
-    return store.begin(name, &key, arguments)
+BUCKET = Layout(sizeof(Entry), BUCKET_VISITORS, 2 * PINNED_VISITORS)
+NESTING[:] = [HARDWARE_INDEX, SETUP_INDEX, EXACT_INDEX]
 
 
-cdef int read_bucket(Store store, uint32_t site, uint64_t bucket, Waiter waiter, int tag) except -1:
-    begin(store, "ZRANGE", site, bucket, 3)
-    store.word("0")
-    store.integer(BUCKET_VISITORS)
-    store.word("WITHSCORES")
-    return store.read(waiter, tag)
+cdef int level_of(int index) noexcept:
+    """Its place among the nested indexes, or -1."""
+    cdef int level
+    for level in range(NESTED):
+        if NESTING[level] == index:
+            return level
+    return -1
 
 
-cdef void add(Shortlist* shortlist, int index, const uint8_t* visitor, float rarity, int64_t listed_s) noexcept:
-    cdef Listed* entry = shortlist.entries
-    cdef Listed* end = entry + shortlist.size
-    while entry < end and memcmp(entry.visitor.text, visitor, VISITOR_BYTES):
-        entry += 1
-    if entry == end:
-        if shortlist.size == <int>INDEXES * BUCKET_VISITORS:
-            return
-        shortlist.size += 1
-        memcpy(entry.visitor.text, visitor, VISITOR_BYTES)
-        entry.rarity = entry.listed_s = entry.indexes = 0
-    entry.indexes |= 1 << index
-    entry.rarity += rarity
-    entry.listed_s = max(entry.listed_s, listed_s)
+cdef bint can_pin(const Records* bucket) noexcept:
+    cdef int i, pinned = 0
+    for i in range(bucket.size):
+        pinned += (<const Entry*>bucket.first)[i].is_pinned == 1
+    return pinned < PINNED_VISITORS
 
 
-cdef inline Member member_at(list pairs, Py_ssize_t at) noexcept:
-    cdef Member member
-    member.name = string_at(pairs, at)
-    member.score = atoll(<const char*>string_at(pairs, at + 1).data)
-    return member
+cdef bint has_entry_in(const Profile* profile, int index, uint64_t bucket) noexcept:
+    if index == NETWORK_INDEX:
+        return is_listed_in(profile, bucket)
+    return profile.history.bucket[index] == bucket and level_of(index) < profile.levels
 
 
-cdef int64_t decode_bucket(int index, object reply, Shortlist* shortlist) except -1:
-    """Adds the bucket's visitors to the shortlist, and returns its count."""
-    cdef list pairs = pairs_of(reply)
-    cdef Member[BUCKET_VISITORS + 1] visitors
-    cdef int64_t count = 0
-    cdef int i, listed = 0
-    for i in range(0, min(len(pairs), 2 * (BUCKET_VISITORS + 1)), 2):
-        visitors[listed] = member_at(pairs, i)
-        if visitors[listed].name.size == 1:
-            count = -visitors[listed].score
-        listed += visitors[listed].name.size == VISITOR_BYTES
-    count = max(count, listed)
-    for i in range(listed):
-        add(shortlist, index, visitors[i].name.data, 1.0 / count, visitors[i].score)
-    return count
+cdef Entry entry_of(const Profile* profile, int index, int64_t now_ms) noexcept:
+    cdef Entry entry
+    fill_head(&entry.head, &profile.visitor, now_ms)
+    entry.is_pinned = 0 < profile.levels < NESTED and NESTING[profile.levels - 1] == index
+    entry.setup = <uint16_t>profile.history.bucket[<int>SETUP_INDEX]
+    entry.exact = <uint16_t>profile.history.bucket[<int>EXACT_INDEX]
+    entry.sketch = sketch_of(&profile.traits)
+    return entry
 
 
-cdef Census decode_census(object reply) except *:
-    cdef list pairs = pairs_of(reply)
-    cdef Census census = Census(0, 0)
-    cdef Member member
-    cdef Py_ssize_t i
-    for i in range(0, len(pairs), 2):
-        member = member_at(pairs, i)
-        if member.name.data[0] == c"#":
-            census.population = -member.score
-        elif member.name.data[0] == c"@":
-            census.since_ms = -1000 * member.score
-    return census
+cdef uint32_t sketch_of(const Traits* traits) noexcept:
+    """Four bits each of signals that seldom change, and not for a common cause. 0 is unknown."""
+    cdef int[8] signals = [
+        at.gpu_renderer, at.memory_gb, at.cores, at.os_version, at.fonts, at.timezone, at.languages, at.screen_width,
+    ]
+    cdef uint32_t mark, sketch = 0
+    cdef int signal
+    for signal in signals:
+        mark = traits.mark[signal]
+        sketch = sketch << 4 | (1 + (mark * 40503 >> 4 & 0xFFFF) % 15 if mark else 0)
+    return sketch
 
 
-cdef int by_promise(const void* first, const void* second) noexcept nogil:
-    cdef const Listed* a = <const Listed*>first
-    cdef const Listed* b = <const Listed*>second
-    if a.rarity != b.rarity:
-        return -1 if a.rarity > b.rarity else 1
-    return (a.listed_s < b.listed_s) - (a.listed_s > b.listed_s)
+cdef inline uint32_t nonzero_parts(uint32_t sketch) noexcept:
+    return (sketch | sketch >> 1 | sketch >> 2 | sketch >> 3) & 0x11111111
 
 
-cdef void rank(Shortlist* shortlist) noexcept:
-    """Keeps the entries whose profiles are worth loading, best first."""
-    cdef const Listed* entry
-    cdef bint is_long_shot
-    cdef int i, kept = 0
-    qsort(shortlist.entries, shortlist.size, sizeof(Listed), by_promise)
-    for i in range(shortlist.size):
-        entry = &shortlist.entries[i]
-        is_long_shot = entry.rarity < CROWD_RARITY or entry.indexes in (1 << HARDWARE_INDEX, 1 << SOFTWARE_INDEX)
-        if kept < (LONG_SHOTS if is_long_shot else MAX_CANDIDATES):
-            shortlist.entries[kept] = entry[0]
-            kept += 1
-    shortlist.size = kept
+cdef int differences(uint32_t sketch, uint32_t other) noexcept:
+    return popcount(nonzero_parts(sketch ^ other) & nonzero_parts(sketch) & nonzero_parts(other))
 
 
-cdef int count_in(Store store, uint32_t site, uint64_t bucket) except -1:
-    begin(store, "ZINCRBY", site, bucket, 2)
-    store.word("-1")
-    store.word("#")
-    return store.write(None, 0)
+def merge_bucket(client, bytes key not None, bytes earlier not None, int64_t ttl_ms):
+    if key.endswith(b"0" * 16):  # the census, which the old owner has kept all along
+        client.set(key, earlier, px=ttl_ms)
+    else:
+        merge_records(client, key, &BUCKET, earlier, ttl_ms)
 
 
-cdef int add_to_census(Store store, uint32_t site, int64_t now_ms) except -1:
-    """The time is negated, so that a ring change, which keeps the higher of two scores, keeps the earlier."""
-    cdef bytes since = b"-%d" % (now_ms // 1000)
-    begin(store, "ZADD", site, CENSUS_BUCKET, 3)
-    store.word("NX")
-    store.word(since)
-    store.word("@")
-    store.write(None, 0)
-    return count_in(store, site, CENSUS_BUCKET)
-
-
-cdef int list_in(Store store, uint32_t site, uint64_t bucket, const VisitorId* visitor, int64_t now_ms) except -1:
-    begin(store, "ZADD", site, bucket, 2)
-    store.integer(now_ms // 1000)
-    store.argument(visitor.text, VISITOR_BYTES)
-    return store.write(None, 0)
-
-
-cdef int unlist_from(Store store, uint32_t site, uint64_t bucket, const VisitorId* visitor) except -1:
-    begin(store, "ZREM", site, bucket, 1)
-    store.argument(visitor.text, VISITOR_BYTES)
-    return store.write(None, 0)
-
-
-cdef int count_out(Store store, uint32_t site, uint64_t bucket) except -1:
-    begin(store, "ZINCRBY", site, bucket, 2)
-    store.word("1")
-    store.word("#")
-    store.write(None, 0)
-    # With its count at zero the bucket goes, and so does one that the lines above have just recreated.
-    begin(store, "ZREMRANGEBYSCORE", site, bucket, 2)
-    store.word("0")
-    store.word("1")
-    return store.write(None, 0)
-
-
-cdef bytes LAST_TRIMMED = b"%d" % (-1 - BUCKET_VISITORS)
-
-
-cdef int trim(Store store, uint32_t site, uint64_t bucket) except -1:
-    begin(store, "ZREMRANGEBYRANK", site, bucket, 2)
-    store.word("1")
-    store.word(LAST_TRIMMED)
-    return store.write(None, 0)
-
-
-cdef int expire_bucket(Store store, uint32_t site, uint64_t bucket, int64_t seconds, Waiter waiter, int tag) except -1:
-    begin(store, "EXPIRE", site, bucket, 1)
-    store.integer(seconds)
-    return store.write(waiter, tag)
+def erase_from_bucket(client, bytes key not None, str visitor_id not None):
+    erase_record(client, key, &BUCKET, visitor_id)

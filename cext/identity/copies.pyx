@@ -1,17 +1,10 @@
 """Whether two profiles are one device's. A miss leaves a copy behind, which must not then count as a rival."""
 
-from libc.stdint cimport int64_t, uint32_t
+from libc.stdint cimport int64_t
 
 from ..base.limits cimport PROFILE_LINEAGES, PROFILE_NETWORKS, SITTING_MS
 from ..signals.hashing cimport SETUP_INDEX
-
-
-cdef bint has_used(const Profile* profile, uint32_t subscriber) noexcept:
-    cdef int i
-    for i in range(PROFILE_NETWORKS):
-        if profile.networks[i].visits and profile.networks[i].subscriber == subscriber:
-            return True
-    return False
+from .profile cimport has_used
 
 
 cdef bint is_alike(const Profile* one, const Profile* other) noexcept:

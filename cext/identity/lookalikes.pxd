@@ -1,4 +1,4 @@
 from .relations cimport Relations
 from .search cimport Search
 
-cdef int relate_lookalikes(Relations relations, Search search, list profiles) except -1
+cdef int relate_lookalikes(Relations relations, Search search) except -1

@@ -3,13 +3,11 @@
 from libc.math cimport exp
 from libc.stdint cimport int64_t
 
-from ..base.limits cimport (
-    MAX_CANDIDATES, MAX_LOOKALIKE_RELATIONS, PROFILE_NETWORKS, RELATION_FINDING_DAYS, TWIN_RUN_IDS,
-)
+from ..base.limits cimport MAX_CANDIDATES, MAX_LOOKALIKE_RELATIONS, RELATION_FINDING_DAYS, TWIN_RUN_IDS
 from ..base.system cimport DAY_MS
 from ..signals.fields cimport HARDWARE, SOFTWARE
 from ..signals.hashing cimport Hashes
-from .profile cimport Profile
+from .profile cimport Profile, has_used
 from .relations cimport CANDIDATE, IN_RUN, ORIGIN, TWIN, has_relations, relations_for
 from .search cimport Candidate
 
@@ -17,15 +15,11 @@ cdef double LEAST_CANDIDATE_PROBABILITY = 0.3
 
 
 cdef bint is_copy_at_same_address(const Hashes* visit, const Profile* profile) noexcept:
-    cdef int i
-    if visit.traits.tier[<int>HARDWARE] != profile.traits.tier[<int>HARDWARE]:
-        return False
-    if visit.traits.tier[<int>SOFTWARE] != profile.traits.tier[<int>SOFTWARE]:
-        return False
-    for i in range(PROFILE_NETWORKS):
-        if profile.networks[i].visits and profile.networks[i].subscriber == visit.subscriber:
-            return True
-    return False
+    return (
+        visit.traits.tier[<int>HARDWARE] == profile.traits.tier[<int>HARDWARE]
+        and visit.traits.tier[<int>SOFTWARE] == profile.traits.tier[<int>SOFTWARE]
+        and has_used(profile, visit.subscriber)
+    )
 
 
 cdef bint is_lookalike(Search search, const Candidate* candidate) noexcept:
@@ -52,14 +46,13 @@ cdef int add_origins(Relations relations, const Candidate* candidate, list profi
     return inherited
 
 
-cdef int relate_lookalikes(Relations relations, Search search, list profiles) except -1:
-    """`profiles` are the replies that the search was given."""
+cdef int relate_lookalikes(Relations relations, Search search) except -1:
     cdef const Candidate* twins[MAX_CANDIDATES]
     cdef const Candidate* candidate
     cdef int i, first = relations.size, count = 0, run = 1
     for i in range(min(search.size, MAX_CANDIDATES)):
         candidate = &search.candidates[i]
-        profile = <list>profiles[candidate.position]
+        profile = <list>search.profiles[candidate.position]
         if not is_lookalike(search, candidate):
             continue
         twins[count] = candidate

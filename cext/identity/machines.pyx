@@ -1,9 +1,10 @@
-"""Another browser on the same computer. Each address has a hash of the computers lately seen there, by visitor ID.
+"""Another browser on the same computer. Each address has a list of records of the computers lately seen there.
 
 The relation leads to reviews of people, so any doubt means none: a busy address, or two visitors that would fit.
 """
 
-from libc.string cimport memcmp, memcpy, memset
+from libc.stdint cimport int64_t
+from libc.string cimport memcmp
 
 from ..base.bits cimport popcount
 from ..base.buffer cimport Span
@@ -11,21 +12,23 @@ from ..base.digest cimport hash_bytes, mix
 from ..base.limits cimport MACHINE_DAYS, MAX_ADDRESS_MACHINES, PROFILE_NETWORKS
 from ..base.system cimport DAY_MS
 from ..base.text cimport contains, equals
-from ..base.visitor cimport VISITOR_BYTES
-from ..redis.keys cimport MACHINES_KEY, Key, hashed_key
-from ..redis.replies cimport is_error, pairs_of, string_at
+from ..redis.keys cimport MACHINES_KEY, hashed_key
+from ..redis.replies cimport is_error
 from ..signals.fields cimport BLINK, LINUX, MAC, TIERS, WINDOWS, Signals, at
 from ..signals.hashing cimport mark_of
 from ..signals.scanner cimport take_item
-from .profile cimport NETWORKS
+from .profile cimport has_used
+from .records cimport (
+    UNKNOWN, Layout, PackedId, Records, add_record, decode_records, erase_record, fill_head, merge_records,
+    remove_record, unpack_id,
+)
 from .relations cimport SAME_MACHINE
-
-from ..redis.commands import load_script
 
 cdef enum:
     MANY_FONTS = 8
+    MACHINE_S = MACHINE_DAYS * (DAY_MS // 1000)
 
-cdef bytes LIST_MACHINE = load_script("tracio._core.identity", "list_machine.lua")
+cdef Layout MACHINES = Layout(sizeof(Machine), MAX_ADDRESS_MACHINES, 0)
 
 # Firefox and Safari name no more of a GPU than its maker. Drawing without one comes first, as it may name a maker too.
 cdef tuple GPU_MAKERS = (
@@ -72,18 +75,22 @@ cdef uint16_t mark_real_fonts(uint64_t seed, Span json) noexcept:
     return mark_of(mix(seed, total))
 
 
-cdef Machine machine_of(Normalizer normalizer, const Visit* visit) noexcept:
+cdef Machine machine_of(Normalizer normalizer, const Visit* visit, const VisitorId* visitor) noexcept:
     cdef const Signals* signals = &normalizer.signals
     cdef const uint16_t* mark = &visit.hashes.traits.mark[0]
-    return Machine(
-        visit.now_ms // 1000, signals.system, signals.engine, visit.hashes.hardware[1],
-        maker_of(normalizer.text(at.gpu_renderer)), mark[at.gpu_renderer],
-        signals.ordinal[at.cores] if signals.value[at.cores] else 0, mark[at.memory_gb],
-        1 + (signals.ordinal[at.touch_points] > 0) if signals.value[at.touch_points] else 0,
-        mark[at.architecture], mark[at.os_version], mark[at.screen_width], mark[at.screen_height], mark[at.timezone],
-        mark[at.fonts], visit.hashes.font_count, signals.font_sketch,
-        mark_real_fonts(normalizer.seed, normalizer.text(at.fonts)) if signals.system == LINUX else 0,
-    )
+    cdef Machine machine
+    fill_head(&machine.head, visitor, visit.now_ms)
+    machine.system, machine.engine, machine.browser = signals.system, signals.engine, visit.hashes.hardware[1]
+    machine.gpu_maker, machine.gpu = maker_of(normalizer.text(at.gpu_renderer)), mark[at.gpu_renderer]
+    machine.cores = signals.ordinal[at.cores] if signals.value[at.cores] else 0
+    machine.touch = 1 + (signals.ordinal[at.touch_points] > 0) if signals.value[at.touch_points] else 0
+    machine.memory, machine.architecture = mark[at.memory_gb], mark[at.architecture]
+    machine.os_version, machine.timezone = mark[at.os_version], mark[at.timezone]
+    machine.width, machine.height = mark[at.screen_width], mark[at.screen_height]
+    machine.fonts, machine.font_count = mark[at.fonts], visit.hashes.font_count
+    machine.font_sketch = signals.font_sketch
+    machine.real_fonts = mark_real_fonts(normalizer.seed, normalizer.text(at.fonts)) if signals.system == LINUX else 0
+    return machine
 
 
 cdef inline bint is_telling(const Machine* machine) noexcept:
@@ -124,65 +131,49 @@ cdef bint fits(const Machine* one, const Machine* other) noexcept:
     )
 
 
-cdef int read_machines(Site site, const Visit* visit, Waiter waiter, int tag) except -1:
-    cdef Key key = hashed_key(MACHINES_KEY, site.id, visit.hashes.subscriber)
-    site.store.begin("HGETALL", &key, 0)
-    return site.store.read(waiter, tag)
+cdef Key machines_key(Site site, uint32_t subscriber) noexcept:
+    return hashed_key(MACHINES_KEY, site.id, subscriber)
 
 
-cdef int relate_machine(
-    Relations relations, Normalizer normalizer, const Visit* visit, const VisitorId* visitor, object reply
-) except -1:
-    """A node that cannot answer does not fail the visit."""
-    if is_error(reply):
-        return 0
-    cdef list pairs = pairs_of(reply)
-    cdef Machine ours = machine_of(normalizer, visit)
-    cdef Machine[MAX_ADDRESS_MACHINES] found
-    cdef VisitorId[MAX_ADDRESS_MACHINES] visitors
-    cdef Span name, value
+cdef int relate_fitting(Relations relations, const Machine* ours, const Machine* others, int size) except -1:
+    cdef const Machine* found[MAX_ADDRESS_MACHINES]
+    cdef VisitorId visitor
     cdef int i, j, count = 0
-    if len(pairs) >= 2 * MAX_ADDRESS_MACHINES or not is_telling(&ours):
-        return 0
-    for i in range(0, len(pairs), 2):
-        name, value = string_at(pairs, i), string_at(pairs, i + 1)
-        memset(&found[count], 0, sizeof(Machine))
-        memcpy(&found[count], value.data, min(<size_t>value.size, sizeof(Machine)))
-        if name.size != VISITOR_BYTES or found[count].seen_s < ours.seen_s - MACHINE_DAYS * (DAY_MS // 1000):
+    for i in range(size if size < MAX_ADDRESS_MACHINES and is_telling(ours) else 0):
+        if <int64_t>others[i].head.time_s + MACHINE_S < ours.head.time_s or not fits(ours, &others[i]):
             continue
-        if memcmp(name.data, visitor.text, VISITOR_BYTES) == 0 or not fits(&ours, &found[count]):
+        if memcmp(&others[i].head.visitor, &ours.head.visitor, sizeof(PackedId)) == 0:
             continue
-        if found[count].browser == ours.browser:
+        if others[i].browser == ours.browser:
             return 0
         for j in range(count):
-            if found[j].browser == found[count].browser:
+            if found[j].browser == others[i].browser:
                 return 0
-        memcpy(visitors[count].text, name.data, VISITOR_BYTES)
+        found[count] = &others[i]
         count += 1
     for i in range(count):
-        relations.add(&visitors[i], SAME_MACHINE, 0)
+        visitor = unpack_id(&found[i].head.visitor)
+        relations.add(&visitor, SAME_MACHINE, 0)
     return 0
 
 
-cdef int list_machine(Site site, Normalizer normalizer, const Visit* visit, const VisitorId* visitor) except -1:
-    cdef Machine machine = machine_of(normalizer, visit)
-    cdef Key key = hashed_key(MACHINES_KEY, site.id, visit.hashes.subscriber)
-    if not is_telling(&machine):
-        return 0
-    site.store.begin_script(LIST_MACHINE, &key, 4)
-    site.store.argument(visitor.text, VISITOR_BYTES)
-    site.store.argument(&machine, sizeof(Machine))
-    site.store.integer(MAX_ADDRESS_MACHINES)
-    site.store.integer(min(MACHINE_DAYS * (DAY_MS // 1000), site.idle_ms // 1000))
-    return site.store.write(None, 0)
+cdef Found relate_machine(
+    Relations relations, Normalizer normalizer, const Visit* visit, const VisitorId* visitor, object reply
+) except *:
+    """A node that cannot answer does not fail the visit."""
+    if is_error(reply):
+        return UNKNOWN
+    cdef Records others = decode_records(reply, &MACHINES, visit.now_ms)
+    cdef Machine ours
+    if others.size:
+        ours = machine_of(normalizer, visit, visitor)
+        relate_fitting(relations, &ours, <const Machine*>others.first, others.size)
+    return others.found
 
 
-cdef bint has_address(const Profile* profile, uint32_t subscriber) noexcept:
-    cdef int i
-    for i in range(PROFILE_NETWORKS):
-        if profile.networks[i].visits and profile.networks[i].subscriber == subscriber:
-            return True
-    return False
+cdef int leave_address(Site site, const VisitorId* visitor, uint32_t subscriber) except -1:
+    cdef Key key = machines_key(site, subscriber)
+    return remove_record(site.store, &key, &MACHINES, visitor, 0)
 
 
 cdef int follow_machine(
@@ -190,15 +181,24 @@ cdef int follow_machine(
     const Profile* after,
 ) except -1:
     """A visitor is listed only at addresses that its profile names, since erasure finds them so."""
-    cdef Key key
     cdef int i
-    cdef bint is_due = update.renew or update.fields & (NETWORKS | (1 << TIERS) - 1)
+    cdef bint is_due = update.renew or update.has_moved or update.parts & (1 << TIERS) - 1
     if not is_due or normalizer is None or not is_computer(visit):
         return 0
     for i in range(PROFILE_NETWORKS):
-        if before.networks[i].visits and not has_address(after, before.networks[i].subscriber):
-            key = hashed_key(MACHINES_KEY, site.id, before.networks[i].subscriber)
-            site.store.begin("HDEL", &key, 1)
-            site.store.argument(after.visitor.text, VISITOR_BYTES)
-            site.store.write(None, 0)
-    return list_machine(site, normalizer, visit, &after.visitor)
+        if before.networks[i].visits and not has_used(after, before.networks[i].subscriber):
+            leave_address(site, &after.visitor, before.networks[i].subscriber)
+    cdef Machine machine = machine_of(normalizer, visit, &after.visitor)
+    if not is_telling(&machine):
+        return 0
+    cdef Key key = machines_key(site, visit.hashes.subscriber)
+    cdef int64_t lifetime_s = min(<int64_t>MACHINE_S, site.idle_ms // 1000)
+    return add_record(site.store, &key, &MACHINES, &machine, lifetime_s, visit.machines, 1, None)
+
+
+def merge_machines(client, bytes key not None, bytes earlier not None, int64_t ttl_ms):
+    merge_records(client, key, &MACHINES, earlier, ttl_ms)
+
+
+def erase_machine(client, bytes key not None, str visitor_id not None):
+    erase_record(client, key, &MACHINES, visitor_id)

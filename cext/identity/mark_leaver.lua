@@ -1,7 +1,7 @@
 -- Marks one of two twin storages as due to leave the profile, unless the other is, or the profile is erased or gone.
 -- ARGV: four bytes of each one's lineage, the profile's count of visits, and how many marks to keep.
-local identity, erased, other = unpack(redis.call("HMGET", KEYS[1], "i", "x", "l" .. ARGV[2]))
-if erased or other or not identity or redis.call("HSETNX", KEYS[1], "l" .. ARGV[1], ARGV[3]) == 0 then
+local counters, erased, other = unpack(redis.call("HMGET", KEYS[1], "t", "x", "l" .. ARGV[2]))
+if erased or other or not counters or redis.call("HSETNX", KEYS[1], "l" .. ARGV[1], ARGV[3]) == 0 then
   return 0
 end
 local fields, held, oldest = redis.call("HGETALL", KEYS[1]), 0, nil

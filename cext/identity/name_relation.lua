@@ -1,7 +1,7 @@
 -- Sets a relation's field in a profile, unless the profile is erased, gone or full.
 -- ARGV: the field, its value, and how many relations fill the profile. The value's first byte is its marks.
-local identity, erased, known = unpack(redis.call("HMGET", KEYS[1], "i", "x", ARGV[1]))
-if erased or not identity or (known and ARGV[2]:byte() == 0) then
+local counters, erased, known = unpack(redis.call("HMGET", KEYS[1], "t", "x", ARGV[1]))
+if erased or not counters or (known and ARGV[2]:byte() == 0) then
   return 0
 end
 local held = 0

@@ -15,18 +15,16 @@ cdef enum Freshness:
 @cython.final
 cdef class Receipts:
     cdef uint16_t lineage_tag
-    cdef Buffer stamps  # of Stamp
     cdef int64_t floor_ms
-    cdef list fields  # the names of the lineage's receipts
-    cdef list spent  # the names of receipts to delete
+    cdef Buffer own  # of Receipt: the lineage's
+    cdef Buffer spent  # of Receipt: those to delete
+    cdef Buffer merged  # of Stamp, the latest first
     cdef Buffer value
 
     cdef int load(self, list pairs, const Profile* profile, uint64_t lineage) except -1
     cdef Freshness judge(self, Stamp stamp) noexcept
     cdef bint was_clock_set_back(self, int64_t sealed_ms, int64_t now_ms, int64_t first_seen_ms) noexcept
-    cdef int64_t _latest_ms(self) noexcept
     cdef int add_to_hset(self, Store store, Stamp stamp) except -1
     cdef int delete_spent(self, Store store, const Key* key) except -1
-    cdef bint _holds(self, Stamp stamp) noexcept
     cdef bint _is_time_to_merge(self, Stamp stamp) noexcept
-    cdef int _keep_latest(self) noexcept
+    cdef int _merge(self) except -1

@@ -4,7 +4,7 @@ from libc.stdint cimport int64_t, uint32_t, uint64_t
 from ..events.event_id cimport EventIds
 from ..redis.commands cimport Store
 from ..risk.findings cimport Scorer
-from .buckets cimport Census
+from .census cimport Census
 from .erased cimport ErasedVisitors
 from .score cimport Model
 

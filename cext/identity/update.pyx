@@ -7,9 +7,8 @@ from ..base.limits cimport CROWD_DAYS, PROFILE_LINEAGES, PROFILE_NETWORKS, SITTI
 from ..base.system cimport DAY_MS
 from ..signals.fields cimport ENVIRONMENT, HARDWARE, SOFTWARE, TIERS, at, tier_members, tier_size
 from ..signals.hashing cimport NETWORK_INDEX, Traits
-from .profile cimport (
-    COUNTERS, EARLIER, FIRST_LINEAGE, HISTORY, IDENTITY, NETWORKS, History, Lineage, Network, is_listed_in,
-)
+from .buckets cimport NESTED, NESTING, has_entry_in, level_of
+from .profile cimport COUNTERS, EARLIER, LISTING, History, Lineage, Network, is_listed_in
 from .score cimport screen_of
 
 cdef enum:
@@ -30,15 +29,15 @@ cdef void push(uint32_t* earlier, uint32_t before, uint32_t now) noexcept:
 cdef int update_traits(Profile* profile, const Traits* visit) noexcept:
     """An unknown signal leaves the stored one alone."""
     cdef Traits* stored = &profile.traits
-    cdef int tier, i, signal, fields = 0
+    cdef int tier, i, signal, parts = 0
     if visit.browser_version != stored.browser_version:
         stored.browser_version = visit.browser_version
-        fields = 1 << HARDWARE
+        parts = 1 << HARDWARE
     if visit.first_language and visit.first_language != stored.first_language:
         stored.first_language = visit.first_language
-        fields |= 1 << ENVIRONMENT
+        parts |= 1 << ENVIRONMENT
     if memcmp(stored.tier, visit.tier, sizeof(stored.tier)) == 0:
-        return fields
+        return parts
     push(profile.history.gpus, stored.mark[at.gpu_renderer], visit.mark[at.gpu_renderer])
     push(profile.history.timezones, stored.mark[at.timezone], visit.mark[at.timezone])
     push(
@@ -49,14 +48,14 @@ cdef int update_traits(Profile* profile, const Traits* visit) noexcept:
     for tier in range(<int>TIERS):
         if stored.tier[tier] == visit.tier[tier]:
             continue
-        fields |= 1 << tier
+        parts |= 1 << tier
         stored.tier[tier] = visit.tier[tier]
         for i in range(tier_size[tier]):
             signal = tier_members[tier][i]
             stored.mark[signal] = visit.mark[signal] or stored.mark[signal]
-    if fields & 1 << SOFTWARE and visit.mark[at.fonts]:
+    if parts & 1 << SOFTWARE and visit.mark[at.fonts]:
         stored.font_sketch = visit.font_sketch
-    return fields
+    return parts
 
 
 cdef void watch_for_twins(Profile* profile, const Lineage* lineage, int64_t now_ms) noexcept:
@@ -69,7 +68,7 @@ cdef void watch_for_twins(Profile* profile, const Lineage* lineage, int64_t now_
     profile.last_return = profile.visits + 1
 
 
-cdef int update_lineage(Profile* profile, const Visit* visit, uint64_t lineage_id) noexcept:
+cdef void update_lineage(Profile* profile, const Visit* visit, uint64_t lineage_id) noexcept:
     cdef int i, slot = 0
     for i in range(PROFILE_LINEAGES):
         if profile.lineages[i].id == lineage_id:
@@ -77,7 +76,9 @@ cdef int update_lineage(Profile* profile, const Visit* visit, uint64_t lineage_i
             profile.lineages[i].has_returned = True
             watch_for_twins(profile, &profile.lineages[i], visit.now_ms)
             break
-        if profile.lineages[i].last_visit < profile.lineages[slot].last_visit:
+        if profile.lineages[slot].id and (
+            not profile.lineages[i].id or profile.lineages[i].last_visit < profile.lineages[slot].last_visit
+        ):
             slot = i
     else:
         memset(&profile.lineages[slot], 0, sizeof(Lineage))
@@ -87,16 +88,38 @@ cdef int update_lineage(Profile* profile, const Visit* visit, uint64_t lineage_i
 
     profile.visits += 1
     profile.lineages[slot].last_visit = profile.visits
-    return FIRST_LINEAGE << slot
+
+
+cdef int levels_after(const Profile* profile, const Visit* visit) noexcept:
+    """Down to the first of the nested buckets that has pinned the visitor, or can."""
+    cdef int level, index
+    for level in range(1, NESTED):
+        index = NESTING[level - 1]
+        if has_entry_in(profile, index, visit.hashes.bucket[index]):
+            if level == profile.levels:
+                return level
+        elif visit.pinnable >> index & 1:
+            return level
+    return NESTED
 
 
 cdef void update_buckets(Profile* profile, const Visit* visit, Update* update) noexcept:
-    cdef int index
+    cdef const uint64_t* buckets = &visit.hashes.bucket[0]
+    cdef bint has_changed = memcmp(profile.history.bucket, buckets, sizeof(profile.history.bucket)) != 0
+    if not has_changed and not update.renew:
+        return
+    cdef int index, levels = levels_after(profile, visit)
+    cdef bint is_wanted, stays
     for index in range(<int>NETWORK_INDEX):
-        if profile.history.bucket[index] != visit.hashes.bucket[index]:
-            update.entered |= 1 << index
+        is_wanted = level_of(index) < levels
+        stays = is_wanted and has_entry_in(profile, index, buckets[index])
+        if not stays and level_of(index) < profile.levels:
             update.left[index] = profile.history.bucket[index]
-            profile.history.bucket[index] = visit.hashes.bucket[index]
+        update.entered |= (is_wanted and not stays) << index
+        # A pinned entry names the finer buckets, so it changes with them.
+        update.written |= (is_wanted and (not stays or update.renew or level_of(index) == levels - 1)) << index
+        profile.history.bucket[index] = buckets[index]
+    profile.levels = levels
 
 
 cdef int update_network(Profile* profile, const Visit* visit, Update* update) noexcept:
@@ -105,6 +128,7 @@ cdef int update_network(Profile* profile, const Visit* visit, Update* update) no
     cdef uint64_t bucket = visit.hashes.bucket[<int>NETWORK_INDEX]
     cdef int i, dropped = PROFILE_NETWORKS - 1
     update.entered |= (not is_listed_in(profile, bucket)) << <int>NETWORK_INDEX
+    update.written |= update.entered | update.renew << <int>NETWORK_INDEX
     for i in reversed(range(PROFILE_NETWORKS)):
         if networks[i].subscriber == visit.hashes.subscriber and networks[i].bucket == bucket:
             networks[i].visits = min(networks[i].visits + 1, ADDRESS_VISITS_COUNTED)
@@ -118,7 +142,8 @@ cdef int update_network(Profile* profile, const Visit* visit, Update* update) no
         networks[i].recorded_visits = networks[i].visits
     if not is_listed_in(profile, left):
         update.left[<int>NETWORK_INDEX] = left
-    return NETWORKS
+    update.has_moved = True
+    return LISTING
 
 
 cdef Update update_profile(
@@ -128,21 +153,20 @@ cdef Update update_profile(
     cdef History history = profile.history
     cdef Update update
     memset(&update, 0, sizeof(Update))
-    update.fields, update.is_new = COUNTERS, not profile.fields
+    update.parts, update.is_new = COUNTERS, not profile.is_stored
     update.renew = update.is_new or visit.now_ms - profile.renewed_ms >= site.idle_ms // RENEWALS_PER_IDLE_TIME
     if update.is_new:
         profile.visitor = identity.visitor
         profile.first_seen_ms = identity.first_seen_ms
-        update.fields |= IDENTITY
     if update.renew:
         profile.renewed_ms = visit.now_ms
     if not by_token or update.is_new:
         profile.confidence = identity.confidence
-    update.fields |= update_traits(profile, &visit.hashes.traits)
-    update.fields |= update_lineage(profile, visit, identity.lineage)
+    update.parts |= update_traits(profile, &visit.hashes.traits)
+    update_lineage(profile, visit, identity.lineage)
     profile.last_seen_ms = max(profile.last_seen_ms, visit.now_ms)
-    update.fields |= update_network(profile, visit, &update)
+    update.parts |= update_network(profile, visit, &update)
     update_buckets(profile, visit, &update)
     if memcmp(&history, &profile.history, sizeof(History)):
-        update.fields |= HISTORY
+        update.parts |= LISTING
     return update

@@ -94,7 +94,7 @@ cdef class RedisConnection(Sender):
         cdef Waiter waiter = <Waiter>oldest.waiter
         Py_DECREF(waiter)
         self.answered += 1
-        if is_error(reply) and not str(reply).startswith(("MOVED ", "ASK ")):  # a cluster's redirects are no fault
+        if is_error(reply) and not str(reply).startswith(("MOVED ", "ASK ", "NOSCRIPT")):  # these are sent again
             self.meters.cells[<int>REDIS_ERRORS] += 1
             if str(reply).startswith(("OOM", "READONLY", "MISCONF", "NOREPLICAS")):
                 self.is_writable = False

@@ -7,7 +7,7 @@ cdef struct Key:
     int size
 
 cdef char BUCKET_KEY, RESERVATION_KEY, REQUEST_KEY, ARRIVALS_KEY, VERDICTS_KEY  # the letters of kinds.py
-cdef char RELATIONS_KEY, MACHINES_KEY, SPLITS_KEY
+cdef char BUSY_VERDICTS_KEY, RELATIONS_KEY, MACHINES_KEY, SPLITS_KEY
 
 cdef Key visitor_key(char kind, uint32_t site, const VisitorId* visitor) noexcept
 cdef Key profile_key(uint32_t site, const VisitorId* visitor) noexcept

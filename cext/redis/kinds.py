@@ -10,11 +10,12 @@ class KeyKind(Enum):
     """A key is `t`, this letter, the site's ID in hexadecimal, and a visitor ID or a hash: `tp:0000002a:Xq3...`."""
 
     PROFILE = "p"  # a hash: identity/profile.pyx
-    BUCKET = "b"  # a sorted set: identity/buckets.pyx
+    BUCKET = "b"  # a string: identity/buckets.pyx
     RESERVATION = "c"  # a string that lasts for seconds, so that racing first contacts share one ID
     REQUEST = "r"  # a string that lasts for minutes, so that a copy of a first contact is recognised
     ARRIVALS = "n"  # a string that lasts for minutes and names no visitor: identity/arrivals.pyx
-    VERDICTS = "v"  # a list that lasts for minutes, of what a decision needs of each event: identity/verdicts.pyx
+    VERDICTS = "y"  # a string that lasts for minutes, of what decisions need of some events: identity/verdicts.pyx
+    BUSY_VERDICTS = "v"  # a list of the same, for a visitor with very many events
     USES = "u"  # a sorted set that lasts for minutes, of a visitor's decided events: tracio/decisions/uses.py
     ACCOUNTS = "a"  # a sorted set, of a visitor's confirmed accounts: tracio/decisions/pairs.py
     DEVICES = "d"  # a sorted set, of an account's confirmed visitors
@@ -24,5 +25,5 @@ class KeyKind(Enum):
     COUNTS = "w"  # a sorted set that lasts for a day: tracio/decisions/counts.py
     FILLED = "f"  # a string that says whether its node has lost anything: tracio/decisions/markers.py
     RELATIONS = "k"  # a sorted set, of the visitors that a visitor is related to: identity/relations.pyx
-    MACHINES = "m"  # a hash, of the computers lately seen at an address: identity/machines.pyx
+    MACHINES = "m"  # a string, of the computers lately seen at an address: identity/machines.pyx
     SPLITS = "s"  # a sorted set, of a site's splits whose pairs have yet to move: identity/splits.pyx

@@ -16,7 +16,7 @@ cdef inline Cursor cursor_in(object reply) except *:
 
 
 cdef inline list pairs_of(object reply):
-    """The reply to HGETALL or to ZRANGE WITHSCORES: names and values in turn, all of them strings."""
+    """The reply to HGETALL: names and values in turn, all of them strings."""
     cdef Py_ssize_t i
     if type(reply) is not list or len(<list>reply) % 2:
         raise TypeError("Redis's reply is not a list of pairs")

@@ -9,16 +9,8 @@ from .keys cimport Key
 from .replies cimport is_error
 
 from asyncio import get_running_loop
-from hashlib import sha1
 
 from ..base.errors import unavailable
-
-cdef dict digests = {}  # by script
-
-
-cdef bytes digest_of(bytes script):
-    digests[script] = sha1(script, usedforsecurity=False).hexdigest().encode()
-    return digests[script]
 
 
 cdef Key key_from(bytes text) except *:
@@ -43,14 +35,12 @@ cdef class Round(Waiter):
     cdef readonly Store store
     cdef public object on_failure  # called once at the first error, for a round that nobody awaits
     cdef list replies
-    cdef dict scripts  # by position, those that were named by their digests
     cdef int awaited
     cdef object future
 
     def __cinit__(self, Store store not None):
         self.store = store
         self.replies = []
-        self.scripts = {}
 
     def read(self, str name not None, bytes key not None, *arguments):
         return self._send(name, key, arguments, False)
@@ -59,17 +49,9 @@ cdef class Round(Waiter):
         return self._send(name, key, arguments, True)
 
     def run(self, bytes script not None, bytes key not None, *arguments, bint is_mirrored=True):
-        """While the ring changes, a script that is not mirrored runs on the node that reads use, alone.
-
-        It is named by its digest, and sent whole to a node that lacks it. A mirror's reply is not seen, so a mirrored
-        script goes whole at once.
-        """
+        """While the ring changes, a script that is not mirrored runs on the node that reads use, alone."""
         cdef Key parsed = key_from(key)
-        if is_mirrored and self.store.is_moving:
-            self.store.begin_script(script, &parsed, len(arguments))
-        else:
-            self.store.begin_known_script(digests.get(script) or digest_of(script), &parsed, len(arguments))
-            self.scripts[len(self.replies)] = script, key, arguments, is_mirrored
+        self.store.begin_script(script, &parsed, len(arguments))
         return self._put(arguments, is_mirrored, self._expect())
 
     def __await__(self):
@@ -104,12 +86,6 @@ cdef class Round(Waiter):
         return position
 
     cdef int on_reply(self, int tag, object reply) except -1:
-        cdef Key parsed
-        if is_error(reply) and tag in self.scripts and str(reply).startswith(("NOSCRIPT", "NOPERM")):
-            script, key, arguments, is_mirrored = self.scripts.pop(tag)
-            parsed = key_from(key)
-            self.store.begin_script(script, &parsed, len(arguments))
-            return self._put(arguments, is_mirrored, tag)
         if self.on_failure is not None and is_error(reply):
             on_failure, self.on_failure = self.on_failure, None
             on_failure()

@@ -33,8 +33,11 @@ cdef class Nodes:
         self.ring = Ring(connections)
         self.connections = [<RedisConnection?>connections[name] for name in self.ring.names]
 
+    cdef inline int place_of(self, const Key* key) noexcept:
+        return self.ring.find(key.text, key.size) if len(self.connections) > 1 else 0
+
     cdef inline RedisConnection owner(self, const Key* key):
-        return <RedisConnection>self.connections[self.ring.find(key.text, key.size) if len(self.connections) > 1 else 0]
+        return <RedisConnection>self.connections[self.place_of(key)]
 
 
 @cython.final
@@ -50,19 +53,23 @@ cdef class RingStore(Store):
         self.mirror = Nodes(mirror) if mirror else None
         self.is_moving = self.mirror is not None
 
-    cdef int read(self, Waiter waiter, int tag) except -1:
-        return self.nodes.owner(&self.key).send(Span(self.command.data, self.command.size), waiter, tag)
-
-    cdef int write(self, Waiter waiter, int tag) except -1:
-        if self.is_moving and self.mirror.owner(&self.key) is not self.nodes.owner(&self.key):
+    cdef int send(self, Waiter waiter, int tag, bint is_write) except -1:
+        cdef RedisConnection owner = self.nodes.owner(&self.key)
+        if is_write and self.is_moving and self.mirror.owner(&self.key) is not owner:
             self.mirror.owner(&self.key).send(Span(self.command.data, self.command.size), None, 0)
-        return self.read(waiter, tag)
+        return owner.send(Span(self.command.data, self.command.size), waiter, tag)
 
     cdef object owner(self, const Key* key):
         return self.nodes.owner(key)
 
+    cdef int group_of(self, const Key* key) noexcept:
+        return self.nodes.place_of(key)
+
     cdef bint is_writable(self, const Key* key) except -1:
         return self.nodes.owner(key).is_writable
+
+    cdef bint has_room_for(self, const Key* key) except -1:
+        return self.nodes.owner(key).has_room
 
     cdef bint has_room(self) except -1:
         return all_have_room(self.nodes.connections)
@@ -98,7 +105,7 @@ cdef class ClusterStore(Store):
             self.owners[first:last + 1] = [<RedisConnection?>connection] * (last + 1 - first)
         self.primaries = {connection for _, _, connection in ranges}
 
-    cdef int read(self, Waiter waiter, int tag) except -1:
+    cdef int send(self, Waiter waiter, int tag, bint is_write) except -1:
         cdef Routed routed = Routed.__new__(Routed)
         routed.store = self
         routed.waiter = waiter
@@ -107,14 +114,17 @@ cdef class ClusterStore(Store):
         routed.command = self.command.data[:self.command.size]
         return (<RedisConnection>self.owners[routed.slot]).send(span_of(routed.command), routed, 0)
 
-    cdef int write(self, Waiter waiter, int tag) except -1:
-        return self.read(waiter, tag)
-
     cdef object owner(self, const Key* key):
         return self.owners[slot_of(key)]
 
+    cdef int group_of(self, const Key* key) noexcept:
+        return slot_of(key)
+
     cdef bint is_writable(self, const Key* key) except -1:
         return (<RedisConnection>self.owners[slot_of(key)]).is_writable
+
+    cdef bint has_room_for(self, const Key* key) except -1:
+        return (<RedisConnection>self.owners[slot_of(key)]).has_room
 
     cdef bint has_room(self) except -1:
         return all_have_room(self.primaries)

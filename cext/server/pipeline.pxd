@@ -10,9 +10,11 @@ from ..crypto.token cimport Keyring
 from ..events.batcher cimport Batcher
 from ..events.result cimport Result
 from ..identity.audit cimport Audit
-from ..identity.resolve cimport Caller, Resolution
+from ..identity.caller cimport Caller
+from ..identity.resolution cimport Resolution
 from ..identity.site cimport Site
 from ..identity.tallies cimport Tallies
+from ..identity.verdicts cimport Verdicts
 from ..risk.addresses cimport AddressData
 from ..risk.bots cimport KnownBots
 from ..risk.headers cimport Headers
@@ -34,6 +36,7 @@ cdef class Pipeline:
     cdef Shedder shedder
     cdef Meters meters
     cdef Batcher batcher
+    cdef Verdicts verdicts
     cdef RateLimiter limiter
     cdef RecentRequests recent
     cdef Tallies tallies

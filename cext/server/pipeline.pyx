@@ -22,7 +22,8 @@ from ..crypto.token cimport Token, token_fault
 from ..events.result cimport new_result, span_in, text_since
 from ..identity.audit cimport start_audit
 from ..identity.profile cimport Stamp
-from ..identity.resolve cimport resolution_for
+from ..identity.resolution cimport resolution_for
+from ..identity.resolve cimport begin_resolving
 from ..risk.activity cimport judge_activity
 from ..risk.headers cimport judge_headers
 from ..risk.probes cimport judge_probes, require_deep_probes
@@ -59,6 +60,7 @@ cdef class Pipeline:
         self.shedder = Shedder(outbox)
         self.meters = meters
         self.batcher = batcher
+        self.verdicts = Verdicts(outbox)
         self.limiter = limiter
         self.recent = recent
 
@@ -231,7 +233,7 @@ cdef class Identification(Caller):
             hash_hardware(&self.normalizer.signals, self.site.seed, &self.resolution.visit.hashes)
             self._lap(HASH)
             self.resolution.offline = self.lap_ns > self.pipeline.lease_until_ns
-            self.resolution.begin()
+            begin_resolving(self.resolution)
             self._lap(RESOLVE)
         return 0
 
@@ -292,7 +294,8 @@ cdef class Identification(Caller):
         self._lap(RESOLVE)
         judge_activity(self.result)
         self.site.scorer.score(self.result)
-        self.resolution.keep_verdict(&self.address)
+        if not self.resolution.offline:
+            self.pipeline.verdicts.keep(self.site, self.result, &self.address)
         cdef Span token = self._issue_token()
         head.size = body.size = 0
         put_result(body, self.site, self.result, token)

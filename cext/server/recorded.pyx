@@ -11,8 +11,10 @@ from ..base.visitor cimport VISITOR_BYTES
 from ..crypto.token cimport Token
 from ..events.result cimport Result, new_result
 from ..identity.audit cimport Audit, start_audit
+from ..identity.caller cimport Caller
 from ..identity.profile cimport Stamp
-from ..identity.resolve cimport Caller, Resolution, resolution_for
+from ..identity.resolution cimport Resolution, resolution_for
+from ..identity.resolve cimport begin_resolving
 from ..identity.score cimport RIVALS
 from ..identity.search cimport Candidate, Search
 from ..identity.site cimport Site
@@ -62,7 +64,7 @@ cdef class RecordedVisit(Caller):
         self.resolution.has_token = token is not None and len(token) == sizeof(Token)
         if self.resolution.has_token:
             memcpy(&self.resolution.token, <const char*>token, sizeof(Token))
-        self.resolution.begin()
+        begin_resolving(self.resolution)
         if tallies is not None and self.resolution.has_token:
             self.audit = start_audit(self.resolution, tallies)
         self.resolution.complete()

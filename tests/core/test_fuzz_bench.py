@@ -2,7 +2,7 @@
 
 import json
 
-from tests.fuzz.bench import FIRST, Bench, empty_redis, post
+from tests.fuzz.bench import FIRST, NIL, Bench, empty_redis, post
 
 
 def test_the_fuzzers_bench_identifies_a_first_contact():
@@ -14,5 +14,8 @@ def test_the_fuzzers_bench_identifies_a_first_contact():
 
 
 def test_a_count_of_arrivals_that_is_no_string_does_not_fail_the_visit():
-    written = Bench().serve([post(FIRST)], lambda name: b":1\r\n" if name == b"arrive.lua" else empty_redis(name))
+    def answer(name, size):
+        return {b"SET": NIL, b"arrive.lua": b":1\r\n"}.get(name) or empty_redis(name, size)
+
+    written = Bench().serve([post(FIRST)], answer)
     assert written.startswith(b"HTTP/1.1 200 ")

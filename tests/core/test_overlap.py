@@ -11,6 +11,7 @@ import pytest
 
 from tests.harness import devices
 from tests.harness.processes import eventually, freeze
+from tests.harness.records import count_of, lists_in, lists_with
 from tests.harness.server import Tracio
 from tests.harness.stores import Redis
 from tests.harness.wire import Wire, post, request
@@ -68,7 +69,7 @@ def at_once(host, redis, requests):
 
     def reads():
         stats = redis.client.info("commandstats")
-        return sum(stats.get(f"cmdstat_{name}", {}).get("calls", 0) for name in ("hgetall", "zrange"))
+        return sum(stats.get(f"cmdstat_{name}", {}).get("calls", 0) for name in ("hgetall", "mget"))
 
     with contextlib.ExitStack() as stack, ThreadPoolExecutor(8) as pool:
         expected = reads() + len(requests)
@@ -221,7 +222,7 @@ def changing(number):
 
 def holders(redis, visitor_id):
     """The keys that name the visitor, in their own name or in what they hold."""
-    buckets = {key for key in redis.stored("tb:*") if redis.client.zscore(key, visitor_id)}
+    buckets = lists_with(redis.client, visitor_id)
     records = {key for key in redis.stored("tr:*") if visitor_id.encode() in (redis.client.get(key) or b"")}
     return buckets | records | redis.stored(f"*{visitor_id}*")
 
@@ -233,8 +234,8 @@ def test_overlapping_visits_with_changing_signals_leave_no_orphan(hosts, site, r
         requests = [request(site, browser.seal(signals), headers) for signals, headers in visits]
         assert {answer["visitor_id"] for answer in at_once(hosts[turn % 2], redis, requests)} == {browser.visitor_id}
     census = 1
-    eventually(lambda: 4 < len(redis.stored("tb:*")) - census <= 4 + limits.PROFILE_NETWORKS)
-    assert {redis.client.zscore(key, "#") for key in redis.stored("tb:*")} == {-1}
+    eventually(lambda: 2 < len(redis.stored("tb:*")) - census <= 2 + limits.PROFILE_NETWORKS)
+    assert {count_of(value) for key, value in lists_in(redis.client).items() if key.startswith(b"tb")} == {1}
 
     hosts[0].api(site, f"/v4/visitors/{browser.visitor_id}", "DELETE")
     (tombstone,) = holders(redis, browser.visitor_id)

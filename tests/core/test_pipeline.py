@@ -56,7 +56,7 @@ def test_a_first_visit_gets_an_id_and_a_token_and_the_next_uses_it(server, site,
     assert {redis.client.ttl(key) // 86400 for key in redis.stored()} == {90 + 90 // 8}
 
 
-@pytest.mark.parametrize(("has_token", "command"), [(True, "HGETALL tp:"), (False, "ZRANGE tb:")])
+@pytest.mark.parametrize(("has_token", "command"), [(True, "HGETALL tp:"), (False, "MGET tb:")])
 def test_redis_has_the_read_while_the_body_is_held_back(server, site, redis, has_token, command):
     client = server.client(site)
     if has_token:
@@ -248,7 +248,7 @@ def test_a_tombstone_voids_a_claim_before_any_host_has_read_the_erasure_log(serv
 def test_a_probe_is_stored_on_the_event_and_changes_no_hash(server, site, redis):
     client = server.client(site)
     plain = client.identify(SIGNALS)
-    hashes = {name: value for name, value in profile_of(redis, plain.visitor_id)[1].items() if name in b"hser"}
+    hashes = {name: value for name, value in profile_of(redis, plain.visitor_id)[1].items() if name in b"hseb"}
     assert (len(hashes), "probes" in server.event(site, plain.event_id)["tracio"]) == (4, False)
     for answer, stored in [(True, {"webdriver": True}), (False, {"webdriver": False}), ("yes", None), (None, None)]:
         result = client.identify({**SIGNALS, "webdriver": answer})

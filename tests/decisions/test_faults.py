@@ -55,7 +55,7 @@ def test_pairs_and_used_events_follow_the_ring_and_a_lost_node_is_refilled(start
     used = [backend.visit(device) for device in range(12)]
     answers = [backend.decide(visit, key="k", linked_id="shared") for visit in used]
     server.cli("ring", "add", f"b={second.url}")
-    assert {key[:2] for key in second.stored("t[vuaw]:*")} == {b"tv", b"tu", b"ta", b"tw"}
+    assert {key[:2] for key in second.stored("t[yuaw]:*")} == {b"ty", b"tu", b"ta", b"tw"}
     assert [backend.decide(visit, key="k", linked_id="shared") for visit in used] == answers
 
     def counts():

@@ -183,12 +183,13 @@ def test_lists_match_the_whole_address_which_a_truncating_site_keeps_nowhere(bac
     backend.set("--truncate-addresses")
     backend.add_to_list("block", "address", "203.0.113.77")
     assert outcome(backend.sign_up(0, "ann", "203.0.113.78")) == ("allow",)
-    first, *later = [backend.visit(1, "203.0.113.77") for _ in range(70)]
+    visits = [backend.visit(1, "203.0.113.77") for _ in range(700)]
     redis = server.private_redis()
-    (key,) = redis.keys(f"tv:*:{first.visitor_id}")
-    assert 32 <= redis.llen(key) <= 64 and 0 < redis.ttl(key) <= 660
-    assert socket.inet_aton("203.0.113.77") not in b"".join(redis.lrange(key, 0, -1))
-    for visit in (later[-1], first):  # the first is by now in ClickHouse alone
+    (key,) = redis.keys(f"tv:*:{visits[0].visitor_id}")
+    assert 32 <= redis.llen(key) < 180 and 0 < redis.ttl(key) <= 660
+    stored = [*redis.lrange(key, 0, -1), *redis.mget(redis.keys(f"ty:{backend.site_id:08x}:*"))]
+    assert socket.inet_aton("203.0.113.77") not in b"".join(stored)
+    for visit in (visits[-1], visits[0], visits[520]):  # the last is by now in ClickHouse alone
         answer = backend.decide(visit)
         assert (outcome(answer), answer["event"]["ip_address"]) == (("block", "blocked_address"), "203.0.113.0")
     assert "113.77" not in json.dumps(backend.call("/v4/decisions"))

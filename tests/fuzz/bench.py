@@ -2,6 +2,7 @@
 
 from array import array
 from collections.abc import Callable
+from hashlib import sha1
 from importlib.resources import files
 from typing import Any
 
@@ -35,21 +36,20 @@ KEY = control.ServerKey(1, bytes(31) + b"\x07", bytes(32), 0)
 FIRST = envelope.agree("pk", KEY.id, KEY.public_point())
 RECORDS = envelope.to_records({**devices.laptop(), "webdriver": True}, linked_id="a", tags={"b": [1.5, None]})
 SCRIPTS = {
-    load_script("tracio._core.identity", path.name): path.name.encode()
+    sha1(load_script("tracio._core.identity", path.name)).hexdigest().encode(): path.name.encode()
     for path in files("tracio._core.identity").iterdir()
     if path.name.endswith(".lua")
 }
 NIL = b"$-1\r\n"
 
 
-def empty_redis(command: bytes) -> bytes:
+def empty_redis(command: bytes, arguments: int) -> bytes:
     return {
         b"arrive.lua": b"$0\r\n\r\n",
         b"reserve.lua": NIL,
-        b"record_buckets.lua": NIL,
-        b"ZRANGE": b"*0\r\n",
+        b"record_listing.lua": NIL,
+        b"MGET": b"*%d\r\n%s" % (arguments, NIL * arguments),
         b"HGETALL": b"*0\r\n",
-        b"GET": NIL,
         b"SET": b"+OK\r\n",
     }.get(command, b":1\r\n")
 
@@ -100,8 +100,8 @@ class Bench:
         proxies = TrustedProxies(["127.0.0.0/8"], forwarded_header)
         self._listener = Listener(Dispatcher(pipeline, proxies, _no_page, lambda: None, lambda: None), 60)
 
-    def serve(self, packets: list[bytes], answer: Callable[[bytes], bytes]) -> bytes:
-        """What the client gets back. `answer` plays Redis: it gets each command's or script's name, and replies."""
+    def serve(self, packets: list[bytes], answer: Callable[[bytes, int], bytes]) -> bytes:
+        """What the client gets back. `answer` plays Redis, given each command's or script's name and its size."""
         client, redis = Sink(), Sink()
         self._to_redis.connection_made(redis)
         self._to_redis.open()
@@ -113,7 +113,7 @@ class Bench:
                 self._outbox.flush()
                 while redis.written:
                     commands, redis.written = redis.written, b""
-                    self._to_redis.data_received(b"".join(map(answer, _names(commands))))
+                    self._to_redis.data_received(b"".join(answer(*each) for each in _names(commands)))
                     self._outbox.flush()
             connection.eof_received()
             self._outbox.flush()
@@ -123,7 +123,7 @@ class Bench:
         return client.written
 
 
-def _names(commands: bytes) -> list[bytes]:
+def _names(commands: bytes) -> list[tuple[bytes, int]]:
     reader = hiredis.Reader()
     reader.feed(commands)
-    return [SCRIPTS.get(command[1], command[0]) for command in iter(reader.gets, False)]
+    return [(SCRIPTS.get(command[1], command[0]), len(command) - 1) for command in iter(reader.gets, False)]

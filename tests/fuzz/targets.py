@@ -37,8 +37,8 @@ ARRAYS = RowFormat([("texts", "Array(String)"), ("numbers", "Array(Int16)")])
 FIRST_REPLIES: list[bytes] = []
 
 
-def noting_redis(command: bytes) -> bytes:
-    FIRST_REPLIES.append(empty_redis(command))
+def noting_redis(command: bytes, arguments: int) -> bytes:
+    FIRST_REPLIES.append(empty_redis(command, arguments))
     return FIRST_REPLIES[-1]
 
 
@@ -46,12 +46,11 @@ ANSWER = json.loads(BENCH.serve([post(FIRST)], noting_redis).partition(b"\r\n\r\
 TOKEN = envelope.Credential(envelope.WITH_TOKEN, 0, base64.urlsafe_b64decode(ANSWER["token"] + "=="), FIRST.key)
 ROWS = BENCH.batcher.take(True)[0][0][0]
 LINEAGE = ROW_FORMAT.fields(ROWS)[list(dict(ROW_FORMAT.columns)).index("lineage")]
-FIELDS = [*(name.encode() for name in "ihserntax0123?"), b"qother0", *[b"q%smine" % LINEAGE[1:3]] * 12]
+FIELDS = [*(name.encode() for name in "bbbchsetttux?"), b"qother0", *[b"q%smine" % LINEAGE[1:3]] * 12]
 FIELDS += [b"k", b"l" + LINEAGE[:4], *(b"k%c%s" % (reason, b"v" * 20) for reason in range(6))]  # relations and splits
-FIELDS += [b"v" * 20, b"w" * 20]  # an address's computers
 
 
-def serve(packets: list[bytes], answer: Callable[[bytes], bytes], bench: Bench = BENCH) -> None:
+def serve(packets: list[bytes], answer: Callable[[bytes, int], bytes], bench: Bench = BENCH) -> None:
     written = bench.serve(packets, answer)
     for rows, count in bench.batcher.take(True)[0]:
         assert len(ROW_FORMAT.split(rows)) == count
@@ -91,24 +90,25 @@ def replies(data: bytes) -> None:
     def blob() -> bytes:
         return bulk(source.ConsumeBytes(source.ConsumeIntInRange(0, 70)))
 
-    def answer(command: bytes) -> bytes:
+    def field() -> bytes:
+        name = source.PickValueInList(FIELDS)
+        version = b"\2" * (name == b"b" and source.ConsumeBool())
+        return bulk(name) + bulk(version + source.ConsumeBytes(source.ConsumeIntInRange(0, 70)))
+
+    def string() -> bytes:
+        return bulk(source.ConsumeBytes(source.ConsumeIntInRange(0, 400))) if source.ConsumeBool() else NIL
+
+    def answer(command: bytes, arguments: int) -> bytes:
         count = source.ConsumeIntInRange(0, 12)
         if command == b"HGETALL":
-            pairs = [bulk(source.PickValueInList(FIELDS)) + blob() for _ in range(3 * count)]
-        elif command == b"ZRANGE":
-            members = [source.PickValueInList([b"#", b"@", b"v" * 20, b"w" * 20, b"x" * 3]) for _ in range(count)]
-            pairs = [bulk(member) + bulk(b"%d" % source.ConsumeInt(4)) for member in members]
-        elif command.endswith(b".lua") and count == 2:
-            return b"-OOM\r\n"
-        elif command == b"record_buckets.lua" and count == 1:
-            pairs = [bulk(name) + blob() for name in (b"r", b"n")]
-        elif command in (b"GET", b"arrive.lua", b"reserve.lua") and count == 1:
-            return blob()
-        elif command == b"SET" and count in (2, 3):
+            return b"*%d\r\n%s" % (6 * count, b"".join(field() for _ in range(3 * count)))
+        if command == b"MGET":
+            return b"*%d\r\n%s" % (arguments, b"".join(string() for _ in range(arguments)))
+        if command.endswith(b".lua") and count in (1, 2):
+            return blob() if count == 1 else b"-OOM\r\n"
+        if command == b"SET" and count in (2, 3):
             return b"-OOM\r\n" if count == 2 else NIL
-        else:
-            return empty_redis(command)
-        return b"*%d\r\n%s" % (2 * len(pairs), b"".join(pairs))
+        return empty_redis(command, arguments)
 
     serve([post(TOKEN if source.ConsumeBool() else FIRST)], answer)
 
@@ -119,7 +119,7 @@ def frames(data: bytes) -> None:
     packets = (data[at : at + size] for at in range(1, len(data), size))
     try:
         with contextlib.suppress(hiredis.ProtocolError, ConnectionError):
-            BENCH.serve([post(TOKEN if size % 2 else FIRST)], lambda _: next(packets, b""))
+            BENCH.serve([post(TOKEN if size % 2 else FIRST)], lambda *_: next(packets, b""))
     except TypeError as error:  # how hiredis refuses a map whose key is a list
         assert str(error).startswith("unhashable type")
     BENCH.batcher.take(True)
@@ -141,7 +141,8 @@ def files(data: bytes) -> None:
         assert EVENT_IDS.format(*event).encode() == data
     with contextlib.suppress(ValueError):
         row, _ = read_verdict(Stored, EVENT_IDS, "v" * 20, data)
-        assert find_verdict([data], row.timestamp, row.suffix) == data
+        assert find_verdict([data], "v" * 20, row.timestamp, row.suffix) == data
+    assert (find_verdict(data, "v" * 20, 1, 1) or b"") in data
     with contextlib.suppress(OperatorError):
         list(read_visits(io.BytesIO(data)))
 

@@ -4,7 +4,7 @@ from tests.harness.processes import eventually
 from tests.harness.server import Site, Tracio
 from tracio._core.events.event_id import EventIds
 from tracio._core.identity.storages import revocation_key
-from tracio._core.identity.verdicts import find_verdict, read_verdict
+from tracio._core.identity.verdicts import find_verdict, read_verdict, verdict_command
 from tracio.base.clock import now_ms
 from tracio.control.registry import Registry
 from tracio.control.settings import Settings
@@ -23,8 +23,8 @@ class Storages:
     def verdict(self, event_id: str) -> Stored:
         key = self._ids.parse(event_id)
         assert key
-        name = f"tv:{self._site.id:08x}:{key[0]}"
-        verdict = eventually(lambda: find_verdict(self._redis.lrange(name, 0, -1), *key[1:]))
+        command = verdict_command(self._site.id, *key)
+        verdict = eventually(lambda: find_verdict(self._redis.execute_command(*command), *key))
         return read_verdict(Stored, self._ids, key[0], verdict)[0]
 
     def revoke(self, event_id: str) -> Stored:

@@ -8,6 +8,7 @@ import uuid
 import pytest
 
 from tests.harness.processes import eventually
+from tests.harness.records import lists_with
 from tests.harness.server import Tracio
 from tests.harness.stores import ClickHouse
 from tests.harness.wire import first_contact, post
@@ -135,7 +136,7 @@ def test_an_erasure_during_an_outage_reaches_the_spool_and_later_the_tables(star
     backend.call(f"/v4/visitors/{gone.visitor_id}", "DELETE")
     eventually(lambda: all(gone.visitor_id.encode() not in row and b"ann" not in row[40:] for row in spooled(server)))
     assert backend.refusal(f"/v4/events/{kept.event_id}").status == 503
-    assert not any(gone.visitor_id.encode() in redis.client.zrange(key, 0, -1) for key in redis.client.keys("tb:*"))
+    assert lists_with(redis.client, kept.visitor_id) and not lists_with(redis.client, gone.visitor_id)
     redis.client.hset(key_of_profile(backend.site_id, gone.visitor_id), "late", "write")
     clickhouse.start()
     eventually(lambda: not ErasureLog(server.data_dir).unpurged())

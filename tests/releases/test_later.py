@@ -30,7 +30,7 @@ def test_a_profile(server, site):
     client, redis = server.client(site), server.private_redis()
     visitor_id = client.identify(devices.laptop()).visitor_id
     (key,) = redis.keys(f"tp:*:{visitor_id}")
-    redis.hset(key, "i", b"\x02" + redis.hget(key, "i")[1:])
+    redis.hset(key, "b", b"\x03" + redis.hget(key, "b")[1:])
     before, result = redis.hgetall(key), client.identify(devices.laptop())
     assert (result.visitor_id, result.degraded) == (visitor_id, True)
     with pytest.raises(ApiError, match=r"503 .* newer release"):

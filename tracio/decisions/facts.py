@@ -27,7 +27,7 @@ from tracio.decisions.relatives import Relatives, read_relations
 from tracio.decisions.shapes import AccountFacts, BriefEvent, Counts, EmailFacts, Question, VisitorFacts
 from tracio.decisions.splits import has_queued_split
 from tracio.decisions.uses import Use
-from tracio.decisions.visits import Visit, find_visit, is_guess
+from tracio.decisions.visits import Visit, find_visit, is_guess, read_verdict_of
 from tracio.events.query.stored import NO_VISITOR, Key, Stored
 
 REFUSAL_WAIT_S = 1.0  # a client that waited longer would give up, and perhaps allow
@@ -191,7 +191,7 @@ class Reader:
         if self.visitor_id:
             accounts = self.pair.read_accounts(round)
             own = round.read("ZRANGEBYSCORE", touched[0], now_ms() - keys.pair_ms, "+inf")
-            verdict = round.read("LINDEX", keys.verdicts.of_visitor(self.visitor_id), 0)
+            verdict = read_verdict_of(keys, round, self.key)
             relations = read_relations(keys, round, self.visitor_id)
             touched.append(keys.relations.of_visitor(self.visitor_id))
         if use:

@@ -57,7 +57,6 @@ class SiteKeys:
         self.markers = Markers(site.id, store, nodes, edition)
         self.round = partial(Round, store)
         self.profiles = Keys(KeyKind.PROFILE, site.id)
-        self.verdicts = Keys(KeyKind.VERDICTS, site.id)
         self.relations = Keys(KeyKind.RELATIONS, site.id)
         self.splits = Keys(KeyKind.SPLITS, site.id)
         self.uses = Keys(KeyKind.USES, site.id)

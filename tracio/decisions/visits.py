@@ -8,7 +8,8 @@ import msgspec
 
 from tracio._core.events.table import for_rules
 from tracio._core.identity.profile import twins_known_until
-from tracio._core.identity.verdicts import find_verdict, read_verdict
+from tracio._core.identity.verdicts import find_verdict, read_verdict, verdict_command
+from tracio._core.redis.rounds import Round
 from tracio.base.clock import now_ms
 from tracio.decisions.keys import SiteKeys
 from tracio.decisions.shapes import BriefEvent, BriefReasons
@@ -17,8 +18,9 @@ from tracio.events.present.risk import findings_of, risk_fields
 from tracio.events.query.stored import Key, Stored
 
 IN_TRANSIT_MS = 2_000  # a worker sends a verdict before the answer, but does not wait for Redis to have it
-RETRIES_S = (0.005, 0.05)
+RETRIES_S = (0.001, 0.005, 0.05)
 
+Verdicts = bytes | list[bytes] | None
 Load = Callable[[], Awaitable[Stored]]  # from ClickHouse
 
 
@@ -40,19 +42,25 @@ class Visit(msgspec.Struct, frozen=True):
         )
 
 
-async def find_visit(keys: SiteKeys, key: Key, newest: bytes | None, load: Load) -> Visit:
-    """The visitor's newest verdict is nearly always the one."""
-    verdicts = [newest] if newest else []
-    verdict = find_verdict(verdicts, key.timestamp, key.suffix)
-    for pause_s in (0, *RETRIES_S) if verdict is None else ():
-        if verdict is None and (not pause_s or now_ms() - key.timestamp < IN_TRANSIT_MS):
+def read_verdict_of(keys: SiteKeys, round: Round, key: Key) -> int:
+    return round.read(*verdict_command(keys.site.id, *key))
+
+
+def visit_in(keys: SiteKeys, key: Key, reply: Verdicts) -> Visit | None:
+    verdict = find_verdict(reply, *key)
+    return Visit(*read_verdict(Stored, keys.ids, key.visitor_id, verdict)) if verdict else None
+
+
+async def find_visit(keys: SiteKeys, key: Key, reply: Verdicts, load: Load) -> Visit:
+    """`reply` is that to `read_verdict_of`."""
+    visit = visit_in(keys, key, reply)
+    for pause_s in RETRIES_S:
+        if visit is None and now_ms() - key.timestamp < IN_TRANSIT_MS:
             await asyncio.sleep(pause_s)
-            (round := keys.round()).read("LRANGE", keys.verdicts.of_visitor(key.visitor_id), 0, -1)
-            (verdicts,) = await round
-            verdict = find_verdict(verdicts, key.timestamp, key.suffix)
-    if verdict is None:
-        return _from_row(keys, await load(), verdicts)
-    return Visit(*read_verdict(Stored, keys.ids, key.visitor_id, verdict))
+            read_verdict_of(keys, round := keys.round(), key)
+            (reply,) = await round
+            visit = visit_in(keys, key, reply)
+    return visit or _from_row(keys, await load(), reply if isinstance(reply, list) else [])
 
 
 async def is_guess(keys: SiteKeys, row: Stored) -> bool:

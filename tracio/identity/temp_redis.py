@@ -12,6 +12,7 @@ from typing import Any
 
 from tracio._core.base.meters import CELLS, Meters
 from tracio._core.base.outbox import Outbox
+from tracio._core.redis.commands import loaded_scripts
 from tracio._core.redis.connection import RedisConnection
 from tracio.base.errors import OperatorError
 from tracio.control.nodes import private_socket
@@ -43,6 +44,8 @@ class TempRedis:
         self.connection.connection_made(self)
         self.connection.open()
         self.connection.is_writable = True
+        for script in loaded_scripts():
+            self.connection.call("SCRIPT", "LOAD", script)
 
     def outcome_of(self, pending: Any) -> Any:
         """Talks to Redis until `pending` has an outcome. Writes that nobody awaits leave with the next read."""

@@ -1,6 +1,7 @@
 """A Redis node, format 1 to 2. Format 1 held accounts' names in clear, and each erasure twice.
 
-The format of the node's control document stands for the node's, so that is converted last.
+The format of the node's control document stands for the node's, so that is converted last. The visitors' keys are too
+many for that: a mark on the node leaves them to m0006_visitors.py.
 """
 
 import re
@@ -9,7 +10,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 import msgspec
-from redis import ResponseError
 
 from tracio.base.errors import OperatorError
 from tracio.control.nodes import Client
@@ -21,6 +21,7 @@ from tracio.decisions.shapes import Answer
 from tracio.decisions.uses import CALLER_END
 from tracio.stores.journal.entries import NEVER, Entry, decode, erasure
 from tracio.stores.journal.stream import Stream
+from tracio.stores.redis.conversion import CONVERTING
 from tracio.stores.redis.leases import leases_on
 
 _LEASES, _JOURNAL, _ERASED = "tracio:leases", "tracio:journal", "tracio:erased"
@@ -52,17 +53,12 @@ def migrate(client: Client, vault: Vault) -> None:
     control = vault.open(client.get(CONTROL), "Redis")
     stream = Stream(client, control.journal_key)
     stream.add(entries(client))
-    for key in client.scan_iter("t[uv]:*", count=PER_CALL):
-        if key.startswith(b"tv:"):
-            client.unlink(key)  # a decision then reads the event itself
-        else:
-            _shorten_answers(client, key)
+    for key in client.scan_iter("tu:*", count=PER_CALL):
+        _shorten_answers(client, key)
     client.unlink(_JOURNAL)
     client.unlink(_ERASED)
+    client.set(CONVERTING, "")
     publish(client, vault.seal(control))
-    with suppress(ResponseError):  # one is under way, or the server is a managed one
-        if client.info("persistence").get("aof_enabled"):
-            client.bgrewriteaof()
 
 
 def entries(client: Client) -> Iterator[Entry]:

@@ -3,8 +3,10 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import assert_never
 
-from tracio._core.identity.profile import trail_of
-from tracio._core.identity.verdicts import find_verdict
+from tracio._core.identity.buckets import erase_from_bucket
+from tracio._core.identity.listing import trail_of
+from tracio._core.identity.machines import erase_machine
+from tracio._core.identity.verdicts import erase_verdict
 from tracio._core.redis.keys import key_of_hash, key_of_profile, key_of_visitor
 from tracio._core.redis.kinds import KeyKind
 from tracio._core.redis.ring import Ring
@@ -12,6 +14,7 @@ from tracio.base.clock import now_ms
 from tracio.control.document import Control
 from tracio.control.nodes import Client, Nodes
 from tracio.decisions.pairs import KNOWN_SCORE, MAILBOX, label_score
+from tracio.stores.redis.conversion import require_converted
 
 TOMBSTONE_S = 3600  # speaks for the erasure log until every host has it
 
@@ -23,6 +26,7 @@ def erase_profile(nodes: Nodes, control: Control, site_id: int, visitor_id: str)
     owners = _owners(nodes, control, site_id)
     key, existed = key_of_profile(site_id, visitor_id), False
     for client in owners(key):
+        require_converted(client)
         client.hset(key, "x", "1")  # first, so that visits stop adding to what is removed below
         client.expire(key, TOMBSTONE_S)
         fields = client.hgetall(key)
@@ -31,7 +35,7 @@ def erase_profile(nodes: Nodes, control: Control, site_id: int, visitor_id: str)
             _erase_from(kind, owners, site_id, visitor_id, *trail)
         if stored := fields.keys() - {b"x"}:
             client.hdel(key, *stored)  # last, so that a retry still finds the rest by them
-        existed |= b"i" in fields
+        existed |= b"b" in fields
     return existed
 
 
@@ -78,10 +82,15 @@ def erase_recent(
             client.expire(key, 2 * TOMBSTONE_S)
             if answers := [mark for mark in client.zrange(key, 0, -1) if mark[12:] and mark[:4] + bytes(8) in marks]:
                 client.zrem(key, *answers)
-        for client in owners(key := key_of_visitor(KeyKind.VERDICTS, site_id, visitor_id)):
-            verdicts = client.lrange(key, 0, -1)
-            for verdict in filter(None, (find_verdict(verdicts, *event) for event in recent)):
-                client.lrem(key, 0, verdict)
+        for event in recent:
+            erase_verdict(owners, site_id, visitor_id, *event)
+
+
+def erase_verdicts(nodes: Nodes, control: Control, site_id: int, events: Iterable[tuple[str, int, int]]) -> None:
+    """A batch of verdicts names no visitor, so only the events lead to it."""
+    owners = _owners(nodes, control, site_id)
+    for event in events:
+        erase_verdict(owners, site_id, *event)
 
 
 def drop_relations(nodes: Nodes, control: Control, site_id: int, visitor_id: str) -> None:
@@ -123,14 +132,12 @@ def _erase_from(
         case KeyKind.BUCKET:
             for key in (key_of_hash(kind, site_id, bucket) for bucket in buckets):
                 for client in owners(key):
-                    client.zrem(key, visitor_id)
-                    client.zincrby(key, 1, "#")
-                    client.zremrangebyscore(key, 0, 1)
+                    erase_from_bucket(client, key, visitor_id)
         case KeyKind.REQUEST:  # a lineage is named after its first contact
             for key in (key_of_hash(kind, site_id, lineage) for lineage in lineages):
                 for client in owners(key):
                     client.delete(key)
-        case KeyKind.VERDICTS | KeyKind.USES | KeyKind.COUNTS:  # an address's counts name no visitor
+        case KeyKind.BUSY_VERDICTS | KeyKind.USES | KeyKind.COUNTS:  # an address's counts name no visitor
             for client in owners(key := key_of_visitor(kind, site_id, visitor_id)):
                 client.unlink(key)
         case KeyKind.ACCOUNTS:
@@ -144,7 +151,7 @@ def _erase_from(
         case KeyKind.MACHINES:
             for key in (key_of_hash(kind, site_id, address) for address in addresses):
                 for client in owners(key):
-                    client.hdel(key, visitor_id)
+                    erase_machine(client, key, visitor_id)
         case KeyKind.SPLITS:  # if the former visitor is erased, its pairs go with it
             for client in owners(key := key_of_hash(kind, site_id, 0)):
                 for split, _ in client.zscan_iter(key, f"*{visitor_id}*"):
@@ -155,6 +162,8 @@ def _erase_from(
             pass  # it names no visitor, and the storage's token no longer works
         case KeyKind.FILLED | KeyKind.MAILBOX | KeyKind.LABELS:
             pass  # it names no visitor
+        case KeyKind.VERDICTS:
+            pass  # see erase_verdicts
         case KeyKind.PROFILE:
             pass  # it becomes the tombstone
         case KeyKind.RESERVATION:

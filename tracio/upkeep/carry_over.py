@@ -157,7 +157,8 @@ class CarryOver:
 
     def _erase_again(self, nodes: Nodes) -> None:
         """The server would too, but only after its first decisions."""
-        for entry in self._journal.erasures:
+        # Accounts first: visitors in an earlier release's backup must wait until the server has converted them.
+        for entry in sorted(self._journal.erasures, key=lambda each: each.kind != Kind.ACCOUNT_ERASURE):
             if entry.kind == Kind.ACCOUNT_ERASURE:
                 erase_pairs(nodes, self._control, entry.site_id, accounts_in([entry])[0].digest, entry.at)
             elif entry.key:

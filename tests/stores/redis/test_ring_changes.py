@@ -5,6 +5,7 @@ import pytest
 
 from tests.harness import devices
 from tests.harness.processes import eventually, free_port
+from tests.harness.records import ENTRY_BYTES, entry, unlisted
 from tests.harness.server import TRACIO, Tracio, run_tracio
 from tests.harness.traffic import Traffic, enrol
 from tracio._core.redis.ring import Ring
@@ -108,13 +109,13 @@ def test_a_copy_keeps_newer_writes_and_can_be_repeated(new_redis, tmp_path):
     new.hset("tp:missed", mapping={"e": "old", "t": seen(5)})
     old.hset("tp:erased", mapping={"i": "id"})
     new.hset("tp:erased", "x", 1)
-    old.zadd("tb:1", {"#": -7, "one": 1, "two": 2})
-    new.zadd("tb:1", {"#": -1, "two": 3})
+    old.set("tb:1", unlisted(5) + entry("one", 1) + entry("two", 2))
+    new.set("tb:1", entry("two", 3))
     for _ in range(2):
         copy_keys(old.keys(), old, new)
         assert new.hgetall("tp:written") == new.hgetall("tp:missed") == {b"i": b"id", b"e": b"new", b"t": seen(6)}
         assert new.hkeys("tp:erased") == [b"x"]
-        assert new.zrange("tb:1", 0, -1, withscores=True) == [(b"#", -7), (b"one", 1), (b"two", 3)]
+        assert new.get("tb:1") == unlisted(5) + entry("one", 1) + entry("two", 3)
 
 
 def test_a_site_with_its_own_ring_is_untouched_by_a_stalled_shared_one(start, new_redis, tmp_path):
@@ -172,4 +173,4 @@ def test_one_popular_phone_makes_no_hot_shard(start, new_redis, tmp_path):
         client.identify(devices.anyone(number), headers=devices.behind(number))
     sizes = [node.client.dbsize() for node in nodes.values()]
     assert max(sizes) <= 1.3 * sum(sizes) / len(sizes)
-    assert max(node.client.zcard(key) for node in nodes.values() for key in node.stored("tb:*")) == 9
+    assert max(node.client.strlen(key) for node in nodes.values() for key in node.stored("tb:*")) <= 32 * ENTRY_BYTES

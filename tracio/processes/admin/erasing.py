@@ -6,8 +6,9 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 
-from tracio._core.base.errors import unavailable
+from tracio._core.base.errors import Refusal, unavailable
 from tracio.base.clock import now_ms
 from tracio.base.disk import make_room_to_erase
 from tracio.control.document import PRIVATE_URL
@@ -18,14 +19,22 @@ from tracio.decisions.keys import account_digest
 from tracio.decisions.lists.store import SiteLists
 from tracio.decisions.pair_changes import number_of
 from tracio.events.query.accounts import FoundAccount, find_accounts, visitors_of
-from tracio.events.query.scope import SCAN, SiteEvents
+from tracio.events.query.scope import LOOKUP, SCAN, SiteEvents
 from tracio.events.query.stored import NO_VISITOR
 from tracio.privacy.entries import PERSONAL_KINDS, of_accounts
-from tracio.privacy.profiles import erase_pairs, erase_profile, erase_recent, paired_visitors
+from tracio.privacy.profiles import (
+    TOMBSTONE_S,
+    erase_pairs,
+    erase_profile,
+    erase_recent,
+    erase_verdicts,
+    paired_visitors,
+)
 from tracio.processes.admin.arrival import written
 from tracio.processes.admin.inputs import bad
 from tracio.processes.admin.shapes import Footprint
 from tracio.processes.admin.state import Admin
+from tracio.stores.clickhouse.schema.catalog import DatabaseError
 from tracio.stores.journal.erasures import Erasure
 from tracio.stores.journal.store import JournalUnavailable
 from tracio.stores.journal.stream import announce
@@ -34,6 +43,7 @@ from tracio.stores.redis.leases import hosts_behind
 log = logging.getLogger(__name__)
 
 MAX_VISITORS_PER_ERASURE = 1_000
+MAX_ERASED_VERDICTS = 10_000  # any more expire with their events
 WRITER_WAIT_S = 8
 PROFILES_WAIT_S = 10
 ACCOUNTS_PER_TURN = 50  # of a thread that other requests need too
@@ -118,9 +128,27 @@ def footprint_of(admin: Admin, events: SiteEvents, visitor_ids: list[str], linke
     )
 
 
-async def erase_visitors(admin: Admin, site_id: int, visitor_ids: list[str]) -> None:
-    if visitor_ids:
-        await others_follow(admin, await admin.redis.run(_record, admin, site_id, visitor_ids))
+async def erase_visitors(admin: Admin, events: SiteEvents, visitor_ids: list[str]) -> None:
+    if not visitor_ids:
+        return
+    nodes, control, site_id = admin.registry.nodes, admin.registry.vault.current(), events.site.id
+    recent = await _recent_events(admin, events, visitor_ids)
+    positions = await admin.redis.run(_record, admin, site_id, visitor_ids)
+    with suppress(*FAILURES):  # no decision reads them any more, and they expire with their events
+        await admin.redis.run(erase_verdicts, nodes, control, site_id, recent)
+    await others_follow(admin, positions)
+
+
+async def _recent_events(admin: Admin, events: SiteEvents, visitor_ids: list[str]) -> list[tuple[str, int, int]]:
+    """Those that may have a verdict in Redis. None if ClickHouse cannot tell: an erasure goes on without it."""
+    end = now_ms()
+    span = {"start": end - 2 * TOMBSTONE_S * 1000, "end": end, "limit": MAX_ERASED_VERDICTS}
+    query = partial(events.query, "recent_events", LOOKUP, visitor_ids=visitor_ids, **span)
+    with suppress(DatabaseError, Refusal):
+        if await admin.await_hosts(end):
+            rows = await admin.lookups.run(query)
+            return [(row["visitor_id"], row["timestamp"], row["suffix"]) for row in rows]
+    return []
 
 
 async def withdraw_personal_trust(admin: Admin, events: SiteEvents, linked_ids: list[str]) -> None:

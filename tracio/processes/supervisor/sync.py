@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections.abc import Iterator
 
 from tracio.addresses.proxy_watch import AddressWatch
 from tracio.base.errors import OperatorError
@@ -12,15 +13,17 @@ from tracio.control.nodes import Client, remember_members
 from tracio.control.registry import KEY, Registry, publish
 from tracio.control.vault import HEADER_BYTES, header_of, is_outdated
 from tracio.events.ingest.spool import Spool
-from tracio.migrations import m0004_redis
+from tracio.migrations import m0004_redis, m0006_visitors
 from tracio.processes.supervisor.other_hosts import OtherHosts
 from tracio.stores.journal.exchange import Exchange
 from tracio.stores.journal.store import Journal
 from tracio.stores.redis import leases
+from tracio.stores.redis.conversion import CONVERTING, UNCONVERTED, Unconverted
 
 log = logging.getLogger(__name__)
 
 INTERVAL_S = 0.5
+CONVERTING_S = 1.0  # of a round
 
 
 class Sync(Periodic):
@@ -32,13 +35,15 @@ class Sync(Periodic):
         self._exchange = Exchange(Journal.open(registry.settings.directory), registry.vault.current().journal_key)
         self._others = OtherHosts(registry.settings.directory, shared.host)
         self._last_written: dict[Client, bytes | None] = {}
+        self._conversions: dict[Client, Iterator[None]] = {}
         self._complaints = Throttle()
-        self._had_lapsed = False
+        self._is_converting = self._had_lapsed = False
         self._addresses = AddressWatch(shared, registry.settings.directory)
 
-    def _round(self) -> None:
+    def _round(self) -> float | None:
         self.sync()
         self._addresses.look()
+        return 0 if self._is_converting else None
 
     def stop(self, timeout_s: float | None = None) -> None:
         super().stop(timeout_s)
@@ -68,7 +73,19 @@ class Sync(Periodic):
                 log.error(
                     "cannot keep step with the other hosts", exc_info=not is_foreseen, extra={"reason": str(error)}
                 )
+        self._is_converting = any(isinstance(error, Unconverted) for error in failures.values())
         self._report_lease(failures)
+
+    def _convert(self, client: Client) -> None:
+        """Until it is done, the node counts as failed. After a real failure it starts again."""
+        steps = self._conversions.pop(client, None)
+        if not client.exists(CONVERTING):
+            return
+        deadline = time.monotonic() + CONVERTING_S
+        for _ in (steps := steps or m0006_visitors.steps(client)):
+            if time.monotonic() > deadline:
+                self._conversions[client] = steps
+                raise Unconverted(UNCONVERTED)
 
     def _report_lease(self, failures: dict[str, Exception]) -> None:
         has_lapsed = 0 < self._shared.host.lease_until_ns < time.monotonic_ns()
@@ -107,6 +124,7 @@ class Sync(Periodic):
                 self._renew(client, in_use)
             if control.layout.is_cluster:
                 remember_members(self._registry.settings.directory, client)
+            self._convert(client)
             return client.get(KEY) if header > own else None
 
         copies, failures = self._registry.nodes.on_each(control.nodes, control.layout.is_cluster, exchange_with)

@@ -11,11 +11,13 @@ from redis.connection import parse_url
 
 from tracio._core.base.meters import Meters
 from tracio._core.base.outbox import Outbox
+from tracio._core.redis.commands import loaded_scripts
 from tracio._core.redis.connection import RedisConnection
 from tracio.base.fatal import start_critical
 from tracio.base.periodic import rest
 from tracio.control.nodes import is_nearly_full
 from tracio.control.urls import redact
+from tracio.stores.redis.conversion import READ_HEADER, READ_MARK, UNCONVERTED, is_converted
 
 log = logging.getLogger(__name__)
 
@@ -79,6 +81,9 @@ class RedisNode:
         if options.get("db"):
             await self._require("SELECT", options["db"])
         await self._require("PING")  # refused while the node loads its data
+        if not is_converted(await self.connection.call(*READ_HEADER), await self.connection.call(*READ_MARK)):
+            raise ConnectionError(UNCONVERTED)
+        await asyncio.gather(*(self.connection.call("SCRIPT", "LOAD", script) for script in loaded_scripts()))
         server = await self.connection.call("INFO", "server")
         found = re.search(rb"^run_id:(\w+)", server, re.MULTILINE) if isinstance(server, bytes) else None
         self.run_id = found[1].decode() if found else ""

@@ -14,6 +14,7 @@ from tracio.control.nodes import FAILURES, Client, Nodes, describe
 from tracio.control.registry import KEY, Registry
 from tracio.control.urls import redact
 from tracio.stores.redis import leases
+from tracio.stores.redis.conversion import require_converted
 from tracio.stores.redis.keys import pattern, site_of
 from tracio.stores.redis.transfer import copy_keys
 
@@ -57,6 +58,8 @@ class Mover:
             while move := (control := self._registry.latest()).move:
                 leases.await_hosts(self._registry, control, partial(self._progress, "waiting for hosts"))
                 if move.phase is Phase.COPY:
+                    for url in control.nodes.values():
+                        require_converted(self._nodes.client(url))
                     self._copy(control, move)
                 elif move.phase is Phase.CLEAN:
                     self._clean(control, move)

@@ -41,7 +41,7 @@ async def delete_visitor(request: Request, events: SiteEvents) -> Response:
         is_known = bool(await admin.lookups.run(find_events, events, Filters(visitor_id=visitor_id), 1))
         if not is_known and (had_profile is None or not is_up_to_date):
             raise unavailable("a store is unavailable, so the visitor cannot be found")
-    await erase_visitors(admin, events.site.id, [visitor_id])
+    await erase_visitors(admin, events, [visitor_id])
     record(request, ERASE, [("visitor", visitor_id)])
     if not is_known:
         raise Refusal(404, "visitor_not_found", "no visitor has this visitor_id")
@@ -56,7 +56,7 @@ async def delete_visitors(request: Request, events: SiteEvents) -> Response:
     if asked.dry_run:
         return json_response(await admin.scans.run(footprint_of, admin, events, visitor_ids, [asked.linked_id]))
     await withdraw_personal_trust(admin, events, [asked.linked_id])
-    await erase_visitors(admin, events.site.id, visitor_ids)
+    await erase_visitors(admin, events, visitor_ids)
     record(request, ERASE, [("account", asked.linked_id), *(("visitor", each) for each in visitor_ids)])
     await erase_accounts(admin, events, [asked.linked_id])  # what others' events and the audit log say of it
     return json_response(Erased(visitor_ids))

@@ -59,7 +59,7 @@ async def act(request: Request, events: SiteEvents) -> Response:
             await split(request, events, form["event_id"], note)
         case _:
             await withdraw_personal_trust(admin, events, names_of(nodes, "account"))
-            await erase_visitors(admin, events.site.id, names_of(nodes, "visitor"))
+            await erase_visitors(admin, events, names_of(nodes, "visitor"))
             record(request, ERASE, nodes, note)
             await erase_accounts(admin, events, names_of(nodes, "account"))
             return RedirectResponse("/audit-log?done=erase", 303)

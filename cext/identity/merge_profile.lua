@@ -3,8 +3,8 @@
 -- later last-seen time, and replaces everything. Running this twice changes nothing.
 -- ARGV: milliseconds to live, then the fields and their values.
 
-local function last_seen(activity)
-  return activity and struct.unpack("<I6", activity) or 0
+local function last_seen(counters)
+  return counters and struct.unpack("<I6", counters) or 0
 end
 
 if redis.call("HEXISTS", KEYS[1], "x") == 1 then
