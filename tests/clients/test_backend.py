@@ -9,6 +9,7 @@ import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from decimal import Decimal
 from functools import cache, partial
 from pathlib import Path
 
@@ -169,6 +170,23 @@ def test_an_accounts_devices_are_listed_and_revoked(client, shop):
         call("revoke_device", device["id"], "bob")
     call("revoke_device", device["id"], HOSTILE)
     assert call("devices", HOSTILE) == []
+
+
+def test_facts_and_an_email_reach_the_server_and_a_label_counts_for_connected_accounts(client, shop):
+    call, facts = client(shop.server.admin_url, shop.site.secret_key), {"amount": 129.5, "card": "é", "gift": False}
+    answer = call("decide", shop.visit().event_id, linked_id=HOSTILE, email="A.nn+1@gmail.com", facts=facts)
+    assert answer["email"] == {"normalized": "ann@gmail.com", "domain": "gmail.com", "disposable": False, "accounts": 1}
+    assert (answer["facts"], answer["failed"]) == (facts, [])
+    call("label", "fraud", linked_id=HOSTILE, note="chargeback")
+    later = call("decide", shop.visit().event_id, linked_id="bob")
+    assert (later["visitor"]["fraud_accounts"], later["email"], later["facts"]) == (1, None, None)
+    graph = call("connections", linked_id=HOSTILE, depth=2, claimed=False)
+    assert (graph["accounts"], graph) == ([HOSTILE, "bob"], shop.call("/v4/connections", linked_id=HOSTILE))
+
+
+def test_an_amount_may_be_a_decimal(shop):
+    call = in_python(shop.server.admin_url, shop.site.secret_key)
+    assert call("decide", None, facts={"amount": Decimal("19.99")})["facts"] == {"amount": 19.99}
 
 
 def test_the_caller_must_choose_what_an_outage_means(client):
