@@ -36,6 +36,7 @@ ESBUILD := agent/node_modules/.installed
 RISK_TOOLS := .tools/risk/installed
 NODE_SDK := tests/node/node_modules/.installed
 JS_RUNTIMES := tests/node/runtimes/node_modules/.installed
+BETTER_AUTH := tests/kits/node/node_modules/.installed
 
 .PHONY: run build agent unit test test-all test-tools all-test-tools test-programs all-test-programs test-valkey lint \
 	accuracy risk perf perf-quick perf-scale optimized-releases chaos fuzz binary binary-slim test-packages lock clean
@@ -69,7 +70,7 @@ endif
 
 test-tools: test-programs build .venv/.dev $(CLICKHOUSE) $(ESBUILD) $(NODE_SDK)
 
-all-test-tools: all-test-programs test-tools $(JS_RUNTIMES) $(RELEASES)
+all-test-tools: all-test-programs test-tools $(JS_RUNTIMES) $(BETTER_AUTH) $(RELEASES)
 
 # After the compiler's packages, so that it need not wait for these.
 test-programs: .venv/.made
@@ -193,6 +194,14 @@ clean:
 $(ESBUILD) $(NODE_SDK) $(JS_RUNTIMES): %/node_modules/.installed: %/package.json %/package-lock.json
 	@scripts/need nodejs=node npm=npm
 	cd $* && npm ci --include=dev --ignore-scripts --no-audit --no-fund
+	@touch $@
+
+# Its SQLite is compiled here, with Node's own headers and no optimization, in place of a download from outside npm.
+$(BETTER_AUTH): %/node_modules/.installed: %/package.json %/package-lock.json
+	@scripts/need nodejs=node npm=npm g++=g++
+	cd $* && npm ci --include=dev --ignore-scripts --no-audit --no-fund
+	CFLAGS=-O0 CXXFLAGS=-O0 npm_config_nodedir="$$(node -p 'path.resolve(process.execPath, "../..")')" \
+		npm run --silent --prefix $(@D)/better-sqlite3 build-release >/dev/null
 	@touch $@
 
 # Debian's ClickHouse is too old. Its makers publish a current one on npm, as a library that can listen.

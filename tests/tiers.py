@@ -13,7 +13,7 @@ EXTENDED_NAME = re.compile("_[io]n_a_cluster|_after_an_upgrade")
 EXTENDED_PROGRAMS = {"caddy", "mount", "nginx", "promtool", "systemd-analyze", "unshare", "xvfb-run"}
 EXTENDED_FOLDERS = ("/.tools/releases/", "/tests/node/runtimes/")
 # Each of these runs in one process, since its files share a browser or a server of their own.
-PACKAGES = ("tests/agent/", "tests/risk/")
+PACKAGES = ("tests/agent/", "tests/kits/", "tests/risk/")
 START_COST = 8  # of a test that starts services of its own, in tests that share them
 
 _running = []

@@ -60,6 +60,9 @@ def test_the_package_holds_the_code_and_its_types_only(project):
         "index.d.mts",
         "backend.mjs",
         "backend.d.mts",
+        "better-auth",
+        "testing.mjs",
+        "testing.d.mts",
         "react.mjs",
         "react.d.mts",
     }
