@@ -200,7 +200,7 @@ $(ESBUILD) $(NODE_SDK) $(JS_RUNTIMES): %/node_modules/.installed: %/package.json
 $(BETTER_AUTH): %/node_modules/.installed: %/package.json %/package-lock.json
 	@scripts/need nodejs=node npm=npm g++=g++
 	cd $* && npm ci --include=dev --ignore-scripts --no-audit --no-fund
-	CFLAGS=-O0 CXXFLAGS=-O0 npm_config_nodedir="$$(node -p 'path.resolve(process.execPath, "../..")')" \
+	CFLAGS="-O0 -w" CXXFLAGS="-O0 -w" npm_config_nodedir="$$(node -p 'path.resolve(process.execPath, "../..")')" \
 		npm run --silent --prefix $(@D)/better-sqlite3 build-release >/dev/null
 	@touch $@
 

@@ -9,13 +9,16 @@ const actions = {
   signIn: (fields) => auth.signIn.email(fields),
   signUp: (fields) => auth.signUp.email({ ...fields, name: fields.email }),
   reset: ({ email, password }) =>
-    token ? auth.resetPassword({ token, newPassword: password }) : auth.requestPasswordReset({ email, redirectTo: "/" }),
+    token
+      ? auth.resetPassword({ token, newPassword: password })
+      : auth.requestPasswordReset({ email, redirectTo: "/" }),
   signOut: () => auth.signOut(),
 };
 
 async function show(message) {
   const { data } = await auth.getSession();
-  document.querySelector("[role=status]").textContent = message ?? (data ? `Signed in as ${data.user.email}` : "Signed out");
+  document.querySelector("[role=status]").textContent =
+    message ?? (data ? `Signed in as ${data.user.email}` : "Signed out");
 }
 
 document.querySelector("form").addEventListener("submit", async (submission) => {

@@ -100,7 +100,8 @@ def test_the_wheel_decides_with_nothing_but_its_http_library(server, site, tmp_p
     subprocess.run([sys.executable, "-m", "build", "--no-isolation", "-o", tmp_path, source], check=True)
     with zipfile.ZipFile(tmp_path / f"tracio_client-{tracio.__version__}-py3-none-any.whl") as wheel:
         wheel.extractall(installed := tmp_path / "installed")
-    assert (installed / "tracio_client/py.typed").exists()
+    wanted = {path.relative_to(source) for path in source.glob("tracio_client/**/*.*") if path.suffix != ".pyc"}
+    assert {path.relative_to(installed) for path in installed.glob("tracio_client/**/*.*")} == wanted
     (installed / "h11").symlink_to(Path(h11.__file__).parent)
     script = "import sys, tracio_client as c; print(c.Backend(*sys.argv[1:3], on_outage='block').decide(sys.argv[3]))"
     arguments = server.admin_url, site.secret_key, server.client(site).identify(devices.laptop()).event_id

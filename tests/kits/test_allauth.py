@@ -51,6 +51,7 @@ def test_a_login_by_code_is_its_own_second_factor_but_can_be_blocked(app, person
         page = phone.submit("/accounts/login/code/", email=email)
         phone.submit(page.url, code=app.mailed(email, r"\n([A-Z0-9-]{6,14})\n"))
         assert (bool(phone.account), len(app.mails(email))) == (is_let_in, 1)
+    assert "Successfully" not in phone.open("/accounts/login/").text
 
 
 def test_a_login_after_a_reset_needs_no_second_mail(app, person):

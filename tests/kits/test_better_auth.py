@@ -114,14 +114,16 @@ def test_a_social_sign_up_and_login_are_decided_with_an_event(app, person):
         assert come_back_from_another_site(person(), "ann@blocked.example").status_code == 403
 
 
-def test_a_changed_password_revokes_the_devices_and_keeps_the_session(person):
+def test_a_changed_password_revokes_the_devices_and_ends_a_held_login(person):
     owner = person()
     owner.sign_up(email := new_address())
+    (thief := person(variant="card")).log_in(email)
     change = {"newPassword": "another long password", "revokeOtherSessions": True}
     owner.call("/api/auth/change-password", None, currentPassword="wrong password", **change)
     assert len(owner.device_ids()) == 1
     owner.call("/api/auth/change-password", None, currentPassword=PASSWORD, **change)
-    assert (owner.account, owner.device_ids()) == (email, [])
+    thief.submit("/card", None)
+    assert (owner.account, owner.device_ids(), thief.account) == (email, [], None)
 
 
 def test_an_apps_own_second_factor_takes_the_place_of_codes(app, person):

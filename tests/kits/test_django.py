@@ -1,5 +1,7 @@
 """Django's other ways into a session, and the kit's settings."""
 
+import re
+
 import pytest
 
 from tests.kits.apps import Django
@@ -136,6 +138,7 @@ def test_a_wrong_set_up_is_named_and_the_migration_is_current(app):
 
 def test_the_manual_shows_the_examples_settings_and_a_test_that_passes(app):
     settings, *_, test = blocks("docs/django.md", "python")
+    settings = re.sub(r'"(\w+_KEY)"', r'os.environ["TRACIO_\1"]', settings)
     assert set(settings.splitlines()) <= set((ROOT / "examples/django/shop/settings.py").read_text().splitlines())
     (app.directory / "test_manual.py").write_text(test)
     assert "\nOK" in app.manage("test", "test_manual", "--settings", "shop.settings").stderr

@@ -13,7 +13,8 @@ for (const device of await backend.devices("ann")) if (device.trusted) await bac
 const fake = new FakeTracio();
 fake.addRule("shared", "review", (inputs) => (inputs.email?.accounts ?? 0) > 1);
 await fake.backend({ onOutage: "block" }).decide(fake.visit(), { email: "ann@example.com", facts: { amount: 5 } });
-for (const linkedId of (await backend.connections({ linkedId: "ann" })).accounts) await backend.label("fraud", { linkedId });
+for (const linkedId of (await backend.connections({ linkedId: "ann" })).accounts)
+  await backend.label("fraud", { linkedId });
 
 // @ts-expect-error: facts are flat
 await backend.decide(null, { facts: { card: { last4: "4242" } } });

@@ -138,7 +138,10 @@ export class Backend {
   /** That browser storage, and every copy of it, is never trusted again. */
   revokeDevice(id: string, linkedId: string): Promise<void>;
   /** Records what an account or an event turned out to be. */
-  label(label: "fraud" | "legitimate", of: ({ linkedId: string } | { eventId: string }) & { note?: string }): Promise<void>;
+  label(
+    label: "fraud" | "legitimate",
+    of: ({ linkedId: string } | { eventId: string }) & { note?: string },
+  ): Promise<void>;
   /** The visitors and accounts around an account or a visitor. */
   connections(
     around: ({ linkedId: string } | { visitorId: string }) & { depth?: number; claimed?: boolean },

@@ -15,5 +15,10 @@ export class FakeTracio {
   backend(options: { onOutage: Outcome }): Backend;
   /** A fresh event ID of the browser with that name. A new one that looks like another shares its visitor. */
   visit(browser?: string, options?: { looksLike?: string; ipAddress?: string }): string;
-  addRule(id: string, then: "review" | "block", when: (inputs: Inputs) => unknown, options?: { always?: boolean }): void;
+  addRule(
+    id: string,
+    then: "review" | "block",
+    when: (inputs: Inputs) => unknown,
+    options?: { always?: boolean },
+  ): void;
 }

@@ -37,7 +37,7 @@ def send(request: HttpRequest, user: Any) -> bool:
     if not (address := address_for_mail(user)):
         return False
     context = {"code": code_for(user), "host": request.get_host(), "user": user}
-    key = f"tracio-sent-{salted_hmac(__name__, context['code']).hexdigest()}"
+    key = f"tracio-sent-{salted_hmac(__name__, context['code'], algorithm='sha256').hexdigest()}"
     if cache.add(key, True, MAIL_PAUSE_S):
         subject, _, body = render_to_string("tracio/code_mail.txt", context).partition("\n")
         try:

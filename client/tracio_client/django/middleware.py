@@ -1,6 +1,7 @@
 from typing import Any
 
 from django.contrib.auth.models import AnonymousUser
+from django.contrib.messages import get_messages
 from django.http import HttpRequest, HttpResponseBase, HttpResponseRedirect
 from django.urls import reverse
 from django.utils.deprecation import MiddlewareMixin
@@ -35,6 +36,8 @@ class TracioMiddleware(MiddlewareMixin):
         sign_ups.finish(state, response)
         if state.failed_credentials is not None and not state.has_asked:
             passwords.count_failure(state)
+        if state.withheld and state.is_refused:
+            list(get_messages(request))  # which drops the view's "Successfully signed in"
         if state.reply or state.is_refused:
             return state.reply or replies.refusal(request)
         if state.withheld and _is_newly_withheld(state) and response.status_code < 500:

@@ -18,7 +18,7 @@ class SignUpRefused(PermissionDenied):
 
 def guard(instance: Any, created: bool, **_: object) -> None:
     user, state = instance, current_state()
-    if not (created and state and isinstance(user, get_user_model())):
+    if not (created and state and state.new_account is None and isinstance(user, get_user_model())):
         return
     if not (_is_marked(state) or with_allauth.owns(state.view)) or conf.is_exempt(state.request, user):
         return

@@ -29,7 +29,10 @@ const usual = {
   ...options,
   plugins: [...others(), ...options.plugins],
   session: { cookieCache: { enabled: true } },
-  emailAndPassword: { ...options.emailAndPassword, password: { hash: btoa, verify: (it) => btoa(it.password) === it.hash } },
+  emailAndPassword: {
+    ...options.emailAndPassword,
+    password: { hash: btoa, verify: (it) => btoa(it.password) === it.hash },
+  },
 };
 const facts = (action, { headers }) => ({ plan: headers.get("X-Plan") ?? action });
 const fail = () => Promise.reject(new Error("the database is gone"));
@@ -38,7 +41,10 @@ const variants = {
   hiding: {
     ...usual,
     emailAndPassword: { ...usual.emailAndPassword, requireEmailVerification: true },
-    emailVerification: { autoSignInAfterVerification: true, sendVerificationEmail: ({ user, url }) => mail(user.email, url) },
+    emailVerification: {
+      autoSignInAfterVerification: true,
+      sendVerificationEmail: ({ user, url }) => mail(user.email, url),
+    },
   },
   failingUser: { ...usual, databaseHooks: { user: { create: { before: fail } } } },
   failingAccount: { ...usual, databaseHooks: { account: { create: { before: fail } } } },

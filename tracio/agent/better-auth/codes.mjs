@@ -17,7 +17,10 @@ export async function send(state, user) {
   const [identifier, kept] = [nameOf(user.id), await read(state, user)];
   if (kept && Date.now() - kept.sentAt < MAIL_PAUSE_MS) return true;
   const seed = kept?.seed ?? generateRandomString(32);
-  const row = (sentAt) => ({ value: JSON.stringify({ seed, sentAt }), expiresAt: new Date(Date.now() + 2 * PERIOD_MS) });
+  const row = (sentAt) => ({
+    value: JSON.stringify({ seed, sentAt }),
+    expiresAt: new Date(Date.now() + 2 * PERIOD_MS),
+  });
   if (kept) await store.updateVerificationByIdentifier(identifier, row(Date.now()));
   else await store.createVerificationValue({ identifier, ...row(Date.now()) });
   const code = await codeOf(state, user, seed, 0);

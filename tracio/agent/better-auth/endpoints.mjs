@@ -5,7 +5,10 @@ import * as held from "./held.mjs";
 import * as pages from "./pages.mjs";
 
 const GET = { method: "GET" };
-const POST = { method: "POST", metadata: { allowedMediaTypes: ["application/json", "application/x-www-form-urlencoded"] } };
+const POST = {
+  method: "POST",
+  metadata: { allowedMediaTypes: ["application/json", "application/x-www-form-urlencoded"] },
+};
 const SIGNED_IN = { use: [sensitiveSessionMiddleware] };
 
 export function endpoints(stateOf) {

@@ -1,7 +1,7 @@
 // A login that waits for its event or its second factor. The browser has a signed cookie that names it.
 import { APIError } from "better-auth/api";
 import { expireCookie, setSessionCookie } from "better-auth/cookies";
-import { generateRandomString } from "better-auth/crypto";
+import { generateRandomString, makeSignature } from "better-auth/crypto";
 import * as codes from "./codes.mjs";
 import { check, confirm } from "./logins.mjs";
 import { refusal } from "./state.mjs";
@@ -19,7 +19,8 @@ export async function hold(state, ctx) {
   ctx.context.setNewSession(null);
   const next = responseHeaders?.get("Location") ?? ctx.body?.callbackURL ?? "/";
   for (const name of ["Location", "Set-Cookie", "Set-Auth-Token"]) responseHeaders?.delete(name);
-  const held = { ...withheld, next, identifier: `tracio-held:${generateRandomString(32)}` };
+  const password = await passwordMark(state, withheld.userId);
+  const held = { ...withheld, next, password, identifier: `tracio-held:${generateRandomString(32)}` };
   const expiresAt = new Date(Date.now() + LIFETIME_S * 1000);
   await state.store.createVerificationValue({ identifier: held.identifier, value: JSON.stringify(held), expiresAt });
   const { name, attributes } = cookieOf(ctx);
@@ -28,14 +29,15 @@ export async function hold(state, ctx) {
   throw await challenge(state, ctx, newSession.user);
 }
 
-// Resolves to null if there is none, or it has expired.
-export async function find({ store }, ctx) {
+// Resolves to null if there is none, it has expired, or the password has since been changed.
+export async function find(state, ctx) {
+  const { store } = state;
   const identifier = await ctx.getSignedCookie(cookieOf(ctx).name, ctx.context.secret);
   const row = identifier?.startsWith?.("tracio-held:") && (await store.findVerificationValue(identifier));
   if (!row || new Date(row.expiresAt) < new Date()) return null;
   const held = JSON.parse(row.value);
   const user = await store.findUserById(held.userId);
-  return user && { held, user };
+  return user && held.password === (await passwordMark(state, user.id)) ? { held, user } : null;
 }
 
 // Decides a login that was held until the browser had sent an event.
@@ -65,7 +67,16 @@ async function challenge(state, ctx, user) {
   const isUnsent = sendCode && !(await codes.send(state, user));
   const url = secondFactor ?? `${ctx.context.baseURL}/tracio/code${isUnsent ? "?unsent" : ""}`;
   if (state.wantsPage) return ctx.redirect(url);
-  return new APIError("UNAUTHORIZED", { code: "SECOND_FACTOR_REQUIRED", message: "Please confirm that it is you.", url });
+  return new APIError("UNAUTHORIZED", {
+    code: "SECOND_FACTOR_REQUIRED",
+    message: "Please confirm that it is you.",
+    url,
+  });
+}
+
+async function passwordMark({ store, ctx }, userId) {
+  const hash = (await store.findAccounts(userId)).find(({ password }) => password)?.password;
+  return makeSignature(`tracio-password ${hash}`, ctx.context.secret);
 }
 
 async function take({ store }, ctx, { identifier }) {

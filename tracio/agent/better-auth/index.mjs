@@ -19,7 +19,9 @@ export function tracio(options = {}) {
     if (!states.has(ctx.context)) states.set(ctx.context, new State(options, ctx));
     return states.get(ctx.context);
   };
-  const onCreate = (guard) => ({ create: { before: async (row, ctx) => (ctx ? guard(stateOf(ctx), row) : undefined) } });
+  const onCreate = (guard) => ({
+    create: { before: async (row, ctx) => (ctx ? guard(stateOf(ctx), row) : undefined) },
+  });
   const at = (paths, step) => ({
     matcher: ({ path }) => paths.includes(path),
     handler: createAuthMiddleware(async (ctx) => void (await step(stateOf(ctx), ctx))),
