@@ -19,6 +19,7 @@ from tracio.control.registry import Registry
 from tracio.control.settings import Settings
 from tracio.control.urls import is_loopback, redact
 from tracio.control.vault import holds_deployment
+from tracio.decisions.mailboxes import DisposableDomains
 from tracio.events.query.risk_counts import WIDESPREAD_REMEDY
 from tracio.identity.weights import load_weights
 from tracio.processes.admin.command_client import RowsRequest, ask_server
@@ -55,6 +56,7 @@ def examine(settings: Settings) -> Iterator[Diagnosis]:
 
 def _settings(settings: Settings) -> Iterator[Diagnosis]:
     load_weights(settings.weights)
+    DisposableDomains(settings.disposable_domains)
     if not is_loopback(settings.admin_host):
         text = "the admin port is reachable from other hosts, without TLS, and /metrics has no login"
         yield Diagnosis("warning", "settings", text, "keep it on a private network, or behind an HTTPS proxy")
