@@ -29,7 +29,8 @@
   async function send(submission) {
     const { target: form, submitter } = submission;
     const read = (name) => submitter?.getAttribute(`form${name}`) ?? form.getAttribute(name) ?? "";
-    const isOurs = read("method").toLowerCase() === "post" && new URL(read("action"), location).origin === origin;
+    const isOurs =
+      read("method").toLowerCase() === "post" && new URL(read("action"), location).origin === location.origin;
     if (!isOurs || states.get(form) === "sending") return;
     submission.preventDefault();
     submission.stopImmediatePropagation();
