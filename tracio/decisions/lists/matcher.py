@@ -12,7 +12,7 @@ from typing import NamedTuple, Protocol
 import msgspec
 
 from tracio.base.clock import now_ms
-from tracio.base.files import version_of
+from tracio.base.files import settled_version_of, version_of
 from tracio.decisions.lists.entries import GROUP_DIGITS, ID, facts_of, group_of, hasher_of
 from tracio.decisions.lists.kinds import Found, ValueKind
 from tracio.decisions.lists.table import BUCKETS, EntryTable, Terms, terms_of
@@ -52,6 +52,7 @@ class Matcher:
         self._tail = Tail(self._followed)
         self._current_until = self._impatient_until = 0.0
         self._version: object = None  # of the journal's file, when memory last had all of it
+        self._settled_version: object = None  # the same, if no later change can go unseen
         self._has_joined = False  # whether this host has once had all that Redis has
         self._buckets = cycle(range(BUCKETS))
 
@@ -87,7 +88,11 @@ class Matcher:
 
     def step(self) -> float:
         """Takes in some of what has changed, and returns how long to rest."""
-        version = version_of(self._followed.directory / FILE)
+        path = self._followed.directory / FILE
+        version, settled_version = version_of(path), settled_version_of(path)
+        if self._current_until and settled_version == self._settled_version:
+            self._current_until = time.monotonic() + MAX_LAG_S
+            return POLL_S
         try:
             entries, is_restart, has_more, state = self._tail.read(ENTRIES_PER_STEP)
         except JournalUnavailable:
@@ -103,7 +108,8 @@ class Matcher:
         if has_more:
             return 0
         if self._has_joined and not state.is_rebuilding:
-            self._current_until, self._version = time.monotonic() + MAX_LAG_S, version
+            self._current_until = time.monotonic() + MAX_LAG_S
+            self._version, self._settled_version = version, settled_version
         return POLL_S
 
     def _take(self, entry: Entry) -> None:
