@@ -98,8 +98,8 @@ accuracy: build .venv/.dev
 
 # In a network namespace with loopback only, since some of the tools try to download a driver or report their use.
 risk: build .venv/.dev $(RISK_TOOLS)
-	@scripts/need $(REDIS) $(BROWSERS) chromium-driver=chromedriver iproute2=ip
-	unshare --map-root-user --net sh -c 'ip link set lo up && $(BIN)/python -m perf.risk $(ONLY)'
+	@scripts/need $(REDIS) $(BROWSERS) chromium-driver=chromedriver iproute2=ip xdotool=xdotool
+	unshare --map-root-user --net sh -c 'ip link set lo up && $(BIN)/python -m perf.risk $(ONLY) $(PEOPLE:%=--people %)'
 
 perf: build .venv/.dev $(CLICKHOUSE) optimized-releases
 	@scripts/need $(REDIS) $(LOAD) $(GO)

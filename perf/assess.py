@@ -23,7 +23,7 @@ from tracio._core.risk.findings import Scorer
 from tracio.addresses.intake import from_files, import_data
 from tracio.addresses.kinds import KINDS
 from tracio.addresses.loader import Loader
-from tracio.signals import PROBES
+from tracio.signals import PROBES, Asked
 
 BROWSERS = 1000
 _HINTS = {"Win32": b'"Windows"', "Linux armv81": b'"Android"'}
@@ -61,7 +61,10 @@ def main() -> None:
     parser.add_argument("--visits", type=int, default=50_000, help="in a round")
     arguments = parser.parse_args()
     loop, dice = compiled_loop(), random.Random(0)
-    plain, probed = browsers(loop, {}), browsers(loop, {probe.name: False for probe in PROBES if not probe.is_deep})
+    plain, probed, watched = (
+        browsers(loop, {probe.name: False for probe in PROBES if probe.asked in asked})
+        for asked in ([], [Asked.ALWAYS], [Asked.ALWAYS, Asked.WATCHING])
+    )
     scoring = Scorer({}), Meters(memoryview(array("q", [0] * CELLS)))
 
     def addresses(count: int) -> list[bytes]:
@@ -77,13 +80,14 @@ def main() -> None:
         rounds: dict[str, list[tuple[float, float]]] = {}
         for _ in range(arguments.rounds):
             strangers = addresses(arguments.visits)
-            for name, sources, judges in (
-                ("none", strangers, (AddressData(), KnownBots())),
-                ("all; 10,000 addresses", dice.choices(regulars, k=arguments.visits), data),
-                ("all; no address twice", strangers, data),
+            for name, visitors, sources, judges in (
+                ("none", probed, strangers, (AddressData(), KnownBots())),
+                ("none; with the signs of input", watched, strangers, (AddressData(), KnownBots())),
+                ("all; 10,000 addresses", probed, dice.choices(regulars, k=arguments.visits), data),
+                ("all; no address twice", probed, strangers, data),
             ):
                 without, _ = time_us(plain, sources, None, None, None, None)
-                judged, placed = time_us(probed, sources, *judges, *scoring)
+                judged, placed = time_us(visitors, sources, *judges, *scoring)
                 if placed != len(sources) * (judges is data):
                     raise RuntimeError(f"{placed} of {len(sources)} visits had a place")
                 rounds.setdefault(name, []).append((judged - without, without))

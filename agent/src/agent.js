@@ -1,6 +1,7 @@
 import { NativePromise } from "./built-ins.js";
 import { siteClient } from "./client.js";
 import { TracioError } from "./errors.js";
+import { readInput, watchInput } from "./input/index.js";
 import { getOptions, startOptions } from "./options.js";
 import { requireRealPage } from "./page.js";
 import { collectProbes, startProbes } from "./probes/index.js";
@@ -17,14 +18,15 @@ async function identify(client, context, call) {
   const [agreed, tiers] = await NativePromise.all([client.prepare(call), collectSignals(call.deadlineMs)]);
   const records = [tiers[0], tiers[1], { ...tiers[2], ...context }];
   for (; ; isDeep = true) {
-    const probes = await collectProbes(isDeep, call.deadlineMs);
+    const probes = { ...(await collectProbes(isDeep, call.deadlineMs)), ...(call.watch && readInput()) };
     const result = await client.identify(agreed, [...records, probes], { ...call, isDeep });
     if (result) return call.details ? { ...result, signals: { ...tiers[0], ...tiers[1], ...tiers[2] }, probes } : result;
   }
 }
 
 export function start(options) {
-  const { publicKey, urls } = startOptions(options);
+  const { publicKey, urls, watch } = startOptions(options);
+  if (watch) watchInput();
   // BUILT_IN_KEY comes from the wrapper in build.js. It is null unless a tracio server served this script.
   const client = siteClient(urls, publicKey, BUILT_IN_KEY);
   let forgotten = 0;
@@ -43,6 +45,7 @@ export function start(options) {
     const aborter = new AbortController();
     const call = {
       details,
+      watch,
       signal: aborter.signal,
       deadlineMs: Math.min(SOURCE_DEADLINE_MS, timeoutMs / 2),
       databaseWaitMs: Math.min(DATABASE_WAIT_MS, timeoutMs / 4),

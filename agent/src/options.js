@@ -19,12 +19,14 @@ function warnOf(unknown) {
 
 // `apiKey`, `endpoints`, `tag` and `timeout` are the names in Fingerprint's agent.
 export function startOptions(options) {
-  const { apiKey, publicKey = apiKey, endpoint = SCRIPT_ENDPOINT, endpoints = endpoint, ...unknown } = options ?? {};
+  const { apiKey, publicKey = apiKey, endpoint = SCRIPT_ENDPOINT, endpoints = endpoint, watch, ...unknown } =
+    options ?? {};
   const urls = Array.isArray(endpoints) ? [...endpoints] : [endpoints];
   warnOf(unknown);
   check(string(publicKey), "publicKey must be the site's public key");
   check(urls.length && !some(urls, (url) => typeof url !== "string"), "endpoint must be the server's URL");
-  return { publicKey, urls };
+  check(watch == null || typeof watch === "boolean", "watch must be true or false");
+  return { publicKey, urls, watch };
 }
 
 export function getOptions(options) {

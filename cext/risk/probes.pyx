@@ -5,13 +5,14 @@ An answer that gives a browser away always counts. Answers that clear it count o
 
 from libc.stdint cimport uint32_t, uint64_t
 
-from ..base.bits cimport popcount
+from ..base.bits cimport lowest_bit, popcount
+from ..base.limits cimport MAX_PROBES
 from ..base.text cimport contains
 from ..signals.fields cimport ANDROID, BLINK, GECKO, IPAD, IPHONE, LINUX, WEBKIT, WINDOWS, Signals, at
 from ..signals.quirks cimport MAJOR_SHIFT
 from .findings cimport bit_of
 
-from ..signals.table import PROBES
+from ..signals.table import PROBES, Asked
 from .table import Flag
 
 cdef enum:
@@ -24,10 +25,15 @@ cdef struct Bits:
     uint64_t webdriver, blink, gecko, webkit, patched_webdriver, patched_details, driver_globals, no_pointer
     uint64_t fills_screen, exceeds_screen, blank_hints, canvas_noise, audio_noise, private_window
     uint64_t deep_probes, console_watched, patched_frames, no_scrollbars, worker_system, worker_details
+    uint64_t pointer_jumps, computed_path, jittery_path, no_pressure, scripted_steps
+    uint64_t instant_keys, unshifted_keys, keyless_text
 
 cdef Bits probe = {each.name: 1 << position for position, each in enumerate(PROBES)}
 cdef uint64_t ENGINES = probe.blink | probe.gecko | probe.webkit
 cdef uint64_t NOISE = probe.canvas_noise | probe.audio_noise
+# One honest cause, such as a screen reader or a password manager, can show all the signs of one kind.
+cdef uint64_t SIGNS_OF_MOVING = probe.pointer_jumps | probe.computed_path | probe.jittery_path | probe.scripted_steps
+cdef uint64_t SIGNS_OF_TYPING = probe.instant_keys | probe.unshifted_keys | probe.keyless_text
 # No page, frame or setting keeps the agent from answering these.
 cdef uint64_t REQUIRED = (
     ENGINES | probe.patched_webdriver | probe.patched_details | probe.driver_globals | probe.no_pointer
@@ -44,6 +50,10 @@ cdef uint64_t EMULATED_SCREEN = bit_of("emulated_screen"), HIDDEN_AUTOMATION = b
 cdef uint64_t ENGINE_MISMATCH = bit_of("engine_mismatch"), WORKER_MISMATCH = bit_of("worker_mismatch")
 cdef uint64_t PATCHED_BROWSER = bit_of("patched_browser"), PRIVATE_WINDOW = bit_of("private_window")
 cdef uint64_t FINGERPRINT_PROTECTION = bit_of("fingerprint_protection"), OPEN_CONSOLE = bit_of("developer_tools")
+cdef uint64_t AUTOMATED_INPUT = bit_of("automated_input")
+cdef uint64_t[MAX_PROBES] finding_of_sign
+for position, each in enumerate(PROBES):
+    finding_of_sign[position] = bit_of(each.name) if each.asked is Asked.WATCHING else 0
 
 
 cdef bint is_complete(Normalizer normalizer) noexcept:
@@ -133,6 +143,17 @@ cdef bint is_protected(const Signals* signals, uint64_t affirmed) noexcept:
     return affirmed & NOISE and not signals.samsung
 
 
+cdef uint64_t judge_input(uint64_t affirmed) noexcept:
+    """It takes signs of two kinds. A hand that shakes may type on a keyboard on the screen, so those two do not do."""
+    cdef uint64_t found = AUTOMATED_INPUT, left = affirmed & (SIGNS_OF_MOVING | SIGNS_OF_TYPING | probe.no_pressure)
+    cdef uint64_t moving = left & SIGNS_OF_MOVING & ~(probe.jittery_path if left & probe.instant_keys else 0)
+    if (moving != 0) + (left & SIGNS_OF_TYPING != 0) + (left & probe.no_pressure != 0) < 2:
+        return 0
+    while left:
+        found, left = found | finding_of_sign[lowest_bit(left)], left & left - 1
+    return found
+
+
 cdef uint32_t measured_by(uint64_t answered) noexcept:
     return (
         CLEARED_BY_PROBES
@@ -151,6 +172,7 @@ cdef void judge_probes(Normalizer normalizer) noexcept:
         | (PRIVATE_WINDOW if affirmed & probe.private_window else 0)
         | (OPEN_CONSOLE if affirmed & probe.console_watched else 0)
         | FINGERPRINT_PROTECTION * is_protected(signals, affirmed)
+        | judge_input(affirmed)
         | judge_disguise(normalizer)
     )
     if affirmed & probe.blink and signals.system not in (ANDROID, IPHONE, IPAD) and not signals.posing:

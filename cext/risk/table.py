@@ -80,6 +80,16 @@ FINDINGS = (
     Finding("developer_tools", 8, Flag.DEVELOPER_TOOLS, "Developer tools are open, or a program reads the console."),
     Finding("twin_run", 6, _NONE, "This visitor is one of several new ones within days that all look like one device."),
     Finding("copied_token", 8, _NONE, "This browser came with a token that was issued to another machine."),
+    Finding("automated_input", 6, _NONE, "The input is a program's. The findings with no points name its signs."),
+    # Each has the name of its probe, and comes only with `automated_input`.
+    Finding("pointer_jumps", 0, _NONE, "The mouse appears on each thing that it clicks, with no way there."),
+    Finding("computed_path", 0, _NONE, "The mouse's path is finer than any mouse reports."),
+    Finding("jittery_path", 0, _NONE, "The mouse's path has noise that no hand makes."),
+    Finding("no_pressure", 0, _NONE, "The mouse's button goes down with no pressure."),
+    Finding("scripted_steps", 0, _NONE, "A script alone moves through the form, or sends it."),
+    Finding("instant_keys", 0, _NONE, "Keys are released at once."),
+    Finding("unshifted_keys", 0, _NONE, "Capitals are typed without Shift."),
+    Finding("keyless_text", 0, _NONE, "Text arrives with no key pressed."),
 )
 # fmt: on
 

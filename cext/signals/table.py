@@ -41,11 +41,19 @@ class Signal(NamedTuple):
     rule: Rule = Rule.EXACT
 
 
+class Asked(IntEnum):
+    """When the agent answers a probe."""
+
+    ALWAYS = 0
+    DEEP = 1  # for a site that has turned deep probes on
+    WATCHING = 2  # on a page that has it watch the input
+
+
 class Probe(NamedTuple):
     """Evidence about risk: a question to which the browser answers true or false. It never affects a visitor ID."""
 
     name: str  # never a signal's, since an older server would hash it as that signal
-    is_deep: bool = False  # asked only for a site that has turned deep probes on
+    asked: Asked = Asked.ALWAYS
 
 
 # What tells devices apart. Each is hashed into its tier, so a new one changes that hash for all who send it.
@@ -90,7 +98,7 @@ SIGNALS = (
     Signal("storage", Type.SET, Tier.ENVIRONMENT),
 )
 
-# agent/src/probes/index.js has the reader of each.
+# agent/src/probes/index.js and agent/src/input/ have the reader of each.
 PROBES = (
     Probe("webdriver"),
     Probe("blink"),
@@ -106,12 +114,20 @@ PROBES = (
     Probe("canvas_noise"),
     Probe("audio_noise"),
     Probe("private_window"),
-    Probe("deep_probes", is_deep=True),
-    Probe("console_watched", is_deep=True),
-    Probe("patched_frames", is_deep=True),
-    Probe("no_scrollbars", is_deep=True),
-    Probe("worker_system", is_deep=True),
-    Probe("worker_details", is_deep=True),
+    Probe("deep_probes", Asked.DEEP),
+    Probe("console_watched", Asked.DEEP),
+    Probe("patched_frames", Asked.DEEP),
+    Probe("no_scrollbars", Asked.DEEP),
+    Probe("worker_system", Asked.DEEP),
+    Probe("worker_details", Asked.DEEP),
+    Probe("pointer_jumps", Asked.WATCHING),
+    Probe("computed_path", Asked.WATCHING),
+    Probe("jittery_path", Asked.WATCHING),
+    Probe("no_pressure", Asked.WATCHING),
+    Probe("scripted_steps", Asked.WATCHING),
+    Probe("instant_keys", Asked.WATCHING),
+    Probe("unshifted_keys", Asked.WATCHING),
+    Probe("keyless_text", Asked.WATCHING),
 )
 
 # Facts about the request that travel beside the signals and identify nothing.

@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from perf.browsers_kit.chromium import launch_options
 from perf.browsers_kit.firefox import new_profile
@@ -19,7 +20,8 @@ INSTALLED = KIT.parents[1] / ".tools/risk"  # by `make risk`
 # The command that opens a URL, given an empty home directory.
 Subject = Callable[[str, Path], AbstractContextManager[Sequence[object]]]
 
-NODE_TOOLS = ("puppeteer", "puppeteer-extra-stealth", "fingerprint-injector")
+NODE_TOOLS = ("puppeteer", "puppeteer-extra-stealth", "fingerprint-injector", "ghost-cursor")
+HUMANIZERS = ("ghost-cursor", "pydoll-humanized")
 TOOLS = (
     "playwright",
     "puppeteer",
@@ -30,6 +32,8 @@ TOOLS = (
     "undetected-chromedriver",
     "patchright",
     "nodriver",
+    "zendriver",
+    "pydoll",
 )
 
 
@@ -90,9 +94,14 @@ def _kill_tree(pid: int) -> None:
         os.kill(pid, signal.SIGKILL)
 
 
+class Session(NamedTuple):
+    display: str
+    log: Path  # the subject's output
+
+
 @contextmanager
-def opened(subject: Subject, url: str) -> Iterator[Path]:
-    """Has the subject show `url` on a display of its own until the block ends. Yields the file of its output."""
+def opened(subject: Subject, url: str) -> Iterator[Session]:
+    """Has the subject show `url` on a display of its own until the block ends."""
     with (
         tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home,
         _display() as display,
@@ -105,6 +114,6 @@ def opened(subject: Subject, url: str) -> Iterator[Path]:
             list(map(str, command)), env=environment, cwd=home, stdin=subprocess.DEVNULL, stdout=log, stderr=log
         ) as process:
             try:
-                yield Path(log.name)
+                yield Session(display, Path(log.name))
             finally:
                 _kill_tree(process.pid)

@@ -8,7 +8,7 @@ import pytest
 
 from tests.agent.calls import SLOW_TIMERS, get, renderings, signals
 from tests.harness.processes import eventually
-from tracio.signals import PROBES, SIGNALS, Type
+from tracio.signals import PROBES, SIGNALS, Asked, Type
 
 HOSTILE_STYLE = """<style>
     html, div, iframe, canvas { display: none !important; }
@@ -54,7 +54,7 @@ def test_the_signals_are_those_of_the_table(tab, any_site):
 
 def test_automation_shows_in_the_probes_and_in_no_signal(tab, any_site):
     result = get(tab, any_site, details=True)
-    assert set(result["probes"]) == {probe.name for probe in PROBES if not probe.is_deep}
+    assert set(result["probes"]) == {probe.name for probe in PROBES if probe.asked is Asked.ALWAYS}
     assert result["probes"]["webdriver"]
     assert result["probes"].keys().isdisjoint(result["signals"])
 

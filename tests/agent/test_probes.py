@@ -10,7 +10,7 @@ from perf.risk_kit.trial import codes, run_trial
 from tests.agent.calls import get
 from tests.harness.processes import eventually
 from tracio import ApiError
-from tracio.signals import PROBES
+from tracio.signals import PROBES, Asked
 
 CHROME = "Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/150.0.0.0 Safari/537.36"
 # Ways to make navigator.webdriver false. `wrap` keeps the getter's name, its source and its errors.
@@ -106,7 +106,7 @@ def test_the_first_call_is_judged_with_deep_probes_and_later_ones_are_one_reques
     page.on("response", lambda response: "/v1/identify" in response.url and statuses.append(response.status))
     page.evaluate("() => { Object.defineProperty(navigator, 'platform', { value: 'Win32' }); }")
     first = get(page, deep_site, details=True)
-    assert sorted(first["probes"]) == sorted(probe.name for probe in PROBES)
+    assert sorted(first["probes"]) == sorted(probe.name for probe in PROBES if probe.asked is not Asked.WATCHING)
     assert {"worker_mismatch", "developer_tools"} <= set(codes(event_of(server, deep_site, first)))
     assert base64.b64decode(first["sealed_result"])[:4] == bytes.fromhex("9e85dced")
     page.goto(shop)

@@ -10,7 +10,7 @@ import pytest
 
 from perf.browsers_kit.firefox import refusing_port
 from tests.agent.calls import get
-from tracio.signals import PROBES, SIGNALS, Tier
+from tracio.signals import PROBES, SIGNALS, Asked, Tier
 
 
 def test_a_call_is_one_request_with_no_preflight_and_no_third_party(page, server, any_site):
@@ -39,7 +39,7 @@ def test_each_tier_and_the_probes_travel_in_records_of_their_own(page, any_site)
     expected = [{signal.name for signal in SIGNALS if signal.tier == tier} for tier in Tier]
     expected[-1] |= {"linked_id", "tags", "url"}
     assert [set(record) for record in tiers] == expected
-    assert list(probes) == [probe.name for probe in PROBES if not probe.is_deep]
+    assert list(probes) == [probe.name for probe in PROBES if probe.asked is Asked.ALWAYS]
 
 
 def test_the_linked_id_tags_and_url_reach_the_event(open_page, shop, server, any_site):

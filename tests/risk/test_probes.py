@@ -10,7 +10,7 @@ from tests.harness import devices
 from tests.risk.world import NOWHERE, Shop, codes
 from tracio._core.risk.table import FINDINGS
 from tracio.events.query.risk_counts import MIN_EVENTS
-from tracio.signals import PROBES
+from tracio.signals import PROBES, Asked
 
 DOCS = Path(__file__).parents[2] / "docs"
 LAPTOP, ANDROID, IPHONE = devices.laptop(), devices.android(), devices.iphone()
@@ -199,6 +199,28 @@ def test_a_finding_that_most_events_have_shows_in_the_doctor_and_the_dashboard(s
     assert re.findall(r"of these events have the finding <a[^>]*>(\w+)", page) == ["patched_browser"]
 
 
+@pytest.mark.parametrize(
+    ("signs", "is_automated"),
+    [
+        ("", False),
+        ("no_pressure", False),
+        ("pointer_jumps computed_path scripted_steps", False),
+        ("instant_keys unshifted_keys keyless_text", False),
+        ("jittery_path instant_keys", False),
+        ("jittery_path unshifted_keys", True),
+        ("computed_path no_pressure", True),
+        ("no_pressure unshifted_keys", True),
+        ("pointer_jumps scripted_steps keyless_text", True),
+    ],
+)
+def test_automated_input_takes_signs_of_two_kinds_names_them_and_makes_no_bot(shop, signs, is_automated):
+    unseen = {probe.name: False for probe in PROBES if probe.asked is Asked.WATCHING}
+    event = shop.see(**unseen | yes(*signs.split()))
+    assert codes(event) == ({"automated_input", *signs.split()} if is_automated else set())
+    assert event["suspect_score"] == 6 * is_automated
+    assert (event["bot"], event["tampering"]) == ("not_detected", False)
+
+
 def test_a_forged_request_that_lacks_anything_is_unverified_and_clears_nothing(shop):
     whole = devices.honest(LAPTOP)
     needed = [
@@ -256,8 +278,8 @@ def test_the_manual_lists_exactly_the_findings():
 
 def test_the_manual_lists_exactly_the_probes():
     section = (DOCS / "agent.md").read_text().partition("## Probes")[2].partition("\n## ")[0]
-    default, deep = (
-        re.findall(r"`(\w+)`", "".join(re.findall(r"^\|(.+?)\|", part, re.MULTILINE)))
-        for part in section.split("### Deep probes")
-    )
-    assert sorted([(name, False) for name in default] + [(name, True) for name in deep]) == sorted(PROBES)
+    tables = ["".join(re.findall(r"^\|(.+?)\|", part, re.MULTILINE)) for part in section.split("\n### ")]
+    listed = [
+        (name, asked) for asked, table in zip(Asked, tables, strict=True) for name in re.findall(r"`(\w+)`", table)
+    ]
+    assert sorted(listed) == sorted(PROBES)

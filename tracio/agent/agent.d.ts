@@ -9,6 +9,8 @@ declare namespace Tracio {
     endpoint?: string;
     /** In place of `endpoint`: one URL, or several to try in order. */
     endpoints?: string | readonly string[];
+    /** Watches the pointer and keys from now on. `get()` sends a few yes-or-no signs of automation, and no input. */
+    watch?: boolean;
   }
 
   interface GetOptions {
@@ -76,6 +78,6 @@ declare namespace Tracio {
     readonly status: number | null;
   }
 
-  /** Collects, stores and sends nothing. */
+  /** Stores and sends nothing, and collects nothing unless `watch` is true. */
   function start(options: StartOptions): Agent;
 }

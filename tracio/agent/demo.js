@@ -115,7 +115,7 @@ async function identify(agent) {
 
 const publicKey = new URLSearchParams(location.search).get("key");
 if (publicKey) {
-  const agent = Tracio.start({ publicKey });
+  const agent = Tracio.start({ publicKey, watch: true });
   byId("again").addEventListener("click", () => identify(agent));
   byId("forget").addEventListener("click", async () => {
     forgottenId = byId("visitor-id").textContent;

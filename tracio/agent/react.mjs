@@ -41,6 +41,10 @@ export function useTracio({ immediate = false, ...startOptions }, getOptions) {
   );
 
   useEffect(() => {
+    if (JSON.parse(key).watch) agentFor(key); // it watches from when it starts
+  }, [key]);
+
+  useEffect(() => {
     // Strict mode runs an effect twice, and that would make two events.
     if (!immediate || identifiedFor.current === key) return;
     identifiedFor.current = key;

@@ -3,7 +3,7 @@
 import random
 from typing import Any
 
-from tracio.signals import PROBES
+from tracio.signals import PROBES, Asked
 
 Signals = dict[str, Any]
 
@@ -154,7 +154,8 @@ def probes(signals: Signals, *, deep: bool = True) -> Signals:
     """What the agent's probes say in an honest browser with these signals. The deep ones suit every site."""
     user_agent = signals["user_agent"] or ""
     engine = "blink" if "Chrome/" in user_agent else "gecko" if "Firefox/" in user_agent else "webkit"
-    answers = {probe.name: probe.name in (engine, "deep_probes") for probe in PROBES if deep or not probe.is_deep}
+    asked = (Asked.ALWAYS, Asked.DEEP) if deep else (Asked.ALWAYS,)
+    answers = {probe.name: probe.name in (engine, "deep_probes") for probe in PROBES if probe.asked in asked}
     unknown = ["private_window"] if engine == "blink" else ["blank_hints", "console_watched"]
     return {name: None if name in unknown else answer for name, answer in answers.items()}
 

@@ -6,7 +6,7 @@ const DECIDED =
   /\/(sign-(up|in)\/|two-factor\/verify|one-tap\/|forget-password\/)|(password-reset|verify(-email|-authentication)?)$/;
 
 export function tracioClient({ publicKey, endpoint, onSecondFactor = (url) => location.assign(url) }) {
-  const agent = start({ publicKey, endpoint });
+  const agent = start({ publicKey, endpoint, watch: true });
   const hooks = {
     async onRequest({ url, headers }) {
       if (!globalThis.document || !DECIDED.test(String(url).split("?")[0])) return;

@@ -9,7 +9,7 @@
 
   const script = Object.assign(document.createElement("script"), { src: `${endpoint}/v1/agent.js` });
   const loaded = new Promise((resolve, reject) => Object.assign(script, { onload: resolve, onerror: reject }));
-  const agent = loaded.then(() => Tracio.start({ publicKey, endpoint }));
+  const agent = loaded.then(() => Tracio.start({ publicKey, endpoint, watch: true }));
   agent.catch(() => {});
   document.head.append(script);
 
