@@ -15,8 +15,8 @@ LAYERS = [
     signals envelope client __init__
     base migrations.m0001_control control stores.journal stores.redis stores.clickhouse identity addresses
     events.ingest events.query events.shapes events.present events
-    decisions.shapes decisions.given_facts decisions.mailboxes decisions.rules decisions.lists decisions
-    privacy webhooks migrations demo agent processes upkeep cli __main__
+    decisions.shapes decisions.given_facts decisions.mailboxes decisions.values decisions.rules
+    decisions.lists decisions privacy webhooks migrations demo agent processes upkeep cli __main__
     """.split()  # noqa: SIM905
 ]
 IMPORT = re.compile(r"^ *(?:from (\S+) c?import (\([^)]*\)|.*)|c?import (tracio\S*))", re.MULTILINE)
@@ -45,6 +45,7 @@ def imports(modules):
 
 
 def layer_of(module):
+    module = module.replace("_core.decisions", "decisions")  # they are one layer, part of which is compiled
     found = [number for number, layer in enumerate(LAYERS) if f"{module}.".startswith(f"{layer}.")]
     assert found, f"{module} is in no layer"
     return found[0]

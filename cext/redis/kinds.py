@@ -16,13 +16,13 @@ class KeyKind(Enum):
     ARRIVALS = "n"  # a string that lasts for minutes and names no visitor: identity/arrivals.pyx
     VERDICTS = "y"  # a string that lasts for minutes, of what decisions need of some events: identity/verdicts.pyx
     BUSY_VERDICTS = "v"  # a list of the same, for a visitor with very many events
-    USES = "u"  # a sorted set that lasts for minutes, of a visitor's decided events: tracio/decisions/uses.py
-    ACCOUNTS = "a"  # a sorted set, of a visitor's confirmed accounts: tracio/decisions/pairs.py
+    USES = "u"  # a sorted set that lasts for minutes, of a visitor's decided events: decisions/uses.pyx
+    ACCOUNTS = "a"  # a sorted set, of a visitor's confirmed accounts: decisions/pairs.pyx
     DEVICES = "d"  # a sorted set, of an account's confirmed visitors
     TRUST = "t"  # a sorted set that does not expire, of an account's trusted storages
     MAILBOX = "e"  # a sorted set that does not expire, of the accounts with one mailbox
-    LABELS = "l"  # a sorted set that does not expire, of a site's labelled accounts
-    COUNTS = "w"  # a sorted set that lasts for a day: tracio/decisions/counts.py
+    LABELS = "l"  # a sorted set, of a site's labelled accounts
+    COUNTS = "w"  # a sorted set that lasts for its counter's window: decisions/counters.pyx
     FILLED = "f"  # a string that says whether its node has lost anything: tracio/decisions/markers.py
     RELATIONS = "k"  # a sorted set, of the visitors that a visitor is related to: identity/relations.pyx
     MACHINES = "m"  # a string, of the computers lately seen at an address: identity/machines.pyx

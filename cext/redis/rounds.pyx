@@ -29,6 +29,37 @@ def owner_of(Store store not None, bytes key not None):
 
 
 @cython.final
+cdef class Driver:
+    """Runs a coroutine as a task would, but a round's last reply resumes it at once, with no future or turn between.
+
+    The coroutine must not raise, nor need a current task. Its result is passed to `done`.
+    """
+
+    cdef object coroutine, done
+
+    def __init__(self, coroutine, done):
+        self.coroutine, self.done = coroutine, done
+
+    cpdef step(self, ended=None):
+        global running
+        running = self
+        try:
+            awaited = self.coroutine.send(None)
+        except StopIteration as end:
+            return self.done(end.value)
+        finally:
+            running = None
+        if awaited is None:
+            get_running_loop().call_soon(self.step)
+        elif type(awaited) is not Round:
+            awaited._asyncio_future_blocking = False
+            awaited.add_done_callback(self.step)
+
+
+cdef Driver running = None
+
+
+@cython.final
 cdef class Round(Waiter):
     """Each command returns the position of its reply. Any error fails the round, with a 503."""
 
@@ -37,10 +68,12 @@ cdef class Round(Waiter):
     cdef list replies
     cdef int awaited
     cdef object future
+    cdef Driver driver
+    cdef readonly list nodes  # the connections that have been asked
 
     def __cinit__(self, Store store not None):
         self.store = store
-        self.replies = []
+        self.replies, self.nodes = [], []
 
     def read(self, str name not None, bytes key not None, *arguments):
         return self._send(name, key, arguments, False)
@@ -55,10 +88,21 @@ cdef class Round(Waiter):
         return self._put(arguments, is_mirrored, self._expect())
 
     def __await__(self):
+        if running is not None:
+            return self
         self.future = get_running_loop().create_future()
         if not self.awaited:
             self._finish()
         return self.future.__await__()
+
+    def __iter__(self):
+        return self
+
+    def __next__(self):
+        if self.awaited:
+            self.driver = running
+            return self
+        raise self._failure() or StopIteration(self.replies)
 
     cdef int _send(self, str name, bytes key, tuple arguments, bint is_mirrored) except -1:
         cdef Key parsed = key_from(key)
@@ -79,6 +123,8 @@ cdef class Round(Waiter):
             else:
                 text = <bytes>(argument if type(argument) is bytes else str(argument).encode())
                 self.store.argument(<const char*>text, len(text))
+        if (node := self.store.owner(&self.store.key)) not in self.nodes:
+            self.nodes.append(node)
         if is_mirrored:
             self.store.write(self, position)
         else:
@@ -91,12 +137,20 @@ cdef class Round(Waiter):
             on_failure()
         self.replies[tag] = reply
         self.awaited -= 1
+        if not self.awaited and self.driver is not None:
+            driver, self.driver = self.driver, None
+            driver.step()
         return 0 if self.awaited or self.future is None or self.future.done() else self._finish()
 
     cdef int _finish(self) except -1:
+        if (failure := self._failure()) is None:
+            self.future.set_result(self.replies)
+        else:
+            self.future.set_exception(failure)
+        return 0
+
+    cdef object _failure(self):
         for reply in self.replies:
             if is_error(reply):
-                self.future.set_exception(unavailable("the profile store is unavailable"))
-                return 0
-        self.future.set_result(self.replies)
-        return 0
+                return unavailable("the profile store is unavailable")
+        return None

@@ -1,6 +1,6 @@
 """Decisions on two hosts, and while a store is down, emptied or changed."""
 
-from tests.decisions.deciding import ONE_TRIAL, Decider, outcome
+from tests.decisions.deciding import ONE_TRIAL, Decider, codes, outcome, rule
 from tests.decisions.test_steps import at_once
 from tests.harness.processes import eventually
 from tests.harness.server import Tracio
@@ -33,6 +33,9 @@ def test_two_hosts_decide_as_one_through_outages(start, tmp_path, new_redis):
     backend.add_to_list("block", "account", "foe")
     eventually(lambda: outcome(backend.decide(backend.visit(), host=two, linked_id="foe", confirm=False))[0] == "block")
 
+    for route in ("/v4/accounts", "/v4/visitors"):
+        assert backend.refusal(route, "DELETE", linked_id="foe", dry_run="true").status == 503
+
     lost = backend.visit()
     redis.kill()
     assert {backend.post(lost, host=host).status_code for host in (one, two)} == {503}
@@ -52,11 +55,13 @@ def test_two_hosts_decide_as_one_through_outages(start, tmp_path, new_redis):
 def test_pairs_and_used_events_follow_the_ring_and_a_lost_node_is_refilled(start, tmp_path, new_redis):
     first, second = new_redis(), new_redis()
     backend = Decider(server := start(Tracio(tmp_path / "data", "--redis", f"a={first.url}", workers=1)))
+    backend.set_rules(rule("again", "visitor.decisions.one_hour > 1", shadow=True))
     used = [backend.visit(device) for device in range(12)]
     answers = [backend.decide(visit, key="k", linked_id="shared") for visit in used]
     server.cli("ring", "add", f"b={second.url}")
     assert {key[:2] for key in second.stored("t[yuaw]:*")} == {b"ty", b"tu", b"ta", b"tw"}
     assert [backend.decide(visit, key="k", linked_id="shared") for visit in used] == answers
+    assert [codes(backend.decide(backend.visit(device)), "shadow") for device in range(12)] == [["again"]] * 12
 
     def counts():
         assert [backend.accounts(device) for device in range(12)] == [1] * 12

@@ -1,12 +1,15 @@
 """What was acknowledged holds after each loss, or the answer says that it is degraded."""
 
-from contextlib import ExitStack
+import os
+import signal
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 
 import pytest
 
 from tests.decisions.deciding import Decider, outcome, rule
 from tests.harness import losses
-from tests.harness.processes import eventually
+from tests.harness.processes import eventually, freeze
 from tests.harness.proxies import Relay
 from tracio.stores.journal.erasures import ErasureLog
 
@@ -75,3 +78,46 @@ def test_trust_that_a_thief_earned_while_degraded_is_withdrawn(scene):
     two.start()
     assert backend.accounts() == 1
     assert (outcome(log_in(0)), outcome(log_in(1))) == (("allow",), ("review", "new-device"))
+
+
+@contextmanager
+def admin_stopped(server):
+    """So that nothing is restored meanwhile."""
+    freeze(pid := server.children()["admin"])
+    try:
+        yield
+    finally:
+        os.kill(pid, signal.SIGCONT)
+
+
+def forget(backend, kinds):
+    redis = backend.server.private_redis()
+    redis.delete(*redis.keys(f"t[{kinds}]:{backend.site_id:08x}:*"))
+
+
+def test_a_loss_between_two_round_trips_is_noticed(backend, server):
+    backend.sign_up(0, "ann")
+    backend.event(visit := backend.visit(1))
+    forget(backend, "v")  # so that the decider asks for the event after its first trip
+    with ThreadPoolExecutor(1) as background:
+        with admin_stopped(server):
+            answer = background.submit(backend.decide, visit, linked_id="ann")
+            eventually(lambda: server.private_redis().exists(f"tu:{backend.site_id:08x}:{visit.visitor_id}"))
+            forget(backend, "adtf")
+        assert answer.result()["account"]["known"] or answer.result()["degraded"]
+
+
+@pytest.mark.extended
+def test_trust_waits_for_the_record_after_a_loss_and_not_for_a_new_counter(backend, server):
+    def is_trusted_at_once(device, account):
+        first, again = (backend.sign_up(device, account) for _ in range(2))
+        assert first["degraded"]
+        return not again["account"]["new_device"]
+
+    backend.sign_up(0, "ann")
+    with admin_stopped(server):
+        backend.set_rules(rule("busy", "visitor.decisions.one_day > 99"))
+        assert is_trusted_at_once(1, "bob")
+        forget(backend, "f")
+        assert not is_trusted_at_once(2, "cy")
+    eventually(lambda: not backend.sign_up(2, "cy", confirm=False)["account"]["new_device"], 60)

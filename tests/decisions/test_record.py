@@ -116,7 +116,9 @@ def test_rules_are_tried_on_recorded_decisions_with_or_without_a_server(start, t
 
 def test_an_event_shows_what_the_rules_say_without_being_used(server):
     backend = Decider(server)
-    backend.set_rules(rule("soft", "true", "review") + rule("hard", "event.ip_address == '192.0.2.1'"))
+    backend.set_rules(
+        rule("soft", "visitor.decisions.one_day < 9", "review") + rule("hard", "event.ip_address == '192.0.2.1'")
+    )
     reviewed, blocked = backend.visit(), backend.visit(address="192.0.2.1")
     actions = [
         backend.call(f"/v4/events/{each.event_id}", ruleset_id="x")["rule_action"] for each in (reviewed, blocked)

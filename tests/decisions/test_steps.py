@@ -12,7 +12,7 @@ from tests.decisions.deciding import HTTP, ONE_TRIAL, Decider, codes, outcome, r
 from tests.harness import devices
 from tests.harness.processes import eventually
 from tests.processes.admin.backend import HOSTILE
-from tracio.decisions.uses import MAX_MARKS
+from tracio._core.decisions.uses import MAX_MARKS
 
 
 def at_once(work, items):
@@ -196,6 +196,7 @@ def test_lists_match_the_whole_address_which_a_truncating_site_keeps_nowhere(bac
 
 
 def test_rules_count_decisions_and_accounts_by_visitor_address_and_network(backend):
+    backend.set_rules(rule("all", "size(visitor) + size(address) + size(network) == 0"))
     for device, account, address in (
         (0, "ann", "2001:db8:1:1::1"),
         (0, "ann", "2001:db8:1:1::2"),

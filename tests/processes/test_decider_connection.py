@@ -10,8 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tracio._core.base.errors import Refusal
-from tracio.decisions.questions import read_question
-from tracio.processes.decider.connection import Listener
+from tracio._core.base.outbox import Outbox
+from tracio._core.decisions.http import Listener
+from tracio._core.decisions.questions import read_question
 
 FRAMINGS = (
     lambda body: b"Content-Length: %d\r\n\r\n%b" % (len(body), body),
@@ -21,14 +22,19 @@ FRAMINGS = (
 REQUESTS = st.lists(st.tuples(st.sampled_from(FRAMINGS), st.binary(min_size=1, max_size=40)), min_size=1, max_size=4)
 
 
-async def echo(_, request):
-    assert b"authorization" not in dict(request.headers)
-    return json.dumps(request.body.hex()).encode()
+class Echo:
+    def begin_turn(self):
+        pass
+
+    async def handle(self, _, request):
+        assert b"authorization" not in dict(request.headers)
+        return json.dumps(request.body.hex()).encode()
 
 
 async def exchange(data, piece_size):
     """The status and JSON of each answer."""
-    loop, listener, (near, far) = asyncio.get_running_loop(), Listener(echo, 60), socket.socketpair()
+    loop, (near, far) = asyncio.get_running_loop(), socket.socketpair()
+    listener = Listener(Echo(), Outbox(loop), 60, 1 << 20)
     await loop.connect_accepted_socket(listener, far)
     (connection,) = listener.connections
     for start in range(0, len(data), piece_size):

@@ -40,13 +40,16 @@ def try_rules(arguments: argparse.Namespace) -> None:
     """Run a file of rules over a site's recorded decisions, and show what would change. Nothing is set."""
     import msgspec
 
-    from tracio._core.events.event_id import EventIds
-    from tracio.decisions.backtest import backtest
+    from tracio.base.clock import DAY_MS, now_ms
+    from tracio.decisions.backtest import backtest, look_back_ms
     from tracio.decisions.rules.ruleset import read_rules
 
     registry, (_, rules) = registry_of(arguments, read_only=True), read_rules(arguments.file)
     site = registry.latest().site(arguments.site)
-    report = backtest(rules, read_rows(registry.settings, site, arguments.days), EventIds(site.hash_key))
+    rules.require_retention(site.retention_days)
+    days = arguments.days
+    rows = read_rows(registry.settings, site, days + look_back_ms(rules, site) / DAY_MS if days and days > 0 else days)
+    report = backtest(rules, rows, site, int(now_ms() - days * DAY_MS) if days else 0)
     if arguments.json:
         print(msgspec.json.encode(report).decode())
     else:

@@ -5,9 +5,12 @@ from collections.abc import Iterable
 
 import msgspec
 
+from tracio._core.decisions.counters import Counters
 from tracio._core.events.event_id import EventIds
+from tracio.control.document import Site
 from tracio.decisions.history import Row
 from tracio.decisions.labels import LABELS
+from tracio.decisions.past_counts import PastCounts
 from tracio.decisions.policy import strictest
 from tracio.decisions.rules.ruleset import RuleSet
 from tracio.events.query.stored import NO_VISITOR
@@ -33,15 +36,27 @@ class Report(msgspec.Struct):
     examples: list[Change] = []  # the latest changes
 
 
-def backtest(rules: RuleSet, rows: Iterable[Row], ids: EventIds) -> Report:
-    """Each decision keeps the counts and list entries that it had, whatever earlier ones would have become."""
+def look_back_ms(rules: RuleSet, site: Site) -> int:
+    """How long before a decision its counters begin."""
+    return Counters(site, rules).longest_ms
+
+
+def backtest(rules: RuleSet, rows: Iterable[Row], site: Site, start_ms: int = 0) -> Report:
+    """`rows` come oldest first, and those before `start_ms` only add to the counters.
+
+    Each decision keeps the accounts and list entries that it had, whatever earlier ones would have become.
+    """
+    past, ids = PastCounts(Counters(site, rules)), EventIds(site.hash_key)
     report = Report(rules=Counter({rule.id: 0 for rule in rules.rules}))
     report.labelled = {rule.id: dict.fromkeys(LABELS, 0) for rule in rules.rules}
     for row in rows:
+        inputs = past.inputs_of(row) if row.inputs else {}
+        if row.decided_us < start_ms * 1000:
+            continue
         report.decisions += 1
         if row.floor == "block":  # no rule could change it
             continue
-        matched, shadow, failed = rules.evaluate(msgspec.json.decode(row.inputs), trusted=bool(row.trusted))
+        matched, shadow, failed = rules.evaluate(inputs, trusted=bool(row.trusted))
         report.rules.update(rule.id for rule in matched + shadow)
         for rule in matched + shadow if row.label else ():
             report.labelled[rule.id][row.label] += 1
@@ -49,8 +64,7 @@ def backtest(rules: RuleSet, rows: Iterable[Row], ids: EventIds) -> Report:
         was, would_be = msgspec.json.decode(row.summary, type=Decision).decision, strictest(matched, row.floor)
         if was != would_be:
             report.changes[f"{was} to {would_be}"] += 1
-            if len(report.examples) < MAX_EXAMPLES:
-                event_id = ids.format(row.visitor_id, row.timestamp, row.suffix)
-                names = [rule.id for rule in matched]
-                report.examples.append(Change(event_id, was, would_be, names, row.visitor_id != NO_VISITOR))
+            event_id, names = ids.format(row.visitor_id, row.timestamp, row.suffix), [rule.id for rule in matched]
+            change = Change(event_id, was, would_be, names, row.visitor_id != NO_VISITOR)
+            report.examples = [change, *report.examples][:MAX_EXAMPLES]
     return report

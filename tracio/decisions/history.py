@@ -24,6 +24,7 @@ class Search(NamedTuple):
     decision: Outcome | None = None
     rule: str | None = None
     is_reviewed: bool | None = None  # by an analyst
+    is_oldest_first: bool = False
     action: str | None = None
 
 
@@ -57,14 +58,13 @@ class Row(msgspec.Struct):
         return msgspec.convert(msgspec.json.decode(self.summary) | about, RecordedDecision)
 
 
-class Counted(msgspec.Struct):
+class Judged(msgspec.Struct):
     visitor_id: str
     timestamp: int
     suffix: int
     decided_us: int
-    account: str
-    ip_address: str
-    mark_hex: str
+    inputs: str = ""
+    mark_hex: str = ""
 
 
 class Relation(msgspec.Struct):
@@ -80,7 +80,7 @@ def find_decisions(events: SiteEvents, search: Search, limit: int, before: Posit
 
 
 def all_decisions(events: SiteEvents, search: Search) -> Iterator[list[Row]]:
-    """In pages, newest first."""
+    """In pages."""
     before = None
     while page := find_decisions(events, search, PAGE, before):
         yield page
@@ -93,10 +93,12 @@ def events_naming(events: SiteEvents, linked_id: str, limit: int, after: Key | N
     return [key_of(row) for row in _query(events, "events_of_account", linked_id=linked_id, limit=limit, after=after)]
 
 
-def counted_decisions(events: SiteEvents, since_ms: int, limit: int) -> Iterator[list[Counted]]:
-    """In pages, oldest first."""
-    after = since_ms * 1000, 0
-    while page := msgspec.convert(_query(events, "counted", after=after, limit=limit), list[Counted]):
+def judged_decisions(
+    events: SiteEvents, since_ms: int, limit: int, *, with_inputs: bool = True, are_erased: bool = False
+) -> Iterator[list[Judged]]:
+    """In pages, oldest first, each with its inputs or else its mark."""
+    after, chosen = (max(since_ms, 0) * 1000, 0), {"with_inputs": with_inputs, "are_erased": are_erased}
+    while page := msgspec.convert(_query(events, "judged", after=after, limit=limit, **chosen), list[Judged]):
         yield page
         if len(page) < limit:
             return

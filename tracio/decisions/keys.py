@@ -4,13 +4,14 @@ import asyncio
 import time
 import zlib
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 from hashlib import blake2b
 
 from tracio._core.base.errors import unavailable
 from tracio._core.base.limits import REDIS_TICK_MS
 from tracio._core.base.meters import CELLS, Meters
 from tracio._core.base.outbox import Outbox
+from tracio._core.decisions.counters import Counters
 from tracio._core.events.event_id import EventIds
 from tracio._core.redis.commands import Store
 from tracio._core.redis.keys import Keys
@@ -21,6 +22,8 @@ from tracio.base.shared_memory import SharedMemory
 from tracio.control.document import Control, Site
 from tracio.control.vault import Vault
 from tracio.decisions.markers import Markers
+from tracio.decisions.rule_time import RuleTime
+from tracio.decisions.rules import RuleSet, rules_of
 from tracio.stores.redis.connections import RedisNode
 from tracio.stores.redis.sites import SiteStores
 
@@ -52,9 +55,8 @@ class SiteKeys:
         self.store = store
         self.ids = EventIds(site.hash_key)
         self.pair_ms = site.pair_days * DAY_MS
-        # What was restored under another ring or lifetime may lack something.
-        edition = zlib.crc32(repr((sorted(control.rings_of(site.id)[0].items()), site.pair_days)).encode())
-        self.markers = Markers(site.id, store, nodes, edition)
+        self.has_labels = False  # until a decision finds that it has
+        self.rule_time, self.counter_time = RuleTime(), RuleTime()
         self.round = partial(Round, store)
         self.profiles = Keys(KeyKind.PROFILE, site.id)
         self.relations = Keys(KeyKind.RELATIONS, site.id)
@@ -65,8 +67,22 @@ class SiteKeys:
         self.trust = Keys(KeyKind.TRUST, site.id)
         self.mailboxes = Keys(KeyKind.MAILBOX, site.id)
         self.labels = Keys(KeyKind.LABELS, site.id).of_digest(b"")
-        self.counts = Keys(KeyKind.COUNTS, site.id)
         self._hasher = _hasher_of(site)
+        self._ring, self._nodes = control.rings_of(site.id)[0], nodes
+
+    @cached_property
+    def rules(self) -> RuleSet:
+        return rules_of(self.site)
+
+    @cached_property
+    def counters(self) -> Counters:
+        return Counters(self.site, self.rules)
+
+    @cached_property
+    def markers(self) -> Markers:
+        # What was restored under another ring or lifetime may lack something.
+        edition = zlib.crc32(repr((sorted(self._ring.items()), self.site.pair_days)).encode())
+        return Markers(self.site.id, self.store, self._nodes, edition, self.counters.names)
 
     def digest(self, subject: bytes) -> bytes:
         """Keyed, so that Redis alone names no account or address."""
@@ -92,10 +108,16 @@ class KeysBySite:
         self._vault = vault
         self._shared = shared
         meters = Meters(memoryview(bytearray(8 * CELLS)).cast("q"))
-        self._stores = SiteStores(vault.directory, Outbox(asyncio.get_running_loop()), meters)
+        self.outbox = Outbox(asyncio.get_running_loop())
+        self._stores = SiteStores(vault.directory, self.outbox, meters)
         self._control: Control | None = None
         self._assigned: dict[int, tuple[Site, Store]] = {}
         self._keys: dict[int, SiteKeys] = {}
+
+    def ready(self, site_id: int, control: Control) -> SiteKeys | None:
+        """What `of` would give, if that takes no work."""
+        is_current = control is self._control and time.monotonic_ns() <= self._shared.host.lease_until_ns
+        return self._keys.get(site_id) if is_current else None
 
     async def of(self, site_id: int, control: Control | None = None) -> SiteKeys:
         """Give the control document if you have just read it."""

@@ -3,8 +3,8 @@
 A row says what one event has made of an account, a visitor and a storage, and its latest version holds. Accounts are
 there as digests only, since pairs outlast events. `event_links` has the same ties by name, for searches and the graph.
 
-An account's own rows belong to no visitor, and never expire. In place of a storage they have a mailbox's digest, or 0,
-to say that the account is known; or LABEL.
+An account's own rows belong to no visitor. In place of a storage they have LABEL; or else a mailbox's digest or 0, to
+say that the account is known, and then they never expire.
 """
 
 import time
@@ -53,7 +53,8 @@ def known_row(account: int, version: int, mailbox: int = 0) -> Row:
 
 
 def label_row(account: int, version: int, is_fraud: bool) -> Row:
-    return Row(account, _OWN, LABEL, PairState.FRAUD if is_fraud else PairState.LEGITIMATE, version)
+    state = PairState.FRAUD if is_fraud else PairState.LEGITIMATE
+    return Row(account, _OWN._replace(timestamp=version // 1000), LABEL, state, version)
 
 
 def now_us() -> int:

@@ -9,7 +9,6 @@ import msgspec
 from tracio.decisions.lists.kinds import KINDS
 from tracio.decisions.lists.matcher import Match
 from tracio.decisions.rules.ruleset import Rule, RuleSet
-from tracio.decisions.shapes import AccountFacts, BriefEvent, Counts, EmailFacts, Question, VisitorFacts
 from tracio.events.shapes import Outcome, Reason
 
 UNKNOWN_EVENT = Reason("unknown_event", "This site has no such event: its ID is malformed or forged, or it was erased.")
@@ -34,32 +33,6 @@ class Ruling(msgspec.Struct, frozen=True):
     failed: Sequence[Reason] = ()
     is_trusted: bool = False
     floor: Outcome = "block"  # what would be decided without any rules
-
-
-def inputs_of(
-    question: Question,
-    event: BriefEvent | None,
-    visitor: VisitorFacts | None,
-    account: AccountFacts | None,
-    counts: dict[str, Counts],
-    email: EmailFacts | None = None,
-) -> dict[str, Any]:
-    """As tracio/decisions/rules/inputs.py describes them."""
-    inputs: dict[str, Any] = {
-        **counts,
-        "visitor": visitor and msgspec.structs.asdict(visitor) | counts["visitor"],
-        "account": account and {"id": question.linked_id, **msgspec.structs.asdict(account)},
-        "event": msgspec.to_builtins(event),
-    }
-    if question.action:
-        inputs["action"] = question.action
-    if question.facts:
-        inputs["facts"] = question.facts
-    if email:
-        inputs["email"] = msgspec.structs.asdict(email)
-    if event and event.tracio.risk is not None:
-        inputs["findings"] = [finding.code for finding in event.tracio.risk]
-    return inputs
 
 
 def rule_on(

@@ -1,7 +1,9 @@
-"""Copies from the record in ClickHouse whatever a Redis node may have lost: pairs, trust, marks, counts and relations.
+"""Copies from the record in ClickHouse what a Redis node may have lost: pairs, trust, marks, counters and relations.
 
 markers.py says how a loss shows. A node is whole again once a copy has begun after every host has written what it had
 decided before the loss. Every write here can be repeated, and none undoes a later one.
+
+A counter that a node lacks altogether, such as a new one, is *filled* apart from that, since its window may be long.
 """
 
 import asyncio
@@ -14,6 +16,9 @@ from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 from tracio._core.base.errors import Refusal
+from tracio._core.decisions import uses
+from tracio._core.decisions.counters import Counters
+from tracio._core.decisions.pairs import Pair, make_known, set_label
 from tracio._core.identity.relations import member_of
 from tracio._core.redis.rounds import Round
 from tracio.base.clock import DAY_MS, now_ms
@@ -23,10 +28,11 @@ from tracio.base.logs import Throttle
 from tracio.base.shared_memory import HostCells
 from tracio.control.document import Site
 from tracio.control.vault import Vault
-from tracio.decisions import counts, history, pair_table, uses
+from tracio.decisions import history, pair_table
 from tracio.decisions.keys import KeysBySite, SiteKeys
+from tracio.decisions.markers import Marker
 from tracio.decisions.pair_table import Tie
-from tracio.decisions.pairs import Pair, make_known, set_label
+from tracio.decisions.past_counts import entries_since
 from tracio.events.query.scope import SiteEvents
 from tracio.events.query.stored import NO_VISITOR, Key
 from tracio.stores.clickhouse.schema.catalog import DatabaseError
@@ -43,6 +49,7 @@ POLL_S = 0.5
 RETRY_S = 1.0
 ADVANCE_S = 30.0  # between two writes of a whole marker, which bounds what a restart of Redis makes us copy
 PATIENCE_MS = 1_000  # deciders wait at least this long for a restore before they answer without it
+RULES_SPREAD_S = 3.0
 OVERLAP_MS = 10_000  # for the clocks of other hosts
 
 FAULTS = (Refusal, DatabaseError, OperatorError)
@@ -64,7 +71,9 @@ class _Progress:
     """Of one site, on this host."""
 
     task: asyncio.Task[bool] | None = None
+    filling: asyncio.Task[None] | None = None
     due_at: float = 0.0
+    is_filled: bool = False
     redo_since_ms: int | None = None  # the record has changes from then on that no marker knows of
 
 
@@ -97,9 +106,16 @@ class Restorer:
     def is_restoring(self, site_id: int) -> bool:
         return self._progress[site_id].task is not None
 
-    def redo(self, site_id: int, since_ms: int) -> None:
+    async def await_counters(self, site_id: int, timeout_s: float) -> bool:
+        """After a restore. Returns whether none is being filled any more."""
+        if filling := self._progress[site_id].filling:
+            await asyncio.wait([filling], timeout=timeout_s)
+        return self._progress[site_id].is_filled
+
+    def redo(self, site_id: int, since_ms: int, after_s: float = 0) -> None:
         progress = self._progress[site_id]
-        progress.redo_since_ms, progress.due_at = min(since_ms, progress.redo_since_ms or since_ms), 0
+        progress.redo_since_ms = min(since_ms, progress.redo_since_ms or since_ms)
+        progress.due_at = time.monotonic() + after_s
 
     async def follow(self, events: SiteEvents, accounts: Collection[int], since_ms: int) -> None:
         """After a change of these accounts in the record. If a store is away, Redis gets it as soon as it can."""
@@ -129,41 +145,78 @@ class Restorer:
     async def _try(self, site_id: int, progress: _Progress) -> bool:
         redo_since_ms, progress.redo_since_ms = progress.redo_since_ms, None
         try:
-            is_whole = await self._restore(await self._keys.of(site_id), redo_since_ms)
+            keys = await self._keys.of(site_id)
+            markers, has_waited = await self._restore(keys, redo_since_ms)
+            is_whole = not any(each.is_lost for each in markers)
+            progress.is_filled = all(each.counters == keys.counters.names for each in markers)
+            if not progress.is_filled and progress.filling is None:
+                progress.filling = start_critical(self._try_to_fill(keys, markers, has_waited, progress))
         except FAULTS as error:
             is_whole = False
             if redo_since_ms is not None:
                 self.redo(site_id, redo_since_ms)
-            if not isinstance(error, Refusal) and self._log_throttle.is_due():  # Redis's faults are logged elsewhere
-                message = "cannot restore Redis from ClickHouse, so decisions may be degraded; will retry"
-                log.warning(message, extra={"site": site_id, "reason": str(error)})
+            self._report(site_id, error)
         finally:
             progress.task = None
-        progress.due_at = time.monotonic() + (ADVANCE_S if is_whole and progress.redo_since_ms is None else RETRY_S)
+        is_done = is_whole and progress.is_filled and progress.redo_since_ms is None
+        progress.due_at = time.monotonic() + (ADVANCE_S if is_done else RETRY_S)
         return is_whole
 
-    async def _restore(self, keys: SiteKeys, redo_since_ms: int | None) -> bool:
+    async def _restore(self, keys: SiteKeys, redo_since_ms: int | None) -> tuple[list[Marker], bool]:
+        """Also returns whether it has waited for the hosts' records."""
         site, markers = keys.site, await keys.markers.review()
-        starts = [each.until_ms for each in markers if each.lost_at]
+        starts = [each.until_ms for each in markers if each.is_lost]
         starts += [] if redo_since_ms is None else [redo_since_ms]
-        if not starts:
-            return await keys.markers.advance(markers, self._written_until_ms(site))
         if self._record.is_unused(site):
-            return await keys.markers.advance(markers, now_ms())
+            return await keys.markers.advance(markers, now_ms(), keys.counters.names), False
+        if not starts:
+            return await keys.markers.advance(markers, self._written_until_ms(site)), False
+        await self._await_record()
+        until_ms = self._written_until_ms(site)
+        if rolled_back := [each.until_ms for each in markers if each.is_lost and each.until_ms]:
+            await self._record.run(self._record.erase_again, site.id, min(rolled_back) - OVERLAP_MS)
+        await self._copy(site, max(min(starts) - OVERLAP_MS, 0))
+        if any(starts):  # a node that has nothing is filled
+            await self._count(keys, keys.counters.names, min(filter(None, starts)) - OVERLAP_MS)
+        advanced = await keys.markers.advance(markers, until_ms)
+        if any(each.is_lost for each in advanced):
+            if self._log_throttle.is_due():
+                message = "decisions stay degraded until a host that left with unsent records is back, or for an hour"
+                log.warning(message, extra={"site": site.id})
+        elif any(each.is_lost and each.noticed_at < now_ms() - PATIENCE_MS for each in markers):
+            self.redo(site.id, until_ms)  # for the trust that was granted meanwhile
+        return advanced, True
+
+    async def _try_to_fill(self, keys: SiteKeys, markers: list[Marker], has_waited: bool, progress: _Progress) -> None:
+        site_id = keys.site.id
+        lacking = frozenset[str]().union(*(keys.counters.names - each.counters for each in markers))
+        try:
+            if not has_waited:
+                await self._await_record()
+            until_ms = self._written_until_ms(keys.site)
+            await self._count(keys, lacking, 0)
+            if progress.task:  # or one of the two would find the markers changed
+                await asyncio.shield(progress.task)
+            keys = await self._keys.of(site_id)
+            now = await keys.markers.review()
+            if {(each.key, each.noticed_at) for each in now} == {(each.key, each.noticed_at) for each in markers}:
+                now = await keys.markers.advance(now, 0, lacking)
+                progress.is_filled = all(each.counters == keys.counters.names for each in now)
+                self.redo(site_id, until_ms, RULES_SPREAD_S)  # for the hosts that had yet to hear of these counters
+        except FAULTS as error:
+            self._report(site_id, error)
+        finally:
+            progress.filling = None
+
+    async def _await_record(self) -> None:
         if not await self._record.await_hosts(now_ms()):
             raise OperatorError("decisions still wait for ClickHouse")
         await self.prepare()
-        until_ms = self._written_until_ms(site)
-        if rolled_back := [each.until_ms for each in markers if each.lost_at and each.until_ms]:
-            await self._record.run(self._record.erase_again, site.id, min(rolled_back) - OVERLAP_MS)
-        await self._copy(site, max(min(starts) - OVERLAP_MS, 0))
-        is_whole = await keys.markers.advance(markers, until_ms)
-        if not is_whole and self._log_throttle.is_due():
-            message = "decisions stay degraded until a host that left with unsent records is back, or for an hour"
-            log.warning(message, extra={"site": site.id})
-        if is_whole and any(0 < each.lost_at < now_ms() - PATIENCE_MS for each in markers):
-            self.redo(site.id, until_ms)  # for the trust that was granted meanwhile
-        return is_whole
+
+    def _report(self, site_id: int, error: Exception) -> None:
+        if not isinstance(error, Refusal) and self._log_throttle.is_due():  # Redis's faults are logged elsewhere
+            message = "cannot restore Redis from ClickHouse, so decisions may be degraded; will retry"
+            log.warning(message, extra={"site": site_id, "reason": str(error)})
 
     def _written_until_ms(self, site: Site) -> int:
         has_departed = self._host.departed_at_ms > site.created_at
@@ -175,10 +228,18 @@ class Restorer:
         while accounts := await self._record.run(pair_table.changed_accounts, events(), since_ms, after, PAGE):
             await self.copy_accounts(events(), accounts)
             after = accounts[-1]
-        recent = history.counted_decisions(events(), max(since_ms, now_ms() - DAY_MS), PAGE)
-        await self._write_pages(site.id, recent, _write_decision)
+        recent = history.judged_decisions(events(), max(since_ms, now_ms() - uses.KEPT_MS), PAGE, with_inputs=False)
+        await self._write_pages(site.id, recent, _write_mark)
         relations = self._relations(events(), max(since_ms, now_ms() - self._idle_ms))
         await self._write_pages(site.id, relations, self._write_relation)
+
+    async def _count(self, keys: SiteKeys, names: Collection[str], since_ms: int) -> None:
+        """Adds the recorded decisions to those counters."""
+        site = keys.site
+        if names:
+            counters = await self._record.run(Counters, site, keys.rules, names)  # its own, for its threads
+            pages = entries_since(partial(self._record.events, site), counters, since_ms, PAGE)
+            await self._write_pages(site.id, pages, lambda _, round, each: each[0].restore(round, each[1]))
 
     def _relations(self, events: SiteEvents, since_ms: int) -> Iterator[list[history.Relation]]:
         """Without those of an erased visitor, and those that a split on request has ended."""
@@ -235,12 +296,5 @@ def _write_account(keys: SiteKeys, round: Round, ties: list[Tie]) -> None:
             pair.distrust(round, storage, max(tie.touched_at for tie in own))
 
 
-def _write_decision(keys: SiteKeys, round: Round, row: history.Counted) -> None:
-    key, visitor_id = Key(row.visitor_id, row.timestamp, row.suffix), row.visitor_id.replace(NO_VISITOR, "")
-    named = counts.count_keys(keys, visitor_id, row.ip_address)
-    if keys.site.truncate_addresses:  # the record has only the network
-        named.pop("address", None)
-    for each in named.values():
-        counts.restore(round, each, row.decided_us // 1000, counts.members_of(key, keys.account(row.account)))
-    if visitor_id and row.timestamp > now_ms() - uses.KEPT_MS:
-        uses.restore(keys, round, key, bytes.fromhex(row.mark_hex))
+def _write_mark(keys: SiteKeys, round: Round, row: history.Judged) -> None:
+    uses.restore(keys, round, Key(row.visitor_id, row.timestamp, row.suffix), bytes.fromhex(row.mark_hex))

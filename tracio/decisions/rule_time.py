@@ -10,7 +10,6 @@ from tracio._core.base.errors import Refusal
 COSTLY_S = 0.001  # twenty usual rules take a fiftieth of this
 MAX_WAITING = 256
 
-A = TypeVar("A")
 T = TypeVar("T")
 
 
@@ -18,23 +17,23 @@ class RuleTime:
     """One site's. After costly rules its next wait for as long as those took, so it has half of the process at most."""
 
     def __init__(self) -> None:
-        self._was_slow = False
+        self.is_resting = self._was_slow = False
         self._resting_until = 0.0
         self._turn = asyncio.Lock()
         self._waiting = 0
 
-    async def run(self, judge: Callable[[A], T], argument: A) -> T:
-        if self._resting_until:
-            await self._await_turn()
+    def run(self, judge: Callable[..., T], *arguments: object) -> T:
+        """While `is_resting`, first await your turn."""
         # A wait for a core is not the rules' fault, but CPU time takes a system call to read.
         clock = time.thread_time if self._was_slow else time.monotonic
-        began, result = clock(), judge(argument)
+        began, result = clock(), judge(*arguments)
         is_slow = (took_s := clock() - began) > COSTLY_S
-        self._resting_until = time.monotonic() + took_s if is_slow and self._was_slow else 0.0
-        self._was_slow = is_slow
+        self.is_resting, self._was_slow = is_slow and self._was_slow, is_slow
+        if self.is_resting:
+            self._resting_until = time.monotonic() + took_s
         return result
 
-    async def _await_turn(self) -> None:
+    async def await_turn(self) -> None:
         if self._waiting >= MAX_WAITING:
             raise Refusal(
                 429, "too_many_requests", "this site's rules are too costly for this rate", {"Retry-After": 1}

@@ -11,6 +11,7 @@ from contextlib import suppress
 
 import msgspec
 
+from tracio._core.decisions.uses import CALLER_END
 from tracio.base.errors import OperatorError
 from tracio.control.nodes import Client
 from tracio.control.registry import KEY as CONTROL
@@ -18,7 +19,6 @@ from tracio.control.registry import publish
 from tracio.control.vault import Vault
 from tracio.decisions import outcome
 from tracio.decisions.shapes import Answer
-from tracio.decisions.uses import CALLER_END
 from tracio.stores.journal.entries import NEVER, Entry, decode, erasure
 from tracio.stores.journal.stream import Stream
 from tracio.stores.redis.conversion import CONVERTING

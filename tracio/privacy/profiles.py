@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import assert_never
 
+from tracio._core.decisions.pairs import KNOWN_SCORE, MAILBOX, label_score
 from tracio._core.identity.buckets import erase_from_bucket
 from tracio._core.identity.listing import trail_of
 from tracio._core.identity.machines import erase_machine
@@ -13,7 +14,8 @@ from tracio._core.redis.ring import Ring
 from tracio.base.clock import now_ms
 from tracio.control.document import Control
 from tracio.control.nodes import Client, Nodes
-from tracio.decisions.pairs import KNOWN_SCORE, MAILBOX, label_score
+from tracio.stores.journal.accounts import AccountErasure
+from tracio.stores.journal.erasures import Erasure
 from tracio.stores.redis.conversion import require_converted
 
 TOMBSTONE_S = 3600  # speaks for the erasure log until every host has it
@@ -23,7 +25,7 @@ Owners = Callable[[bytes], list[Client]]  # of a key: two nodes while the ring c
 
 def erase_profile(nodes: Nodes, control: Control, site_id: int, visitor_id: str) -> bool:
     """Leaves a tombstone in place of the profile and all that it leads to. Returns whether there was a profile."""
-    owners = _owners(nodes, control, site_id)
+    owners = owners_of(nodes, control, site_id)
     key, existed = key_of_profile(site_id, visitor_id), False
     for client in owners(key):
         require_converted(client)
@@ -41,7 +43,7 @@ def erase_profile(nodes: Nodes, control: Control, site_id: int, visitor_id: str)
 
 def erase_pairs(nodes: Nodes, control: Control, site_id: int, account: bytes, until_ms: int) -> None:
     """An account's pairs and trust, its mailboxes, its label and that it is known, unless they came later."""
-    owners = _owners(nodes, control, site_id)
+    owners = owners_of(nodes, control, site_id)
     for client in owners(labels := key_of_hash(KeyKind.LABELS, site_id, 0)):
         if 0 < (client.zscore(labels, account) or 0) < label_score((until_ms + 1) * 1000, False):
             client.zrem(labels, account)
@@ -58,22 +60,27 @@ def erase_pairs(nodes: Nodes, control: Control, site_id: int, account: bytes, un
         client.zremrangebyscore(devices, "-inf", until_ms)  # last, so that a retry still finds the visitors
 
 
+def erase_again(nodes: Nodes, control: Control, erasures: Iterable[Erasure | AccountErasure]) -> None:
+    """From a Redis that has gone back to before them."""
+    for each in erasures:
+        if isinstance(each, AccountErasure):
+            erase_pairs(nodes, control, each.site_id, each.digest, each.erased_at)
+        elif not each.is_removal:
+            erase_profile(nodes, control, each.site_id, each.visitor_id)
+
+
 def paired_visitors(nodes: Nodes, control: Control, site_id: int, account: bytes) -> set[str]:
     key = key_of_hash(KeyKind.DEVICES, site_id, int.from_bytes(account))
-    return {each.decode() for client in _owners(nodes, control, site_id)(key) for each in client.zrange(key, 0, -1)}
+    return {each.decode() for client in owners_of(nodes, control, site_id)(key) for each in client.zrange(key, 0, -1)}
 
 
-def erase_recent(
-    nodes: Nodes, control: Control, site_id: int, account: bytes, events: Mapping[str, Iterable[tuple[int, int]]]
-) -> None:
-    """What decisions keep of an account and its events, which are given by visitor as times and suffixes.
+def erase_recent(nodes: Nodes, control: Control, site_id: int, events: Mapping[str, Iterable[tuple[int, int]]]) -> None:
+    """What decisions keep of an account's events, which are given by visitor as times and suffixes.
 
-    An event that could still be decided is left marked as used. For the formats, see tracio/decisions/.
+    An event that could still be decided is left marked as used. For the formats, see cext/decisions/.
     """
-    owners, good_since_ms = _owners(nodes, control, site_id), now_ms() - TOMBSTONE_S * 1000
+    owners, good_since_ms = owners_of(nodes, control, site_id), now_ms() - TOMBSTONE_S * 1000
     for visitor_id, own in events.items():
-        for client in owners(key := key_of_visitor(KeyKind.COUNTS, site_id, visitor_id)):
-            client.zrem(key, account, *(suffix.to_bytes(4) + timestamp.to_bytes(6) for timestamp, suffix in own))
         if not (recent := [event for event in own if event[0] > good_since_ms]):
             continue
         for client in owners(key := key_of_visitor(KeyKind.USES, site_id, visitor_id)):
@@ -88,16 +95,16 @@ def erase_recent(
 
 def erase_verdicts(nodes: Nodes, control: Control, site_id: int, events: Iterable[tuple[str, int, int]]) -> None:
     """A batch of verdicts names no visitor, so only the events lead to it."""
-    owners = _owners(nodes, control, site_id)
+    owners = owners_of(nodes, control, site_id)
     for event in events:
         erase_verdict(owners, site_id, *event)
 
 
 def drop_relations(nodes: Nodes, control: Control, site_id: int, visitor_id: str) -> None:
-    _unrelate(_owners(nodes, control, site_id), site_id, visitor_id)
+    _unrelate(owners_of(nodes, control, site_id), site_id, visitor_id)
 
 
-def _owners(nodes: Nodes, control: Control, site_id: int) -> Owners:
+def owners_of(nodes: Nodes, control: Control, site_id: int) -> Owners:
     rings = [(Ring(ring), ring) for ring in control.rings_of(site_id) if ring]
 
     def owners(key: bytes) -> list[Client]:
@@ -137,7 +144,7 @@ def _erase_from(
             for key in (key_of_hash(kind, site_id, lineage) for lineage in lineages):
                 for client in owners(key):
                     client.delete(key)
-        case KeyKind.BUSY_VERDICTS | KeyKind.USES | KeyKind.COUNTS:  # an address's counts name no visitor
+        case KeyKind.BUSY_VERDICTS | KeyKind.USES | KeyKind.COUNTS:  # release 0.2.0 named counts by their visitor
             for client in owners(key := key_of_visitor(kind, site_id, visitor_id)):
                 client.unlink(key)
         case KeyKind.ACCOUNTS:

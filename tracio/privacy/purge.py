@@ -19,9 +19,11 @@ from tracio.control.registry import Registry
 from tracio.decisions.lists.store import SiteLists
 from tracio.events.ingest.scrub import BLANK_SITE
 from tracio.events.ingest.writer import Writer
+from tracio.events.query.scope import SiteEvents
 from tracio.events.retention import RetentionClock
 from tracio.privacy.accounts import AccountPurge
 from tracio.privacy.backlog import Backlog
+from tracio.privacy.counters import erase_counts
 from tracio.privacy.mutations import Mutations, Stopping
 from tracio.privacy.profiles import erase_pairs, erase_profile
 from tracio.privacy.sites import delete_keys
@@ -148,6 +150,7 @@ class Purger(Periodic):
 
     def _purge_accounts(self, erasures: list[AccountErasure]) -> None:
         for site_id, accounts in by_site(erasures).items():
+            self._purge_counts(site_id)
             AccountPurge(self._database, self._mutations, site_id, accounts).run()
             SiteLists(self._registry, site_id).remove_mentions(accounts)
 
@@ -159,6 +162,8 @@ class Purger(Periodic):
         visitor_ids = defaultdict(list)
         for each in erasures:
             visitor_ids[each.site_id].append(each.visitor_id)
+        for site_id in visitor_ids:
+            self._purge_counts(site_id)
         for table in tables_of(Holds.EVENTS, Holds.PAIRS):
             self._mutations.purge(table, visitor_ids=visitor_ids)
         self._mutations.purge("events", candidate_ids=visitor_ids)
@@ -166,6 +171,15 @@ class Purger(Periodic):
         for site_id, hashes in self._mutations.hashed(visitor_ids).items():
             named = template(__package__, "named_in_log").render(site=site_id, hashes=hashes)
             self._mutations.purge("audit_log", where=named, column="subject")
+
+    def _purge_counts(self, site_id: int) -> None:
+        """ClickHouse does not wait for a Redis that fails. What that keeps goes when its counter's window ends."""
+        control = self._registry.vault.current()
+        for site in (each for each in control.sites if each.id == site_id):
+            try:
+                erase_counts(self._registry.nodes, control, SiteEvents(self._database, self._erasures, site))
+            except FAILURES as error:
+                self._report(error)
 
     def _purge_expired(self, expiries: list[_Expiry]) -> None:
         by_table = defaultdict[str, dict[int, list[int]]](dict)

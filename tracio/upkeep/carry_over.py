@@ -19,10 +19,10 @@ from tracio.control.settings import Settings
 from tracio.control.vault import Unreadable, Vault
 from tracio.events.ingest.spool import SUFFIX
 from tracio.events.retention import STATE_FILE as RETENTION_FILE
-from tracio.privacy.profiles import erase_pairs, erase_profile
+from tracio.privacy.profiles import erase_again
 from tracio.processes.supervisor.aof import AppendOnlyFiles
 from tracio.stores.journal.entries import Kind
-from tracio.stores.journal.erasures import accounts_in
+from tracio.stores.journal.erasures import Erasure, accounts_in
 from tracio.stores.journal.opening import SET_ASIDE
 from tracio.stores.journal.rows import FILE as JOURNAL_FILE
 from tracio.upkeep.merged_journal import MergedJournal
@@ -158,11 +158,10 @@ class CarryOver:
     def _erase_again(self, nodes: Nodes) -> None:
         """The server would too, but only after its first decisions."""
         # Accounts first: visitors in an earlier release's backup must wait until the server has converted them.
-        for entry in sorted(self._journal.erasures, key=lambda each: each.kind != Kind.ACCOUNT_ERASURE):
-            if entry.kind == Kind.ACCOUNT_ERASURE:
-                erase_pairs(nodes, self._control, entry.site_id, accounts_in([entry])[0].digest, entry.at)
-            elif entry.key:
-                erase_profile(nodes, self._control, entry.site_id, entry.key)
+        entries = self._journal.erasures
+        accounts = accounts_in(each for each in entries if each.kind == Kind.ACCOUNT_ERASURE)
+        visitors = [Erasure(each.site_id, each.key, each.at) for each in entries if each.kind == Kind.ERASURE]
+        erase_again(nodes, self._control, [*accounts, *visitors])
 
     def _leave_out(self, *stores: str) -> None:
         for store in stores:

@@ -2,14 +2,14 @@
 
 from contextlib import suppress
 
+from msgspec import to_builtins
 from msgspec.structs import replace
 
+from tests.decisions.deciding import rule
 from tracio._core.events.event_id import EventIds
 from tracio._core.identity.verdicts import read_verdict
-from tracio.decisions.policy import inputs_of
 from tracio.decisions.rules.fields import flattened
 from tracio.decisions.rules.inputs import INPUTS
-from tracio.decisions.shapes import AccountFacts, EmailFacts, Question, VisitorFacts
 from tracio.decisions.visits import Visit
 from tracio.events.query.stored import Stored
 
@@ -23,14 +23,20 @@ def full_verdict():
     raise AssertionError("no length makes a verdict")
 
 
+def types_in(fields):
+    return {name: shape if isinstance(shape, type) else type(shape) for name, shape in flattened(fields)}
+
+
 def test_a_verdict_with_everything_measured_fills_every_field_and_no_other():
-    row = replace(full_verdict(), measured=2**32 - 1, flags=0)
-    windows = dict.fromkeys(("five_minutes", "one_hour", "one_day"), 1)
-    counts = {name: {"decisions": windows, "recent_accounts": windows} for name in ("visitor", "address", "network")}
-    given = {"facts": object}
+    row, given = replace(full_verdict(), measured=2**32 - 1, flags=0), {}
     for address in ("192.0.2.1", "2001:db8::1"):
-        event = Visit(replace(row, ip_address=address), address).brief("id")
-        about = VisitorFacts("v" * 20, 1, 1), AccountFacts(True, 1, False, False)
-        inputs = inputs_of(Question("id", "ann", "login"), event, *about, counts, EmailFacts("a@b", "b", False, 1))
-        given |= {name: type(value) for name, value in flattened(inputs)}
-    assert given == {name: shape if isinstance(shape, type) else type(shape) for name, shape in flattened(INPUTS)}
+        given |= types_in(to_builtins(Visit(replace(row, ip_address=address), address).brief("id")))
+    assert given == types_in(INPUTS["event"])
+
+
+def test_a_decision_gives_every_other_field_and_no_more(backend):
+    backend.set_rules(rule("all", "size(visitor) + size(address) + size(network) == 0"))
+    backend.sign_up(0, "ann", email="ann@example.com", facts={"a": 1})
+    given = backend.call("/v4/decisions")["decisions"][0]["inputs"]
+    assert (given.pop("event")["timestamp"] > 0, given.pop("facts")) == (True, {"a": 1})
+    assert types_in(given) == types_in({name: INPUTS[name] for name in INPUTS.keys() - {"event", "facts", "counters"}})

@@ -26,9 +26,13 @@ TEXTS = [
     "[visitor].exists(each, each.accounts == 1)",
     'action.startsWith("s") // account',
     "event.ip_info.v4.address == action",
+    "visitor.accounts >= 1.0 && 2 != visitor.accounts",
+    "-1 < visitor.accounts && visitor.accounts <= 9007199254740993",
+    "visitor != null && event.vpn == null",
+    "has(event.ip_info.v4) == true || visitor.accounts == 1u",
 ]
 CONDITIONS = [condition_of(text) for text in TEXTS]
-VALUES = st.sampled_from([0, 1, 2, True, False, 1.0, None, "signup", "a"])
+VALUES = st.sampled_from([0, 1, 2, -1, 1.5, 2**53, 2**53 + 1, 2**53 + 2, True, False, 1.0, None, "signup", "a"])
 
 
 def some(**fields):
@@ -47,7 +51,7 @@ INPUTS = some(
 def afresh(inputs):
     for condition in CONDITIONS:
         try:
-            yield condition.matches(inputs)
+            yield condition.matches({"account": None} | inputs)
         except ConditionFailed as error:
             yield str(error)
 
@@ -61,9 +65,18 @@ def test_earlier_decisions_change_no_result(history):
 
 
 def test_a_condition_runs_once_for_the_same_values_and_its_memory_is_bounded():
-    condition, runs = condition_of("visitor.accounts > 1"), []
+    condition, runs = condition_of("visitor.accounts + 0 > 1"), []
     holds_in, conditions = condition.holds_in, memory.Conditions([condition])
     condition.holds_in = lambda activation: runs.append(1) or holds_in(activation)
     for accounts in (0, 0, *range(1, memory.MAX_REMEMBERED + 1), 0):
         assert conditions.results({"visitor": {"accounts": accounts, "id": str(len(runs))}}) == [accounts > 1]
     assert len(runs) == memory.MAX_REMEMBERED + 2
+
+
+def test_a_number_that_is_only_compared_needs_one_run_for_each_outcome():
+    condition, runs = condition_of("has(facts.card) && facts.amount > 500"), []
+    holds_in, conditions = condition.holds_in, memory.Conditions([condition])
+    condition.holds_in = lambda activation: runs.append(1) or holds_in(activation)
+    for amount in range(1000):
+        assert conditions.results({"facts": {"amount": amount, "card": str(amount)}}) == [amount > 500]
+    assert len(runs) == 3

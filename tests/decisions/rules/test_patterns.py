@@ -54,10 +54,3 @@ def test_a_new_file_is_refused_for_the_size_of_all_its_patterns():
     with pytest.raises(InvalidRules, match=r"rule 'r2'.*1,000,000 instructions"):
         rules(*conditions)
     assert len(stored.evaluate({"action": "é" * 302}).matched) == 3
-
-
-def test_rules_beyond_the_budget_fail_and_run_the_next_time():
-    ruleset = rules("action == 'a'", "action != 'b'")
-    matched, _, failed = ruleset.evaluate({"action": "a"}, budget_s=0)
-    assert ([each.id for each in matched], [each.id for each in failed]) == (["r0"], ["r1"])
-    assert len(ruleset.evaluate({"action": "a"}, budget_s=0).matched) == 2

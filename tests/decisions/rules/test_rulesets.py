@@ -15,10 +15,8 @@ from tracio.cli.site_file.file import read_sites
 from tracio.control.registry import Registry
 from tracio.control.settings import Settings
 from tracio.control.sites import add_site
-from tracio.decisions.policy import inputs_of
 from tracio.decisions.rules import InvalidRules, RuleSet, rules_of, stored
 from tracio.decisions.rules.inputs import INPUTS
-from tracio.decisions.shapes import AccountFacts, Question
 
 STARTER = (files("tracio.decisions.rules") / "starter.toml").read_text()
 
@@ -197,9 +195,9 @@ def test_the_trust_list_does_not_lift_the_starter_rules_against_a_thief():
 
 
 @pytest.mark.parametrize("action", ["signup", "login", "renewal", None])
-@pytest.mark.parametrize("account", [AccountFacts(True, 1, False, False), None])
+@pytest.mark.parametrize("account", [{"id": "ann", "new_device": True, "devices": 1, "known": False}, None])
 def test_no_starter_rule_fails_without_an_event(action, account):
-    inputs = inputs_of(Question(linked_id="ann", action=action), None, None, account, {})
+    inputs = {"visitor": None, "event": None, "account": account} | ({"action": action} if action else {})
     matched, shadow, failed = RuleSet.parse(STARTER).evaluate(inputs)
     assert (ids(matched), shadow, failed) == (["new-device"] if action == "login" and account else [], [], [])
 

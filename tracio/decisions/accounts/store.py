@@ -15,6 +15,7 @@ from typing import IO
 
 from tracio._core.base.errors import Refusal
 from tracio._core.base.limits import REDIS_FULL_PERCENT
+from tracio._core.decisions.pairs import make_known
 from tracio._core.redis.rounds import owner_of
 from tracio.base.directory_lock import running_server
 from tracio.base.disk import Disk
@@ -25,7 +26,6 @@ from tracio.control.document import PRIVATE_URL, Control, Site
 from tracio.control.registry import Registry
 from tracio.decisions.keys import KeysBySite, account_digest, mailbox_digest
 from tracio.decisions.pair_table import known_row, now_us
-from tracio.decisions.pairs import make_known
 from tracio.events.ingest.batch import Batch
 from tracio.events.ingest.spool import Spool
 from tracio.stores.clickhouse.schema.spooled import PAIR_ROWS

@@ -115,7 +115,3 @@ else:
 
 def canonical(kind: ValueKind, text: str) -> str:
     return KINDS[kind].read(text if KINDS[kind].is_free_text else text.strip())
-
-
-def values_of(subject: Subject) -> Subject:
-    return subject

@@ -39,7 +39,13 @@ class ConditionFailed(Exception):
 
 class Condition:
     def __init__(
-        self, text: str, variables: Collection[str], *, nullable: Collection[str] = (), is_new: bool = True
+        self,
+        text: str,
+        variables: Collection[str],
+        *,
+        nullable: Collection[str] = (),
+        is_new: bool = True,
+        is_boolean: bool = True,
     ) -> None:
         """A text that is not new was accepted before, and is not judged again."""
         if len(text) > MAX_CONDITION_LENGTH:
@@ -47,6 +53,8 @@ class Condition:
         self.text = text
         self._environment = environment_of(frozenset(variables))
         self._expression = _compiled(text, variables)
+        if is_boolean:
+            require_boolean(self._expression)
         self.tree = tree_of(self._expression)
         self.steps = steps_of(self.tree)
         self.patterns = _patterns_of(self.tree, is_new)
@@ -68,17 +76,26 @@ class Condition:
 
     def holds_in(self, activation: cel.Activation) -> bool:
         """Conditions over the same variables can share an activation, which converts each value once."""
+        result, value = self._run(activation)
+        if value is True or value is False or result is None:
+            return bool(value)
+        raise ConditionFailed(f"its result has the type {result.type().name().lower()}, and is not true or false")
+
+    def value_in(self, activation: cel.Activation) -> Any:
+        """For one that is not boolean. None if it needs a field that is absent."""
+        result, value = self._run(activation)
+        return result.plain_value() if result and isinstance(value, list | dict) else value
+
+    def _run(self, activation: cel.Activation) -> tuple[cel.Value | None, Any]:
         try:
             result = self._expression.eval(activation)
             value = result.value()
         except (RuntimeError, ValueError, TypeError) as error:
             raise ConditionFailed(_plain(str(error))) from None
-        if value is True or value is False:
-            return value
-        if result.type() != cel.Type.ERROR:
-            raise ConditionFailed(f"its result has the type {result.type().name().lower()}, and is not true or false")
+        if type(value) is not str or result.type() != cel.Type.ERROR:
+            return result, value
         if value.startswith(_ABSENT):
-            return False
+            return None, None
         raise ConditionFailed(_plain(value).replace(f"{patterns.NAME}(", "matches("))
 
 
@@ -93,13 +110,11 @@ def typed_environment(variables: dict[str, cel.Type]) -> cel.Env:
 
 def _compiled(text: str, variables: Collection[str]) -> cel.Expression:
     try:
-        expression = environment_of(frozenset(variables)).compile(text)
+        return environment_of(frozenset(variables)).compile(text)
     except (TypeError, UnicodeError):  # half a surrogate pair, or an error that quotes half a character
         raise InvalidCondition("the condition has a character that CEL cannot read") from None
     except RuntimeError as error:
         raise InvalidCondition(_explained(str(error), text, variables)) from None
-    require_boolean(expression)
-    return expression
 
 
 def require_boolean(expression: cel.Expression) -> None:

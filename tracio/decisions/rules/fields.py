@@ -3,7 +3,8 @@
 from collections.abc import Container, Iterator, Mapping
 from difflib import get_close_matches
 from enum import Enum
-from typing import Any, TypeAlias
+from itertools import takewhile
+from typing import Any, NamedTuple, TypeAlias
 
 from msgspec import inspect
 
@@ -14,6 +15,7 @@ from tracio.decisions.rules.tree import Expr
 Shape: TypeAlias = "dict[str, Shape] | list[Shape] | type"
 
 _PLAIN = {inspect.StrType: str, inspect.BoolType: bool, inspect.IntType: int, inspect.FloatType: float}
+_COMPARISONS = {"_==_", "_!=_", "_<_", "_<=_", "_>_", "_>=_"}
 
 
 class Step(Enum):
@@ -22,6 +24,11 @@ class Step(Enum):
 
 
 Path: TypeAlias = tuple[str | Step, ...]
+
+
+class Use(NamedTuple):
+    field: tuple[str, ...]
+    bounds: tuple[float, ...] | None  # if all that matters is its type, and how it compares with these
 
 
 def fields_of(struct: Any, without: Container[str] = ()) -> dict[str, Shape]:
@@ -53,18 +60,19 @@ def flattened(fields: dict[str, Shape], prefix: str = "") -> Iterator[tuple[str,
 
 def paths(node: Expr, bound: Mapping[str, Path] = {}) -> Iterator[Path]:
     """All that the result depends on. A loop's variable stands for an item of its range, or for nothing."""
-    if path := _path(node, bound):
+    if path := path_of(node, bound):
         yield path
     elif node.kind == "loop":
         items, body = node.children
         yield from paths(items, bound)
-        yield from paths(body, {**bound, node.name: (path := _path(items, bound)) and (*path, Step.ITEM)})
+        yield from paths(body, {**bound, node.name: (path := path_of(items, bound)) and (*path, Step.ITEM)})
     else:
         for child in node.children:
             yield from paths(child, bound)
 
 
-def _path(node: Expr, bound: Mapping[str, Path]) -> Path:
+def path_of(node: Expr, bound: Mapping[str, Path] = {}) -> Path:
+    """Empty unless the node is nothing but a field."""
     steps: Path
     match node:
         case Expr("variable", name):
@@ -77,7 +85,37 @@ def _path(node: Expr, bound: Mapping[str, Path]) -> Path:
             steps = (Step.MEMBER, name)
         case _:
             return ()
-    return (path := _path(parent, bound)) and path + steps
+    return (path := path_of(parent, bound)) and path + steps
+
+
+def uses(node: Expr) -> Iterator[Use]:
+    """As `paths`, where a list counts as a whole."""
+    if node.kind == "has" and (field := _field_of(node)):
+        yield Use(field, ())
+    elif node.kind == "loop" or path_of(node):
+        yield from (Use(_names_in(path), None) for path in paths(node))
+    elif compared := _compared(node):
+        yield compared
+    else:
+        for child in node.children:
+            yield from uses(child)
+
+
+def _compared(node: Expr) -> Use | None:
+    if node.kind == "call" and node.name in _COMPARISONS:
+        for one, other in (node.children, node.children[::-1]):
+            if one.kind != "has" and other.kind == "constant" and other.name and (field := _field_of(one)):
+                return Use(field, () if other.name == "null" else (float(other.name),))
+    return None
+
+
+def _field_of(node: Expr) -> tuple[str, ...]:
+    path = path_of(node)
+    return names if (names := _names_in(path)) == path else ()
+
+
+def _names_in(path: Path) -> tuple[str, ...]:
+    return tuple(map(str, takewhile(lambda step: isinstance(step, str), path)))
 
 
 def require_fields(condition: Condition, variables: dict[str, Shape]) -> None:
@@ -104,4 +142,4 @@ def _hint(parent: str, fields: dict[str, Shape], name: str, variables: dict[str,
         return "a browser can forge an event's tags, so have your backend send `facts`, and use those"
     close = [f"{parent}.{each}" for each in get_close_matches(name.lower(), fields, 1, cutoff=0.7)]
     close += [path for path, _ in flattened(variables) if path.endswith(f".{name}")]
-    return f"did you mean `{close[0]}`?" if close else f"it has {', '.join(fields)}"
+    return f"did you mean `{close[0]}`?" if close else f"it has {', '.join(fields) or 'none'}"

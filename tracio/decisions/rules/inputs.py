@@ -1,6 +1,7 @@
 """What a rule can see, and the mistakes that this reveals before a rule is ever run."""
 
 import re
+from collections.abc import Collection
 from functools import cache
 
 from cel_expr_python import cel
@@ -30,8 +31,10 @@ INPUTS: dict[str, Shape] = {
     "action": str,
     "visitor": fields_of(VisitorFacts) | fields_of(Counts),
     "account": {"id": str, **fields_of(AccountFacts)},
-    "address": fields_of(Counts),
-    "network": fields_of(Counts),
+    "ip_address": str,
+    "address": {"id": str, **fields_of(Counts)},
+    "network": {"id": str, **fields_of(Counts)},
+    "counters": {},  # those of the file
     "email": fields_of(EmailFacts),
     "facts": object,
     "findings": [str],
@@ -39,21 +42,26 @@ INPUTS: dict[str, Shape] = {
 }
 
 
-def condition_of(text: str, *, is_new: bool = False) -> Condition:
+def condition_of(
+    text: str, *, is_new: bool = False, counters: Collection[str] = (), is_boolean: bool = True
+) -> Condition:
     """A new one is also refused for a field that cannot exist, or a comparison that cannot hold."""
-    condition = Condition(text, INPUTS, nullable=["account", "visitor", "event", "email"], is_new=is_new)
+    nullable = "account", "visitor", "event", "email"
+    condition = Condition(text, INPUTS, nullable=nullable, is_new=is_new, is_boolean=is_boolean)
     if is_new:
-        require_fields(condition, INPUTS)
-        _require_fitting_types(condition)
+        require_fields(condition, INPUTS | {"counters": dict.fromkeys(counters, float)})
+        _require_fitting_types(condition, is_boolean)
     return condition
 
 
-def _require_fitting_types(condition: Condition) -> None:
+def _require_fitting_types(condition: Condition, is_boolean: bool) -> None:
     """The checker gives has() of a typed field that field's type, so there the variable is made untyped."""
     tests = (node for node in condition.tree.walk() if node.kind == "has")
     tested = [node for test in tests for node in test.walk() if node.kind == "variable" and node.name != "@result"]
     try:
-        require_boolean(_typed_environment().compile(rewritten(condition.text, tested, r"dyn(\g<0>)")))
+        typed = _typed_environment().compile(rewritten(condition.text, tested, r"dyn(\g<0>)"))
+        if is_boolean:
+            require_boolean(typed)
     except RuntimeError as error:
         for fault in re.findall(r"ERROR: <input>:\d+:\d+: (.*)", str(error)):
             if not _RUNS_WELL.search(fault):

@@ -1,81 +1,78 @@
 """Conditions that remember their results.
 
 A result depends only on the fields that the condition names, and most decisions bring values that an earlier one did,
-such as "signup" and 1. Looking those up takes a tenth of the time that CEL does.
+such as "signup" and 1. Of a number that is only compared with constants, all that counts is between which it lies.
 """
 
-import time
-from collections.abc import Mapping, Sequence
-from itertools import takewhile
+from collections import defaultdict
+from collections.abc import Sequence
 from operator import itemgetter
 from typing import Any
 
-import msgspec
-
+from tracio._core.decisions.values import Fields, pruned
 from tracio.decisions.rules.condition import Condition, ConditionFailed, environment_of
-from tracio.decisions.rules.fields import Path, paths
+from tracio.decisions.rules.fields import Use, uses
 from tracio.decisions.rules.inputs import INPUTS
 
-MAX_REMEMBERED = 128  # results of one condition; it then starts afresh
-OUT_OF_TIME = "the rules before it took all the time that a decision has"
+MAX_REMEMBERED = 256  # results of one condition, or of all together; it then starts afresh
+
+Inputs = dict[str, Any]
+Result = bool | str  # whether it holds, or else why it failed
 
 _ENVIRONMENT = environment_of(frozenset(INPUTS))
-_encode = msgspec.json.Encoder().encode
+_WHEN_ABSENT: Inputs = {"account": None, "email": None, "facts": {}, "counters": {}}
+
+
+def uses_in(condition: Condition) -> set[Use]:
+    return {use for use in uses(condition.tree) if use.field[0] in INPUTS}
+
+
+def activation_of(inputs: Inputs, fields: Sequence[tuple[str, ...]]) -> Any:
+    """CEL converts a variable whole, so it gets these fields alone."""
+    return _ENVIRONMENT.Activation(pruned(_WHEN_ABSENT | inputs, fields))
 
 
 class Conditions:
     def __init__(self, conditions: Sequence[Condition]) -> None:
-        named = [_fields_in(condition) for condition in conditions]
-        self._fields = list(set().union(*named))
+        named = list(map(uses_in, conditions))
+        bounds = defaultdict[tuple[tuple[str, ...], bool], set[float]](set)  # by field, and whether they are enough
+        for use in (use for own in named for use in own):
+            bounds[use.field, use.bounds is not None].update(use.bounds or ())
+        self._fields = Fields([(field, sorted(own) if enough else None) for (field, enough), own in bounds.items()])
+        places = {each: place for place, each in enumerate(bounds)}
         self._conditions = [
-            (condition, itemgetter(-1, *map(self._fields.index, fields)), dict[object, bool | str]())
-            for condition, fields in zip(conditions, named, strict=True)
+            (
+                condition,
+                [use.field for use in own],
+                itemgetter(-1, *{places[use.field, use.bounds is not None] for use in own}),
+                dict[object, Result](),
+            )
+            for condition, own in zip(conditions, named, strict=True)
         ]
+        self._remembered: dict[object, list[Result]] = {}
 
-    def results(self, inputs: Mapping[str, Any], budget_s: float | None = None) -> list[bool | str]:
-        """Whether each holds, or else why it failed."""
-        values: list[object] = _values_at(inputs, self._fields)
-        values.append(None)  # every key has it, so that none is empty
-        results, activation, deadline = list[bool | str](), None, 0.0
-        for condition, key_in, remembered in self._conditions:
+    def results(self, inputs: Inputs) -> list[Result]:
+        """The list is shared, so do not change it."""
+        values = self._fields.key_of(inputs)
+        if (results := self._remembered.get(values)) is None:
+            results = self._each(inputs, (*values, None))  # every key has the last, so that none is empty
+            _remember(self._remembered, values, results)
+        return results
+
+    def _each(self, inputs: Inputs, values: tuple[object, ...]) -> list[Result]:
+        results = []
+        for condition, fields, key_in, remembered in self._conditions:
             if (result := remembered.get(key := key_in(values))) is None:
-                if activation is None:
-                    activation = _ENVIRONMENT.Activation(inputs)
-                    deadline = 0.0 if budget_s is None else time.thread_time() + budget_s
-                elif deadline and time.thread_time() > deadline:
-                    results.append(OUT_OF_TIME)
-                    continue
                 try:
-                    result = condition.holds_in(activation)
+                    result = condition.holds_in(activation_of(inputs, fields))
                 except ConditionFailed as error:
                     result = str(error) or "CEL gave no reason"
-                if len(remembered) >= MAX_REMEMBERED:
-                    remembered.clear()
-                remembered[key] = result
+                _remember(remembered, key, result)
             results.append(result)
         return results
 
 
-def _fields_in(condition: Condition) -> set[Path]:
-    """A list counts as a whole."""
-    named = (path for path in paths(condition.tree) if path[0] in INPUTS)
-    return {tuple(takewhile(lambda step: isinstance(step, str), path)) for path in named}
-
-
-def _values_at(inputs: Mapping[str, Any], fields: list[Path]) -> list[object]:
-    """Each as JSON, in which 1 and true differ. For an absent one: where its path ends, and in what."""
-    values: list[object] = []
-    for field in fields:
-        value: Any = inputs
-        depth = 0
-        try:
-            for name in field:
-                value = value[name]
-                depth += 1
-        except KeyError:
-            values.append(depth)
-        except TypeError:
-            values.append((depth, _encode(value)))
-        else:
-            values.append(_encode(value))
-    return values
+def _remember(remembered: dict[object, Any], key: object, result: object) -> None:
+    if len(remembered) >= MAX_REMEMBERED:
+        remembered.clear()
+    remembered[key] = result

@@ -5,6 +5,7 @@ Protobuf's own package is not used: once it is installed, CEL loads it, at 20 MB
 """
 
 import re
+import struct
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any, Literal, NamedTuple
@@ -14,7 +15,7 @@ from cel_expr_python import cel
 
 class Expr(NamedTuple):
     kind: Literal["text", "constant", "variable", "field", "has", "call", "collection", "loop"]
-    name: str = ""  # of the variable, field, function or loop variable; or the text itself
+    name: str = ""  # of the variable, field, function or loop variable; or the text, number or `null` itself
     children: tuple["Expr", ...] = ()  # a loop has its range and its body
     position: int = 0  # of a variable, or of a call's opening parenthesis, in characters
 
@@ -38,7 +39,7 @@ def tree_of(expression: cel.Expression) -> Expr:
         position = positions.get(expr[2][0], 0)
         match number:
             case 3:
-                return Expr("text", body[6][0].decode()) if body[6] else Expr("constant")
+                return Expr("text", body[6][0].decode()) if body[6] else Expr("constant", _spelt(body))
             case 4:
                 return Expr("variable", body[1][0].decode(), position=position)
             case 5:
@@ -64,6 +65,14 @@ def rewritten(text: str, variables: Iterable[Expr], template: str) -> str:
     for position in sorted({each.position for each in variables}, reverse=True):
         text = text[:position] + re.sub(r"^\.?\s*\w+", template, text[position:])
     return text
+
+
+def _spelt(constant: dict[int, list[Any]]) -> str:
+    if constant[5]:
+        return repr(struct.unpack("<d", constant[5][0])[0])
+    if constant[3]:
+        return str(int.from_bytes(constant[3][0].to_bytes(8), signed=True))
+    return "null" if constant[1] else ""
 
 
 def _message(data: bytes) -> dict[int, list[Any]]:

@@ -39,7 +39,7 @@ class RowLog:
         self._disk = Disk(spool.path)
         self._file: int | None = None
         self._rows: list[bytes] = []  # all that have not joined the spool
-        self._size = 0
+        self._size = self._flushed = 0
         self._is_failing = False
         self._timer: asyncio.TimerHandle | None = None
         self._syncer = ThreadPoolExecutor(1, "sync")
@@ -60,11 +60,20 @@ class RowLog:
         return not self._is_failing
 
     def append(self, row: bytes) -> None:
-        self.open()
+        self.hold(row)
+        self.flush()
+
+    def hold(self, row: bytes) -> None:
+        """Call `flush` before its request is answered."""
+        if self._timer is None:
+            self.open()
         self._rows.append(row)
         self._size += len(row)
-        if not self._is_failing:
-            self._write(row)
+
+    def flush(self) -> None:
+        rows, self._flushed = self._rows[self._flushed :], len(self._rows)
+        if rows and not self._is_failing:
+            self._write(b"".join(rows))
 
     def close(self) -> None:
         if self._timer:
@@ -85,7 +94,7 @@ class RowLog:
         except OSError as error:
             self._fail(error)
         else:
-            self._is_failing = False
+            self._is_failing, self._flushed = False, len(self._rows)
             self._write(open_ended(self._row_format) + b"".join(self._rows))
 
     def _write(self, data: bytes) -> None:
@@ -96,6 +105,7 @@ class RowLog:
             self._fail(error)
 
     def _end_file(self) -> None:
+        self.flush()
         if self._is_failing:
             self._begin_file()
         if self._file is not None and not self._is_failing:
@@ -110,6 +120,7 @@ class RowLog:
                 self._cells.spooled_bytes += self._spool.size_on_disk(len(data))
                 self._cells.last_open_ms = now_ms()
                 self._file, self._timer, self._rows, self._size, self._cells.open_since_ms = None, None, [], 0, 0
+                self._flushed = 0
                 return
         self._timer = asyncio.get_running_loop().call_later(BATCH_MS / 1000, self._end_file)
 

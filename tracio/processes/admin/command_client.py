@@ -42,7 +42,8 @@ class RowsRequest(msgspec.Struct):
         if self.widespread:
             yield from filter(None, [risk_counts(events, self.start_ms // 1000).widespread])
         elif self.tag is None:
-            yield from map(Labels(events).put_on, history.all_decisions(events, history.Search(self.start_ms)))
+            search = history.Search(self.start_ms, is_oldest_first=True)
+            yield from map(Labels(events).put_on, history.all_decisions(events, search))
         else:
             yield from comparison.all_pairs(events, self.tag, self.start_ms)
 

@@ -21,6 +21,7 @@ from tracio.decisions.pair_changes import number_of
 from tracio.events.query.accounts import FoundAccount, find_accounts, visitors_of
 from tracio.events.query.scope import LOOKUP, SCAN, SiteEvents
 from tracio.events.query.stored import NO_VISITOR
+from tracio.privacy.counters import erase_counts
 from tracio.privacy.entries import PERSONAL_KINDS, of_accounts
 from tracio.privacy.profiles import (
     TOMBSTONE_S,
@@ -176,9 +177,10 @@ async def erase_accounts(admin: Admin, events: SiteEvents, linked_ids: list[str]
     )
     positions = await admin.redis.run(_record_accounts, admin, events.site.id, linked_ids, found)
     admin.note_list_change()
-    with suppress(*FAILURES):  # the purger removes the pairs, and the rest expires within a day
+    with suppress(*FAILURES, DatabaseError):  # the purger removes the pairs and counts, and the rest soon expires
         for start in range(0, len(found), ACCOUNTS_PER_TURN):
             await admin.redis.run(_erase_from_redis, admin, found[start : start + ACCOUNTS_PER_TURN])
+        await admin.scans.run(erase_counts, admin.registry.nodes, admin.registry.vault.current(), events.anew())
     await others_follow(admin, positions)
 
 
@@ -194,7 +196,7 @@ def _erase_from_redis(admin: Admin, found: list[FoundAccount]) -> None:
     nodes, control = admin.registry.nodes, admin.registry.vault.current()
     for erasure, by_visitor in found:
         erase_pairs(nodes, control, erasure.site_id, erasure.digest, erasure.erased_at)
-        erase_recent(nodes, control, erasure.site_id, erasure.digest, by_visitor)
+        erase_recent(nodes, control, erasure.site_id, by_visitor)
 
 
 @contextmanager

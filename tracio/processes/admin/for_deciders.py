@@ -14,6 +14,8 @@ from tracio.processes.admin.guard import Routes
 from tracio.processes.admin.state import admin_of
 from tracio.processes.admin_port import INTERNAL
 
+COUNTERS_WAIT_S = 1.5  # then the decider can ask again, as it must if Redis loses data during a long fill
+
 
 async def _event(request: Request, events: SiteEvents) -> Response:
     try:
@@ -30,7 +32,8 @@ async def _restore(request: Request, events: SiteEvents) -> Response:
     restorer = admin_of(request).restorer
     if restorer.is_restoring(events.site.id):
         await asyncio.shield(restorer.restore(events.site.id))
-    return json_response(await asyncio.shield(restorer.restore(events.site.id)))
+    is_whole = await asyncio.shield(restorer.restore(events.site.id))
+    return json_response(await restorer.await_counters(events.site.id, COUNTERS_WAIT_S) and is_whole)
 
 
 async def _splits(request: Request, events: SiteEvents) -> Response:

@@ -4,13 +4,13 @@ import asyncio
 
 import msgspec
 
+from tracio._core.decisions.request import preview
 from tracio.decisions.devices import device_id
-from tracio.decisions.facts import Reader, Sources
 from tracio.decisions.keys import SiteKeys
 from tracio.decisions.lists.matcher import Matcher
-from tracio.decisions.request import preview
 from tracio.decisions.rules.stored import rules_of
 from tracio.decisions.shapes import Question
+from tracio.decisions.sources import Sources
 from tracio.events.query.scope import SiteEvents
 from tracio.events.query.stored import Stored
 from tracio.events.shapes import RuleAction
@@ -25,11 +25,12 @@ class _Record:
     def __init__(self, admin: Admin, events: SiteEvents, event: Stored) -> None:
         self._admin, self._site, self._event = admin, events.site, event
 
-    async def load_event(self) -> Stored:
+    async def load_event(self, event_id: str) -> Stored:
         return self._event
 
     async def await_restore(self) -> None:
         await asyncio.wait([self._admin.restorer.restore(self._site.id)], timeout=RESTORE_WAIT_S)
+        await self._admin.restorer.await_counters(self._site.id, RESTORE_WAIT_S)
 
     async def await_splits(self, visitor_id: str) -> None:
         await self._admin.pair_changes.settle_splits(self._site, visitor_id)
@@ -45,7 +46,7 @@ async def rule_action(admin: Admin, events: SiteEvents, event: Stored, ruleset_i
     action = msgspec.json.decode(event.updates.get("decision", "{}")).get("action")
     question = Question(events.ids.format(*event.key), event.updates.get("linked_id") or None, action)
     keys, sources = await admin.keys.of(events.site.id), Sources(Matcher(directory), is_revoked)
-    ruling = await preview(Reader(keys, sources, _Record(admin, events, event), event.key, question))
+    ruling = await preview(keys, sources, _Record(admin, events, event), event.key, question)
     if ruling.decision != "block":
         return RuleAction(ruleset_id, "allow")
     conditions = {rule.id: rule.when for rule in rules_of(keys.site).rules}

@@ -19,13 +19,13 @@ from tracio.events.ingest.spool import Spool
 from tracio.events.ingest.writer import START_WAIT_S, Writer
 from tracio.events.query.newest import FLUSH_MS, Newest
 from tracio.events.query.scope import SiteEvents
-from tracio.privacy.profiles import erase_pairs, erase_profile
+from tracio.privacy.profiles import erase_again
 from tracio.processes.admin.audit_log import AuditLog, Subjects
 from tracio.processes.admin.thread_pools import Caller, ThreadPool, caller
 from tracio.processes.admin_port import SecretKeys
 from tracio.stores.clickhouse.database import Database
 from tracio.stores.clickhouse.schema.spooled import AUDIT_ROWS
-from tracio.stores.journal.erasures import ErasureLog
+from tracio.stores.journal.erasures import Erasure, ErasureLog
 
 HOSTS_WAIT_S = 5.0
 HOSTS_POLL_S = 0.05  # their leases give no signal
@@ -84,12 +84,10 @@ class Admin:
         return min(own, self.shared.host.others_written_ms) if self.database.is_shared else own
 
     def _erase_again(self, site_id: int, since_ms: int) -> None:
-        nodes, control = self.registry.nodes, self.registry.vault.current()
+        visitors = (Erasure(site_id, each, since_ms) for each in self.erasures.visitors_since(site_id, since_ms))
+        accounts = self.erasures.accounts_since(site_id, since_ms)
         try:
-            for account in self.erasures.accounts_since(site_id, since_ms):
-                erase_pairs(nodes, control, site_id, account.digest, account.erased_at)
-            for visitor_id in self.erasures.visitors_since(site_id, since_ms):
-                erase_profile(nodes, control, site_id, visitor_id)
+            erase_again(self.registry.nodes, self.registry.vault.current(), [*accounts, *visitors])
         except FAILURES:
             raise unavailable("the profile store is unavailable") from None
 

@@ -11,9 +11,9 @@ import httptools
 import msgspec
 
 from tracio._core.base.errors import Refusal, unavailable
+from tracio._core.decisions.http import Connection, Request
 from tracio.events.query.stored import Stored
 from tracio.processes.admin_port import INTERNAL, PEER_HEADER, admin_socket
-from tracio.processes.decider.connection import Connection, Request
 
 READ_BYTES = 256 << 10
 LOAD_WAIT_S = 10.0
@@ -108,15 +108,13 @@ class AdminProcess:
 
 
 class RemoteRecord:
-    """The record, for one decision."""
+    """The record, for the decisions of one secret key. They have no tasks of their own, which a time limit needs."""
 
-    __slots__ = ("_admin", "_authorization", "_event_id", "_site_id")
+    def __init__(self, admin: AdminProcess, site_id: int, authorization: bytes) -> None:
+        self._admin, self._site_id, self._authorization = admin, site_id, authorization
 
-    def __init__(self, admin: AdminProcess, site_id: int, authorization: bytes, event_id: str) -> None:
-        self._admin, self._site_id, self._authorization, self._event_id = admin, site_id, authorization, event_id
-
-    async def load_event(self) -> Stored:
-        packed = await self._admin.ask(self._authorization, "event", event_id=self._event_id)
+    async def load_event(self, event_id: str) -> Stored:
+        packed = await asyncio.create_task(self._admin.ask(self._authorization, "event", event_id=event_id))
         return msgspec.msgpack.decode(packed, type=Stored)
 
     def await_restore(self) -> Awaitable[None]:
@@ -124,7 +122,8 @@ class RemoteRecord:
 
     async def await_splits(self, visitor_id: str) -> None:
         with suppress(Refusal, TimeoutError):
-            await asyncio.wait_for(self._admin.ask(self._authorization, "splits", visitor_id=visitor_id), SPLITS_WAIT_S)
+            asked = self._admin.ask(self._authorization, "splits", visitor_id=visitor_id)
+            await asyncio.create_task(asyncio.wait_for(asked, SPLITS_WAIT_S))
 
 
 def _message(method: bytes, target: bytes, headers: list[tuple[bytes, bytes]], body: bytes | bytearray = b"") -> bytes:

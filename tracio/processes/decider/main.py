@@ -3,28 +3,28 @@
 import asyncio
 import gc
 import logging
-import re
 import signal
 import socket
 import time
-from urllib.parse import unquote
 
 import uvloop
 
 from tracio._core.base.errors import Refusal, unavailable
+from tracio._core.decisions.http import Connection, Listener, Request
+from tracio._core.decisions.service import DecisionService
 from tracio.base.errors import OperatorError
 from tracio.base.logs import Throttle
+from tracio.control.document import Control, Site
 from tracio.control.vault import Vault
+from tracio.decisions.devices import is_revoked
 from tracio.decisions.keys import KeysBySite
 from tracio.decisions.lists.matcher import Matcher
 from tracio.decisions.mailboxes import DisposableDomains
 from tracio.decisions.meters import DecisionMeters
-from tracio.decisions.questions import read_question
-from tracio.decisions.service import DecisionService
+from tracio.decisions.sources import Sources
 from tracio.events.ingest.row_log import RowLog
 from tracio.events.ingest.spool import Spool
-from tracio.processes.admin_port import SecretKeys
-from tracio.processes.decider.connection import Connection, Listener, Request
+from tracio.processes.admin_port import MAX_FORM_BYTES, SecretKeys
 from tracio.processes.decider.forwarding import AdminProcess, RemoteRecord
 from tracio.processes.launch import BACKLOG, Launch
 from tracio.stores.clickhouse.schema.spooled import DECISION_ROWS
@@ -37,8 +37,6 @@ TICK_S = 0.1
 DRAIN_S = 3.0
 YOUNG_OBJECTS = 20_000  # between collections; the default of 700 is a few decisions
 
-# Whatever a browser gives as its event ID must be blocked. It must not miss the route.
-_DECISION = re.compile(rb"(?:https?://[^/]*)?/v4/(?:events/([^?]*)/decision|decisions)(?:\?(.*))?", re.DOTALL)
 _HEALTHY = b'{"status":"ok"}'
 
 
@@ -55,11 +53,12 @@ class Decider:
         self._journal = Follower(settings.directory)
         spool, limit_bytes = Spool(settings.directory), settings.spool_limit_mb << 20
         self._rows = RowLog(spool, f"decider{index}", DECISION_ROWS, shared, shared.logs[index], limit_bytes)
-        meters = DecisionMeters(self._cells)
-        disposable = DisposableDomains(settings.disposable_domains)
-        self._service = DecisionService(self._keys, self._lists, self._journal, self._rows, meters, disposable)
         self._relay = DecisionRelay(Vault(settings), shared, shared.decider_inboxes[index])
-        self._listener = Listener(self._handle, settings.idle_timeout)
+        disposable = DisposableDomains(settings.disposable_domains)
+        sources = Sources(self._lists, lambda keys, storage: is_revoked(self._journal, keys.site, storage), disposable)
+        erased, meters = self._journal.erased, DecisionMeters(self._cells)
+        service = DecisionService(self, self._keys, sources, erased, self._rows, meters, self._relay)
+        self._listener = Listener(service, self._keys.outbox, settings.idle_timeout, MAX_FORM_BYTES)
         self._log_throttle = Throttle()
 
     async def serve(self, listening: socket.socket) -> None:
@@ -91,37 +90,30 @@ class Decider:
             self._journal.follow()
             await asyncio.sleep(TICK_S)
 
-    async def _handle(self, connection: Connection, request: Request) -> bytes | Refusal | None:
-        try:
-            if request.method == b"POST" and (route := _DECISION.fullmatch(request.target)):
-                return await self._decide(request, *route.groups())
-            if request.method == b"GET" and request.target in (b"/healthz", b"/readyz"):
-                return self._health(request.target == b"/readyz")
-            return await self._admin.forward(connection, request)
-        except Refusal as refusal:
-            return refusal
-        except OperatorError as error:
-            if self._log_throttle.is_due():
-                log.error("cannot read the journal or the control document", extra={"reason": str(error)})
-            return unavailable("this host's journal is unavailable")
-        except Exception:
-            log.exception("a request failed")
-            return Refusal(500, "failed", "an internal error, which the server has logged")
-
-    async def _decide(self, request: Request, event_id: bytes | None, query: bytes | None) -> bytes:
-        control, headers = self._vault.current(), dict(reversed(request.headers))  # the first of two counts
-        authorization = headers.get(b"authorization", b"")
-        site = self._secret_keys.admit(control, authorization.decode("latin-1"), to_change=True).site
-        in_path = None if event_id is None else unquote(event_id.decode("latin-1"))
-        question, idempotency_key = read_question(request.body, in_path, query, headers.get(b"idempotency-key"))
+    def refresh(self) -> Control:
         if self._list_changes != (changes := self._shared.host.list_changes):
             self._list_changes = changes
             self._lists.refresh()
-        record = RemoteRecord(self._admin, site.id, authorization, question.event_id or "")
-        answer, key = await self._service.decide(control, site, question, idempotency_key, record)
-        if key and site.webhooks:
-            self._relay.hear(site, key.visitor_id, answer)
-        return answer
+        return self._vault.current()
+
+    def admit(self, control: Control, authorization: bytes) -> tuple[Site, int | None, RemoteRecord]:
+        site, key = self._secret_keys.admit(control, authorization.decode("latin-1"), to_change=True)
+        return site, key.expires_at, RemoteRecord(self._admin, site.id, authorization)
+
+    async def pass_on(self, connection: Connection, request: Request) -> bytes | Refusal | None:
+        if request.method == b"GET" and request.target in (b"/healthz", b"/readyz"):
+            return self._health(request.target == b"/readyz")
+        return await asyncio.create_task(self._admin.forward(connection, request))
+
+    def refusal_for(self, error: Exception) -> Refusal:
+        if isinstance(error, Refusal):
+            return error
+        if isinstance(error, OperatorError):
+            if self._log_throttle.is_due():
+                log.error("cannot read the journal or the control document", extra={"reason": str(error)})
+            return unavailable("this host's journal is unavailable")
+        log.error("a request failed", exc_info=error)
+        return Refusal(500, "failed", "an internal error, which the server has logged")
 
     def _health(self, needs_redis: bool) -> bytes:
         """Decisions need Redis, and go on without ClickHouse."""

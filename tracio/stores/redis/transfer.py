@@ -36,9 +36,9 @@ def copy_keys(keys: Sequence[bytes], source: Client, destination: Client) -> Non
                 merge_bucket(writes, key, value, ttl_ms)
             case KeyKind.BUSY_VERDICTS:
                 merge_busy_verdicts(writes, key, value, ttl_ms)
-            case KeyKind.USES | KeyKind.ACCOUNTS | KeyKind.DEVICES | KeyKind.COUNTS:
+            case KeyKind.USES | KeyKind.ACCOUNTS | KeyKind.DEVICES | KeyKind.COUNTS | KeyKind.LABELS:
                 merge_times([key], [ttl_ms, *(part for member, time in value for part in (time, member))], writes)
-            case KeyKind.TRUST | KeyKind.MAILBOX | KeyKind.LABELS:
+            case KeyKind.TRUST | KeyKind.MAILBOX:
                 writes.zadd(key, dict(value), gt=True)
             case KeyKind.RELATIONS | KeyKind.SPLITS:
                 writes.zadd(key, dict(value), lt=True)

@@ -10,7 +10,7 @@ from tracio._core.base.errors import Refusal
 from tracio.base.errors import OperatorError
 from tracio.control.document import Control
 from tracio.decisions import labels
-from tracio.decisions.backtest import backtest
+from tracio.decisions.backtest import Report, backtest, look_back_ms
 from tracio.decisions.history import Search, find_decisions
 from tracio.decisions.rules.ruleset import InvalidRules, RuleSet
 from tracio.decisions.rules.stored import starter_text, store
@@ -24,6 +24,7 @@ from tracio.processes.admin.dashboard.periods import PERIODS, period_of
 from tracio.processes.admin.state import admin_of, record
 
 TRIED_DECISIONS = 2_000  # the latest; `tracio rules test` takes them all
+COUNTED_DECISIONS = 10_000  # before those, for their counters
 
 
 async def show(request: Request, events: SiteEvents) -> Response:
@@ -52,12 +53,9 @@ async def edit(request: Request, events: SiteEvents) -> Response:
     except (OperatorError, Refusal) as error:
         return await _page(request, events, text, base, 400, problem=str(error))
     await caught_up(admin)
-    report = await admin.scans.run(
-        lambda: backtest(
-            rules, labels.Labels(events).put_on(find_decisions(events, Search(), TRIED_DECISIONS)), events.ids
-        )
-    )
-    trial = {"report": report, "rules": rules, "digest": _digest(text), "is_cut": report.decisions == TRIED_DECISIONS}
+    report, are_counts_cut = await admin.scans.run(_tried, events, rules)
+    trial = {"report": report, "rules": rules, "digest": _digest(text), "is_cut": report.decisions >= TRIED_DECISIONS}
+    trial["are_counts_cut"] = are_counts_cut
     return await _page(request, events, text, base, trial=trial)
 
 
@@ -71,6 +69,16 @@ async def _page(
     rules = (await admin.scans.run(RuleSet.parse, events.site.rules, is_new=False)).rules
     shown = {"rules": rules, "counts": counts, "text": text, "base": base, "problem": "", "trial": None} | outcome
     return await page(request, "rules", status, periods=PERIODS, period=period, labelled=labelled, **shown)
+
+
+def _tried(events: SiteEvents, rules: RuleSet) -> tuple[Report, bool]:
+    """Also returns whether the counters lack some earlier decisions."""
+    rows = labels.Labels(events).put_on(find_decisions(events, Search(), TRIED_DECISIONS))
+    start_ms, earlier = 0, []
+    if len(rows) == TRIED_DECISIONS and (window_ms := look_back_ms(rules, events.site)):
+        start_ms = rows[-1].decided_us // 1000
+        earlier = find_decisions(events, Search(start_ms - window_ms), COUNTED_DECISIONS, rows[-1].position)
+    return backtest(rules, reversed(rows + earlier), events.site, start_ms), len(earlier) == COUNTED_DECISIONS
 
 
 def _digest(text: str) -> str:

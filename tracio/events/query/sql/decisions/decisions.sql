@@ -1,4 +1,5 @@
-{# Newest first. #}
+{# `before` is the last of the previous page. #}
+{% set beyond, order = (">", "ASC") if search.is_oldest_first else ("<", "DESC") %}
 SELECT visitor_id, timestamp, suffix, decided_us, floor, trusted, summary, inputs
 FROM decisions
 WHERE {%+ include "parts/visible_decisions.sql" %} AND decided_us >= {{ search.start_ms * 1000 }}
@@ -13,6 +14,6 @@ WHERE {%+ include "parts/visible_decisions.sql" %} AND decided_us >= {{ search.s
         SELECT timestamp, suffix FROM event_updates WHERE site = {{ site }} AND field = 'review'
     )
     {% endif %}
-    {% if before %}AND decided_us <= {{ before[0] }} AND (decided_us < {{ before[0] }} OR suffix < {{ before[1] }}){% endif +%}
-ORDER BY decided_us DESC, suffix DESC
+    {% if before %}AND decided_us {{ beyond | sql }}= {{ before[0] }} AND (decided_us != {{ before[0] }} OR suffix {{ beyond | sql }} {{ before[1] }}){% endif +%}
+ORDER BY decided_us {{ order | sql }}, suffix {{ order | sql }}
 LIMIT {{ limit }}

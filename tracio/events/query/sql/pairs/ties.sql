@@ -10,6 +10,6 @@ SELECT
     min(first_us) AS earliest_us,
     minIf(changed_us, latest = {{ State.PROVISIONAL.value }}) AS provisional_us,
     maxIf(changed_us, latest IN ({{ State.FRAUD.value }}, {{ State.LEGITIMATE.value }})) AS labelled_us,
-    max(latest = {{ State.FRAUD.value }}) AS is_fraud
+    argMax(latest = {{ State.FRAUD.value }}, changed_us) AS is_fraud
 FROM ({% include "pairs/latest.sql" %})
 GROUP BY account, visitor_id, storage

@@ -1,0 +1,4 @@
+from .request cimport Decision
+
+
+cdef bytes row_of(site, Decision decided)

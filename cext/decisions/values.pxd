@@ -1,0 +1,1 @@
+cpdef object value_at(dict inputs, tuple path)
