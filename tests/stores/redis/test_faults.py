@@ -70,9 +70,9 @@ def test_a_late_write_to_a_deleted_profile_expires_and_counts_as_absent(server, 
         node.client.delete(key)
         wire.send(data[-1:]).read()
     assert eventually(lambda: node.client.ttl(key) > 0)
-    assert not node.client.hexists(key, "i")
+    assert not node.client.hexists(key, "b")
     assert client.identify(devices.laptop()).last_seen_at is None
-    assert eventually(lambda: node.client.hexists(key, "i"))
+    assert eventually(lambda: node.client.hexists(key, "b"))
 
 
 def test_a_flood_of_invented_devices_cannot_evict_real_profiles(server, site, node):
