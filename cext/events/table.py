@@ -33,6 +33,9 @@ class ForRules(msgspec.Struct, kw_only=True, omit_defaults=True):
     match: MatchName
     joined: Annotated[MatchName, Meta(description="the match by which this browser's token first joined the visitor")]
     degraded: Bool
+    split: Annotated[Bool, Meta(description="this browser has just left a visitor that it shared")] = False
+    hardware: Annotated[Text, Meta(description="a keyed hash of the hardware signals")] = ""
+    tls: Annotated[Text, Meta(description="the handshake's JA4, or the count and hash of its ciphers")] = ""
 
 
 class InVerdict(ForRules, kw_only=True):

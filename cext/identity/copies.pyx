@@ -46,3 +46,11 @@ cdef Likeness likeness_of(const Profile* one, const Profile* other) noexcept:
     if not is_alike(one, other):
         return UNLIKE
     return TWIN if one.crowd_until_ms or other.crowd_until_ms or were_in_use_together(one, other) else COPY
+
+
+cdef bint are_colleagues(const Profile* one, const Profile* other, uint32_t subscriber) noexcept:
+    """One setup twice at that address: both were in use at once, or the later began there, where misses are rare."""
+    return (
+        is_alike(one, other) and has_used(one, subscriber) and has_used(other, subscriber)
+        and (were_in_use_together(one, other) or began_in_known_place(one, other))
+    )

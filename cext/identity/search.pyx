@@ -17,10 +17,11 @@ from ..events.result cimport keep_text, text_since
 from ..redis.keys cimport BUCKET_KEY, hashed_key
 from ..redis.replies cimport is_error
 from ..redis.strings cimport read_strings, spread_strings
+from ..signals.fields cimport is_handheld
 from ..signals.hashing cimport HARDWARE_INDEX, INDEXES, MAX_ALIASES, Hashes
 from .buckets cimport BUCKET, can_pin, sketch_of
 from .census cimport census_key, decode_census
-from .copies cimport COPY, TWIN, Likeness, began_in_known_place, is_alike, likeness_of
+from .copies cimport COPY, TWIN, Likeness, are_colleagues, began_in_known_place, is_alike, likeness_of
 from .profile cimport PRESENT, TOO_NEW, State, decode_profile, is_listed_in, read_profile
 from .records cimport decode_records, unpack_id
 from .score cimport OTHER_NETWORK, RIVALS, Competition, note, place_of
@@ -203,6 +204,7 @@ cdef class Search(Waiter):
     cdef void judge(self) noexcept:
         """May be called again, after a change to the candidates."""
         cdef Candidate* candidate
+        cdef const Hashes* hashes = self.observation.hashes
         cdef double rivals = 0
         cdef int i
         self.best, self.probability, self.is_near_twins, self.crowded = NULL, 0, False, False
@@ -219,6 +221,8 @@ cdef class Search(Waiter):
             if candidate.profile.crowd_until_ms > self.observation.now_ms:
                 self.is_near_twins |= candidate.log_odds > self.best.log_odds - CROWD_MARGIN
                 self.is_near_twins |= is_alike(&candidate.profile, &self.best.profile)
+            if candidate != self.best and not is_handheld(hashes.device_class):
+                self.is_near_twins |= are_colleagues(&candidate.profile, &self.best.profile, hashes.subscriber)
         note(&self.best.evidence, RIVALS, log1p(rivals))
         cdef double log_odds = self.site.model.total(&self.best.evidence)
         self.probability = min(1 / (1 + exp(-log_odds)), MAX_PROBABILITY)

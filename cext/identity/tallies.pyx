@@ -56,6 +56,30 @@ cdef class Tallies:
         cdef int i
         return sum([self.sites[i].begun for i in range(MAX_AUDITED_SITES) if self.sites[i].site == <int64_t>site + 1])
 
+    def threshold(self, uint32_t site):
+        """At which the site's audits were counted; None if it has had none."""
+        cdef SiteTallies* counted
+        for counted in self.sites[:MAX_AUDITED_SITES]:
+            if counted.site == <int64_t>site + 1:
+                return counted.threshold
+
+    def add(self, uint32_t site, double threshold, int64_t begun, dict counts not None):
+        """What `begun` and `counts` once gave. Only while the worker is not running."""
+        cdef SiteTallies* counted = self.of_site(site, threshold)
+        cdef Tally* tally
+        if counted == NULL:
+            return
+        counted.begun += begun
+        for i, device_class in enumerate(CLASSES):
+            for j, absence in enumerate(ABSENCES):
+                tally = &counted.tallies[i][j]
+                tally.visits += counts.get((device_class, absence, None, "visits"), 0)
+                tally.others += counts.get((device_class, absence, None, "others"), 0)
+                tally.strangers += counts.get((device_class, absence, None, "strangers"), 0)
+                for row, counted_at in enumerate((None, *THRESHOLDS)):
+                    for k, outcome in enumerate(OUTCOME_NAMES):
+                        tally.outcomes[row][k] += counts.get((device_class, absence, counted_at, outcome), 0)
+
     def counts(self, uint32_t site):
         """By class, absence, threshold and what was counted. A threshold of None is the site's own."""
         cdef SiteTallies* counted

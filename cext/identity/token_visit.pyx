@@ -11,7 +11,7 @@ cimport cython
 from libc.stdint cimport uint16_t, uint64_t
 
 from ..base.system cimport DAY_MS
-from ..base.visitor cimport TOKEN_MATCH, Identity
+from ..base.visitor cimport NEW_MATCH, TOKEN_MATCH, Identity
 from ..crypto.token cimport HARDWARE_MARKS
 from ..events.result cimport Result
 from ..redis.commands cimport Store
@@ -102,7 +102,8 @@ cdef class TokenVisit(Resolver):
         if self.has_split and state == PRESENT:
             identity.first_seen_ms = profile.first_seen_ms
         resolution.identity = identity[0]
-        resolution.set_match(TOKEN_MATCH, identity.confidence)
+        result.split = self.has_split and state != PRESENT
+        resolution.set_match(NEW_MATCH if result.split else TOKEN_MATCH, identity.confidence)
         result.replayed = resolution.is_repeat
         result.degraded = state == TOO_NEW or not self.site.store.is_writable(&self.key)
         if state != TOO_NEW:
@@ -183,7 +184,7 @@ cdef class TokenVisit(Resolver):
     cdef int _search_instead(self) except -1:
         cdef Resolution resolution = self.resolution
         cdef Result result = resolution.result
-        result.last_seen_at = result.agreed = result.changed = result.degraded = 0
+        result.last_seen_at = result.agreed = result.changed = result.degraded = result.split = 0
         resolution.relations = None
         self.end()
         begin_first_contact(resolution)

@@ -10,6 +10,7 @@ cdef class Headers:
     cdef bytes accept_language
     cdef bytes brands  # Sec-CH-UA
     cdef bytes platform  # Sec-CH-UA-Platform
+    cdef bytes tls  # a trusted proxy's description of the handshake
     cdef bint has_origin
 
 

@@ -90,6 +90,7 @@ FINDINGS = (
     Finding("instant_keys", 0, _NONE, "Keys are released at once."),
     Finding("unshifted_keys", 0, _NONE, "Capitals are typed without Shift."),
     Finding("keyless_text", 0, _NONE, "Text arrives with no key pressed."),
+    Finding("tls_mismatch", 4, _NONE, "The TLS handshake is not this browser's: a script or a proxy made it."),
 )
 # fmt: on
 

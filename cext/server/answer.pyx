@@ -63,6 +63,8 @@ cdef int put_visitor(Buffer out, Result result) except -1:
         put_decimal(out, result.last_seen_at)
     else:
         put_text(out, "null")
+    if result.split:
+        put_text(out, ',"split":true')
     return put_text(out, ',"degraded":true') if result.degraded else 0
 
 

@@ -107,6 +107,8 @@ cdef class Dispatcher:
         identification.origin = origin
         identification.cookies = head.cookies
         identification.sender = head.sender
+        if head.sender.tls is not None and not self.proxies.holds(peer):
+            head.sender.tls = None
         if head.signature_headers is not None:
             identification.target, identification.signed_headers = head.target, head.signable_headers()
         identification.wants_timing = action & WITH_TIMING != 0

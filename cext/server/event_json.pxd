@@ -24,7 +24,7 @@ cdef class EventJson:
     cdef object make_template
     cdef Cache templates
 
-    cdef int put(self, Buffer out, Span row, Span event_id) except -1
+    cdef int write(self, Buffer out, Span row, Span event_id) except -1
     cdef tuple _template(self, Span row)
     cdef inline bint _is_gap(self, int column) noexcept
     cdef int _put_value(self, Buffer out, int column) except -1
@@ -37,4 +37,4 @@ cdef class Part:
     cdef object make_json
     cdef Cache known
 
-    cdef int put(self, Buffer out, const Span* cells) except -1
+    cdef int write(self, Buffer out, const Span* cells) except -1

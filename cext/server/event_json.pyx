@@ -59,7 +59,7 @@ cdef class Part:
         self.packer = Packer([COLUMNS[name] for name in names])
         self.make_json, self.known = make_json, Cache()
 
-    cdef int put(self, Buffer out, const Span* cells) except -1:
+    cdef int write(self, Buffer out, const Span* cells) except -1:
         cdef int column
         for column in self.columns:
             put(key, cells[column].data, cells[column].size)
@@ -114,12 +114,12 @@ cdef class EventJson:
         self.make_template, self.templates = make_template, Cache()
 
     def __call__(self, bytes row not None, str event_id not None):
-        """`put` for Python."""
+        """`write` for Python."""
         cdef Buffer out = Buffer()
-        self.put(out, span_of(row), span_of(event_id.encode()))
+        self.write(out, span_of(row), span_of(event_id.encode()))
         return out.drain()
 
-    cdef int put(self, Buffer out, Span row, Span event_id) except -1:
+    cdef int write(self, Buffer out, Span row, Span event_id) except -1:
         cdef Cursor cursor = cursor_over(row)
         cdef int column
         for column in range(row_format.size):
@@ -132,7 +132,7 @@ cdef class EventJson:
             if type(piece) is bytes:
                 put_bytes(out, <bytes>piece)
             elif type(piece) is Part:
-                (<Part>piece).put(out, self.cells)
+                (<Part>piece).write(out, self.cells)
             elif piece is None:
                 put(out, event_id.data, event_id.size)
             else:

@@ -16,6 +16,7 @@ cdef class Head:
     cdef bytes content_type
     cdef bytes forwarded_name  # of the header in which proxies name the client, in lower case
     cdef bytes forwarded
+    cdef bytes tls_name  # of the header in which they describe the handshake; empty if there is none
     cdef bytes if_none_match
     cdef bytes accept_encoding
     cdef long long content_length

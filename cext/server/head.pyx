@@ -32,6 +32,10 @@ cdef inline bint is_named(bytes name, const char* lowercase, Py_ssize_t size) no
     return load32(text.data + size - 4) | 0x20202020 == load32(word + size - 4)
 
 
+cdef inline bint is_same_name(bytes name, bytes other) noexcept:
+    return len(name) == len(other) and not strcasecmp(name, other)
+
+
 cdef inline bint is_about_signature(bytes name) noexcept:
     return (
         is_named(name, "signature", 9) or is_named(name, "signature-input", 15) or is_named(name, "signature-agent", 15)
@@ -40,14 +44,14 @@ cdef inline bint is_about_signature(bytes name) noexcept:
 
 @cython.final
 cdef class Head:
-    def __init__(self, bytes forwarded_name not None):
-        self.forwarded_name = forwarded_name
+    def __init__(self, bytes forwarded_name not None, bytes tls_name not None):
+        self.forwarded_name, self.tls_name = forwarded_name, tls_name
         self.sender = Headers()
         self.clear()
 
     cdef void clear(self) noexcept:
         self.method = self.target = self.host = self.origin = self.cookies = self.forwarded = None
-        self.signature_headers = self.content_type = None
+        self.signature_headers = self.content_type = self.sender.tls = None
         self.if_none_match = self.accept_encoding = b""
         self.content_length = self.is_chunked = self.expects_continue = self.hosts = self.headers = self.size = 0
         self.names_connection = False
@@ -69,8 +73,10 @@ cdef class Head:
                 raise malformed("request_invalid", "the Origin header is repeated or too long")
             self.origin = value
             self.sender.has_origin = True
-        elif len(name) == len(self.forwarded_name) and not strcasecmp(name, self.forwarded_name):
+        elif is_same_name(name, self.forwarded_name):
             self.forwarded = value if self.forwarded is None else self.forwarded + b"," + value
+        elif is_same_name(name, self.tls_name):
+            self.sender.tls = value  # of several, the last is the nearest proxy's
         elif is_named(name, "connection", 10) or is_named(name, "proxy-connection", 16):
             self.names_connection = True
         elif is_named(name, "cookie", 6):

@@ -102,7 +102,7 @@ cdef class Connection(Sender):
     def __init__(self, Listener listener):
         self.listener = listener
         self.outbox = listener.dispatcher.pipeline.outbox
-        self.head = Head(listener.dispatcher.proxies.header)
+        self.head = Head(listener.dispatcher.proxies.header, listener.dispatcher.proxies.tls_header)
 
     # asyncio's callbacks
 

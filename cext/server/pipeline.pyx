@@ -6,10 +6,11 @@
 """
 
 cimport cython
+from libc.stdint cimport uint8_t
 from libc.string cimport memset
 
 from ..base.address cimport put_address, range_of
-from ..base.buffer cimport Buffer, Cursor, cursor_over, span_of
+from ..base.buffer cimport Buffer, Cursor, cursor_over, put_base64, span_of
 from ..base.limits cimport AUDIT_GAP_MS
 from ..base.meters cimport (
     BAD_REQUEST, DECRYPT, DEGRADED, HASH, INTERNAL_ERROR, NORMALIZE, RATE_LIMITED, REPLAYED, RESOLVE, SERIALIZE, SHED,
@@ -28,6 +29,8 @@ from ..risk.activity cimport judge_activity
 from ..risk.headers cimport judge_headers
 from ..risk.probes cimport judge_probes, require_deep_probes
 from ..risk.signals cimport judge_signals
+from ..risk.tls cimport judge_tls, report_tls
+from ..signals.fields cimport HARDWARE
 from ..signals.hashing cimport hash_hardware, hash_rest
 from ..signals.normalize cimport normalizer_for
 from ..signals.url cimport mask_in_place
@@ -243,17 +246,22 @@ cdef class Identification(Caller):
         cdef Py_ssize_t start = result.texts.size
         put_address(result.texts, &stored)
         result.ip_address = text_since(result, start)
+        start = result.texts.size
+        put_base64(result.texts, <const uint8_t*>&self.resolution.visit.hashes.traits.tier[<int>HARDWARE], 8)
+        result.hardware = text_since(result, start)
         if not self.site.keep_urls:
             result.url.size = mask_in_place(result.texts.data + result.url.start, result.url.size)
         result.site, result.timestamp = self.site.id, wall_ms()
         return fill_random(&result.suffix, sizeof(result.suffix))
 
     cdef int _judge_request(self) except -1:
+        cdef unsigned engines = report_tls(self.sender.tls, self.result)
         self.pipeline.addresses.judge(&self.address, self.result)
         if self._is_good_bot():  # it is a program, often in a phone's guise, and has said so
             return 0
         judge_signals(self.normalizer)
         judge_headers(self.sender, self.normalizer)
+        judge_tls(engines, self.normalizer)
         judge_probes(self.normalizer)
         if self.site.deep_probes:
             require_deep_probes(self.normalizer)

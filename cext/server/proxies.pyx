@@ -45,9 +45,9 @@ cdef Span named_for(Span parameters) noexcept:
 
 @cython.final
 cdef class TrustedProxies:
-    def __init__(self, cidrs, str header="X-Forwarded-For", int hops=0):
+    def __init__(self, cidrs, str header="X-Forwarded-For", int hops=0, str tls_header=""):
         """With `hops`, that many proxies are believed whatever their addresses, once the nearest is trusted."""
-        self.header, self.hops = header.lower().encode(), hops
+        self.header, self.hops, self.tls_header = header.lower().encode(), hops, tls_header.encode()
         self.is_standard = self.header == b"forwarded"
         self.networks = []  # each a first address and its mask, 32 bytes
         for network in map(ipaddress.ip_network, cidrs):

@@ -45,7 +45,7 @@ cdef class Sealer:
         row.size = event_id.size = event.size = sealed.size = 0
         put_row(row, result)
         ids.put(event_id, &result.visitor_id, result.timestamp, result.suffix)
-        self.json.put(event, Span(row.data, row.size), Span(event_id.data, event_id.size))
+        self.json.write(event, Span(row.data, row.size), Span(event_id.data, event_id.size))
 
         put(sealed, b"\x9e\x85\xdc\xed", HEADER_BYTES)
         fill_random(reserve(sealed, NONCE_BYTES), NONCE_BYTES)

@@ -120,7 +120,7 @@ def start_firefox(home):
             running([*command, "--marionette", "--remote-allow-system-access"], home, port, home / "log")
         )
         client = Marionette("127.0.0.1", port=port)
-        client.start_session()
+        client.start_session({"acceptInsecureCerts": True})
         stack.callback(client.delete_session)
         yield Firefox(client, home / "log")
 
@@ -130,7 +130,8 @@ class WebKit:
 
     def __init__(self, http):
         self._http = http
-        self._session = "/session/" + self._post("/session", capabilities={})["sessionId"]
+        capabilities = {"alwaysMatch": {"acceptInsecureCerts": True}}
+        self._session = "/session/" + self._post("/session", capabilities=capabilities)["sessionId"]
 
     def _post(self, path, **body):
         response = self._http.post(path, json=body)

@@ -8,8 +8,8 @@ import pytest
 
 from tests.agent.calls import SLOW_TIMERS
 from tests.harness import devices
-from tests.harness.processes import eventually, free_port
-from tests.harness.proxies import Nginx, make_certificate
+from tests.harness.processes import eventually
+from tests.harness.proxies import shipped_nginx
 from tests.harness.wire import Wire, first_record_end, request
 
 ROOT = Path(__file__).parents[2]
@@ -24,22 +24,11 @@ def shop_site(server):
 
 @pytest.fixture(scope="module")
 def nginx(server, shop_site, tmp_path_factory):
-    directory, port = tmp_path_factory.mktemp("nginx"), free_port()
-    make_certificate(directory)
-    config = (ROOT / "deploy" / "nginx.conf").read_text()
-    for shipped, ours in {
-        "127.0.0.1:8080": f"127.0.0.1:{server.port}",
-        "listen 443": f"listen 127.0.0.1:{port}",
-        "/etc/ssl/example.com": str(directory),
-        "/var/www/html": str(directory),
-    }.items():
-        assert shipped in config
-        config = config.replace(shipped, ours)
-    (directory / "index.html").write_text('<script src="/id/v1/agent.js"></script>')
+    directory = tmp_path_factory.mktemp("nginx")
     snippet = re.search("```html\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
     snippet = snippet.replace("https://id.example.com", "/id").replace("PUBLIC_KEY", shop_site.public_key)
     (directory / "readme.html").write_text(f"<form>{snippet}<button>Send</button></form>")
-    with Nginx(directory, port, config) as running:
+    with shipped_nginx(directory, server.port) as running:
         running.certificate = directory / "certificate.pem"
         yield running
 
@@ -82,7 +71,7 @@ def test_the_address_and_streaming_survive_the_proxy(server, nginx, shop_site):
     with server.private_redis() as redis:
 
         def reads():
-            return redis.info("commandstats").get("cmdstat_zrange", {}).get("calls", 0)
+            return redis.info("commandstats").get("cmdstat_mget", {}).get("calls", 0)
 
         before = reads()
         with Wire(nginx.port, "127.0.0.9", ssl.create_default_context(cafile=nginx.certificate)) as wire:

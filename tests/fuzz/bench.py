@@ -97,7 +97,7 @@ class Bench:
         pipeline.keyring, pipeline.lease_until_ns = Keyring([KEY]), 2**62
         pipeline.sites = {b"pk": Site(SITE, store, Model(load_weights()), ErasedVisitors(), 90)}
         pipeline.bots = KnownBots([Crawler("Googlebot", "Google", Ranges(compile_ranges([], [], [])))], lambda *_: None)
-        proxies = TrustedProxies(["127.0.0.0/8"], forwarded_header)
+        proxies = TrustedProxies(["127.0.0.0/8"], forwarded_header, tls_header="X-TLS")
         self._listener = Listener(Dispatcher(pipeline, proxies, _no_page, lambda: None, lambda: None), 60)
 
     def serve(self, packets: list[bytes], answer: Callable[[bytes, int], bytes]) -> bytes:

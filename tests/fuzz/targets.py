@@ -151,6 +151,7 @@ HEADERS = b"Origin: https://a.example.com\r\nX-Forwarded-For: [::1]:80, 127.0.0.
 SENDER = (
     b"User-Agent: Mozilla/5.0 (X11; Linux x86_64) Chrome/150.0 Googlebot\r\nAccept-Language: de, en;q=0.9\r\n"
     b'Sec-CH-UA: "Chromium";v="150"\r\nSec-CH-UA-Platform: "Linux"\r\nSignature: a=::\r\nSignature-Input: a=()\r\n'
+    b"X-TLS: 0x3a3a:TLS_AES_128_GCM_SHA256:0xc02b\r\n"
 )
 IN_APPS = [
     *(phones.android_view(phones.HIDDEN, app.format("moto g(8)")) for app in phones.ANDROID_APPS),

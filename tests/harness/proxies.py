@@ -49,6 +49,22 @@ class Nginx(Service):
         return is_listening(self.port)
 
 
+def shipped_nginx(directory: Path, server_port: int) -> Nginx:
+    """deploy/nginx.conf but for its ports and paths, with a certificate and a page that loads the agent."""
+    port, config = free_port(), (Path(__file__).parents[2] / "deploy" / "nginx.conf").read_text()
+    make_certificate(directory)
+    for shipped, ours in {
+        "127.0.0.1:8080": f"127.0.0.1:{server_port}",
+        "listen 443": f"listen 127.0.0.1:{port}",
+        "/etc/ssl/example.com": str(directory),
+        "/var/www/html": str(directory),
+    }.items():
+        assert shipped in config
+        config = config.replace(shipped, ours)
+    (directory / "index.html").write_text('<script src="/id/v1/agent.js"></script>')
+    return Nginx(directory, port, config)
+
+
 def round_robin(directory: Path, *ports: int) -> Nginx:
     port, servers = free_port(), " ".join(f"server 127.0.0.1:{each} max_fails=0;" for each in ports)
     block = Template((files("tests.harness") / "round-robin.conf").read_text()).substitute(port=port, servers=servers)

@@ -159,6 +159,12 @@ def test_alternating_storages_are_twins_and_private_windows_are_not(signals, sto
     assert ids(*((signals, HOME, storage) for storage in storages)) == expected
 
 
+def test_a_split_twin_counts_as_new_once_and_says_why():
+    *_, split, later = run(*((LAPTOP, HOME, storage) for storage in "ababbb"))
+    assert (split["match"], split["visitor_found"], split["split"]) == ("new", False, True)
+    assert (later["match"], later["visitor_id"], "split" in later) == ("token", split["visitor_id"], False)
+
+
 def test_a_crowd_is_forgotten_in_time():
     storages = "abab" + "a" * 31 + "c"
     assert set(ids(*((LAPTOP, HOME, storage) for storage in storages))) == {"A"}

@@ -35,6 +35,8 @@ declare namespace Tracio {
     visitor_found?: boolean;
     confidence?: number;
     match?: "token" | "hardware" | "software" | "new";
+    /** This browser has just left a visitor that it shared, so its match is "new". */
+    split?: boolean;
     /** Milliseconds since 1970. */
     first_seen_at?: number;
     /** The previous visit, in milliseconds since 1970. */

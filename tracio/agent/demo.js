@@ -7,6 +7,9 @@ const EXPLANATIONS = {
   new:
     "A new visitor: this browser brought no token, and no known device was a sure match. " +
     "Try a private window, or forget the token.",
+  split:
+    "A new ID. Two windows with separate storage have taken turns under one ID, as two identical machines would, " +
+    "so this one was split off.",
   unsure:
     "A new ID. Without the token, the signals were not proof enough. That happens when many devices look like this " +
     "one, or when two windows with separate storage have taken turns here, as two identical machines would.",
@@ -23,17 +26,21 @@ function element(tag, properties, ...children) {
 
 let forgottenId; // the visitor that this page was, before its token was dropped
 
-function explanation({ match, degraded, risk }) {
+function explanation({ match, split, degraded, risk }) {
+  if (split) return EXPLANATIONS.split;
   if (match !== "new") return EXPLANATIONS[match];
   if (degraded) return "A new ID, because the server could not reach its profiles.";
   if (!forgottenId && !risk?.some(({ code }) => code === "twin_run")) return EXPLANATIONS.new;
   return EXPLANATIONS.unsure;
 }
 
-// The admin port listens on the server's own machine, so only there is its address known.
+// The admin port listens on the server's own machine, so only there is its address known. The link that the server
+// prints has a ticket in its fragment, which signs one in.
 function showDashboardLink(eventId) {
   const link = byId("dashboard");
-  link.href = `http://${location.hostname}:${link.dataset.port}/events/${eventId}`;
+  const [next, ticket] = [`/events/${eventId}?${new URLSearchParams({ site: publicKey })}`, location.hash.slice(1)];
+  const path = ticket ? `/login?${new URLSearchParams({ ticket, next })}` : next;
+  link.href = `http://${location.hostname}:${link.dataset.port}${path}`;
   link.hidden = link.dataset.port === "0" || !["localhost", "127.0.0.1", "[::1]"].includes(location.hostname);
 }
 

@@ -19,6 +19,8 @@ MAX_FILE_BYTES = 4_000_000
 
 Port = Annotated[int, Meta(ge=0, le=65535)]
 
+_OPTIONAL_HEADER = r"^([A-Za-z][A-Za-z0-9_-]{0,63})?\Z"
+
 
 def _about(text: str, metavar: str, **bounds: Any) -> Meta:
     return Meta(description=text, title=metavar, **bounds)
@@ -49,8 +51,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     admin_host: Annotated[str, _about("the admin port's address", "HOST")] = "127.0.0.1"
     admin_port: Annotated[Port, _about("the admin port", "PORT")] = 8081
     sign_in_header: Annotated[
-        str,
-        _about("the header in which a proxy names the signed-in person", "NAME", pattern=r"^([A-Za-z][\w-]{0,63})?\Z"),
+        str, _about("the header in which a proxy names the signed-in person", "NAME", pattern=_OPTIONAL_HEADER)
     ] = ""
     sign_in_proxy: Annotated[tuple[str, ...], _about("a proxy that may name that person; repeatable", "CIDR")] = ()
     workers: Annotated[int, _about("processes on the public port", "N", ge=1, le=256)] = msgspec.field(
@@ -63,6 +64,9 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     proxy_hops: Annotated[
         int, _about("how many proxies append to that header, if their addresses are not known", "N", ge=0, le=16)
     ] = 0
+    tls_header: Annotated[
+        str, _about("the header in which a proxy describes the TLS handshake", "NAME", pattern=_OPTIONAL_HEADER)
+    ] = ""
     idle_timeout: Annotated[
         int, _about("seconds before an idle connection is closed, on both ports", "SECONDS", ge=1, le=86400)
     ] = 920  # a balancer must be the one to close, and the most patient common one waits 900
@@ -151,6 +155,8 @@ def _check(settings: Settings) -> None:
         settings.proxy_hops or settings.forwarded_header.lower() != "x-forwarded-for"
     ):
         raise OperatorError("forwarded_header and proxy_hops need trusted_proxy: the address of the nearest proxy")
+    if settings.tls_header and not settings.trusted_networks:
+        raise OperatorError("tls_header needs trusted_proxy: the address of the proxy that sets it")
     if bool(settings.sign_in_networks) != bool(settings.sign_in_header):
         raise OperatorError("give both sign_in_header and sign_in_proxy, the address of the proxy that sets it")
     if settings.nodes and settings.redis_cluster:

@@ -72,7 +72,9 @@ class Worker:
             RecentRequests(shared.request_slots),
         )
         self._pipeline.audit(shared.tallies[launch.index], settings.audit_every)
-        proxies = TrustedProxies(settings.trusted_networks, settings.forwarded_header, settings.proxy_hops)
+        proxies = TrustedProxies(
+            settings.trusted_networks, settings.forwarded_header, settings.proxy_hops, settings.tls_header
+        )
         self._listener = Listener(
             Dispatcher(self._pipeline, proxies, self._pages, self._refresh, self._warn_of_proxy), settings.idle_timeout
         )

@@ -15,6 +15,7 @@ from tracio.stores.clickhouse.schema.migrations import (
     m0007_pairs,
     m0008_labels,
     m0009_merges,
+    m0010_hardware,
 )
 from tracio.stores.clickhouse.schema.operations import Operation
 
@@ -28,4 +29,5 @@ MIGRATIONS: dict[int, Sequence[Operation]] = {
     7: m0007_pairs.OPERATIONS,
     8: m0008_labels.OPERATIONS,
     9: m0009_merges.OPERATIONS,
+    10: m0010_hardware.OPERATIONS,
 }
