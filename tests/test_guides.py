@@ -97,6 +97,29 @@ def test_a_copy_of_the_profile_works_until_it_is_revoked(login):
     assert [login.log_in("cy", 4, thief), login.log_in("cy", 4, owner)] == ["review", "allow"]
 
 
+def test_a_guessed_password_gets_a_review_and_its_owner_does_not(server, tmp_path):
+    setup, failed, log_in = blocks("docs/stop-credential-stuffing.md", "sh")
+    reader = Reader(server, tmp_path, setup)
+    reader.run(log_in, reader.visit(0, owner := reader.browser()), "ann")
+    answers = [reader.run(failed, reader.visit(device), "ann")["decision"] for device in range(1, 12)]
+    assert answers == ["allow"] * 10 + ["review"]
+    assert reader.run(log_in, reader.visit(12), "ann")["decision"] == "review"
+    assert reader.run(log_in, reader.visit(0, owner), "ann")["decision"] == "allow"
+
+
+def test_a_fourth_card_gets_a_review_and_a_banned_one_a_block(server, tmp_path):
+    setup, pay, label, ban = blocks("docs/stop-card-testing.md", "sh")
+    reader = Reader(server, tmp_path, setup)
+
+    def decision(device, card):
+        return reader.run(pay.replace("CARD", card), reader.visit(device), "ann")["decision"]
+
+    assert [decision(1, card) for card in "abcad"] == ["allow"] * 4 + ["review"]
+    assert reader.run(label, "", "ann")["label"] == "fraud"
+    shell(ban.replace("CARD", "a"), server)
+    assert eventually(lambda: decision(2, "a") == "block")
+
+
 def test_sites_are_applied_and_compared(server):
     printed = shell(*blocks("docs/sites.md", "sh"), server)
     site = Site("shop", re.findall(r"pk_\w+", printed)[2], re.findall(r"sk_\w+", printed)[0])

@@ -178,9 +178,9 @@ def visit(action="signup", findings=(), accounts=1, recent=1, nearby=1, devices=
         (visit(bot="bad"), ["review"]),
         (visit(accounts=2), ["review"]),
         (visit("login", devices=2, tampering=True), ["review"]),
-        (visit("login", recent=6, is_new=False), ["review"]),
-        (visit(recent=11, tracio={"match": "hardware"}), []),
-        (visit(recent=11), ["block"]),
+        (visit("login", recent=6, is_new=False), []),
+        (visit("login_failed", recent=6), ["review"]),
+        (visit(accounts=2, is_new=False), []),
     ],
 )
 def test_the_starter_file_passes_honest_people_and_stops_the_rest(inputs, asked):
@@ -234,7 +234,7 @@ def test_rules_are_set_shown_kept_after_a_bad_file_and_cleared(tmp_path, capsys,
     assert current().rules == []
     for encoding, newline in (("utf-8-sig", "\r\n"), ("utf-16", "\r")):
         path.write_text(run("starter")[1], encoding=encoding, newline=newline)
-        assert run("set", "shop", path) == (0, "shop has 10 rules, 2 in shadow.\n", "")
+        assert run("set", "shop", path) == (0, "shop has 18 rules, 1 in shadow.\n", "")
     first = current()
     for bad, cause in ((rule("1 +").encode(), "rule 'a': Syntax"), (b"", "has no rules")):
         path.write_bytes(bad)
