@@ -32,7 +32,7 @@ from tracio.migrations.upgrade import upgrade
 from tracio.processes.admin.dashboard.sessions import DEMO_KEY, ticket_for
 from tracio.processes.admin_port import admin_socket
 from tracio.processes.launch import Launch
-from tracio.processes.supervisor import ports, systemd
+from tracio.processes.supervisor import accuracy_file, ports, systemd
 from tracio.processes.supervisor.aof import AppendOnlyFiles
 from tracio.processes.supervisor.bootstrap import bootstrap
 from tracio.processes.supervisor.children import Child, RedisChild, own_command
@@ -65,6 +65,7 @@ class Supervisor:
         self._is_stopping = False
         self._has_webhook_sender = False
         self._tidy_at = 0.0
+        self._accuracy_saves = logs.Throttle(accuracy_file.SAVE_S)
         self._complaints = logs.Throttle()
         self._disk_guard = DiskGuard(settings.directory, self._shared)
         Disk(settings.directory).make_room()
@@ -83,6 +84,8 @@ class Supervisor:
         sync = Sync(self._registry, self._shared)
         if not has_webhooks(self._registry.vault.current()):
             inbox.clear(self._settings.directory)
+        accuracy_file.restore(self._settings.directory, self._shared.tallies[0])
+        self._stack.callback(self._save_accuracy)
         self._start_processes(sync)
         self._announce()
         systemd.notify("READY=1")
@@ -106,9 +109,15 @@ class Supervisor:
                 self._registry.vault.repair()
                 clear_leftovers(self._settings.directory)
                 self._start_webhook_sender_if_needed()
+                if self._accuracy_saves.is_due():
+                    self._save_accuracy()
         except (OperatorError, OSError) as error:
             if self._complaints.is_due():
                 log.error("cannot look after the data directory", extra={"reason": str(error)})
+
+    def _save_accuracy(self) -> None:
+        site_ids = [site.id for site in self._registry.vault.current().sites]
+        accuracy_file.save(self._settings.directory, self._shared.tallies, site_ids)
 
     def _start_redis(self) -> None:
         files, private = AppendOnlyFiles(self._settings.directory), {"private": PRIVATE_URL}
@@ -194,9 +203,10 @@ class Supervisor:
             if site.name == DEMO_SITE:
                 directory = shlex.quote(str(self._registry.settings.directory))
                 flags = f"--port {self._public.getsockname()[1]} --admin-port {self._admin.getsockname()[1]}"
+                ticket = ticket_for(site, DEMO_KEY)
                 lines += [
-                    f"  demo page    {public}/demo?key={site.public_key}",
-                    f"  its visits   {admin}/login?ticket={ticket_for(site, DEMO_KEY)}  (read-only, for 12 hours)",
+                    f"  demo page    {public}/demo?key={site.public_key}#{ticket}",
+                    f"  its visits   {admin}/login?ticket={ticket}  (read-only, for 12 hours)",
                     f"  its key      tracio site add-key {DEMO_SITE} --data-dir {directory}",
                     f"  more to see  tracio demo seed --data-dir {directory} {flags}",
                 ]
