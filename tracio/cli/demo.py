@@ -18,11 +18,16 @@ def seed(arguments: argparse.Namespace) -> None:
     import time
     from urllib.parse import quote
 
+    from tracio._core.events.row import ROW_FORMAT
+    from tracio.base.clock import now_ms
     from tracio.base.directory_lock import running_server
     from tracio.control import sites
     from tracio.control.document import ApiKey, Control, Site
     from tracio.decisions.rules.stored import starter_text, store
+    from tracio.demo.past import past_rows
     from tracio.demo.seed import FIRST_OF_RING, Shop, before_rules, under_rules
+    from tracio.events.ingest.batch import Batch
+    from tracio.events.ingest.spool import Spool
     from tracio.processes.admin.dashboard.sessions import ticket_for
     from tracio.processes.supervisor.ports import local_url
     from tracio_client import ApiError, Backend
@@ -41,6 +46,8 @@ def seed(arguments: argparse.Namespace) -> None:
     time.sleep(FOLLOW_S)
     try:
         with Backend(admin, secret_key, on_outage="block", timeout=30) as backend:
+            past = past_rows(site.id, now_ms())
+            Spool(settings.directory).add(Batch.of(past, ROW_FORMAT))
             shop = Shop(public, site.public_key, backend)
             for visit in before_rules():
                 shop.receive(visit)
@@ -51,7 +58,7 @@ def seed(arguments: argparse.Namespace) -> None:
     except (OSError, ApiError) as error:
         raise OperatorError(f"{public} or {admin} failed: {error}; give the server's --port and --admin-port") from None
     counts, link = shop.counts, f"{admin}/login?ticket={ticket_for(site, key)}"
-    print(f"Sent {counts['visits']} simulated visits to {site.name}.", end=" ")
+    print(f"Sent {counts['visits']} simulated visits to {site.name}, and {len(past):,} for the past week.", end=" ")
     print(f"Decisions: {counts['allow']} allow, {counts['review']} review, {counts['block']} block.")
     print(f"  the rings   {link}&next={quote('/rings', safe='')}  (signs you in, for 12 hours)")
     print(f"  one account {FIRST_OF_RING}\n  secret key  {secret_key}  (shown only now)")

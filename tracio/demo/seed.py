@@ -15,7 +15,7 @@ FAMILIES = 4
 KIOSK_USERS = 60
 FIRST_OF_RING = "trial-0@example.com"
 
-_RING, _BOTS, _KIOSK = range(1_000, 1_005), range(1_100, 1_103), 1_200  # their devices' numbers
+_RING, _BOTS, _KIOSK, _THIEF = range(1_000, 1_005), range(1_100, 1_103), 1_200, 1_300  # their devices' numbers
 
 
 class DemoVisit(NamedTuple):
@@ -53,6 +53,7 @@ def under_rules() -> Iterator[DemoVisit]:
         )
     for number, device in enumerate([*_RING, *_BOTS, 8]):
         yield DemoVisit(device, f"late-{number}@example.com", "signup")
+    yield DemoVisit(_THIEF, _customer(99), "login")
 
 
 class Shop:
