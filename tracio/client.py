@@ -23,6 +23,7 @@ class Result:
     visitor_found: bool | None = None
     confidence: float | None = None
     match: str | None = None
+    split: bool = False
     first_seen_at: int | None = None
     last_seen_at: int | None = None
     degraded: bool = False

@@ -151,9 +151,11 @@ class AsyncBackend(_Caller):
         visitor_id: str | None = None,
         depth: int | None = None,
         claimed: bool = False,
+        attempted: bool = False,
     ) -> Graph:
         """The visitors and accounts around an account or a visitor. Name one of the two."""
-        query = _given(linked_id=linked_id, visitor_id=visitor_id, depth=depth, claimed="true" if claimed else None)
+        query = _given(linked_id=linked_id, visitor_id=visitor_id, depth=depth)
+        query |= _given(claimed="true" if claimed else None, attempted="true" if attempted else None)
         return graph_of(await self._call("GET", f"/v4/connections?{urlencode(query)}"))
 
     async def split(self, event_id: str) -> str:

@@ -10,7 +10,7 @@ from tracio_client.decision import record_of
 class Link:
     visitor_id: str
     linked_id: str
-    source: Literal["backend", "browser"]  # a confirmed pair, or a browser's claim
+    source: Literal["backend", "browser", "attempt"]  # a confirmed pair, a browser's claim, or an attempt
 
 
 @dataclass(frozen=True)

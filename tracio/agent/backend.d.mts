@@ -99,7 +99,7 @@ export interface Graph {
   visitors: string[];
   accounts: string[];
   /** Each is a confirmed pair, or a browser's claim. */
-  links: { visitor_id: string; linked_id: string; source: "backend" | "browser" }[];
+  links: { visitor_id: string; linked_id: string; source: "backend" | "browser" | "attempt" }[];
   /** A hub was not followed, or there were too many to list. */
   truncated: boolean;
 }
@@ -144,7 +144,7 @@ export class Backend {
   ): Promise<void>;
   /** The visitors and accounts around an account or a visitor. */
   connections(
-    around: ({ linkedId: string } | { visitorId: string }) & { depth?: number; claimed?: boolean },
+    around: ({ linkedId: string } | { visitorId: string }) & { depth?: number; claimed?: boolean; attempted?: boolean },
   ): Promise<Graph>;
   /** Gives that event's browser storage a visitor ID of its own, and resolves to it. */
   split(eventId: string): Promise<string>;

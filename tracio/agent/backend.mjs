@@ -122,8 +122,8 @@ export class Backend {
     await this.#call("POST", "/v4/labels", { label, linked_id: linkedId, event_id: eventId, note });
   }
 
-  async connections({ linkedId, visitorId, depth, claimed } = {}) {
-    const named = Object.entries({ linked_id: linkedId, visitor_id: visitorId, depth, claimed });
+  async connections({ linkedId, visitorId, depth, claimed, attempted } = {}) {
+    const named = Object.entries({ linked_id: linkedId, visitor_id: visitorId, depth, claimed, attempted });
     const given = named.filter(([, value]) => value != null);
     return this.#call("GET", `/v4/connections?${new URLSearchParams(given)}`);
   }

@@ -83,7 +83,8 @@ export class FakeTracio {
       demand(!linked_id !== !event_id, "linked_id or event_id is required, and only one of them");
       this.#labels.set(linked_id || this.#event(event_id).linkedId, label);
     },
-    "GET connections": ({ linked_id, visitor_id, depth = 2 }) => {
+    "GET connections": ({ linked_id, visitor_id, depth = 2, attempted }) => {
+      if (attempted === "true") throw new Refusal(400, "not_in_the_fake", "the fake keeps no attempts");
       demand(!linked_id !== !visitor_id, "visitor_id or linked_id is required, and only one of them");
       const [visitors, accounts] = [visitor_id, linked_id].map((name) => new Set(name ? [name] : []));
       const links = new Map();

@@ -20,14 +20,19 @@ def apply(arguments: argparse.Namespace) -> None:
     """Make sites, with their origins, settings, rules and webhooks, agree with a file. A second run changes nothing."""
     from tracio.cli.site_file import changes
     from tracio.cli.site_file.file import read_sites
+    from tracio.decisions.rules.changes import subjects_of_change
 
     declared = read_sites(Path(arguments.file))
     control = copy.deepcopy(registry_of(arguments, read_only=True, may_create=True).latest())
+    earlier_rules = {site.name: site.rules for site in control.sites}
     made = [each._replace(secret="") for each in changes.apply(control, declared)]
     if made and not arguments.dry_run:
         made = registry_of(arguments, may_create=True).edit(lambda control: changes.apply(control, declared))
         for name in dict.fromkeys(each.site for each in made):
-            record(arguments, name, "apply a file", [("change", each.text) for each in made if each.site == name])
+            subjects = [("change", each.text) for each in made if each.site == name]
+            if (earlier := earlier_rules.get(name, "")) != (later := control.site(name).rules):
+                subjects += subjects_of_change(earlier, later)
+            record(arguments, name, "apply a file", subjects)
     if unlisted := sorted({site.name for site in control.sites} - {each.name for each in declared}):
         notify(f"not in the file, and left alone: {', '.join(unlisted)}")
     if arguments.json:

@@ -27,13 +27,19 @@ def register(commands: Commands) -> None:
 def set_rules(arguments: argparse.Namespace) -> None:
     """Replace a site's rules. A running server follows within seconds. After a bad file, the old rules stay."""
     from tracio.decisions.rules.ruleset import read_rules
-    from tracio.decisions.rules.stored import store
 
     text, rules = read_rules(arguments.file)
-    registry_of(arguments).edit(lambda control: store(control, arguments.site, text))
-    record(arguments, arguments.site, "set rules", [("rule", rule.id) for rule in rules.rules])
+    _store(arguments, text, "set rules")
     count, shadow = len(rules.rules), sum(rule.shadow for rule in rules.rules)
     print(f"{arguments.site} has {count} rule{'s' * (count != 1)}" + (f", {shadow} in shadow." if shadow else "."))
+
+
+def _store(arguments: argparse.Namespace, text: str, action: str) -> None:
+    from tracio.decisions.rules.changes import subjects_of_change
+    from tracio.decisions.rules.stored import store
+
+    earlier = registry_of(arguments).edit(lambda control: store(control, arguments.site, text))
+    record(arguments, arguments.site, action, subjects_of_change(earlier, text))
 
 
 def try_rules(arguments: argparse.Namespace) -> None:
@@ -83,15 +89,12 @@ def show(arguments: argparse.Namespace) -> None:
 
 def clear(arguments: argparse.Namespace) -> None:
     """Remove all of a site's rules."""
-    from tracio.decisions.rules.stored import store
-
-    registry_of(arguments).edit(lambda control: store(control, arguments.site, ""))
-    record(arguments, arguments.site, "clear rules", [])
+    _store(arguments, "", "clear rules")
     print(f"{arguments.site} has no rules.")
 
 
 def starter(_: argparse.Namespace) -> None:
-    """Print commented rules against trial abuse, account takeover and bots."""
+    """Print commented rules against trial abuse, account takeover, card testing and bots."""
     from tracio.decisions.rules.stored import starter_text
 
     print(starter_text(), end="")

@@ -41,16 +41,21 @@ def look_back_ms(rules: RuleSet, site: Site) -> int:
     return Counters(site, rules).longest_ms
 
 
-def backtest(rules: RuleSet, rows: Iterable[Row], site: Site, start_ms: int = 0) -> Report:
+def backtest(
+    rules: RuleSet, rows: Iterable[Row], site: Site, start_ms: int = 0, baseline: RuleSet | None = None
+) -> Report:
     """`rows` come oldest first, and those before `start_ms` only add to the counters.
 
-    Each decision keeps the accounts and list entries that it had, whatever earlier ones would have become.
+    A change is from what `baseline` would decide, or else from what was decided. Each decision keeps the accounts and
+    list entries that it had, whatever earlier ones would have become.
     """
     past, ids = PastCounts(Counters(site, rules)), EventIds(site.hash_key)
+    baseline_past = baseline and PastCounts(Counters(site, baseline))
     report = Report(rules=Counter({rule.id: 0 for rule in rules.rules}))
     report.labelled = {rule.id: dict.fromkeys(LABELS, 0) for rule in rules.rules}
     for row in rows:
         inputs = past.inputs_of(row) if row.inputs else {}
+        baseline_inputs = baseline_past.inputs_of(row) if baseline_past and row.inputs else {}
         if row.decided_us < start_ms * 1000:
             continue
         report.decisions += 1
@@ -61,8 +66,11 @@ def backtest(rules: RuleSet, rows: Iterable[Row], site: Site, start_ms: int = 0)
         for rule in matched + shadow if row.label else ():
             report.labelled[rule.id][row.label] += 1
         report.failed.update(rule.id for rule in failed)
-        was, would_be = msgspec.json.decode(row.summary, type=Decision).decision, strictest(matched, row.floor)
-        if was != would_be:
+        if baseline:
+            was = strictest(baseline.evaluate(baseline_inputs, trusted=bool(row.trusted)).matched, row.floor)
+        else:
+            was = msgspec.json.decode(row.summary, type=Decision).decision
+        if was != (would_be := strictest(matched, row.floor)):
             report.changes[f"{was} to {would_be}"] += 1
             event_id, names = ids.format(row.visitor_id, row.timestamp, row.suffix), [rule.id for rule in matched]
             change = Change(event_id, was, would_be, names, row.visitor_id != NO_VISITOR)

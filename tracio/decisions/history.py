@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from tracio.base.clock import HOUR_MS
 from tracio.events.query.scope import SCAN, SiteEvents
 from tracio.events.query.stored import NO_VISITOR, Key, key_of
 from tracio.events.shapes import Outcome, RecordedDecision
@@ -15,6 +16,8 @@ PAGE = 2_000
 
 Position = tuple[int, int]  # a decision's time in microseconds, and its event's suffix
 
+_COLUMNS = {("visitor", "id"): "visitor_id", ("account", "id"): "account", ("email", "normalized"): "mailbox"}
+
 
 class Search(NamedTuple):
     start_ms: int = 0
@@ -23,7 +26,7 @@ class Search(NamedTuple):
     linked_id: str | None = None
     decision: Outcome | None = None
     rule: str | None = None
-    is_reviewed: bool | None = None  # by an analyst
+    is_settled: bool | None = None  # a review, by a verdict or by the backend
     is_oldest_first: bool = False
     action: str | None = None
 
@@ -87,6 +90,20 @@ def all_decisions(events: SiteEvents, search: Search) -> Iterator[list[Row]]:
         if len(page) < PAGE:
             return
         before = page[-1].position
+
+
+def first_decision(events: SiteEvents, key: Key) -> Row | None:
+    """On that event, and not a refusal to decide it again. It may be by another host's clock."""
+    search = Search(max(key.timestamp - HOUR_MS, 0), [key.visitor_id], [key.timestamp], is_oldest_first=True)
+    return next((row for page in all_decisions(events, search) for row in page if row.suffix == key.suffix), None)
+
+
+def alike_decisions(
+    events: SiteEvents, own: Row, fields: Collection[tuple[str, ...]], since_ms: int, limit: int
+) -> list[Judged]:
+    """The latest up to that one which have an account, and the same values in these fields of their inputs."""
+    chosen = {"own": own, "fields": fields, "columns": _COLUMNS, "since_us": max(since_ms, 0) * 1000, "limit": limit}
+    return msgspec.convert(_query(events, "alike", **chosen), list[Judged])
 
 
 def events_naming(events: SiteEvents, linked_id: str, limit: int, after: Key | None) -> list[Key]:

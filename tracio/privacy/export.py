@@ -8,7 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from tracio.decisions import labels, pair_table
-from tracio.decisions.graph.links import links_of
+from tracio.decisions.graph.links import Links
 from tracio.decisions.history import Search, all_decisions, events_naming
 from tracio.decisions.labels import Label, may_be_a_strangers, with_verdicts
 from tracio.decisions.lists.entries import ListEntry
@@ -75,7 +75,7 @@ def subject_pages(events: SiteEvents, filters: Filters, attempted: bool, oldest_
     if not linked_id:
         yield from linked
         return
-    devices = {link.visitor_id for link in links_of(events, "account", [linked_id], claimed=False)}
+    devices = {link.visitor_id for link in Links(events).of("account", [linked_id])}
     for page in linked:
         yield [row for row in page if attempted or row.visitor_id in devices or not _is_attempt(row)]
     for page in event_pages(events, lambda after: events_naming(events, linked_id, EXPORT_PAGE, after)):

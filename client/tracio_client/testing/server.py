@@ -140,8 +140,10 @@ class FakeTracio:
             self._site.labels[account] = label
 
     def _get_connections(
-        self, linked_id: str = "", visitor_id: str = "", depth: str = "2", claimed: str = ""
+        self, linked_id: str = "", visitor_id: str = "", depth: str = "2", claimed: str = "", attempted: str = ""
     ) -> dict[str, Any]:
+        if attempted:
+            raise ApiError(400, "not_in_the_fake", "the fake keeps no attempts")
         _demand(bool(linked_id) != bool(visitor_id), "visitor_id or linked_id is required, and only one of them")
         pairs = {(tie.visitor_id, tie.linked_id or "") for tie in self._site.ties()}
         visitors, accounts, found = {visitor_id} - {""}, {linked_id} - {""}, set[tuple[str, str]]()

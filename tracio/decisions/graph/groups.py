@@ -8,10 +8,9 @@ from typing import Literal, NamedTuple
 import msgspec
 
 from tracio.base.clock import DAY_MS, now_ms
-from tracio.decisions.graph.links import MAX_LINKS, Link, Node, names_of, shared_links
+from tracio.decisions.graph.links import MAX_LINKS, Link, Links, Node, NodeKind, names_of, only_attempted
 from tracio.decisions.graph.scores import RECENT_DAYS, recent_risk_of
-from tracio.decisions.graph.subgraph import MAX_NODES, MAX_PARTNERS, reachable
-from tracio.events.query.scope import SiteEvents
+from tracio.decisions.graph.subgraph import MAX_NODES, MAX_PARTNERS, FindLinks, reachable, subgraph_around
 
 MAX_RANKED = 100  # by size, and as many by growth
 JUDGED_VISITORS = 5  # of each group, the busiest
@@ -31,6 +30,7 @@ class AccountGroup(msgspec.Struct):
     score: int = 0
     reviews: int = 0
     blocks: int = 0
+    attempted_accounts: int = 0  # of `accounts`, those that no device here has confirmed
 
 
 class RankedGroups(NamedTuple):
@@ -46,17 +46,29 @@ _ORDERS: dict[str, Callable[[AccountGroup], tuple[int, ...]]] = {
 }
 
 
-def find_groups(events: SiteEvents, order: Order, *, claimed: bool) -> RankedGroups:
-    links = shared_links(events, claimed=claimed, each=MAX_NODES)
+def find_groups(source: Links, order: Order) -> RankedGroups:
+    links = source.shared(MAX_NODES)
     groups = groups_in(links, now_ms() - RECENT_DAYS * DAY_MS)
     tops = (sorted(groups, key=_ORDERS[by], reverse=True)[:MAX_RANKED] for by in ("size", "growth"))
     ranked = list({id(group): group for top in tops for group in top}.values())
-    risk = recent_risk_of(events, [Node("visitor", each) for group in ranked for each in group.visitor_ids])
+    risk = recent_risk_of(source.events, [Node("visitor", each) for group in ranked for each in group.visitor_ids])
+    find = _finder_among(links)
     for group in ranked:
+        subgraph = subgraph_around(find, Node("visitor", group.visitor_ids[0]), MAX_NODES)  # as Connections counts it
+        group.accounts, group.shared_devices = len(names_of(subgraph.steps, "account")), subgraph.shared_devices()
+        group.attempted_accounts = len(only_attempted(subgraph.links.values()))
         stops = sum((risk.stops[Node("visitor", each)] for each in group.visitor_ids), Counter[str]())
         group.score = max(risk.scores.get(each, 0) for each in group.visitor_ids)
         group.reviews, group.blocks = stops["review"], stops["block"]
     return RankedGroups(sorted(ranked, key=_ORDERS[order], reverse=True), len(groups), len(links) == MAX_LINKS)
+
+
+def _finder_among(links: list[Link]) -> FindLinks:
+    by_name: dict[NodeKind, dict[str, list[Link]]] = {"visitor": defaultdict(list), "account": defaultdict(list)}
+    for link in links:
+        by_name["visitor"][link.visitor_id].append(link)
+        by_name["account"][link.linked_id].append(link)
+    return lambda kind, names, each: [link for name in names for link in by_name[kind][name][:each]]
 
 
 def groups_in(links: list[Link], new_since_ms: int) -> list[AccountGroup]:

@@ -20,7 +20,7 @@ class Named(NamedTuple):
 
 
 def filters_of(node: Node) -> Filters:
-    return Filters(visitor_id=node.name) if node.kind == "visitor" else Filters(linked_id=node.name)
+    return Filters(visitor_id=node.name) if node.kind == "visitor" else Filters(linked_id=node.name, with_attempts=True)
 
 
 def tally(events: SiteEvents, node: Node, by: Literal["place", "finding", "relation"], limit: int) -> list[Occurrences]:

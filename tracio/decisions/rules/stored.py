@@ -22,10 +22,11 @@ def rules_of(site: Site) -> RuleSet:
     return known[1]
 
 
-def store(control: Control, site_name: str, text: str) -> None:
-    """The text must have been parsed. An empty one clears the rules."""
+def store(control: Control, site_name: str, text: str) -> str:
+    """The text must have been parsed. An empty one clears the rules. Returns the one that it replaces."""
     site = control.site(site_name)
-    site.rules = text
+    earlier, site.rules = site.rules, text
     RuleSet.parse(text, is_new=False).require_retention(site.retention_days)
     if sum(len(site.rules) for site in control.sites) > MAX_ALL_RULES_LENGTH:
         raise InvalidRules(f"all sites' rules together would be over {MAX_ALL_RULES_LENGTH:,} characters long")
+    return earlier

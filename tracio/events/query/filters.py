@@ -31,6 +31,8 @@ class Filters:
     visitor_id: str | None = None
     candidate_id: str | None = None
     linked_id: str | None = None
+    with_attempts: bool = False  # also the events on which a decision named that account, and did not confirm it
+    is_part: bool = False  # of its name, in any letter case
     addresses: tuple[bytes, bytes] | None = None  # the first and the last
     url: str | None = None
     origin: str | None = None

@@ -16,6 +16,7 @@ class Sharer(NamedTuple):
     subject: str
     partners: int
     last_seen_at: int
+    attempted: int  # of the partners, those that only attempts tie to it
 
 
 def traffic(events: SiteEvents, step_s: int, steps: int) -> dict[int, Counter[str]]:
@@ -48,6 +49,10 @@ def _sharers(events: SiteEvents, start_ms: int, subject: Sql, counted: Sql) -> l
 
 def decision_counts(events: SiteEvents, start_ms: int) -> Counter[str]:
     return Counter({row["name"]: row["total"] for row in events.query("decisions/outcomes", SCAN, start=start_ms)})
+
+
+def waiting_reviews(events: SiteEvents) -> int:
+    return sum(row["total"] for row in events.query("decisions/waiting", SCAN))
 
 
 def rule_counts(events: SiteEvents, start_ms: int) -> dict[str, Counter[str]]:

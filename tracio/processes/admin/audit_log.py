@@ -10,6 +10,7 @@ import msgspec
 from tracio.base.clock import DAY_MS, now_ms
 from tracio.control.document import Site
 from tracio.decisions.keys import account_digest
+from tracio.decisions.rules.changes import EARLIER_RULES
 from tracio.events.query.scope import SCAN, SiteEvents
 from tracio.stores.clickhouse.schema.spooled import AUDIT_ROWS
 from tracio.stores.clickhouse.schema.tables import AUDIT_LOG_DAYS
@@ -31,7 +32,7 @@ class AuditEntry(msgspec.Struct):
     deed: str  # the action, under the name of its column
     note: str
     kinds: list[str]
-    subjects: list[str]  # empty where erased
+    subjects: list[str]  # empty where erased, and for earlier rules
 
 
 class Place(NamedTuple):
@@ -67,13 +68,20 @@ def find_audit_entries(events: SiteEvents, subject: str, limit: int, before: Pla
     """Newest first, and of every subject if none is given. This blocks."""
     digest = _digest(events.site, subject) if subject else None
     start = now_ms() - AUDIT_LOG_DAYS * DAY_MS
-    rows = events.query("audit_log", SCAN, digest=digest, start=start, before=before, limit=limit)
+    wanted = {"digest": digest, "start": start, "before": before, "limit": limit}
+    rows = events.query("audit_log", SCAN, earlier_rules=EARLIER_RULES, **wanted)
     audit_entries = msgspec.convert(rows, list[AuditEntry])
     if accounts := events.erased_accounts:
         for entry in audit_entries:
             entry.note = without(note := entry.note.encode(), accounts.cut_from_text(note, entry.time)).decode()
             entry.subjects = ["" if accounts.erasure_of(each.encode(), entry.time) else each for each in entry.subjects]
     return audit_entries
+
+
+def rules_at(events: SiteEvents, time_ms: int) -> str:
+    """As they were just before that time, as far as the log knows. This blocks."""
+    rows = events.query("earlier_rules", SCAN, start=time_ms, earlier_rules=EARLIER_RULES)
+    return str(rows[0]["text"]) if rows else events.site.rules
 
 
 def _masked(kind: str, value: str) -> str:

@@ -14,7 +14,7 @@ from tracio.base.disk import make_room_to_erase
 from tracio.control.document import PRIVATE_URL
 from tracio.control.nodes import FAILURES
 from tracio.decisions import pair_table
-from tracio.decisions.graph.links import links_of
+from tracio.decisions.graph.links import Links
 from tracio.decisions.keys import account_digest
 from tracio.decisions.lists.store import SiteLists
 from tracio.decisions.pair_changes import number_of
@@ -109,10 +109,8 @@ def _waiting(admin: Admin, events: SiteEvents, linked_ids: list[str]) -> dict[st
 def footprint_of(admin: Admin, events: SiteEvents, visitor_ids: list[str], linked_ids: list[str]) -> Footprint:
     """What goes if these visitors and accounts are erased. This blocks."""
     nodes = [*(("visitor", each) for each in visitor_ids), *(("account", each) for each in linked_ids)]
-    links = {
-        *links_of(events, "visitor", visitor_ids, claimed=True),
-        *links_of(events, "account", linked_ids, claimed=True),
-    }
+    source = Links(events, claimed=True, attempted=True)
+    links = {*source.of("visitor", visitor_ids), *source.of("account", linked_ids)}
     going = set(visitor_ids)
     counts = Counter[str]()
     for row in events.query("footprint", SCAN, visitor_ids=visitor_ids, accounts=linked_ids):

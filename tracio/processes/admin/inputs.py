@@ -66,6 +66,7 @@ class Export(SubjectQuery):
 class EventQuery(RiskSearch):
     visitor_id: VisitorId | None = None
     linked_id: LinkedId | None = None
+    account: Annotated[LinkedId, Meta(description="as linked_id, with the events that only attempted it")] | None = None
     high_recall_id: VisitorId | None = None
     ip_address: Annotated[str, Meta(description="an address or a CIDR range")] | None = None
     url: Url | None = None
@@ -84,6 +85,8 @@ class EventQuery(RiskSearch):
         end = END_OF_TIME_MS if self.end is None else _time("end", self.end)
         if self.start is not None and self.end is not None and start > end:
             raise bad("start", "is after end")
+        if self.account and self.linked_id:
+            raise bad("account", "cannot be given with linked_id")
         try:
             addresses = None if self.ip_address is None else address_range(self.ip_address, site.truncate_addresses)
         except ValueError:
@@ -93,7 +96,8 @@ class EventQuery(RiskSearch):
             end=end,
             visitor_id=self.visitor_id,
             candidate_id=self.high_recall_id,
-            linked_id=self.linked_id,
+            linked_id=self.linked_id or self.account,
+            with_attempts=bool(self.account),
             addresses=addresses,
             url=self.url,
             origin=None if self.origin is None else _origin(self.origin),

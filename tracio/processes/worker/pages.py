@@ -16,6 +16,7 @@ KEY_PLACEHOLDER = b"/* server key */ null"  # agent/build.js writes it outside t
 _JSON = "application/json"
 _SCRIPT = "text/javascript; charset=utf-8"
 _DEMO_FILES = {
+    "/": ("index.html", "text/html; charset=utf-8"),
     "/demo": ("demo.html", "text/html; charset=utf-8"),
     "/demo.js": ("demo.js", _SCRIPT),
     "/demo.css": ("demo.css", "text/css; charset=utf-8"),

@@ -8,7 +8,7 @@ SELECT suffix, timestamp AS time, author, deed, note, groupArray(kind) AS kinds,
 FROM (
     SELECT DISTINCT
         suffix, timestamp, author, deed, note, kind, digest,
-        {% if erased %}if(subject IN {{ erased }}, '', subject){% else %}subject{% endif %} AS named
+        if(kind = {{ earlier_rules }}{% if erased %} OR subject IN {{ erased }}{% endif %}, '', subject) AS named
     FROM audit_log
     WHERE {{ wanted | sql }} AND timestamp IN (
         SELECT DISTINCT timestamp FROM audit_log WHERE {{ wanted | sql }} ORDER BY timestamp DESC LIMIT {{ limit }}

@@ -51,6 +51,7 @@ async def update_event(request: Request, events: SiteEvents) -> Response:
             raise bad("the body", "must have a linked_id and nothing else, since this decision has no event")
         await written(admin, now_ms())
         await admin.pair_changes.make_known(events, key, fields["linked_id"])
+        await admin.lookups.run(update, events, Stored.absent(key), {"passed": "true"})  # so it leaves the reviews
         record(request, "confirm account", [("account", fields["linked_id"])])
         return Response()
     event = await set_fields(admin, events, event_id, fields)

@@ -11,7 +11,7 @@ from tracio._core.base.errors import Refusal, unavailable
 from tracio._core.base.limits import MAX_LINKED_ID_BYTES
 from tracio.base.clock import now_ms
 from tracio.decisions import labels, pair_table
-from tracio.decisions.history import Search, all_decisions
+from tracio.decisions.history import first_decision
 from tracio.decisions.labels import Label, may_be_a_strangers
 from tracio.decisions.lists.entries import MAX_NOTE_LENGTH
 from tracio.decisions.pair_changes import number_of
@@ -87,15 +87,14 @@ async def label_event(
         account, subjects = await admin.scans.run(_account_of, events, event, decision), [("visitor", event.visitor_id)]
     if account := approved or account:
         await label_account(request, events, account, msgspec.structs.replace(given, note="", by_verdict=True))
+    subjects += [("account", named)] if (named := account or (decision and decision.linked_id)) else []
     record(request, f"verdict: {given.label}", subjects, given.note if by_analyst else "")
     return account or None
 
 
 def _decision_on(events: SiteEvents, key: Key) -> Decision | None:
-    """Its first, and not a refusal to decide it again."""
-    pages = all_decisions(events, Search(visitor_ids=[key.visitor_id], timestamps=[key.timestamp]))
-    own = [row for page in pages for row in page if row.suffix == key.suffix]
-    return own[-1].presented(events) if own else None
+    row = first_decision(events, key)
+    return row.presented(events) if row else None
 
 
 def _account_of(events: SiteEvents, event: Stored, decision: Decision | None) -> str | None:

@@ -1,5 +1,6 @@
 """The routes of the block and trust lists."""
 
+from datetime import UTC, datetime
 from typing import Annotated
 
 import msgspec
@@ -48,12 +49,12 @@ async def add_entry(request: Request, events: SiteEvents) -> Response:
     new = await struct_of(request, NewListEntry)
     author = new.author or request.state.author
     draft = Draft(new.list, new.kind, str(new.value), new.note or "", author, new.expires_at, new.exact)
-    (entry,) = await add_to_list(request, events, [draft])
+    (entry,) = await add_to_list(request, events, [draft], draft.note)
     return json_response(entry, 201)
 
 
-async def add_to_list(request: Request, events: SiteEvents, drafts: list[Draft]) -> list[ListEntry]:
-    """They are for one list, and have one note."""
+async def add_to_list(request: Request, events: SiteEvents, drafts: list[Draft], note: str) -> list[ListEntry]:
+    """They are for one list, and have one expiry."""
     admin = admin_of(request)
     try:
         entries = await admin.redis.run(SiteLists(admin.registry, events.site.id).add_some, drafts)
@@ -62,19 +63,24 @@ async def add_to_list(request: Request, events: SiteEvents, drafts: list[Draft])
     except NoRoom as error:
         raise Refusal(409, "lists_full", str(error)) from None
     admin.note_list_change()
-    record(request, drafts[0].list, [(each.kind, each.value) for each in entries], drafts[0].note)
+    subjects: list[tuple[str, str]] = [(each.kind, each.value) for each in entries]
+    if expires_at := drafts[0].expires_at:
+        subjects.append(("change", f"until {datetime.fromtimestamp(expires_at // 1000, UTC):%Y-%m-%d %H:%M}"))
+    record(request, drafts[0].list, subjects, note)
     return entries
 
 
-async def remove_from_list(request: Request, events: SiteEvents, ids: list[str], note: str = "") -> None:
+async def remove_from_list(request: Request, events: SiteEvents, ids: list[str], note: str = "") -> bool:
+    """Returns whether any was there."""
     admin = admin_of(request)
     lists = SiteLists(admin.registry, events.site.id)
     if not (entries := await admin.redis.run(lists.get, ids)):
-        raise Refusal(404, "entry_not_found", "no list entry has this id")
+        return False
     await admin.redis.run(lists.remove, ids)
     admin.note_list_change()
     for name in sorted({each.list for each in entries}):
         record(request, f"lift {name}", [(each.kind, each.value) for each in entries if each.list == name], note)
+    return True
 
 
 async def search_entries(request: Request, events: SiteEvents) -> Response:
@@ -92,5 +98,6 @@ async def search_entries(request: Request, events: SiteEvents) -> Response:
 
 async def delete_entry(request: Request, events: SiteEvents) -> Response:
     parameters(request, NoParameters)
-    await remove_from_list(request, events, [request.path_params["id"]])
+    if not await remove_from_list(request, events, [request.path_params["id"]]):
+        raise Refusal(404, "entry_not_found", "no list entry has this id")
     return Response()

@@ -17,6 +17,7 @@ from tracio.events.query.scope import LOOKUP, SiteEvents
 from tracio.identity.estimate import BIASES, counts_of, estimate
 from tracio.processes.admin import metrics
 from tracio.processes.admin.dashboard.pages import is_https, page
+from tracio.processes.admin.dashboard.troubles import Trouble, clickhouse_trouble, redis_trouble
 from tracio.processes.admin.state import Admin, admin_of
 from tracio.stores.clickhouse.schema.catalog import DatabaseError
 from tracio.stores.redis.status import ring_status
@@ -51,13 +52,21 @@ async def health(request: Request, events: SiteEvents) -> Response:
     nodes, clickhouse = await asyncio.gather(admin.redis.run(ring_status, admin.registry), _ping(admin, events))
     control = admin.registry.vault.current()
     owner = events.site.name if events.site.id in control.layout.dedicated else None
+    nodes, erasures = [node for node in nodes if node.site == owner], await admin.pages.run(admin.erasures.waiting)
+    if ailing := [f"{node.name} is {node.health}" for node in nodes if node.health != "ok"]:
+        request.state.troubles["redis"] = redis_trouble(f"Redis is failing: the node {', '.join(ailing)}.")
+    if clickhouse != "ok":
+        request.state.troubles["clickhouse"] = clickhouse_trouble(clickhouse)
+    if erasures.trouble:
+        cost, remedy = "That data is hidden, but still on disk.", "If one has failed, the server's log says why."
+        request.state.troubles["erasures"] = Trouble(f"{erasures.trouble}.", cost, remedy)
     return await page(
         request,
         "health",
         stages={stage: (metrics.stage_times(admin.shared, stage), ms / 1000) for stage, ms in BUDGETS_MS.items()},
-        nodes=[node for node in nodes if node.site == owner],
+        nodes=nodes,
         clickhouse=clickhouse,
-        erasures=await admin.pages.run(admin.erasures.waiting),
+        erasures=erasures,
         move=control.move,
         shared=admin.shared,
         spool_limit_bytes=admin.registry.settings.spool_limit_mb << 20,

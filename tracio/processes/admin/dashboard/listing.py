@@ -1,5 +1,6 @@
 """Events a page at a time, in both directions, or all of them as a file."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from starlette.requests import Request
@@ -46,8 +47,8 @@ async def listing_of(request: Request, events: SiteEvents, filters: Filters) -> 
 
 async def download_events(request: Request, events: SiteEvents, filters: Filters) -> Response:
     """An account alone gets what the API's export would give. Any other search gets all that it finds."""
-    if filters == Filters(linked_id=filters.linked_id):
-        rows = subject_pages(events, filters, asked(request, Export).attempted, oldest_first=False)
+    if replace(filters, with_attempts=False) == (alone := Filters(linked_id=filters.linked_id)):
+        rows = subject_pages(events, alone, asked(request, Export).attempted, oldest_first=False)
     else:
         rows = event_pages(events, lambda after: find_events(events, filters, EXPORT_PAGE, after=after))
     pages = (present(events, some, with_velocity=False) for some in rows)
@@ -60,16 +61,26 @@ def _country(event: Event) -> Any:
     return network and network.geolocation and network.geolocation.country_code
 
 
+def _account(event: Event) -> tuple[str | None, str | None]:
+    """With its source. The backend's word comes before the browser's."""
+    decided = event.tracio.decision or event.tracio.refusal
+    if decided and decided.linked_id and event.tracio.linked_id_source != "backend":
+        return decided.linked_id, "attempt"
+    return event.linked_id, event.tracio.linked_id_source
+
+
 _COLUMNS: Columns = {
     "time": lambda event: event.timestamp,
     "visitor_id": lambda event: event.identification.visitor_id,
     **fields("event_id", "linked_id"),
     "linked_id_source": lambda event: event.tracio.linked_id_source,
     "match": lambda event: event.tracio.match,
-    "decision": lambda event: event.tracio.decision and event.tracio.decision.decision,
+    "decision": lambda event: (decided := event.tracio.decision or event.tracio.refusal) and decided.decision,
     "verdict": lambda event: event.tracio.review and event.tracio.review.verdict,
     **fields("suspect_score"),
     "findings": lambda event: [finding.code for finding in event.tracio.risk or ()],
     "country": _country,
     **fields("ip_address", "url", "user_agent"),
+    "account": lambda event: _account(event)[0],
+    "account_source": lambda event: _account(event)[1],
 }

@@ -25,10 +25,11 @@ async def overview(request: Request, events: SiteEvents) -> Response:
     if not totals and not await admin.scans.run(reports.has_traffic, events):
         return await install(request, events)
     heights = {start: sum(counts[match] for match in MATCHES) for start, counts in traffic.items()}
-    risk, decisions = await asyncio.gather(
+    risk, decisions, waiting = await asyncio.gather(
         admin.scans.run(risk_counts, events, min(traffic)),
         admin.scans.run(reports.decision_counts, events, min(traffic) * 1000),
+        admin.scans.run(reports.waiting_reviews, events),
     )
-    shown: dict[str, Any] = {"traffic": traffic, "heights": heights, "totals": totals, "risk": risk}
+    shown: dict[str, Any] = {"traffic": traffic, "heights": heights, "totals": totals, "risk": risk, "waiting": waiting}
     shown |= {"decisions": decisions, "accuracy": estimate(counts_of(admin.shared.tallies, events.site.id))}
     return await page(request, "overview", periods=PERIODS, period=period, credits=address_credits(request), **shown)

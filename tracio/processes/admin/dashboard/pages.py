@@ -6,14 +6,19 @@ from typing import Any
 from urllib.parse import urlencode
 
 import jinja2
+import msgspec
 from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
 from tracio._core.base.errors import Refusal
+from tracio._core.risk.table import FINDINGS
+from tracio.processes.admin.dashboard.evidence import evidence_in_words
 from tracio.processes.admin.dashboard.forms import packed
+from tracio.processes.admin.dashboard.list_changes import DEFAULT_DURATIONS, DURATIONS
 from tracio.processes.admin.inputs import well_formed
 from tracio.processes.admin.state import admin_of
 
+MIN_SAMPLE = 50  # audits; a rate from fewer would mislead
 HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; "
     "base-uri 'none'; frame-ancestors 'none'",
@@ -21,7 +26,9 @@ HEADERS = {
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
-_TRANSIENT = ("before", "after", "done")
+# A browser that may not keep the answer to a form shows its own error page when one goes back to it.
+_KEPT_FOR_HISTORY = HEADERS | {"Cache-Control": "private, no-cache"}
+_TRANSIENT = ("before", "after", "done", "ban_visitor", "ban_account", "site")
 
 
 def _moment(time_ms: int, form: str = "%d %b %Y, %H:%M:%S") -> str:
@@ -60,11 +67,19 @@ _templates.filters |= {
     "packed": packed,
     "counted": lambda count, noun: f"{count:,} {noun}{'s' * (count != 1)}",
     "json_text": lambda raw: bytes(raw).decode(),
+    "as_json": lambda value: msgspec.json.encode(value).decode(),
+    "evidence": evidence_in_words,
+}
+_templates.globals |= {
+    "FINDINGS": {finding.code: finding.message for finding in FINDINGS},
+    "DURATIONS": DURATIONS,
+    "DEFAULT_DURATIONS": DEFAULT_DURATIONS,
+    "MIN_SAMPLE": MIN_SAMPLE,
 }
 
 
 async def page(request: Request, template: str, status: int = 200, **values: Any) -> HTMLResponse:
-    """Made on a thread, since decisions share the event loop."""
+    """Made on a thread, since the API shares the event loop."""
     return await admin_of(request).pages.run(render, request, template, status, **values)
 
 
@@ -75,10 +90,11 @@ def render(request: Request, template: str, status: int = 200, **values: Any) ->
         query = urlencode({name: value for name, value in kept.items() if value not in (None, "")})
         return f"{request.url.path}?{query}" if query else request.url.path
 
-    shared = {name: getattr(request.state, name, None) for name in ("person", "site", "shared_address")}
+    shared = {name: getattr(request.state, name, None) for name in ("person", "site", "troubles")}
     shared |= {"path": request.url.path, "query": request.query_params, "here": here}
     text = _templates.get_template(f"{template}.html").render(shared | values)
-    return HTMLResponse(well_formed(text).replace("\0", "\u2400"), status, HEADERS)
+    headers = _KEPT_FOR_HISTORY if request.method == "POST" else HEADERS
+    return HTMLResponse(well_formed(text).replace("\0", "\u2400"), status, headers)
 
 
 def error_page(request: Request, refusal: Refusal) -> HTMLResponse:

@@ -8,7 +8,6 @@ from starlette.responses import RedirectResponse, Response
 
 from tracio._core.base.errors import Refusal
 from tracio._core.base.limits import MAX_BODY_BYTES
-from tracio.addresses.proxy_watch import shared_address
 from tracio.control.document import ApiKey, Site
 from tracio.control.sites import DEMO_SITE
 from tracio.events.query.scope import SiteEvents
@@ -16,7 +15,8 @@ from tracio.processes.admin.api.v3 import v3_refusal
 from tracio.processes.admin.dashboard import sessions
 from tracio.processes.admin.dashboard.forms import local_path, read_form
 from tracio.processes.admin.dashboard.pages import is_https, render, wants_html
-from tracio.processes.admin.dashboard.people import SITE_COOKIE, end_session, name_from_proxy, person_of
+from tracio.processes.admin.dashboard.people import SITE_COOKIE, Person, end_session, name_from_proxy, person_of
+from tracio.processes.admin.dashboard.troubles import troubles_of
 from tracio.processes.admin.guard import SiteHandler, WithoutKey
 from tracio.processes.admin.state import admin_of
 from tracio.processes.admin_port import MAX_FORM_BYTES
@@ -31,8 +31,10 @@ def signed_in(view: SiteHandler) -> WithoutKey:
             raise outdated
         if (person := await person_of(request)) is None:
             return _ask_to_sign_in(request)
+        if (wanted := request.query_params.get("site", person.site.public_key)) != person.site.public_key:
+            return _to_other_site(request, person, wanted)
         state.person, state.site, state.author = person, person.site, person.name
-        state.shared_address = shared_address(admin.shared)
+        state.troubles = troubles_of(admin)
         if request.method == "POST":
             if not person.may_act:
                 raise Refusal(403, "feature_not_enabled", "you may look at this site, but not change it")
@@ -49,6 +51,8 @@ async def show_form(request: Request) -> Response:
     if "ticket" not in request.query_params:
         return _form(request, then)
     if access := sessions.redeem(admin_of(request).registry.vault.current(), request.query_params["ticket"]):
+        if (person := await person_of(request)) and person.site.id == access[0].id and person.may_act:
+            return RedirectResponse(local_path(then), 303)  # the ticket may give less
         return _open_session(request, *access, then)
     return _form(request, then, "This link has run out. The server prints a new one each time that it starts.")
 
@@ -78,10 +82,22 @@ async def sign_out(request: Request) -> Response:
 
 async def choose_site(request: Request, events: SiteEvents) -> Response:
     """The cookie is only a wish: each request checks the role."""
-    response = RedirectResponse("/", 303)
-    for site in request.state.person.sites:
-        if str(site.id) == request.query_params.get("id"):
-            response.set_cookie(SITE_COOKIE, str(site.id), secure=is_https(request), httponly=True, samesite="lax")
+    chosen = (site for site in request.state.person.sites if str(site.id) == request.query_params.get("id"))
+    return _switch(request, next(chosen, None), "/")
+
+
+def _to_other_site(request: Request, person: Person, public_key: str) -> Response:
+    """For a link that names its site, as the demo page's does."""
+    if site := next((site for site in person.sites if site.public_key == public_key), None):
+        return _switch(request, site, str(request.url.replace(scheme="", netloc="").remove_query_params("site")))
+    problem = f"That link is for another site than {person.site.name}. Sign in with its key."
+    return _form(request, str(request.url.replace(scheme="", netloc="")), problem)
+
+
+def _switch(request: Request, site: Site | None, then: str) -> Response:
+    response = RedirectResponse(local_path(then), 303)
+    if site:
+        response.set_cookie(SITE_COOKIE, str(site.id), secure=is_https(request), httponly=True, samesite="lax")
     return response
 
 

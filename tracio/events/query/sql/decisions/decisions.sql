@@ -9,10 +9,8 @@ WHERE {%+ include "parts/visible_decisions.sql" %} AND decided_us >= {{ search.s
     {% if search.action %}AND action IN ({{ search.action }}){% endif +%}
     {% if search.decision %}AND decision = {{ search.decision }}{% endif +%}
     {% if search.rule %}AND (has(reasons, {{ search.rule }}) OR has(shadow, {{ search.rule }})){% endif +%}
-    {% if search.is_reviewed is not none %}
-    AND (timestamp, suffix) {%+ if not search.is_reviewed %}NOT{% endif %} IN (
-        SELECT timestamp, suffix FROM event_updates WHERE site = {{ site }} AND field = 'review'
-    )
+    {% if search.is_settled is not none %}
+    AND (timestamp, suffix) {%+ if not search.is_settled %}NOT{% endif %} IN ({% include "parts/settled.sql" %})
     {% endif %}
     {% if before %}AND decided_us {{ beyond | sql }}= {{ before[0] }} AND (decided_us != {{ before[0] }} OR suffix {{ beyond | sql }} {{ before[1] }}){% endif +%}
 ORDER BY decided_us {{ order | sql }}, suffix {{ order | sql }}
