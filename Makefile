@@ -39,7 +39,8 @@ JS_RUNTIMES := tests/node/runtimes/node_modules/.installed
 BETTER_AUTH := tests/kits/node/node_modules/.installed
 
 .PHONY: run build agent unit test test-all test-tools all-test-tools test-programs all-test-programs test-valkey lint \
-	accuracy risk perf perf-quick perf-scale optimized-releases chaos fuzz binary binary-slim test-packages lock clean
+	accuracy risk perf perf-quick perf-wide perf-scale optimized-releases chaos fuzz binary binary-slim test-packages \
+	lock clean
 
 run: build
 	@scripts/need $(REDIS)
@@ -122,6 +123,11 @@ perf-quick: build .venv/.dev
 	@[ ! -e .tools/releases/$(BASE)/unoptimized ] || rm -r .tools/releases/$(BASE)
 	@$(MAKE) --no-print-directory RELEASE_CFLAGS= .tools/releases/$(BASE)/built
 	$(BIN)/python -m perf.compare $(BASE) tree
+
+# ONLY is a pattern for the names of what to time.
+perf-wide: build .venv/.dev
+	@scripts/need $(REDIS) nodejs=node
+	$(BIN)/python -m perf.wide "$(ONLY)"
 
 perf-scale: build .venv/.dev
 	@scripts/need $(REDIS) $(LOAD)

@@ -1,5 +1,8 @@
 {# Simulated decisions for perf/queries.py: on one in four of the events that have an account, and on all of the ring's. #}
-INSERT INTO decisions
+INSERT INTO decisions (
+    site, visitor_id, timestamp, suffix, decided_us, decision, floor, first_use, confirmed, trusted, action, account,
+    replaced_claim, ip_address, reasons, shadow, failed, summary, inputs
+)
 WITH
     multiIf(startsWith(linked_id, 'ring-'), 'allow', suffix % 50 = 0, 'review', suffix % 200 = 1, 'block', 'allow') AS outcome,
     outcome = 'allow' AS is_allowed

@@ -153,7 +153,7 @@ def measure(caller: Caller, events: list[dict[str, Any]]) -> None:
     for label, path, expected in (
         *((f"overview, {period}", f"/?period={period}", "<rect") for period in ("24h", "7d", "30d", "90d")),
         ("latest events", "/events", "Older events"),
-        ("search by linked ID", "/events?q={linked_id}", "Events by linked ID"),
+        ("search by account", "/events?q={linked_id}", "Events by account"),
         ("search by address", "/events?q={ip_address}", "{visitor_id}"),
         ("search by part of a name", "/events?q=AMILY-123", "Accounts with"),
         ("filter by finding and country", "/events?finding=webdriver&country=PL", "Older events"),

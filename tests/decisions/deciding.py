@@ -8,7 +8,6 @@ import msgspec
 from tests.harness import devices
 from tests.harness.processes import eventually
 from tests.processes.admin.backend import Backend
-from tracio.decisions.rules.stored import store
 
 ONE_TRIAL = """
 [[rule]]
@@ -60,9 +59,6 @@ class Decider(Backend):
         """A visit of that laptop with a new storage."""
         browser = self.server.client(self.site)
         return browser.identify(devices.laptop(device) | signals, headers={"X-Forwarded-For": devices.address(device)})
-
-    def set_rules(self, text):
-        self.registry.edit(lambda control: store(control, self.site.name, text))
 
     def set(self, *flags):
         """Returns once the workers follow."""

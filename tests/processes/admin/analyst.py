@@ -16,17 +16,30 @@ class Analyst(httpx.Client):
     def __enter__(self):
         return self  # signing in has opened it
 
-    def text(self, path, **query):
+    @staticmethod
+    def read(answer):
         """What a reader sees of the page's main part."""
-        page = self.get(path, params=query or None).raise_for_status().text.partition("<main")[2]
-        return " ".join(html.unescape(re.sub("<[^>]*>", " ", page)).split())
+        main = answer.text.partition("<main")[2].partition(">")[2]
+        return " ".join(html.unescape(re.sub("<[^>]*>", " ", main)).split())
+
+    @staticmethod
+    def field(answer, name):
+        return re.search(rf'name="{name}" value="(\w+)"', answer.text)[1]
+
+    def text(self, path, **query):
+        return self.read(self.get(path, params=query or None).raise_for_status())
 
     def rows(self, path, **query):
         answer = self.get(path, params={**query, "format": "jsonl"}).raise_for_status()
         return [json.loads(line) for line in answer.content.splitlines()]
 
     def token(self):
-        return re.search(r'name="token" value="(\w+)"', self.get("/lists").text)[1]
+        return self.field(self.get("/lists"), "token")
 
     def submit(self, path, **form):
         return self.post(path, data={"token": self.token(), **form})
+
+    def set_rules(self, text):
+        form = {"text": text, "base": self.field(self.get("/rules"), "base")}
+        tried = self.field(self.submit("/rules", **form), "tried")
+        self.submit("/rules", **form, tried=tried, save="yes").raise_for_status()

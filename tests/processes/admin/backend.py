@@ -11,6 +11,7 @@ from tracio import ApiError
 from tracio.control.registry import Registry
 from tracio.control.settings import Settings
 from tracio.control.sites import add_site
+from tracio.decisions.rules.stored import store
 
 HOSTILE = "<img src=x onerror=alert(1)>\"'); DROP TABLE events; --\\\x00\t\n{{7*7}} é%"
 
@@ -52,6 +53,9 @@ class Backend:
         result = self.visit(device)
         assert self.decide(result, linked_id)["decision"] == "allow"
         return result
+
+    def set_rules(self, text):
+        self.registry.edit(lambda control: store(control, self.site.name, text))
 
     def refusal(self, *arguments, **query):
         with pytest.raises(ApiError) as raised:

@@ -5,6 +5,7 @@ from playwright.sync_api import sync_playwright
 
 from perf.browsers_kit.chromium import launch_options
 from tests.harness.server import Tracio
+from tests.processes.admin.analyst import Analyst
 from tests.processes.admin.backend import Backend
 
 
@@ -22,6 +23,12 @@ def any_server(request, tmp_path_factory):
 @pytest.fixture
 def backend(any_server):
     return Backend(any_server)
+
+
+@pytest.fixture
+def analyst(backend):
+    with Analyst(backend.server, backend.site.secret_key) as signed_in:
+        yield signed_in
 
 
 @pytest.fixture(scope="module")

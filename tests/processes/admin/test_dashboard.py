@@ -87,3 +87,22 @@ def test_an_events_page_leads_to_its_related_visitors(page, backend):
     expect(related.get_by_role("link")).to_have_text(owner.visitor_id)
     page.goto(f"{backend.server.admin_url}/connections?visitor_id={taker.visitor_id}")
     expect(page.locator("section", has_text="may be these machines")).to_contain_text(owner.visitor_id)
+
+
+def test_going_back_to_a_confirmation_shows_it_again(page, server):
+    (backend := Backend(server)).pair(1, "ann")
+    sign_in(page, backend)
+    page.goto(f"{server.admin_url}/account?linked_id=ann")
+    page.get_by_role("button", name="Block…").click()
+    page.get_by_role("link", name="ann").click()
+    page.go_back()
+    expect(page.get_by_role("heading", name="Block?")).to_be_visible()
+
+
+def test_a_periods_tab_keeps_a_draft_of_the_rules(page, server):
+    sign_in(page, Backend(server))
+    page.goto(f"{server.admin_url}/rules")
+    page.get_by_label("Edit").fill("# half a thought")
+    page.get_by_role("button", name="7 days").click()
+    expect(page).to_have_url(f"{server.admin_url}/rules?period=7d")
+    expect(page.get_by_label("Edit")).to_have_value("# half a thought")

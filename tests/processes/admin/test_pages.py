@@ -3,18 +3,17 @@
 import csv
 import io
 import re
+from datetime import UTC, datetime
 
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.harness import devices
 from tests.harness.processes import eventually
-from tests.harness.server import Tracio
-from tests.harness.stores import ClickHouse
-from tests.processes.admin.analyst import Analyst
-from tests.processes.admin.backend import HOSTILE, Backend, ids
+from tests.processes.admin.backend import HOSTILE, ids
+from tracio._core.identity.score import TERMS
 from tracio.processes.admin.dashboard.downloads import csv_chunks, fields
+from tracio.processes.admin.dashboard.evidence import evidence_in_words
 from tracio.processes.admin.dashboard.forms import packed
 from tracio.processes.admin.dashboard.listing import PAGE_EVENTS
 
@@ -29,22 +28,6 @@ when = "visitor.accounts > 0"
 then = "block"
 shadow = true
 """
-
-
-@pytest.fixture
-def analyst(backend):
-    with Analyst(backend.server, backend.site.secret_key) as signed_in:
-        yield signed_in
-
-
-def field(answer, name):
-    return re.search(rf'name="{name}" value="(\w+)"', answer.text)[1]
-
-
-def set_rules(analyst, text):
-    base = field(analyst.get("/rules"), "base")
-    tried = field(analyst.submit("/rules", text=text, base=base), "tried")
-    return analyst.submit("/rules", text=text, base=base, tried=tried, save="yes")
 
 
 def test_a_visitors_page_has_all_its_accounts_and_pages_go_both_ways(backend, analyst):
@@ -78,7 +61,7 @@ def test_accounts_are_found_by_part_of_their_name_in_any_case(backend, analyst):
 
 
 def test_filters_narrow_a_search_and_its_export(backend, analyst):
-    set_rules(analyst, RULES)
+    analyst.set_rules(RULES)
     signals = devices.honest(devices.laptop(9))
     clean = backend.server.client(backend.site).identify(signals, headers=devices.browser_headers(signals))
     allowed, reviewed = backend.pair(1, "ann"), backend.visit(1)
@@ -92,7 +75,29 @@ def test_filters_narrow_a_search_and_its_export(backend, analyst):
     assert found(finding="unverified_client") == found(score=6) == ids(reviewed, allowed)
     assert found(q="ann", decision="allow") == ids(allowed)
     assert found(score=7) == found(country="de") == found(end="2020-01-01T10:00") == []
-    assert "country" in analyst.get("/events?country=Germany").json()["error"]["message"]
+    assert found(q="an", decision="allow") == ids(allowed)
+    minute = datetime.fromtimestamp(backend.event(reviewed)["timestamp"] / 1000, UTC)
+    assert found(decision="review", end=f"{minute:%Y-%m-%dT%H:%M}") == ids(reviewed)
+    refused = analyst.get("/events?country=Germany")
+    assert refused.status_code == 400 and 'value="Germany"' in refused.text and "not used: country" in refused.text
+
+
+def test_a_long_ring_is_exported_whole_or_marked(backend, analyst):
+    for device in range(8):
+        backend.pair(device, f"account-{device}")
+        backend.pair(device, f"account-{device + 1}")
+    rows = analyst.rows("/connections", linked_id="account-0")
+    assert len(rows) == 16 and all(row["complete"] for row in rows) and rows[-1]["account_step"] == 16
+    (ring,) = analyst.rows("/rings")
+    assert (ring["accounts"], ring["shared_devices"]) == (9, 8)
+    assert "8 devices and 9 accounts 8 shared devices" in analyst.text("/connections", linked_id="account-0")
+    part = analyst.get("/connections?linked_id=account-0&depth=6&format=jsonl")
+    assert "in-part" in part.headers["content-disposition"] and '"complete":false' in part.text
+
+
+def test_every_term_of_the_model_has_plain_words():
+    assert not [term for term in TERMS.values() if re.search("[_.]|index", evidence_in_words(term))]
+    assert len(set(map(evidence_in_words, TERMS.values()))) == len(TERMS)
 
 
 def test_a_whole_address_is_found_on_a_site_that_truncates(backend, analyst):
@@ -114,7 +119,7 @@ def test_no_cell_of_a_csv_file_starts_a_formula(name):
 
 
 def test_a_verdict_leaves_the_queue_and_shows_on_its_event(backend, analyst):
-    set_rules(analyst, RULES)
+    analyst.set_rules(RULES)
     backend.pair(1, "ann")
     judged, waiting = backend.visit(1), backend.visit(1)
     backend.decide(judged, "bob")
@@ -133,14 +138,14 @@ def test_a_verdict_leaves_the_queue_and_shows_on_its_event(backend, analyst):
 def test_rules_are_saved_only_as_tried_and_over_those_that_were_seen(backend, analyst):
     backend.pair(1, "ann")
     backend.pair(1, "bob")
-    base = field(analyst.get("/rules"), "base")
+    base = analyst.field(analyst.get("/rules"), "base")
     trial = analyst.submit("/rules", text=RULES, base=base, save="yes")
     assert "<b>1</b> would go from allow to review" in trial.text
     broken = analyst.submit("/rules", text=RULES.replace("> 1", ">"), base=base)
     assert broken.status_code == 400 and "rule &#39;second&#39;" in broken.text and "watched" in broken.text
     assert "no rules" in analyst.text("/rules")
-    set_rules(analyst, RULES.replace("second", "other"))
-    late = analyst.submit("/rules", text=RULES, base=base, tried=field(trial, "tried"), save="yes")
+    analyst.set_rules(RULES.replace("second", "other"))
+    late = analyst.submit("/rules", text=RULES, base=base, tried=analyst.field(trial, "tried"), save="yes")
     assert late.status_code == 400 and "meanwhile" in late.text
     assert [each["code"] for each in backend.decide(backend.visit(1), "cy")["reasons"]] == ["other"]
 
@@ -189,14 +194,6 @@ def test_the_snippet_follows_a_proxys_scheme(analyst):
     analyst.headers["Cookie"] = f"tracio_session={analyst.cookies['tracio_session']}"
     text = analyst.text("/install")
     assert 'src="https://id.example.com/v1/agent.js"' in text and "http://" not in text
-
-
-def test_health_shows_an_outage_of_clickhouse_with_nothing_to_write(start, tmp_path):
-    with ClickHouse(tmp_path / "clickhouse") as clickhouse:
-        backend = Backend(start(Tracio(tmp_path / "data", "--clickhouse", clickhouse.url("health"), workers=1)))
-        analyst = start(Analyst(backend.server, backend.site.secret_key))
-        eventually(lambda: "ClickHouse ok" in analyst.text("/health"))
-    assert "ClickHouse is down" in analyst.text("/health")
 
 
 def test_the_audit_log_has_changes_by_command(backend, analyst):

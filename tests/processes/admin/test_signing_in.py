@@ -124,3 +124,15 @@ def test_the_link_printed_at_start_shows_the_demo_site_and_changes_nothing(serve
         newcomer.cookies.clear()
         assert "<bdi>tracio-demo</bdi>" in newcomer.get(link).text
         assert newcomer.post("/actions", data=BLOCK).json()["error"]["code"] == "feature_not_enabled"
+
+
+def test_behind_a_proxy_a_viewer_sees_a_review_and_only_an_analyst_settles_it(proxied, start):
+    shop = Backend(proxied)
+    for person, role in (("vi@example.com", "viewer"), ("an@example.com", "analyst")):
+        proxied.cli("site", "grant", shop.site.name, person, role)
+    viewer, analyst = (start(through_proxy(proxied, f"{name}@example.com")) for name in ("vi", "an"))
+    form = {"event_id": shop.call("/v4/decisions", "POST", {"linked_id": "ann"})["decision_id"], "verdict": "fraud"}
+    assert "Waiting: 1" in viewer.text("/reviews") and 'name="verdict"' not in viewer.get("/reviews").text
+    assert viewer.post("/reviews", data={**form, "token": analyst.token()}).status_code == 403
+    analyst.submit("/reviews", **form).raise_for_status()
+    assert "fraud an@example.com" in viewer.text("/reviews", show="closed")
