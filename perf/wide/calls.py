@@ -11,7 +11,6 @@ from urllib.parse import quote
 import httpx
 
 from perf.wide.host import BUSY_ACCOUNT, Host, Job, timed
-from tests.processes.admin.analyst import Analyst
 from tracio.processes.admin.dashboard.forms import packed
 
 Arguments = tuple[list[str], dict[str, Any]]
@@ -19,7 +18,7 @@ Arguments = tuple[list[str], dict[str, Any]]
 
 def _pair(host: Host) -> Arguments:
     visit, account = host.member()
-    return [visit.visitor_id, account], {}
+    return [str(visit.visitor_id), account], {}
 
 
 def _device(host: Host) -> Arguments:
@@ -62,9 +61,12 @@ def _in_node(name: str, host: Host) -> float:
 
 
 @cache
-def _analyst(host: Host) -> Any:
+def _analyst(host: Host) -> httpx.Client:
+    """With a session and a key."""
     headers = {"Authorization": f"Bearer {host.site.secret_key}"}
-    return host.stack.enter_context(Analyst(host.server, host.site.secret_key, headers=headers))  # type: ignore[no-untyped-call]
+    client = httpx.Client(base_url=host.server.admin_url, headers=headers, timeout=60, follow_redirects=True)
+    host.stack.enter_context(client).post("/login", data={"key": host.site.secret_key})
+    return client
 
 
 def _request(name: str, host: Host) -> float:
@@ -75,7 +77,8 @@ def _request(name: str, host: Host) -> float:
 
 
 def _form(path: str, fields: Callable[[Host], dict[str, str]], host: Host) -> float:
-    form = {"token": _analyst(host).token(), "back": "/install", **fields(host)}
+    token = _analyst(host).get("/lists").text.partition('name="token" value="')[2].partition('"')[0]
+    form = {"token": token, "back": "/install", **fields(host)}
     return timed(lambda: _analyst(host).post(path, data=form).raise_for_status())
 
 

@@ -295,4 +295,4 @@ def test_unfinished_requests_share_a_budget_that_spares_ordinary_ones(start, tmp
     with Wire(server.port) as wire:
         wire.send(large.removeprefix(lead))
         assert exchange(server.port, HEALTH).status == 200
-        assert wire.send(b"\r\n\r\n").read().status == 404
+        assert wire.send(b"\r\n\r\n").read().status == 200

@@ -75,7 +75,7 @@ def test_one_address_for_most_visits_shows_in_the_log_the_doctor_and_the_dashboa
     assert "have one address" not in browser.get("/health").raise_for_status().text
 
     visit(range(128), lambda number: f"{devices.address(number)}, {EDGE}")
-    assert "100.0% of this host's latest visits have one address" in browser.get("/health").text
+    assert "100.0% of this host&#39;s latest visits have one address" in browser.get("/health").text
     eventually(lambda: f"have the address {EDGE}" in doctor())
     assert server.log.count("most visits have one address") == 1
 

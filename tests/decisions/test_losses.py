@@ -98,7 +98,7 @@ def forget(backend, kinds):
 def test_a_loss_between_two_round_trips_is_noticed(backend, server):
     backend.sign_up(0, "ann")
     backend.event(visit := backend.visit(1))
-    forget(backend, "v")  # so that the decider asks for the event after its first trip
+    forget(backend, "y")  # so that the decider asks for the event after its first trip
     with ThreadPoolExecutor(1) as background:
         with admin_stopped(server):
             answer = background.submit(backend.decide, visit, linked_id="ann")

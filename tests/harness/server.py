@@ -138,7 +138,15 @@ class Tracio(Service):
 
     def event(self, site: Site, event_id: str) -> Any:
         """As first read. It is in ClickHouse by the time this returns, since a search waits for what was shown."""
-        event = self.api(site, f"/v4/events/{event_id}")
+
+        def read() -> Any:
+            try:
+                return self.api(site, f"/v4/events/{event_id}")
+            except ApiError as error:
+                if "did not answer in time" not in error.message:  # as while a new server makes its tables
+                    raise
+
+        event = eventually(read, 120, TimeoutError)
         self.api(site, f"/v4/events?limit=1&visitor_id={event['identification']['visitor_id']}&end=1")
         return event
 

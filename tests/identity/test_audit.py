@@ -99,8 +99,8 @@ def test_a_server_shows_each_site_its_own_sample(start, tmp_path):
             dashboard.post("/login", data={"key": signed_in.secret_key})
             return dashboard.get("/accuracy").text
 
-    eventually(lambda: "20.7% to 100.0%" in page_of(site))
-    assert "No visit has been sampled yet" in page_of(quiet)
+    eventually(lambda: "1 of the 50 visits" in page_of(site))
+    assert "0 of the 50 visits" in page_of(quiet)
     label, metrics = re.search(r'site="\d+"', page_of(site))[0], server.metrics()
     assert metrics[f"tracio_audits_begun_total{{{label}}}"] == 1
     assert metrics[f'tracio_audits_total{{absence="under_an_hour",class="pc",count="found",{label}}}'] == 1

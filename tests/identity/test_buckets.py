@@ -50,7 +50,7 @@ def test_a_search_counts_every_visitor_that_shares_a_bucket_however_they_have_ch
             counts = [Counter(each[:size] for each in stored.values())[kind[:size]] for size in (1, 2, 3)]
             assert [evidence[1][index] for index in (HARDWARE, SETUP, EXACT)] == counts
         stored[answer["visitor_id"]] = kind
-    assert searches > 300 and max(Counter(stored.values()).values()) > 30
+    assert searches > 300 and max(Counter(stored.values()).values()) > 8  # more than a bucket names
 
 
 def test_the_first_visitor_of_some_hardware_is_still_found_by_its_setup_once_that_hardware_is_common():

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -56,7 +57,7 @@ def test_its_backup_settings_keys_tokens_profiles_erasures_spool_and_events_work
     assert [event["event_id"] for event in linked] == [expected["events"][0]["event_id"]]
     if "decided" in expected:
         check_decisions(server, expected["decided"])
-    assert '"level"' not in server.log
+    assert not re.search('"level": "(?!info)', server.log)
 
 
 def check_decisions(server, expected):

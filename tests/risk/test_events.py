@@ -1,6 +1,7 @@
 """The score, and all that reads it: searches, Fingerprint's SDKs, rollups, metrics and the dashboard."""
 
 import json
+import re
 import subprocess
 from pathlib import Path
 
@@ -147,7 +148,7 @@ def test_every_field_has_the_type_that_fingerprints_node_sdk_declares(cast, tmp_
 def test_the_overview_counts_findings_and_countries_from_the_rollup(any_cast):
     page = page_of(any_cast.shop, "/")
     for name, count in {"DE": 6, "JP": 1, "tor_exit": 1, "spoofed_bot": 1, "timezone_mismatch": 1}.items():
-        assert f">{name}</a></td><td>{count}</td>" in page
+        assert re.search(f">{name}</a> <small>[^<]*</small></td><td>{count}</td>", page)
     assert "relay" not in page
 
 

@@ -5,6 +5,7 @@ import io
 import re
 
 from tests.decisions.deciding import rule
+from tests.harness.processes import eventually
 from tests.processes.admin.backend import ids
 from tracio.processes.admin.dashboard.forms import packed
 
@@ -23,7 +24,7 @@ def hold(backend, device, *accounts):
 def test_the_api_finds_attempts_only_when_asked(backend):
     own = backend.pair(2, "victim")
     (attempt,) = hold(backend, 1, "victim")
-    assert backend.found(account="victim") == ids(attempt, own)
+    eventually(lambda: backend.found(account="victim") == ids(attempt, own))
     assert backend.found(linked_id="victim") == ids(own)
 
     def sources(**more):

@@ -46,13 +46,13 @@ def press(page, target):
 
 def test_from_one_account_an_analyst_blocks_its_ring_by_keyboard(page, seeded):
     server, site, _ = seeded
-    expect(page.locator("tr", has_text="trial-").locator("td").nth(1)).to_have_text("20")
+    expect(page.locator("tr", has_text="trial-").locator("td").nth(1)).to_have_text("25")
     page.get_by_role("searchbox").fill(FIRST_OF_RING.upper())
     with page.expect_navigation():
         page.keyboard.press("Enter")
     press(page, page.get_by_role("link", name=FIRST_OF_RING))
     press(page, page.get_by_role("link", name="Connections"))
-    expect(page.get_by_role("heading", name="5 devices and 20 accounts")).to_be_visible()
+    expect(page.get_by_role("heading", name="5 devices and 25 accounts")).to_contain_text("5 accounts only attempted")
     page.get_by_label("With browsers' claims").check()
     press(page, page.get_by_role("button", name="Show"))
     expect(page.locator(".graph line.claimed")).to_have_count(1)

@@ -31,8 +31,8 @@ def test_legitimate_lets_the_same_person_in(backend, analyst, held):
     analyst.submit("/reviews", event_id=held.event_id, verdict="legitimate").raise_for_status()
     assert backend.decide(backend.visit(2), "ann", action="login")["decision"] == "allow"
     assert "Waiting: 0" in analyst.text("/reviews")
-    entry = analyst.rows("/audit-log", subject="ann")[0]
-    assert "legitimate" in entry["deed"] and held.visitor_id in entry["subjects"]
+    entry = analyst.rows("/audit-log")[0]
+    assert (entry["deed"], set(entry["subjects"])) == ("verdict: legitimate", {held.visitor_id, "ann"})
 
 
 def test_fraud_offers_to_block_the_device_but_not_its_victim(backend, analyst, held):

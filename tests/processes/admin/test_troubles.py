@@ -16,7 +16,7 @@ from tracio.processes.admin.dashboard.pages import MIN_SAMPLE
 
 def test_with_redis_down_every_page_leads_with_that(start, new_redis, tmp_path):
     node = new_redis()
-    backend = Backend(start(Tracio(tmp_path / "data", "--redis", node.url, workers=1)))
+    backend = Backend(start(Tracio(tmp_path / "data", "--redis", f"a={node.url}", workers=1)))
     analyst = start(Analyst(backend.server, backend.site.secret_key))
     backend.visit()
     eventually(lambda: "Nothing is broken" in analyst.text("/health"))

@@ -101,6 +101,7 @@ async def _preview(request: Request, events: SiteEvents, action: str, nodes: lis
             shown["entries"] = await admin.scans.run(lists.holding, nodes)
             shown["device_blocks"] = await admin.scans.run(device_blocks, events, lists, nodes * (action == "trust"))
         case "unlist":
+            await caught_up(admin)
             shown |= await admin.scans.run(_removals, events, lists, form.getlist("entry"), nodes)
         case "split":
             shown["event"] = await written_event(admin, events, form["event_id"])

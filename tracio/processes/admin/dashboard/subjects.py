@@ -20,7 +20,7 @@ from tracio.events.query.scope import SiteEvents
 from tracio.events.query.search import find_events
 from tracio.events.query.stored import NO_VISITOR, Key
 from tracio.events.shapes import Event
-from tracio.processes.admin.arrival import caught_up, stored_event, written
+from tracio.processes.admin.arrival import caught_up, stored_event
 from tracio.processes.admin.audit_log import find_audit_entries
 from tracio.processes.admin.dashboard.changes import changes_in
 from tracio.processes.admin.dashboard.decision import explained
@@ -44,7 +44,7 @@ async def event(request: Request, events: SiteEvents) -> Response:
     stored = await stored_event(admin, events, event_id)
     shown, row = await present_one(admin, events, stored), None
     if shown.tracio.decision:
-        await written(admin, shown.tracio.decision.decided_at)
+        await caught_up(admin)  # with the decision, and any later change of the rules
         row = await admin.scans.run(first_decision, events, stored.key)
     relatives = [each.visitor_id for each in shown.tracio.related or () if each.reason in ("twin", "same_machine")]
     why = await admin.scans.run(explained, events, SiteLists(admin.registry, events.site.id), row, relatives)
@@ -54,7 +54,7 @@ async def event(request: Request, events: SiteEvents) -> Response:
 
 async def _decision_alone(request: Request, events: SiteEvents, key: Key) -> Response:
     admin = admin_of(request)
-    await written(admin, key.timestamp)
+    await caught_up(admin)
     if (row := await admin.scans.run(first_decision, events, key)) is None:
         raise Refusal(404, "event_not_found", "no decision has this ID")
     ((_, review),) = await admin.scans.run(labels.with_verdicts, events, [row])
