@@ -50,6 +50,10 @@ cdef class Mirror:
         """The position up to which rows have reached the spool, or never will."""
         return load(&self.marks.spooled, ACQUIRE)
 
+    @property
+    def is_empty(self):
+        return load(&self.marks.end, ACQUIRE) <= load(&self.marks.spooled, ACQUIRE)
+
     def rows_from(self, uint64_t start):
         """Packed rows, from a position where one starts. None if the buffer could not hold them all."""
         cdef Py_ssize_t size = min(load(&self.marks.end, ACQUIRE) - start, <uint64_t>CAPACITY)

@@ -315,6 +315,7 @@ cdef class Identification(Caller):
         self._lap(SERIALIZE)
         if self.wants_timing and not self.site.hide_result:  # the times would tell a token from a search
             put_timing(head, self.stage_ns)
+        self.pipeline.batcher.add(self.result)  # first, so that whoever has the answer can wait for its event
         self._answer(finish_json(head, Span(body.data, body.size)))
 
         for stage in range(<int>STAGE_COUNT):
@@ -324,7 +325,6 @@ cdef class Identification(Caller):
         meters.cells[<int>REPLAYED] += self.result.replayed
         meters.count_findings(self.result.found)
         meters.sample(&self.address, self.result.timestamp, self.result.lineage)
-        self.pipeline.batcher.add(self.result)
         if self.audit is not None:
             self.audit.settle(self.result)
         return self._retire()

@@ -14,7 +14,7 @@ from perf.wide.host import Host, Job
 
 SCALE = 10
 TOLERANCE, NOISE_MS = 2, 25
-SETTLE_S = 10
+SETTLE_S = 20
 
 
 def measure(directory: Path, scale: int, jobs: list[Job], has_background: bool) -> tuple[list[float], dict[str, float]]:

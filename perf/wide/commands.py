@@ -1,6 +1,7 @@
 """Each command, from the start of its process to its end. They run in this order, once."""
 
 import json
+import os
 import subprocess
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -15,8 +16,8 @@ IMPORTED_LINES, RECORDED_VISITS, ADDRESS_DATA_SCALE = 20_000, 3_000, 0.01  # at 
 
 
 def _run(words: Sequence[object], data_dir: Path) -> float:
-    command = [*TRACIO, *map(str, words), "--data-dir", str(data_dir)]
-    return timed(subprocess.run, command, check=True, stdout=subprocess.DEVNULL)
+    environment = os.environ | {"TRACIO_DATA_DIR": str(data_dir)}
+    return timed(subprocess.run, [*TRACIO, *map(str, words)], check=True, capture_output=True, env=environment)
 
 
 def _command(text: str, more: Callable[[Host], Sequence[object]] = lambda host: (), grows: bool = False) -> Job:
@@ -83,14 +84,14 @@ JOBS = [
     *map(_command, ("ipdata status", "ipdata remove location", "keys rotate", "ring status")),
     _command("health", _ports),
     _command("doctor", _ports),
-    _command("compare shop", grows=True),
+    _command("compare shop --tag action", grows=True),
     _command("replay", _recording, grows=True),
     _command("score", _recording, grows=True),
     _command("fit", lambda host: [*_recording(host), "--output", host.directory / "weights.json"], grows=True),
     _command("backup", lambda host: [host.directory / "backup.tar.gz"], grows=True),
     Job("tracio restore", _restore, grows=True, samples=1),
     Job("tracio serve, until it is ready", _start, grows=True, samples=1),
-    _command("ring add", _new_node, grows=True),
-    _command("ring remove extra", grows=True),
+    _command("ring add --rate 1000000", _new_node, grows=True),
+    _command("ring remove extra --rate 1000000", grows=True),
     _command("demo seed", _ports),
 ]

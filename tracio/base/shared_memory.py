@@ -126,6 +126,11 @@ class SharedMemory:
         return min(int(cells.open_since_ms) or now_ms for cells in self.logs)
 
     @property
+    def is_all_spooled(self) -> bool:
+        """No process holds a row of a request that it has answered."""
+        return all(each.is_empty for each in self.mirrors) and not any(each.open_since_ms for each in self.logs)
+
+    @property
     def spool_added_bytes(self) -> int:
         return self.total("spooled_bytes") + sum(int(cells.spooled_bytes) for cells in self.logs)
 

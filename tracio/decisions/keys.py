@@ -27,6 +27,8 @@ from tracio.decisions.rules import RuleSet, rules_of
 from tracio.stores.redis.connections import RedisNode
 from tracio.stores.redis.sites import SiteStores
 
+FOLLOW_S = 0.5  # without requests, which follow the control document themselves
+
 
 def _hasher_of(site: Site) -> blake2b:
     return blake2b(key=site.hash_key, person=b"decisions", digest_size=8)
@@ -136,7 +138,7 @@ class KeysBySite:
             while True:
                 if (control := await self._follow()) is not settled:
                     await self._stores.settle(settled := control)
-                await asyncio.sleep(REDIS_TICK_MS / 1000)
+                await asyncio.sleep(FOLLOW_S)
 
     async def close(self) -> None:
         await self._stores.close()

@@ -22,6 +22,7 @@ log = logging.getLogger(__name__)
 
 MAX_INBOX_BYTES = 256 << 20
 MAX_UNWRITTEN_DECISIONS = 20_000
+IDLE_REST_S = 60.0  # a decision cuts it short
 FLOORS_LEFT_FREE = 2  # so that on a filling disk webhooks give way well before events do
 
 DECISION_FORMAT = RowFormat([*ROW_FORMAT.columns[:3], ("answer", "String")])
@@ -97,15 +98,21 @@ class DecisionRelay(Periodic):
         super().__init__("decision relay", self._flush, BATCH_MS / 1000, last_round=True)
         self._inbox = Inbox(vault, shared, cells, decisions=True)
         self._rows: deque[bytes] = deque()
+        self._is_idle = False
 
     def hear(self, site: Site, visitor_id: str, answer: bytes) -> None:
         if not any(each.decisions for each in site.webhooks):
             return
         if len(self._rows) < MAX_UNWRITTEN_DECISIONS:
             self._rows.append(DECISION_FORMAT.pack(site.id, visitor_id, now_ms(), answer))
+            if self._is_idle:
+                self.wake()
         else:
             self._inbox.drop(1, "the disk is too slow")
 
-    def _flush(self) -> None:
+    def _flush(self) -> float | None:
+        self._is_idle = True  # before the look, so that a decision that comes meanwhile wakes it
         while count := min(len(self._rows), BATCH_EVENTS):
+            self._is_idle = False
             self._inbox.offer(Batch.of([self._rows.popleft() for _ in range(count)], DECISION_FORMAT))
+        return IDLE_REST_S if self._is_idle else None

@@ -25,7 +25,7 @@ STORE_POLL_S = 0.05  # another host gives no signal when it has written the even
 async def written(admin: Admin, timestamp: int, deadline: float | None = None) -> bool:
     """Waits until ClickHouse has all that this host identified up to `timestamp`. False if that takes too long."""
     deadline = deadline or await _deadline(admin)
-    spooled_ms = min(timestamp, now_ms()) + FLUSH_MS  # the time may come from another host's clock
+    spooled_ms = admin.spooled_by_ms(timestamp)
     while admin.writer.written_until_ms < spooled_ms:
         if time.monotonic() > deadline:
             return False

@@ -67,14 +67,20 @@ class Admin:
     async def await_hosts(self, until_ms: int) -> bool:
         """Until ClickHouse has what every running host had at that time. False if that takes too long."""
         deadline = time.monotonic() + HOSTS_WAIT_S + START_WAIT_S * self.writer.is_starting
-        await asyncio.sleep((until_ms + FLUSH_MS - now_ms()) / 1000)
-        while self._written_until_ms() < until_ms + FLUSH_MS:
+        spooled_ms = until_ms + FLUSH_MS if self.database.is_shared else self.spooled_by_ms(until_ms)
+        await asyncio.sleep((spooled_ms - now_ms()) / 1000)
+        while self._written_until_ms() < spooled_ms:
             if time.monotonic() > deadline or self.writer.is_failing:
                 return False
-            if self.writer.written_until_ms < until_ms + FLUSH_MS:
+            if self.writer.written_until_ms < spooled_ms:
                 await self.writer.next_round(deadline - time.monotonic())
-            await asyncio.sleep(HOSTS_POLL_S * (self._written_until_ms() < until_ms + FLUSH_MS))
+            await asyncio.sleep(HOSTS_POLL_S * (self._written_until_ms() < spooled_ms))
         return True
+
+    def spooled_by_ms(self, time_ms: int) -> int:
+        """When the spool has all that this host had at that time, which may come from another host's clock."""
+        flushed_ms = min(time_ms, now_ms()) + FLUSH_MS
+        return min(flushed_ms, now_ms() + 1) if self.shared.is_all_spooled else flushed_ms
 
     def note_list_change(self) -> None:
         self.shared.host.list_changes += 1

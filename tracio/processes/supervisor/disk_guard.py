@@ -21,7 +21,7 @@ from tracio.processes.supervisor.aof import AppendOnlyFiles
 
 log = logging.getLogger(__name__)
 
-CALM_INTERVAL_S = 0.25  # while there is room; otherwise it looks whenever it is asked to
+CALM_INTERVAL_S = 0.5  # while there is room; otherwise it looks whenever it is asked to
 RECOVERY_S = 2.0  # how long room must last to count
 REWRITE_INTERVAL_S = 2.0
 SAVE_TIMEOUT_S = 60.0

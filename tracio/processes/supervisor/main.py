@@ -45,7 +45,7 @@ from tracio.webhooks import inbox
 
 log = logging.getLogger(__name__)
 
-WATCH_S = 0.05
+WATCH_S = 0.1
 TIDY_S = 0.5
 START_TIMEOUT_S = 300.0  # a large private Redis takes a while to load
 STOP_TIMEOUT_S = 12.0
