@@ -3,7 +3,8 @@
    An event that was only attempted has the state of one that was retracted. #}
 {% set wanted %}{%+ include "parts/visible.sql" %}{% if not claimed %} AND version > 0{% endif %}{% endset %}
 {% if not kind %}
-WITH shared AS (
+{# A value is worked out once, and a subquery at each use. #}
+WITH (SELECT groupArray(visitor) FROM (
     SELECT visitor
     FROM (
         SELECT cityHash64(visitor_id) AS visitor, cityHash64(linked_id) AS name FROM event_links WHERE {{ wanted | sql }}
@@ -14,7 +15,7 @@ WITH shared AS (
     )
     GROUP BY visitor
     HAVING min(name) != max(name)
-)
+)) AS shared
 {% endif %}
 SELECT
     visitor_id,
@@ -47,14 +48,14 @@ FROM (
                 {% endif %}
             )
         {% else %}
-            AND cityHash64(visitor_id) IN shared
+            AND cityHash64(visitor_id) IN (SELECT arrayJoin(shared))
         {% endif %}
         {% if attempted %}
         UNION ALL
         SELECT visitor_id, account, timestamp, suffix, toUInt64(0), toUInt8(0), toUInt8(0), toUInt8(1)
         FROM decisions
         WHERE {%+ include "parts/attempts.sql" +%}
-            AND {%+ if kind %}{{ ("account" if kind == "account" else "visitor_id") | sql }} IN {{ names }}{% else %}cityHash64(visitor_id) IN shared{% endif +%}
+            AND {%+ if kind %}{{ ("account" if kind == "account" else "visitor_id") | sql }} IN {{ names }}{% else %}cityHash64(visitor_id) IN (SELECT arrayJoin(shared)){% endif +%}
         {% endif %}
     )
     GROUP BY visitor_id, linked_id, timestamp, suffix
