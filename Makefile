@@ -129,12 +129,14 @@ perf-wide: build .venv/.dev
 	@scripts/need $(REDIS) nodejs=node
 	$(BIN)/python -m perf.wide "$(ONLY)"
 
-perf-scale: build .venv/.dev
+perf-scale: build .venv/.dev .tools/releases/0.2.0/built
 	@scripts/need $(REDIS) $(LOAD)
 	$(BIN)/python -m perf.scale
+	$(BIN)/python -m perf.conversion
 	$(BIN)/python -m perf.journal
 	$(BIN)/python -m perf.lists
 	$(BIN)/python -m perf.erasure
+	$(BIN)/python -m perf.accounts
 
 optimized-releases: build
 	rm -rf $(dir $(wildcard .tools/releases/*/unoptimized))

@@ -10,14 +10,15 @@ from perf.load import HERE, MIX, TOKENS
 from perf.report import print_table
 from perf.rigs import TracioRig
 from tests.harness.processes import resident_mb
+from tests.harness.server import Tracio
 from tests.harness.stores import query_embedded
 
 BRIEF_S = 86_400
 
 
-def redis_bytes(rig: TracioRig) -> int:
-    """Less the keys that expire within a day, such as records of first contacts and verdicts."""
-    with rig.server.private_redis() as client:
+def drop_brief_keys(server: Tracio) -> int:
+    """Returns the memory of the rest: the keys that last for days."""
+    with server.private_redis() as client:
         drop_brief, cursor = client.register_script((HERE / "drop_brief.lua").read_text()), 0
         while cursor := int(drop_brief(args=[cursor, BRIEF_S])):
             pass
@@ -26,7 +27,7 @@ def redis_bytes(rig: TracioRig) -> int:
 
 def compare_sizes(small: TracioRig, large: TracioRig, sizes: tuple[int, int], count: int) -> None:
     rigs = small, large
-    memory = [redis_bytes(rig) / size for rig, size in zip(rigs, sizes, strict=True)]
+    memory = [drop_brief_keys(rig.server) / size for rig, size in zip(rigs, sizes, strict=True)]
     rounds = [[rig.run(TOKENS, 5).wrk.rate for rig in rigs] for _ in range(count)]
     rates = list(map(statistics.median, zip(*rounds, strict=True)))
     rows = [

@@ -70,9 +70,8 @@ JOBS = [
     *map(_command, ("rules show other", "rules clear other")),
     *map(_command, ("webhook add other http://127.0.0.1:9/", "webhook list")),
     _command("webhook remove other", partial(_new_id, "webhook add other http://127.0.0.1:9/a", "id")),
-    *map(
-        _command, ("site remove other --yes", "list add shop block account eve", "list remove shop block account eve")
-    ),
+    _command("site remove other --yes", grows=True),  # it scans all of Redis
+    *map(_command, ("list add shop block account eve", "list remove shop block account eve")),
     _command("list show shop", grows=True),
     _command("list import shop --list block --kind account", _listed, grows=True),
     _command("accounts import shop", _names, grows=True),
@@ -83,7 +82,7 @@ JOBS = [
     ),
     *map(_command, ("ipdata status", "ipdata remove location", "keys rotate", "ring status")),
     _command("health", _ports),
-    _command("doctor", _ports),
+    _command("doctor", _ports, grows=True),  # it reads the journal and Redis's file
     _command("compare shop --tag action", grows=True),
     _command("replay", _recording, grows=True),
     _command("score", _recording, grows=True),

@@ -18,7 +18,7 @@ from tracio.base.clock import DAY_MS, HOUR_MS
 from tracio.demo import devices
 
 DAYS = 7
-VISITORS = 700
+VISITORS = 8_000
 BUSIEST_HOUR = 15  # in UTC
 
 _PLACES = {  # by the timezones of the simulated browsers
