@@ -113,6 +113,7 @@ class TracioRig(Rig):
     ) -> None:
         flags = ["--clickhouse", clickhouse.url(directory.name)] if clickhouse else []
         self._decided_rate: float = FIRST_GUESS_DECIDED_RATE
+        self._answered_earlier = 0  # a restart clears the metrics
         self.server = stack.enter_context(Tracio(directory, *flags, workers=None, program=program))
         self.site = self.server.add_site()
         if is_sealed:
@@ -136,6 +137,7 @@ class TracioRig(Rig):
             return self.server.client(self.site).identify(devices.laptop(), headers=devices.behind(1))
 
         eventually(lambda: "geolocation" in self.server.event(self.site, identify().event_id)["ip_info"]["v4"])
+        self._answered_earlier = self.answered
         self.server.restart()  # every worker then has the data, and no reader's index follows the spool
         if is_sealed and not identify().sealed_result:
             raise RuntimeError("the seal key is not in use")
@@ -191,7 +193,7 @@ class TracioRig(Rig):
 
     @property
     def answered(self) -> int:
-        return int(self._answered(self.server.metrics()))
+        return self._answered_earlier + int(self._answered(self.server.metrics()))
 
     def stop_and_count(self) -> int:
         """The events in the embedded store. Raises unless there is one for each answer."""

@@ -19,4 +19,4 @@ else:
 
 
 __all__ = ["ApiError", "AsyncBackend", "Backend", "Client", "Decision", "Result", "signals"]
-__version__ = "0.2.0"
+__version__ = "0.3.0"

@@ -23,6 +23,19 @@ from tracio.control.vault import Vault
 from tracio.stores.journal.erasures import Erasure, ErasureLog
 
 KEPT_DAYS = 3650
+GIVEN = {"email": "c.y@gmail.com", "facts": {"card": "fp_1"}}
+REMEMBERED = f"""
+[[counter]]
+id = "uses"
+by = "facts.card"
+window = "{KEPT_DAYS}d"
+
+[[rule]]
+id = "remembered"
+when = "counters.uses > 1 && email.accounts == 2 && visitor.fraud_accounts == 1"
+then = "review"
+shadow = true
+"""
 _ISSUED = slice(41, 47)  # of a token's fields
 
 
@@ -35,17 +48,18 @@ def date_ahead(client, token_key):
 
 
 def record_decisions(server, token_key):
-    """On a site of their own: rules, a list entry, a seal key, a webhook, a confirmed pair and its decision."""
+    """On a site of their own: rules, a list entry, a seal key, a webhook, and a labelled account's decision."""
     site, signals, headers = server.add_site("trials"), devices.in_full(devices.laptop(5)), devices.behind(5)
-    (rules := server.data_dir.with_name("rules.toml")).write_text(ONE_TRIAL)
+    (rules := server.data_dir.with_name("rules.toml")).write_text(ONE_TRIAL + REMEMBERED)
+    server.cli("site", "set", "trials", "--retention-days", KEPT_DAYS, "--pair-days", KEPT_DAYS)
     server.cli("rules", "set", "trials", rules)
-    server.cli("site", "set", "trials", "--retention-days", KEPT_DAYS)
     seal_key = json.loads(server.cli("site", "seal-key", "trials", "--json"))["key"]
     webhook = json.loads(server.cli("webhook", "add", "trials", "http://127.0.0.1:9/", "--when", "false", "--json"))
     entry = server.api(site, "/v4/lists", "POST", {"list": "block", "kind": "account", "value": "eve", "note": "é"})
     client = server.client(site)
     event_id = client.identify(signals, headers=headers).event_id
-    server.api(site, f"/v4/events/{event_id}/decision", "POST", {"linked_id": "cy", "action": "signup"})
+    server.api(site, f"/v4/events/{event_id}/decision", "POST", {"linked_id": "cy", "action": "signup", **GIVEN})
+    server.api(site, "/v4/labels", "POST", {"linked_id": "cy", "label": "fraud"})
     date_ahead(client, token_key)
     return {
         "site": site._asdict(),
@@ -54,6 +68,8 @@ def record_decisions(server, token_key):
         "seal_key": seal_key,
         "webhook_id": webhook["id"],
         "entry": entry,
+        "given": GIVEN,
+        "devices": server.api(site, "/v4/devices?linked_id=cy")["devices"],
         "decisions": eventually(lambda: server.api(site, "/v4/decisions")["decisions"]),
     }
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from fingerprint_server_sdk import DecryptionKey, unseal_event_response
 
-from tests.decisions.deciding import outcome
+from tests.decisions.deciding import codes, outcome
 from tests.harness.server import Site, Tracio
 from tests.harness.wire import post
 from tracio import __version__
@@ -66,13 +66,15 @@ def check_decisions(server, expected):
     assert [restricted(each, recorded) for each in server.api(site, "/v4/decisions")["decisions"]] == [recorded]
     assert restricted(entry, expected["entry"]) == expected["entry"]
     assert expected["webhook_id"] in server.cli("webhook", "list", site.name)
+    if "devices" in expected:
+        ((device,), (now,)) = expected["devices"], server.api(site, "/v4/devices?linked_id=cy")["devices"]
+        assert restricted(now, device) == device and device["trusted"]
     reasons = {"dee": "one-trial", "eve": "blocked_account"}
     for body, (account, reason) in zip(expected["tokens"], reasons.items(), strict=True):
         result = post(server, site, base64.b64decode(body), expected["headers"]).json
         key = DecryptionKey(base64.b64decode(expected["seal_key"]), "aes-256-gcm")
         assert unseal_event_response(base64.b64decode(result["sealed_result"]), [key]).event_id == result["event_id"]
-        question = {"linked_id": account, "action": "signup"}
-        assert outcome(server.api(site, f"/v4/events/{result['event_id']}/decision", "POST", question)) == (
-            "block",
-            reason,
-        )
+        question = {"linked_id": account, "action": "signup", **expected.get("given", {})}
+        answer = server.api(site, f"/v4/events/{result['event_id']}/decision", "POST", question)
+        assert outcome(answer) == ("block", reason)
+        assert codes(answer, "shadow") == ["remembered"] * ("given" in expected and account == "dee")

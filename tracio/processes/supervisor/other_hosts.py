@@ -47,7 +47,7 @@ class OtherHosts:
         return leases.leases_on(client, max_age_s=AWAITED_S)
 
     def follow(self, by_node: Iterable[dict[str, Lease]]) -> None:
-        """Of the nodes that answered, of which there must be some."""
+        """Of the nodes that answered. With none, it forgets the other hosts."""
         found = sorted((lease.renewed_at, name, lease) for each in by_node for name, lease in each.items())
         others = {name: lease for _, name, lease in found if name != self.own_name}
         oldest_s = max((at for at, name, _ in found if name == self.own_name), default=time.time()) - LAPSED_AFTER_S

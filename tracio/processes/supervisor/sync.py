@@ -9,6 +9,7 @@ from tracio.base.errors import OperatorError
 from tracio.base.logs import Throttle
 from tracio.base.periodic import Periodic
 from tracio.base.shared_memory import SharedMemory
+from tracio.control.document import PRIVATE_URL
 from tracio.control.nodes import Client, remember_members
 from tracio.control.registry import KEY, Registry, publish
 from tracio.control.vault import HEADER_BYTES, header_of, is_outdated
@@ -130,7 +131,9 @@ class Sync(Periodic):
         copies, failures = self._registry.nodes.on_each(control.nodes, control.layout.is_cluster, exchange_with)
         if emptied and self._has_served and not control.move:
             log.warning("a Redis node has lost its data; tokens restore their visitors", extra={"nodes": len(emptied)})
-        if found_leases:
+        if PRIVATE_URL in control.nodes.values():  # no other host reaches it, so another name is ours before a restore
+            self._others.follow([])
+        elif found_leases:
             self._others.follow(found_leases)
         self._has_served |= bool(copies)
         self._registry.absorb(copies)
