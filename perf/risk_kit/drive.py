@@ -75,6 +75,8 @@ async def stay_in_nodriver(start: Any) -> None:
     own = [flag for flag in flags if flag != "--no-sandbox"]  # it refuses this one as a flag
     browser = await start(browser_executable_path=chromium, browser_args=own, headless=headless, sandbox=False)
     tab = await browser.get(url)
+    while await tab.evaluate("document.readyState + location.protocol") != "completehttp:":  # `get` does not wait
+        await tab.sleep(0.1)
     for selector, text in FIELDS.items():
         await (await tab.select(selector)).send_keys(text)
     await (await tab.select("#send")).click()
