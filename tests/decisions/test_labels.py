@@ -71,7 +71,8 @@ def test_a_rules_matches_are_counted_by_label(backend, tmp_path):
     assert "5 2 2 large" in " ".join(backend.server.cli("rules", "test", backend.site.name, path).split())
     with Analyst(backend.server, backend.site.secret_key) as analyst:
         assert "shadow 5 2 2 0" in analyst.text("/rules")
-        assert "<td>5</td><td>2</td><td>2</td>" in analyst.submit("/rules", text=path.read_text()).text
+        trial = analyst.submit("/rules", text=path.read_text()).text.partition("In force")[0]
+        assert '<td>5</td><td>2</td><td class="minor">2</td>' in trial
 
 
 def test_labels_are_exported_and_erased_with_their_account(backend):
