@@ -12,6 +12,7 @@ cdef uint64_t hash_subscriber(uint64_t seed, const Address* address) noexcept
 cdef uint64_t hash_range(uint64_t seed, const Address* address) noexcept
 cdef Address range_of(const Address* address) noexcept
 cdef int put_address(Buffer out, const Address* address) except -1
+cpdef str spelt_range(bytes octets, int bits, int prefix)
 
 
 cdef inline bint is_ipv4(const Address* address) noexcept:

@@ -6,6 +6,8 @@ from libc.string cimport memchr, memcpy, memset
 from .buffer cimport Buffer, Span, put_decimal, put_int, put_text
 from .digest cimport hash_bytes
 
+from ipaddress import IPv6Address
+
 cdef extern from "<arpa/inet.h>":
     enum:
         AF_INET, AF_INET6, INET6_ADDRSTRLEN
@@ -13,6 +15,7 @@ cdef extern from "<arpa/inet.h>":
     const char* inet_ntop(int family, const void* address, char* text, unsigned size)
 
 cdef const char* IPV4_PREFIX = b"\0\0\0\0\0\0\0\0\0\0\xff\xff"
+cdef Buffer spelling = Buffer()
 
 
 cdef Span before(Span text, char mark) noexcept:
@@ -72,3 +75,24 @@ cdef int put_address(Buffer out, const Address* address) except -1:
         if i < 15:
             put_int(out, c".", 1)
     return 0
+
+
+cpdef str spelt_range(bytes octets, int bits, int prefix):
+    """The range that holds the address in the last 32 or 128 `bits`, as list entries store it."""
+    cdef Address first
+    cdef int i, kept
+    if len(octets) != sizeof(Address):
+        raise ValueError("an address has 16 bytes")
+    for i in range(16):
+        kept = 128 - bits + prefix - 8 * i
+        first.octets[i] = octets[i] & 0xFF00 >> min(max(kept, 0), 8)
+    spelling.size = 0
+    if bits == 32:
+        memcpy(first.octets, IPV4_PREFIX, 12)
+        put_address(spelling, &first)
+    else:  # inet_ntop would write the end of some as IPv4
+        put_text(spelling, str(IPv6Address(first.octets[:16])).encode())
+    if prefix != bits:
+        put_int(spelling, c"/", 1)
+        put_decimal(spelling, prefix)
+    return spelling.data[:spelling.size].decode()

@@ -10,10 +10,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tracio._core.decisions.entries import BUCKETS, EntryTable
 from tracio.base.clock import now_ms
 from tracio.control.registry import Registry
 from tracio.control.settings import Settings
-from tracio.decisions.lists import matcher, store, table
+from tracio.decisions.lists import matcher, store
 from tracio.decisions.lists.entries import Draft, group_of
 from tracio.decisions.lists.files import Defaults, read_drafts
 from tracio.decisions.lists.kinds import KINDS, ListKind, Subject
@@ -108,11 +109,11 @@ def test_an_expired_entry_matches_nothing_though_the_journal_is_unchanged(host, 
 
 
 def test_a_table_keeps_its_other_entries_through_removals_and_sweeps():
-    kept, ids = table.EntryTable(), [f"0{number % 2}00{number:08x}{'5a' * 8}" for number in range(30)]  # one bucket
+    kept, ids = EntryTable(), [bytes([number % 2, 0, number]) + b"Z" * 11 for number in range(30)]  # one bucket
     for number, entry_id in enumerate(ids):
-        kept.put(entry_id, table.Terms(str(number), number))
+        kept.put(entry_id, matcher.Terms(str(number), number))
     kept.remove(ids[20])
-    for bucket in range(table.BUCKETS):
+    for bucket in range(BUCKETS):
         kept.sweep(bucket, 9)
     assert [terms.note for _, terms in kept.among(ids)] == [str(n) for n in range(10, 30) if n != 20]
     assert kept.groups == {"0000": 9, "0100": 10}

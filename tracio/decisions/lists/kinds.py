@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping
 from itertools import starmap
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
+import msgspec
+
 from tracio.decisions.lists import values
 from tracio.decisions.mailboxes import with_parents
 
@@ -14,7 +16,7 @@ if TYPE_CHECKING:
 Found = str | list[str] | None  # a decision's values of one kind
 
 
-class Subject(NamedTuple):
+class Subject(msgspec.Struct):
     """What a decision is about."""
 
     event: "Stored"

@@ -3,20 +3,20 @@
 import asyncio
 import time
 from collections import defaultdict
-from collections.abc import Iterable
 from functools import lru_cache
 from itertools import cycle
+from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
 import msgspec
 
+from tracio._core.decisions.entries import BUCKETS, EntryTable, candidates_of
 from tracio.base.clock import now_ms
 from tracio.base.files import settled_version_of, version_of
 from tracio.decisions.lists.entries import GROUP_DIGITS, ID, facts_of, group_of, hasher_of
 from tracio.decisions.lists.kinds import Found, ValueKind
-from tracio.decisions.lists.table import BUCKETS, EntryTable, Terms, terms_of
-from tracio.decisions.lists.values import ListName, Network
+from tracio.decisions.lists.values import ListName
 from tracio.stores.journal.entries import Entry, Kind
 from tracio.stores.journal.follower import CAUGHT_UP_AFTER_MS
 from tracio.stores.journal.rows import FILE
@@ -35,6 +35,14 @@ class Values(Protocol):
     """A Subject, or a dictionary. It is asked only for the kinds that the site's lists hold."""
 
     def get(self, kind: ValueKind, /) -> Found: ...
+
+
+class Terms(NamedTuple):
+    note: str
+    expires_at: int
+
+
+terms_of = lru_cache(maxsize=4096)(Terms)  # the entries of an import share one
 
 
 class Match(NamedTuple):
@@ -67,11 +75,11 @@ class Matcher:
                 raise
         if (table := self._tables.get(site_id)) is None:
             return []
-        candidates = _candidates(site_id, table.groups, values)
+        candidates = candidates_of(hasher_of(site_id), _known(*table.groups), values)
         if not (found := table.among(candidates)):
             return []
         now = now_ms()
-        return sorted(_match(key, candidates[key], terms.note) for key, terms in found if terms.expires_at > now)
+        return sorted(_match(key.hex(), candidates[key], each.note) for key, each in found if each.expires_at > now)
 
     async def follow(self) -> None:
         while True:
@@ -117,37 +125,24 @@ class Matcher:
             self._tables.pop(entry.site_id, None)
         elif entry.kind == Kind.LIST and ID.fullmatch(entry.key):
             if entry.expires_at:
-                self._tables[entry.site_id].put(entry.key, _terms(entry))
+                self._tables[entry.site_id].put(bytes.fromhex(entry.key), _terms(entry))
             elif entry.site_id in self._tables:
-                self._tables[entry.site_id].remove(entry.key)
+                self._tables[entry.site_id].remove(bytes.fromhex(entry.key))
 
     def _ask(self, journal: Journal, site_id: int, values: Values) -> list[Match]:
         """Matches against the journal's file. It is slower, and used while memory is behind, as after a start."""
         if not self._has_joined and abs(now_ms() - journal.state().behind_at) < CAUGHT_UP_AFTER_MS:
             raise JournalUnavailable("this host is still fetching the lists from Redis")
-        groups = journal.prefixes(Kind.LIST, site_id, GROUP_DIGITS)
-        candidates = _candidates(site_id, groups, values)
+        groups = _known(*journal.prefixes(Kind.LIST, site_id, GROUP_DIGITS))
+        candidates = {key.hex(): value for key, value in candidates_of(hasher_of(site_id), groups, values).items()}
         found = journal.get(Kind.LIST, site_id, candidates)
         return sorted(_match(key, candidates[key], _terms(entry).note) for key, entry in found.items())
 
 
-def _candidates(site_id: int, groups: Iterable[str], values: Values) -> dict[str, str]:
-    """The values that would match, by the IDs that their entries would have."""
-    found, blank, network = {}, hasher_of(site_id), None
-    for digits, kind, bits, prefix in _known(tuple(groups)):
-        if (own := values.get(kind)) and kind == "address":
-            network = network or Network.parse(str(own))
-            own = network.spelt(prefix) if network.bits == bits else None
-        for value in (own,) if own and isinstance(own, str) else own or ():
-            hasher = blank.copy()  # as `id_of` does, without the cost of a call for each
-            hasher.update(value.encode("utf-8", "surrogatepass"))
-            found[digits + hasher.hexdigest()] = value
-    return found
-
-
 @lru_cache(maxsize=1024)
-def _known(groups: tuple[str, ...]) -> list[tuple[str, str, int, int]]:
-    return [(digits, group.kind, group.bits, group.prefix) for digits in groups if (group := group_of(digits))]
+def _known(*groups: str) -> list[tuple[bytes, str, int, int]]:
+    known = ((digits, group) for digits in groups if (group := group_of(digits)))
+    return sorted(((bytes.fromhex(digits), *group[1:]) for digits, group in known), key=itemgetter(1))
 
 
 def _match(entry_id: str, value: str, note: str) -> Match:

@@ -4,9 +4,9 @@ import re
 import socket
 import unicodedata
 from functools import cache
-from ipaddress import IPv6Address
 from typing import Literal, NamedTuple, Self
 
+from tracio._core.base.address import spelt_range
 from tracio._core.base.limits import MAX_LINKED_ID_BYTES
 from tracio.base.errors import OperatorError
 from tracio.decisions import given_facts, mailboxes
@@ -45,12 +45,6 @@ class Network(NamedTuple):
             return cls(32, address & 0xFFFFFFFF, prefix - 96)
         return cls(bits, address, prefix)
 
-    def spelt(self, prefix: int) -> str:
-        """As text, the network with that prefix length which holds this one."""
-        first = self.address >> (self.bits - prefix) << (self.bits - prefix)
-        host = socket.inet_ntoa(first.to_bytes(4)) if self.bits == 32 else str(IPv6Address(first))
-        return host if prefix == self.bits else f"{host}/{prefix}"
-
 
 def read_visitor(text: str) -> str:
     if not re.fullmatch(r"[A-Za-z0-9]{20}", text):
@@ -67,7 +61,7 @@ def read_account(text: str) -> str:
 
 def read_address(text: str) -> str:
     network = Network.parse(text)
-    return network.spelt(network.prefix)
+    return spelt_range(network.address.to_bytes(16), network.bits, network.prefix)
 
 
 def read_asn(text: str) -> str:
