@@ -6,6 +6,7 @@ Each decides a fresh event of a simulated visitor, signs up a new account, and i
 import argparse
 import itertools
 import json
+import re
 import statistics
 import tempfile
 import time
@@ -30,7 +31,7 @@ from tracio._core.events.event_id import EventIds
 from tracio.control.registry import Registry
 from tracio.control.settings import Settings
 from tracio.decisions.restore import RULES_SPREAD_S
-from tracio.decisions.rules.stored import store
+from tracio.decisions.rules.stored import starter_text, store
 
 PEAK_CONNECTIONS = 64
 PACED_CONNECTIONS, PACED_PAUSE_MS = 4, 10
@@ -39,6 +40,8 @@ SAMPLES, REFUSALS = 41, 1_000
 FILL_PATIENCE_S = 600
 WITH_FACTS = "with five counters and ten facts"
 FACTS = {"amount": 129.5, "card": "fp_91x", "coupon": "code-1"} | dict.fromkeys("abcdefg", 1)
+UNDER_STARTER = "under the starter rules, as shadows"
+STARTER = re.sub(r"(?m)^then = .*", r"\g<0>\nshadow = true", starter_text().replace("shadow = true\n", ""))
 COUNTERS = Path(__file__).with_name("counters.toml").read_text()
 SHARE_OF_PEAK = 0.5
 LEAD_IN_S = 1
@@ -181,6 +184,8 @@ def main() -> None:
             rounds["later ceiling"].append(ceiling.run(TOKENS, seconds))
             rounds[WITH_FACTS].append(backends.at_peak(seconds, with_facts=True))
         checks.append([f"round trips {WITH_FACTS}", backends.round_trips(facts=FACTS)])
+        backends.set_rules(STARTER)
+        rounds[UNDER_STARTER] = [backends.at_peak(seconds) for _ in range(arguments.rounds)]
         first, later = rate(rounds.pop("ceiling")), rate(rounds.pop("later ceiling"))
         share = (rate(rounds[WITH_FACTS]) / later) / (rate(rounds["at their peak"]) / first)
         report(rounds, first)

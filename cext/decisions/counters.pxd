@@ -23,9 +23,10 @@ cdef class Entry:
     cdef readonly Kept counter
     cdef readonly bytes key, member
     cdef readonly double amount
+    cdef int place  # of its first reply
 
     cdef int count(self, round, int64_t now_ms, bint adds, bint may_make) except -1
-    cdef bint show(self, list reply, dict inputs, bint may_make) except -1
+    cdef bint show(self, list replies, dict inputs, bint may_make) except -1
 
 
 @cython.final

@@ -75,21 +75,26 @@ cdef class Entry:
     """One decision's key of a counter. Its `member` is empty if it only reads."""
 
     cdef int count(self, round, int64_t now_ms, bint adds, bint may_make) except -1:
-        """The reply is for `show`."""
+        """The replies are for `show`. A count that only reads does without the script, which costs ten times more."""
         cdef Kept counter = self.counter
-        return round.run(
-            SUM if counter.is_sum else COUNT, self.key, self.member if adds else b"", now_ms,
-            b"1" if may_make or not counter.is_rationed else b"0", counter.longest_ms, MAX_COUNT,
-            *[now_ms - <int64_t>ms for _, ms in counter.windows],
-        )
+        starts = [now_ms - <int64_t>ms for _, ms in counter.windows]
+        if self.member or counter.is_sum:
+            self.place = round.run(
+                SUM if counter.is_sum else COUNT, self.key, self.member if adds else b"", now_ms,
+                b"1" if may_make or not counter.is_rationed else b"0", counter.longest_ms, MAX_COUNT, *starts,
+            )
+        else:
+            self.place = [round.read("ZCOUNT", self.key, start + 1, b"+inf") for start in starts][0]
+        return 0
 
-    cdef bint show(self, list reply, dict inputs, bint may_make) except -1:
+    cdef bint show(self, list replies, dict inputs, bint may_make) except -1:
         """Gives the rules its values. Returns whether it needed a new key, of the kind that a device has few of."""
-        cdef bint is_new = self.counter.is_rationed and len(self.member) > 0 and reply[0]
-        cdef Py_ssize_t i
-        for i, (field, _) in enumerate(self.counter.windows, 1):
-            value = self.amount if is_new and not may_make else reply[i]
-            put_at(inputs, field, round(float(value), SUM_DECIMALS) if self.counter.is_sum else int(value))
+        cdef Kept counter = self.counter
+        cdef bint is_new = counter.is_rationed and len(self.member) > 0 and replies[self.place][0]
+        values = replies[self.place][1:] if self.member or counter.is_sum else replies[self.place:]
+        for (field, _), found in zip(counter.windows, values):
+            value = self.amount if is_new and not may_make else found
+            put_at(inputs, field, round(float(value), SUM_DECIMALS) if counter.is_sum else min(int(value), MAX_COUNT))
         return is_new
 
     def restore(self, round, int64_t decided_ms):

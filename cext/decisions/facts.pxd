@@ -45,6 +45,6 @@ cdef class Facts:
     cdef list _read_markers(self, round)
     cdef bint _must_wait(self, list markers, list replies) except -1
     cdef int _ask_account(self, round) except -1
-    cdef int _take_account(self, list replies, int place) except -1
+    cdef int _take_account(self, list replies) except -1
     cdef bint _has_room(self) except -1
     cdef int _take_counts(self, list replies, bint adds) except -1

@@ -125,10 +125,10 @@ cdef class Facts:
         self.is_degraded |= is_counted and not adds
         while True:
             round, now_ms = self.keys.round(), wall_ms()
-            for entry in self.entries:
-                entry.count(round, now_ms, adds, self.may_make_keys)
             if is_account_due:
                 self._ask_account(round)
+            for entry in self.entries:
+                entry.count(round, now_ms, adds, self.may_make_keys)
             markers = self._read_markers(round)  # a loss can come between two trips
             replies = await round
             if not self._must_wait(markers, replies):
@@ -137,7 +137,7 @@ cdef class Facts:
                 self.keys.round().write("ZREM", entry.key, entry.member)
             await self.record.await_restore()
         if is_account_due:
-            self._take_account(replies, len(self.entries))
+            self._take_account(replies)
         self._take_counts(replies, adds)
 
     async def read_account(self):
@@ -145,7 +145,7 @@ cdef class Facts:
             self._ask_account(round := self.keys.round())
             markers = self._read_markers(round)
             if not self._must_wait(markers, replies := await round):
-                return self._take_account(replies, 0)
+                return self._take_account(replies)
             await self.record.await_restore()
 
     async def read_what_can_be(self):
@@ -260,7 +260,9 @@ cdef class Facts:
             self.pair.read_mailbox(round, self.mailbox)
         return round.read("ZMSCORE", self.keys.labels, *self.own_accounts) if self.own_accounts else 0
 
-    cdef int _take_account(self, list replies, int place) except -1:
+    cdef int _take_account(self, list replies) except -1:
+        """Its replies are the first."""
+        cdef int place = 0
         if self.pair.account:
             self.account, self.has_account = self.pair.account_in(replies, place), True
             self.account.is_trusted = self.account.is_trusted and not self.is_revoked()
@@ -282,9 +284,9 @@ cdef class Facts:
         return True
 
     cdef int _take_counts(self, list replies, bint adds) except -1:
-        cdef int made = 0, place
-        for place, entry in enumerate(self.entries):
-            made += (<Entry>entry).show(replies[place], self.inputs, self.may_make_keys)
+        cdef int made = 0
+        for entry in self.entries:
+            made += (<Entry>entry).show(replies, self.inputs, self.may_make_keys)
         if made and not self.may_make_keys:
             self.is_degraded = True
         elif made and adds and self.ration_key is not None:

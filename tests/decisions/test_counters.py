@@ -50,6 +50,27 @@ def test_counters_count_distinct_values_and_sum_and_include_this_decision(backen
     assert all(0 < redis.ttl(key) <= 3600 and b"secret" not in redis.dump(key) for key in keys_of(backend))
 
 
+@pytest.mark.parametrize(
+    "by", ["[facts.a, account.id]", "[account.id, facts['a'], account.id]", "[has(facts.a)]", "{facts.a: account.id}"]
+)
+@pytest.mark.parametrize("facts", [{}, {"a": "x"}, {"a": 1}, {"a": False}])
+@pytest.mark.parametrize("account", [None, {"id": "ann"}])
+def test_a_list_of_fields_has_the_value_that_cel_gives_it(by, facts, account):
+    inputs = {"facts": facts, "account": account}
+    plain, worked_out = (RuleSet.parse(counter("a", text)).counters[0].by for text in (by, f"true ? {by} : dyn(0)"))
+    assert repr(plain.of(inputs)) == repr(worked_out.of(inputs))
+
+
+def test_a_decision_that_only_reads_a_counter_sees_its_window_alone(backend):
+    backend.set_rules(CARDS)
+    for card in "abc":
+        pay(backend, card)
+    redis, (key,) = backend.server.private_redis(), keys_of(backend)
+    redis.zincrby(key, -3_600_000, redis.zrange(key, 0, 0)[0])
+    backend.decide(backend.visit(), action="login")
+    assert latest(backend) == {"cards": 2}
+
+
 def test_a_repeat_a_refusal_and_a_preview_add_nothing(backend):
     backend.set_rules(counter("all", "'site'"))
     visit = backend.visit()

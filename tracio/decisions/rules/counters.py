@@ -8,6 +8,7 @@ from typing import Annotated, Any, NamedTuple
 import msgspec
 from msgspec import Meta
 
+from tracio._core.decisions.values import value_at
 from tracio.base.clock import DAY_MS, HOUR_MS
 from tracio.decisions.rules.condition import Condition, InvalidCondition
 from tracio.decisions.rules.fields import Use, path_of
@@ -44,17 +45,23 @@ class Definition(msgspec.Struct, frozen=True):
 
 
 class Value:
-    """A CEL expression. Most are nothing but a field, which needs no CEL."""
+    """A CEL expression. Most are nothing but a field or a list of fields, which needs no CEL."""
 
     def __init__(self, expression: Condition) -> None:
-        self.expression = expression
+        self.expression, tree = expression, expression.tree
         self._fields = [use.field for use in uses_in(expression)]
-        is_plain = expression.tree.kind != "has" and self._fields == [path_of(expression.tree)]
-        self.field = self._fields[0] if is_plain else None
+        is_list = tree.kind == "collection" and expression.text.lstrip().startswith("[")
+        paths = [() if node.kind == "has" else path_of(node) for node in (tree.children if is_list else [tree])]
+        plain = [field for path in paths for field in set(self._fields) if field == path]
+        self.field = plain[0] if plain and not is_list else None
+        self._listed = plain if is_list and len(plain) == len(paths) else []
 
     def of(self, inputs: Inputs) -> Any:
         """None if it is absent. Raises ConditionFailed."""
-        return self.expression.value_in(activation_of(inputs, self._fields))
+        if not self._listed:
+            return self.expression.value_in(activation_of(inputs, self._fields))
+        values = [value_at(inputs, field) for field in self._listed]
+        return None if None in values else values
 
 
 class Counter(NamedTuple):
