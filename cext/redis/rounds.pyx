@@ -40,7 +40,7 @@ cdef class Driver:
     def __init__(self, coroutine, done):
         self.coroutine, self.done = coroutine, done
 
-    cpdef step(self, ended=None):
+    cpdef step(self):
         global running
         running = self
         try:
@@ -53,10 +53,16 @@ cdef class Driver:
             get_running_loop().call_soon(self.step)
         elif type(awaited) is not Round:
             awaited._asyncio_future_blocking = False
-            awaited.add_done_callback(self.step)
+            awaited.add_done_callback(self._resume)
+            suspended.add(self)
+
+    def _resume(self, _):
+        suspended.remove(self)
+        self.step()
 
 
 cdef Driver running = None
+cdef set suspended = set()  # asyncio refers only weakly to a task and to a stream's reader, so they would be collected
 
 
 @cython.final

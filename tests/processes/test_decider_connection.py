@@ -1,8 +1,10 @@
 """A decider's HTTP, on requests that are cut anywhere and damaged at random."""
 
 import asyncio
+import gc
 import json
 import socket
+from contextlib import closing
 
 import h11
 import uvloop
@@ -31,10 +33,26 @@ class Echo:
         return json.dumps(request.body.hex()).encode()
 
 
-async def exchange(data, piece_size):
+class Relay(Echo):
+    """Gets its answer over a stream, as from the admin process, and garbage is collected while it waits."""
+
+    async def handle(self, *_):
+        return await asyncio.create_task(self._fetch())
+
+    async def _fetch(self):
+        loop, (near, far) = asyncio.get_running_loop(), socket.socketpair()
+        reader, writer = await asyncio.open_connection(sock=near)
+        loop.call_soon(gc.collect)
+        loop.call_soon(far.send, b'"relayed"')
+        loop.call_soon(far.close)
+        with closing(writer):
+            return await reader.read()
+
+
+async def exchange(data, piece_size, handler=Echo):
     """The status and JSON of each answer."""
     loop, (near, far) = asyncio.get_running_loop(), socket.socketpair()
-    listener = Listener(Echo(), Outbox(loop), 60, 1 << 20)
+    listener = Listener(handler(), Outbox(loop), 60, 1 << 20)
     await loop.connect_accepted_socket(listener, far)
     (connection,) = listener.connections
     for start in range(0, len(data), piece_size):
@@ -67,6 +85,10 @@ def test_a_damaged_request_is_the_last_to_be_answered(requests, piece_size, star
     data = joined(requests)
     statuses = [each[0] for each in uvloop.run(exchange(data[:start] + inserted + data[start + length :], piece_size))]
     assert set(statuses[:-1]) <= {200} and set(statuses[-1:]) <= {200, 400, 413}
+
+
+def test_a_request_that_waits_on_a_stream_outlives_a_garbage_collection():
+    assert uvloop.run(exchange(joined([(FRAMINGS[0], b"a")]), 300, Relay)) == [(200, "relayed")]
 
 
 @given(
