@@ -45,6 +45,7 @@ def imports(modules):
 
 
 def layer_of(module):
+    module = module.replace("_core.decisions.entries", "decisions.lists")  # the compiled part of the lists
     module = module.replace("_core.decisions", "decisions")  # they are one layer, part of which is compiled
     found = [number for number, layer in enumerate(LAYERS) if f"{module}.".startswith(f"{layer}.")]
     assert found, f"{module} is in no layer"

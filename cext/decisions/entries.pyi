@@ -2,7 +2,7 @@ from collections import Counter
 from collections.abc import Iterable
 from hashlib import blake2b
 
-from tracio.decisions.lists.matcher import Terms, Values
+from tracio.decisions.lists.entries import Terms, Values
 
 BUCKETS: int
 

@@ -8,12 +8,12 @@ hashes one value for each group in use.
 import re
 from functools import cache
 from hashlib import blake2b
-from typing import NamedTuple, Self, get_args
+from typing import NamedTuple, Protocol, Self, get_args
 
 import msgspec
 
 from tracio.base.clock import now_ms
-from tracio.decisions.lists.kinds import KINDS, ValueKind, canonical
+from tracio.decisions.lists.kinds import KINDS, Found, ValueKind, canonical
 from tracio.decisions.lists.values import InvalidEntry, ListName
 from tracio.stores.journal.entries import NEVER, Entry, encode
 
@@ -27,6 +27,17 @@ _HASH_BYTES = 12
 ID_BYTES = GROUP_DIGITS // 2 + _HASH_BYTES
 ID = re.compile(f"[0-9a-f]{{{2 * ID_BYTES}}}")
 _IPV6_SIZES = 64  # added to the prefix of an IPv6 range
+
+
+class Values(Protocol):
+    """A Subject, or a dictionary. It is asked only for the kinds that the site's lists hold."""
+
+    def get(self, kind: ValueKind, /) -> Found: ...
+
+
+class Terms(NamedTuple):
+    note: str
+    expires_at: int
 
 
 class Group(NamedTuple):

@@ -7,15 +7,15 @@ from functools import lru_cache
 from itertools import cycle
 from operator import itemgetter
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import msgspec
 
 from tracio._core.decisions.entries import BUCKETS, EntryTable, candidates_of
 from tracio.base.clock import now_ms
 from tracio.base.files import settled_version_of, version_of
-from tracio.decisions.lists.entries import GROUP_DIGITS, ID, facts_of, group_of, hasher_of
-from tracio.decisions.lists.kinds import Found, ValueKind
+from tracio.decisions.lists.entries import GROUP_DIGITS, ID, Terms, Values, facts_of, group_of, hasher_of
+from tracio.decisions.lists.kinds import ValueKind
 from tracio.decisions.lists.values import ListName
 from tracio.stores.journal.entries import Entry, Kind
 from tracio.stores.journal.follower import CAUGHT_UP_AFTER_MS
@@ -29,18 +29,6 @@ LOCKED_POLL_S = 0.01
 MAX_LAG_S = 1.2  # beyond it, the journal is asked directly
 ASK_WAIT_S = 0.1  # for a writer's commit, which then holds up the loop
 ASK_REST_S = 0.5  # after a wait in vain, no other is begun
-
-
-class Values(Protocol):
-    """A Subject, or a dictionary. It is asked only for the kinds that the site's lists hold."""
-
-    def get(self, kind: ValueKind, /) -> Found: ...
-
-
-class Terms(NamedTuple):
-    note: str
-    expires_at: int
-
 
 terms_of = lru_cache(maxsize=4096)(Terms)  # the entries of an import share one
 
