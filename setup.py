@@ -62,7 +62,7 @@ def declare_result(folder: Path) -> None:
         target.write_text(text)
 
 
-declare_result(Path("cext/events"))
+declare_result(Path("tracio/_core/events"))  # an sdist has no cext/
 extensions = [
     Extension(
         ".".join(source.with_suffix("").parts),

@@ -2,6 +2,7 @@
 
 import contextlib
 import multiprocessing
+import os
 import threading
 from concurrent.futures import ProcessPoolExecutor
 
@@ -66,3 +67,14 @@ def test_a_disk_that_fills_during_a_migration_or_a_start_costs_no_table(tmp_path
     with small_disk(tmp_path / "disk", 32, inodes=2000) as disk:
         apart(define_on_a_full_disk, disk)
         assert apart(count, disk) == apart(open_on_a_full_disk, disk) == [{"events": 1}]
+
+
+def query_and_list_the_working_directory(settings):
+    return open_database(settings).run("SELECT 1 AS one"), os.listdir()
+
+
+def test_another_programs_config_in_the_working_directory_is_not_read(tmp_path, monkeypatch):
+    (elsewhere := tmp_path / "elsewhere").mkdir()
+    (elsewhere / "config.xml").write_text("not for ClickHouse")
+    monkeypatch.chdir(elsewhere)
+    assert apart(query_and_list_the_working_directory, tmp_path) == ([{"one": 1}], ["config.xml"])

@@ -1,7 +1,10 @@
 """Chooses the back end."""
 
-from contextlib import closing
+import os
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from importlib.util import find_spec
+from pathlib import Path
 
 from tracio.base.errors import OperatorError
 from tracio.control.settings import Settings
@@ -33,7 +36,8 @@ def open_database(settings: Settings) -> Database:
 
         return ServerDatabase(settings.clickhouse, settings.clickhouse_cluster)
     _require_chdb()
-    from tracio.stores.clickhouse.embedded import EmbeddedDatabase
+    with _in_own_directory():
+        from tracio.stores.clickhouse.embedded import EmbeddedDatabase
 
     return EmbeddedDatabase(settings.directory / "clickhouse")
 
@@ -41,3 +45,15 @@ def open_database(settings: Settings) -> Database:
 def _require_chdb() -> None:
     if not find_spec("chdb"):
         raise OperatorError("this is the slim build, which has no embedded ClickHouse; give --clickhouse URL")
+
+
+@contextmanager
+def _in_own_directory() -> Iterator[None]:
+    """Importing chdb reads any config.xml in the working directory, and fails if it may not look there."""
+    earlier = os.open("." if os.access(".", os.X_OK) else "/", os.O_PATH)
+    os.chdir(Path(__file__).parent)
+    try:
+        yield
+    finally:
+        os.chdir(earlier)
+        os.close(earlier)
