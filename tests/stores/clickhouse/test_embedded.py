@@ -2,9 +2,9 @@
 
 import contextlib
 import multiprocessing
-import os
 import threading
 from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -70,7 +70,7 @@ def test_a_disk_that_fills_during_a_migration_or_a_start_costs_no_table(tmp_path
 
 
 def query_and_list_the_working_directory(settings):
-    return open_database(settings).run("SELECT 1 AS one"), os.listdir()
+    return open_database(settings).run("SELECT 1 AS one"), [each.name for each in Path().iterdir()]
 
 
 def test_another_programs_config_in_the_working_directory_is_not_read(tmp_path, monkeypatch):
