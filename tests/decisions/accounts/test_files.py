@@ -26,7 +26,7 @@ def read(tmp_path):
     [
         *(CLEAN.encode(each) for each in ("utf-8", "utf-8-sig", "utf-16", "cp1252")),
         f"Users\n{CLEAN}",
-        gzip.compress(CLEAN.encode()),
+        gzip.compress(CLEAN.encode(), mtime=0),
         CLEAN.replace("\n", "\r").rstrip(),
         'sep=;\r\nOur users;;\r\n\r\nE-Mail;Name;User ID\r\n A.nn@gmail.com ;"Lee; Ann";="007"\r\n;;\r\nNULL;;zoë\r\n',
         " id  | email\n-----+------\n 007 | A.nn@gmail.com\n zoë |\n(2 rows)\n",
