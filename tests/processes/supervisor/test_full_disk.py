@@ -28,6 +28,12 @@ def server_on(disk, *flags):
     return server
 
 
+def site_with_tables(server):
+    """A disk that fills while they are being made restarts the admin process, as test_embedded.py shows."""
+    server.await_tables(site := server.add_site())
+    return site
+
+
 def doctor(server):
     return run_tracio("doctor", "--data-dir", server.data_dir)
 
@@ -58,7 +64,7 @@ def test_the_spool_gives_way_first(start, disk):
 @pytest.mark.parametrize("inodes", [False, True], ids=["bytes", "inodes"])
 def test_another_program_fills_the_disk(start, disk, inodes):
     server = start(server_on(disk))
-    site = server.add_site()
+    site = site_with_tables(server)
     browsers = enrol(server.url, site, 10)
     with Filler(disk, inodes=inodes) as filler:
         browsers += enrol(server.url, site, 30, first=100)
@@ -99,7 +105,7 @@ def test_an_account_is_erased_on_a_full_disk_with_its_events_that_still_wait(sta
 @pytest.mark.parametrize("ending", ["room", "restart"])
 def test_as_the_last_resort_redis_runs_without_its_file(start, disk, ending):
     server = start(server_on(disk))
-    site, redis = server.add_site(), server.private_redis()
+    site, redis = site_with_tables(server), server.private_redis()
     with Filler(disk) as filler:
 
         def has_given_up():
