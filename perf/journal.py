@@ -18,6 +18,8 @@ from tests.harness.server import Tracio
 from tests.harness.stores import Redis
 from tracio.base.clock import DAY_MS, now_ms
 from tracio.control.nodes import Client
+from tracio.control.settings import Settings
+from tracio.control.vault import Vault
 from tracio.events.ingest.scrub import Scrubber
 from tracio.events.ingest.spool import Spool
 from tracio.migrations import m0003_journal
@@ -128,6 +130,7 @@ def parts(stack: ExitStack, directory: Path, count: int) -> None:
 
 
 def upgraded(stack: ExitStack, directory: Path, count: int) -> Tracio:
+    Vault(Settings(data_dir=str(directory))).current()  # a server refuses a journal that has no secret beside it
     seed(directory, count)
     m0003_journal.migrate(directory)  # `parts` times this
     server = stack.enter_context(Tracio(directory, workers=1))
