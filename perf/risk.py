@@ -96,6 +96,8 @@ def main() -> int:
             for name in filter(lambda name: is_wanted(f"{title}: {name}"), subjects):
                 query = {"form": 1} if are_tools else {"wait_ms": DEVTOOLS_WAIT_MS * ("DevTools" in name)}
                 outcomes[name] = run_trial(subjects[name], server, sites, botd, **query)
+                if are_tools and not any(outcomes[name].typed):
+                    raise RuntimeError(f"{name} sent the form empty, so its typing was not judged")
             if outcomes:
                 met[title] = set(print_group(title, outcomes)) == {are_tools}
         if is_wanted(title := "Honest ways of input"):

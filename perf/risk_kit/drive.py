@@ -15,6 +15,8 @@ from typing import Any
 tool, mode, url, chromium, *flags = sys.argv[1:]
 headless = mode == "headless"
 FIELDS = {"#name": "Ann Smith", "#email": "ann@example.com"}
+# Chromium drops the keys that come before a page's first paint, and some tools type sooner than that.
+IS_READY = "document.readyState + location.protocol == 'completehttp:' && !!performance.getEntriesByType('paint')[0]"
 
 
 def stay_in(playwright: Any) -> None:
@@ -75,7 +77,7 @@ async def stay_in_nodriver(start: Any) -> None:
     own = [flag for flag in flags if flag != "--no-sandbox"]  # it refuses this one as a flag
     browser = await start(browser_executable_path=chromium, browser_args=own, headless=headless, sandbox=False)
     tab = await browser.get(url)
-    while await tab.evaluate("document.readyState + location.protocol") != "completehttp:":  # `get` does not wait
+    while await tab.evaluate(IS_READY) is not True:
         await tab.sleep(0.1)
     for selector, text in FIELDS.items():
         await (await tab.select(selector)).send_keys(text)
@@ -99,6 +101,8 @@ async def stay_in_pydoll(humanize: bool) -> None:
         options.add_argument(flag)
     tab = await import_module("pydoll.browser").Chrome(options=options).start()
     await tab.go_to(url)
+    while not (await tab.execute_script(IS_READY))["result"]["result"]["value"]:
+        await asyncio.sleep(0.1)
     for selector, text in FIELDS.items():
         await (await tab.query(selector)).type_text(text, humanize=humanize)
     await (await tab.query("#send")).click(humanize=humanize)
