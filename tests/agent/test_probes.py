@@ -44,8 +44,6 @@ def deep_site(server):
     site = server.add_site()
     server.cli("site", "set", site.name, "--deep-probes")
     server.cli("site", "seal-key", site.name)
-    with server.client(site) as client:  # a new connection each time, so that both workers are asked
-        eventually(lambda: all(client.close() or client.identify({}).sealed_result for _ in range(8)))
     return site
 
 

@@ -47,6 +47,7 @@ def site(hosts, redis):
     redis.client.delete(*redis.stored("t?:*"), "nothing")
     site = hosts[0].add_site()
     hosts[0].cli("site", "set", site.name, "--cookie-domain", "example.com")
+    hosts[1].await_workers(hosts[0].revision)
     for host in hosts:
         eventually(lambda h=host: "Set-Cookie" in post(h, site, h.client(site).seal({})).headers, tolerate=ApiError)
     redis.client.delete(*redis.stored("t?:*"))

@@ -9,7 +9,6 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.harness import devices
-from tests.harness.processes import eventually
 from tests.harness.server import Tracio
 from tests.harness.stores import Redis
 from tests.harness.wire import Wire, first_contact, first_record_end, post, request
@@ -219,7 +218,7 @@ def test_old_tokens_and_cached_keys_outlive_a_rotation_but_not_a_revocation(serv
     def rotate(*flags):
         before = key_id()
         server.cli("keys", "rotate", *flags)
-        eventually(lambda: all(key_id() != before for _ in range(30)))
+        assert key_id() != before
 
     holder, cached = server.client(site), server.client(site)
     visitor_id, _ = holder.identify(SIGNALS).visitor_id, cached.seal(SIGNALS)

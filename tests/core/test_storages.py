@@ -7,9 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.harness import devices
-from tests.harness.processes import eventually
 from tests.harness.storages import Storages
-from tests.harness.wire import exchange, post, request
+from tests.harness.wire import post
 from tracio import envelope
 from tracio.base.clock import now_ms
 
@@ -51,8 +50,6 @@ class Browser:
 
 def use_cookie(server, site):
     server.cli("site", "set", site.name, "--cookie-domain", "shop.test")
-    forget = request(site, b"").replace(b"identify", b"forget", 1)
-    eventually(lambda: all("Set-Cookie" in exchange(server.port, forget).headers for _ in range(20)))
 
 
 def test_a_verdict_has_what_is_stored(server, site, storages):

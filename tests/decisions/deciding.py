@@ -61,14 +61,7 @@ class Decider(Backend):
         return browser.identify(devices.laptop(device) | signals, headers={"X-Forwarded-For": devices.address(device)})
 
     def set(self, *flags):
-        """Returns once the workers follow."""
         self.server.cli("site", "set", self.site.name, *flags)
-        self.visit_after_edit()
-
-    def visit_after_edit(self):
-        """A worker that meets an unknown site reads the control document at once."""
-        for _ in range(4):
-            Backend(self.server).visit()
 
     def export(self, **query):
         headers = {"Authorization": f"Bearer {self.site.secret_key}"}

@@ -19,11 +19,15 @@ from tests.harness.commands import TRACIO, run_tracio
 from tests.harness.constants import replacing
 from tests.harness.processes import Service, eventually, free_port, freeze, has_ended
 from tracio import ApiError, Client
+from tracio.base.shared_memory import SharedMemory
 from tracio.control.nodes import private_socket
+from tracio.control.vault import HEADER_BYTES
 from tracio.processes.supervisor.children import children_of
 from tracio.stores.journal.rows import FILE as JOURNAL_FILE
 
 __all__ = ["TRACIO", "Site", "Tracio", "run_tracio"]
+
+_FOR_WORKERS = ("site", "set"), ("site", "seal-key"), ("keys", "rotate")  # the commands that change what they answer
 
 
 class Site(NamedTuple):
@@ -107,11 +111,31 @@ class Tracio(Service):
         words, environment = [*map(str, arguments), "--data-dir", str(self.data_dir)], self.full_environment
         if self.program == TRACIO:
             done = run_tracio(*words, environment=environment, timeout_s=600)
+            if arguments[:2] in _FOR_WORKERS and self._starts and self.process.poll() is None:
+                self.await_workers(self.revision)
         else:
             done = subprocess.run([*self.program, *words], capture_output=True, text=True, env=environment, timeout=600)
         if done.returncode:
             raise RuntimeError(done.stderr)
         return done.stdout
+
+    @property
+    def revision(self) -> int:
+        """Of this host's control document."""
+        return int((self.data_dir / "control").read_bytes()[4:HEADER_BYTES])
+
+    def await_workers(self, revision: int) -> None:
+        """Each follows the control document on a clock of its own, so an answer tells only of the one that gave it."""
+
+        def is_shared_memory(path: Path) -> bool:
+            with suppress(FileNotFoundError):
+                return "memfd:tracio-shared" in str(path.readlink())
+            return False
+
+        workers = sum(title.startswith("worker") for title in self.children())
+        with next(filter(is_shared_memory, Path(f"/proc/{self.process.pid}/fd").iterdir())).open("r+b") as file:
+            cells = SharedMemory(file.fileno(), workers).workers
+        eventually(lambda: all(each.revision >= revision for each in cells))
 
     def add_site(self, name: str = "", origins: Iterable[str] = ()) -> Site:
         flags = [f"--origin={origin}" for origin in origins]

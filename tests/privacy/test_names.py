@@ -18,7 +18,7 @@ ANN = "ann-q7x@example.com"
 def use_every_feature(backend, analyst):
     """Returns the events that stay, being another account's or nobody's."""
     backend.set_rules(rule("held", 'action == "held"', "review"))
-    backend.visit_after_edit()
+    backend.server.await_workers(backend.server.revision)
     backend.decide(own := backend.visit(1, linked_id=ANN), key="a key", linked_id=ANN)
     backend.decide(held := backend.visit(1), key="a key", linked_id=ANN, action="held")
     backend.decide(corrected := backend.visit(1, linked_id=ANN), linked_id="bob")
