@@ -123,6 +123,8 @@ cdef class Facts:
             self.entries = self.counters.entries_of(self.inputs, self.timestamp, self.suffix, self.failed)
         adds = is_counted and self._has_room()
         self.is_degraded |= is_counted and not adds
+        if adds and self.entries and not self.keys.was_whole:  # others could count an entry before it is taken back
+            await self._await_whole([entry.key for entry in self.entries])
         while True:
             round, now_ms = self.keys.round(), wall_ms()
             if is_account_due:
@@ -246,10 +248,12 @@ cdef class Facts:
         for place, run_id in markers:
             if (state := states[replies[place], run_id]) is not WHOLE:
                 if not self.has_waited:
-                    self.has_waited = True
+                    self.has_waited, self.keys.was_whole = True, False
                     return True
                 self.is_unrestored |= state is LOST
                 self.is_degraded = True
+        if markers and not self.is_degraded:
+            self.keys.was_whole = True
         self.has_waited &= self.is_degraded
         return False
 
@@ -304,14 +308,18 @@ cdef class Facts:
                 self.is_degraded |= await has_queued_split(keys, self.visitor_id)
                 accounts = self.pair.read_accounts(round := keys.round())
                 self.accounts = self.pair.side_in(await round, accounts)
+        await self._await_whole(relatives.keys)
+        self.relatives_accounts = await relatives.count_accounts(self.pair.account)
+
+    async def _await_whole(self, needed):
+        """A trip for the markers alone, of the nodes that have those keys."""
         while True:
-            round = keys.round()
-            round.nodes.extend({owner_of(keys.store, key) for key in relatives.keys})
+            round = self.keys.round()
+            round.nodes.extend({owner_of(self.keys.store, key) for key in needed})
             markers = self._read_markers(round)
             if not self._must_wait(markers, await round):
-                break
+                return
             await self.record.await_restore()
-        self.relatives_accounts = await relatives.count_accounts(self.pair.account)
 
 
 cdef bint holds_a_range(str entry) except -1:

@@ -99,6 +99,18 @@ def test_racing_decisions_each_see_those_before(backend):
     assert sum(backend.accounts(device) for device in range(12)) == 1
 
 
+def test_a_decision_that_waits_for_a_new_counter_to_fill_is_not_counted_meanwhile(backend):
+    backend.set_rules(counter("n", "facts.card") + rule("many", "counters.n > 3"))
+    redis, commands = backend.server.private_redis(), [""]
+    with redis.monitor() as monitor:
+        decide(backend, facts={"card": "a"}, expect_event=False)
+        redis.echo("decided")
+        while commands[-1] != "ECHO decided":
+            commands.append(monitor.next_command()["command"])
+    on_counter = {each.split()[0] for each in commands if f" tw:{backend.site_id:08x}:" in each}
+    assert on_counter & {"ZADD", "ZREM"} == {"ZADD"}
+
+
 def test_a_new_counter_is_tried_on_the_past_fills_from_it_and_comes_back_after_a_loss(backend, server, tmp_path):
     for card in "aabc":
         pay(backend, card, 10)

@@ -58,6 +58,7 @@ class SiteKeys:
         self.ids = EventIds(site.hash_key)
         self.pair_ms = site.pair_days * DAY_MS
         self.has_labels = False  # until a decision finds that it has
+        self.was_whole = False  # whether its markers were in order when a decision last read them
         self.rule_time, self.counter_time = RuleTime(), RuleTime()
         self.round = partial(Round, store)
         self.profiles = Keys(KeyKind.PROFILE, site.id)
